@@ -1,0 +1,1 @@
+"""Crewyard's implementation. Programs import `crewyard`, which holds the public names."""

@@ -1,0 +1,1 @@
+"""The crew: its template, its factory and the bridge to CrewAI."""

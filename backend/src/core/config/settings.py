@@ -1,0 +1,44 @@
+"""Settings from arguments and `CREWYARD_*` variables."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from ..errors import UsageError
+
+DEFAULT_TENANT = "default"
+
+Language = Literal["en", "zh"]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="CREWYARD_", env_ignore_empty=True, frozen=True, validate_default=True
+    )
+
+    home: Path = Path("~/.crewyard")
+    database_url: str | None = Field(default=None, repr=False)
+    config_dir: Path | None = None
+    model: str | None = None
+    language: Language | None = None
+    """The language of Crewyard's own notices. Unset, it follows each message."""
+
+    @field_validator("home", "config_dir")
+    @classmethod
+    def _expand(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser()
+
+    @property
+    def resolved_database_url(self) -> str:
+        return self.database_url or f"sqlite:///{self.home.absolute() / 'crewyard.db'}"
+
+
+def load_settings(**arguments: Any) -> Settings:
+    """Read the environment now. An argument that is not None wins over its variable."""
+    try:
+        return Settings(**{name: value for name, value in arguments.items() if value is not None})
+    except ValidationError as error:
+        faults = (f"CREWYARD_{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())
+        raise UsageError("\n".join(faults)) from None

@@ -1,0 +1,103 @@
+"""Text out of files as people save them."""
+
+import codecs
+import re
+from pathlib import Path
+
+from ..errors import UsageError
+
+# UTF-32 first: its little-endian mark begins with UTF-16's.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_SAMPLE = 65_536
+_HAN = re.compile("[\u3400-\u9fff]")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    """Read a file with `\\n` line ends. The error's message does not repeat the path."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(max_bytes + 1)
+    except OSError as error:
+        raise UsageError(f"cannot be read: {error.strerror}") from None
+    if len(data) > max_bytes:
+        raise UsageError(f"is larger than the limit of {max_bytes / 2**20:g} MB")
+    return decode(data)
+
+
+def decode(data: bytes) -> str:
+    """Decode bytes of unknown encoding, dropping the byte order mark and making line ends `\\n`."""
+    try:
+        text = data.decode(detect_encoding(data))
+    except UnicodeDecodeError as error:
+        raise UsageError(
+            f"is damaged near byte {error.start} (read as {error.encoding}). Save it as UTF-8."
+        ) from None
+    if "\x00" in text:
+        raise UsageError("is not a text file")
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def detect_encoding(data: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return encoding
+    if b"\x00" in (head := data[:_SAMPLE]):
+        return _unmarked_utf16(head)
+    if _mostly_utf8(data):
+        return "utf-8"
+    # Statistics fail on a few Chinese words, which is what a config file has.
+    if _reads_as_simplified_chinese(data):
+        return "gb18030"
+    from charset_normalizer import from_bytes
+
+    legacy = ["gb18030", "cp950", "cp1252", "cp932", "cp949", "cp1251", "utf_16_le", "utf_16_be"]
+    if _reads_as_western(data):
+        return "cp1252"
+    if (best := from_bytes(data, cp_isolation=legacy).best()) is None:
+        raise UsageError("is not text in a known encoding. Save it as UTF-8.")
+    return best.encoding
+
+
+def has_chinese(text: str) -> bool:
+    return _HAN.search(text) is not None
+
+
+def _unmarked_utf16(head: bytes) -> str:
+    even, odd = head[0::2].count(0), head[1::2].count(0)
+    encoding = "utf-16-be" if even > odd else "utf-16-le"
+    text = head.decode(encoding, errors="replace")
+    unprintable = sum(not (c.isprintable() or c.isspace()) or c == "\ufffd" for c in text)
+    if max(even, odd) < 3 * min(even, odd) or unprintable > len(text) / 100:
+        raise UsageError("is not a text file")
+    return encoding
+
+
+def _mostly_utf8(data: bytes) -> bool:
+    """A UTF-8 file with one damaged byte must be reported, not misread as another encoding."""
+    text = data.decode("utf-8", errors="replace")
+    bad = text.count("\ufffd") - data.count("\ufffd".encode())
+    return bad == 0 or bad * 10 < sum(map(len, _NOT_ASCII.findall(text)))
+
+
+def _reads_as_simplified_chinese(data: bytes) -> bool:
+    """Whether nearly every wide character is in GB 2312, which Big5 and Latin text never is."""
+    try:
+        wide = "".join(_NOT_ASCII.findall(data.decode("gb18030")[:_SAMPLE]))
+    except UnicodeDecodeError:
+        return False
+    return len(wide.encode("gb2312", errors="ignore")) / 2 >= 0.9 * len(wide)
+
+
+def _reads_as_western(data: bytes) -> bool:
+    """Western text has its high bytes one or two at a time, among many plain ones."""
+    runs = re.findall(rb"[\x80-\xff]+", data[:_SAMPLE])
+    single = sum(len(run) == 1 for run in runs)
+    defined = not re.search(rb"[\x81\x8d\x8f\x90\x9d]", data)
+    return defined and single >= 0.8 * len(runs)

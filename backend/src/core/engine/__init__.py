@@ -1,0 +1,1 @@
+"""Runs: steps, journal, budgets and events."""

@@ -1,0 +1,93 @@
+"""The event loops that Crewyard owns.
+
+Every run lives on one background loop, whichever thread or loop asked for it. So connection
+pools and limits are shared without locks, and nothing that a run does can stall the host's loop.
+"""
+
+import asyncio
+import atexit
+import contextlib
+import os
+import threading
+from collections.abc import Awaitable, Callable, Coroutine
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+from ..errors import UsageError
+
+T = TypeVar("T")
+
+_CLOSE_SECONDS = 5
+
+
+class BackgroundLoop:
+    """A loop on a daemon thread, started on first use, and afresh in a forked child."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._reset()
+        atexit.register(self._close)
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._reset)
+
+    @property
+    def loop(self) -> asyncio.AbstractEventLoop:
+        with self._starting:
+            if self._loop is None:
+                self._loop = asyncio.new_event_loop()
+                self._thread = threading.Thread(
+                    target=self._loop.run_forever, name=self._name, daemon=True
+                )
+                self._thread.start()
+            return self._loop
+
+    @property
+    def is_current(self) -> bool:
+        return threading.current_thread() is self._thread
+
+    def submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
+        """Start the work with the caller's context variables. Cancelling the future cancels it."""
+        return asyncio.run_coroutine_threadsafe(work, self.loop)
+
+    def wait(self, work: Coroutine[Any, Any, T]) -> T:
+        """Block until the work is done. Ctrl-C cancels it."""
+        if self.is_current:
+            work.close()
+            raise UsageError("A blocking call would wait for itself here. Await its async form.")
+        future = self.submit(work)
+        try:
+            return future.result()
+        finally:
+            future.cancel()
+
+    async def call(self, work: Coroutine[Any, Any, T]) -> T:
+        """Await the work from any loop."""
+        return await (work if self.is_current else asyncio.wrap_future(self.submit(work)))
+
+    def shared(
+        self, key: object, make: Callable[[], T], close: Callable[[T], Awaitable[Any]] | None = None
+    ) -> T:
+        """One object per key for the life of this loop, closed at exit. Call it on the loop."""
+        if key not in self._shared:
+            self._shared[key] = (make(), close)
+        return self._shared[key][0]
+
+    def _reset(self) -> None:
+        # A child keeps its parent's objects alive: collecting them would close shared sockets.
+        self._inherited = vars(self).copy()
+        self._starting = threading.Lock()
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._thread: threading.Thread | None = None
+        self._shared: dict[object, tuple[Any, Callable[[Any], Awaitable[Any]] | None]] = {}
+
+    def _close(self) -> None:
+        async def close_all() -> None:
+            closing = [close(value) for value, close in self._shared.values() if close]
+            await asyncio.gather(*closing, return_exceptions=True)
+
+        if self._loop is not None:
+            with contextlib.suppress(TimeoutError):
+                self.submit(close_all()).result(_CLOSE_SECONDS)
+
+
+engine_loop = BackgroundLoop("crewyard-engine")

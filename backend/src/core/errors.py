@@ -1,0 +1,131 @@
+"""Every error that Crewyard raises on purpose."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import ClassVar
+
+
+class CrewyardError(Exception):
+    """The root. `code` is stable; `run_id` is set once a run has begun."""
+
+    code: ClassVar[str] = "error"
+    run_id: str | None = None
+
+
+class UsageError(CrewyardError):
+    """The caller asked for something that cannot be done."""
+
+    code = "usage"
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """One fault in a file. The message ends with the likely fix."""
+
+    file: str
+    line: int
+    field: str
+    message: str
+
+    def __str__(self) -> str:
+        field = f"{self.field}: " if self.field else ""
+        return f"{self.file}:{self.line}: {field}{self.message}"
+
+
+class ConfigError(UsageError):
+    """Files with faults, all of them listed in `problems`."""
+
+    code = "config"
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self.problems = tuple(problems)
+        super().__init__(self.problems)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.problems))
+
+
+class MissingExtraError(UsageError):
+    """An optional dependency is not installed."""
+
+    code = "missing_extra"
+
+    def __init__(self, feature: str, extra: str) -> None:
+        super().__init__(feature, extra)
+
+    def __str__(self) -> str:
+        feature, extra = self.args
+        return (
+            f'{feature} needs the "{extra}" extra. '
+            f'In a clone of Crewyard, run: pip install ".[{extra}]"'
+        )
+
+
+class RunNotFoundError(UsageError):
+    """No such run for this tenant."""
+
+    code = "run_not_found"
+
+
+class RunConflictError(CrewyardError):
+    """The run is not in a state that allows this, or another process has it."""
+
+    code = "run_conflict"
+
+
+class StorageError(CrewyardError):
+    """The database or the home folder cannot be used."""
+
+    code = "storage"
+
+
+class ModelError(CrewyardError):
+    """A model gave no usable answer, after every retry and fallback."""
+
+    code = "model"
+
+
+class ModelAuthError(ModelError):
+    """The provider refused the key."""
+
+    code = "model_auth"
+
+
+class ModelOutputError(ModelError):
+    """The answer was cut short, or did not have the required shape."""
+
+    code = "model_output"
+
+
+class RunTimeoutError(CrewyardError, TimeoutError):
+    """The run passed its deadline."""
+
+    code = "timeout"
+
+
+class RunCancelledError(CrewyardError):
+    """The run was cancelled."""
+
+    code = "cancelled"
+
+
+class BudgetExceededError(CrewyardError):
+    """The run, or its tenant for today, has used up a budget."""
+
+    code = "budget_exceeded"
+
+
+class GuardrailError(CrewyardError):
+    """A task's output still broke its guardrail after the retries."""
+
+    code = "guardrail"
+
+
+class ToolServerError(CrewyardError):
+    """An MCP server could not be reached, or lacks a tool that is listed for it."""
+
+    code = "tool_server"
+
+
+class ToolError(Exception):
+    """Raise this in a tool to show the model a message. Other exceptions' messages are withheld."""

@@ -1,0 +1,36 @@
+"""The `crewyard` command. Command modules import the library inside their functions, so that
+`--help` stays quick."""
+
+import sys
+
+import typer
+
+from ..errors import CrewyardError, UsageError
+from .console import err, plain, print_json
+
+app = typer.Typer(
+    help="Run CrewAI crews from YAML: isolated, resumable, budgeted and cited.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+for module in ():
+    module.register(app)
+
+
+def main() -> None:
+    """Exit with 0 when done, 1 when a run failed, 2 for bad usage or configuration."""
+    try:
+        app(prog_name="crewyard")
+    except CrewyardError as error:
+        if "--json" in sys.argv:
+            print_json(
+                {"error": {"code": error.code, "message": str(error), "run_id": error.run_id}}
+            )
+        err.print(plain(str(error)), style="red")
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+
+
+if __name__ == "__main__":
+    main()

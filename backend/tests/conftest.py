@@ -1,0 +1,30 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=100
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Each test has its own CREWYARD_HOME, and no key or setting of the person who runs it."""
+    for name in list(os.environ):
+        ours = name.startswith("CREWYARD_") and name != "CREWYARD_TEST_DATA"
+        if ours or name.endswith(("_API_KEY", "_BASE_URL")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("CREWYARD_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    """The folder of outside data sets: crews/, wire/, retrieval/, intents/."""
+    folder = os.environ.get("CREWYARD_TEST_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("CREWYARD_TEST_DATA does not name the folder of outside data")
+    return Path(folder)
