@@ -28,3 +28,14 @@ def test_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("CREWYARD_TEST_DATA does not name the folder of outside data")
     return Path(folder)
+
+
+@pytest.fixture
+def model_server(home, monkeypatch):
+    """A server that the `openai` provider talks to. Assign its `handler`."""
+    from support.model_server import ModelServer
+
+    with ModelServer() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        monkeypatch.setenv("OPENAI_API_KEY", "sk-test-0123456789abcdef")
+        yield server

@@ -7,6 +7,13 @@ from pydantic import NonNegativeFloat, PositiveInt
 from .schema import Section, Text
 
 Capability = Literal["tools", "json_schema", "json_object", "small", "embeddings"]
+Quirk = Literal[
+    "max_completion_tokens",
+    "no_stream_options",
+    "no_tool_choice",
+    "reasoning_content",
+    "thought_signature",
+]
 
 
 class Provider(Section):
@@ -24,6 +31,8 @@ class Provider(Section):
     """How many requests one process may have in flight."""
     capabilities: tuple[Capability, ...] = ("tools", "json_schema", "json_object")
     """What is assumed of a model that gives none of its own."""
+    quirks: tuple[Quirk, ...] = ()
+    """How the provider departs from plain Chat Completions."""
 
 
 class Model(Section):
