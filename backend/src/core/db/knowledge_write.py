@@ -1,0 +1,172 @@
+"""Changes to a collection. Each `editing` block is one transaction."""
+
+import contextlib
+import uuid
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import Connection, Table, bindparam, delete, insert, select, update
+
+from .database import Database
+from .knowledge_dialect import insert_missing, insert_rows
+from .tables.knowledge import (
+    collections,
+    documents,
+    entities,
+    files,
+    passages,
+    postings,
+    shelves,
+    vectors,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class NewPassage:
+    heading: str
+    place: str
+    text: str
+    terms: Sequence[str]
+    starts_section: bool
+    entities: Iterable[tuple[str, bool]] = ()
+    """Each name, and whether the passage is about it."""
+    vectors: list[tuple[str, bytes]] = field(default_factory=list)
+    """Each window's hash and vector."""
+
+
+@dataclass(frozen=True, slots=True)
+class NewDocument:
+    name: str
+    hash: str
+    title: str
+    line: int | None
+    passages: Sequence[NewPassage]
+
+
+@contextlib.contextmanager
+def editing(database: Database, tenant_id: str, name: str) -> Iterator["Editor"]:
+    with database.write() as connection:
+        key = {"tenant_id": tenant_id, "name": name}
+        insert_missing(connection, collections, {**key, "revision": "", "next_id": 1})
+        # This row's lock also puts the writers of one collection in a queue.
+        changed = update(collections).filter_by(**key).values(revision=uuid.uuid4().hex)
+        yield Editor(connection, connection.execute(changed.returning(collections)).one())
+
+
+class Editor:
+    def __init__(self, connection: Connection, collection: Any) -> None:
+        self._connection = connection
+        self._run = connection.execute
+        self.collection = collection
+
+    def put_file(self, path: str, label: str, domain: str, hash: str | None) -> int:
+        key = {"collection_id": self.collection.id, "path": path}
+        values = {"label": label, "domain": domain, "hash": hash}
+        insert_missing(self._connection, files, key | values)
+        changed = update(files).filter_by(**key).values(values)
+        return self._run(changed.returning(files.c.id)).scalar_one()
+
+    def put_documents(self, file_id: int, domain: str, new: Sequence[NewDocument]) -> None:
+        """Add the documents, in place of any that have their names."""
+        if not new:
+            return
+        self.remove_documents(file_id, [document.name for document in new])
+        shelf = self._shelf(domain)
+        count = sum(len(document.passages) for document in new)
+        id = section = self._take_ids(count)
+        rows: dict[Table, list[tuple[Any, ...]]] = defaultdict(list)
+        sections: dict[int, Counter[str]] = defaultdict(Counter)
+        for d in new:
+            rows[documents].append(
+                (file_id, d.name, shelf, d.hash, d.title, d.line, id, len(d.passages))
+            )
+            for p in d.passages:
+                section = id if p.starts_section else section
+                sections[section].update(p.terms)
+                terms = " ".join(p.terms)
+                rows[passages].append(
+                    (shelf, id, section, file_id, d.name, p.heading, p.place, p.text, terms)
+                )
+                rows[entities] += [(shelf, name, subject, id) for name, subject in p.entities]
+                rows[vectors] += [(shelf, id, part, *pair) for part, pair in enumerate(p.vectors)]
+                id += 1
+        for section, counts in sections.items():
+            length = counts.total()
+            rows[postings] += [(shelf, term, section, n, length) for term, n in counts.items()]
+        # In key order, each page of the index is visited once.
+        rows[postings].sort(key=lambda row: row[1])
+        for table, values in rows.items():
+            insert_rows(self._connection, table, values)
+        self._count(shelf, len(sections), count, sum(c.total() for c in sections.values()))
+
+    def move_documents(self, file_id: int, lines: dict[str, int | None]) -> None:
+        """Record that unchanged documents are now on other lines of their file."""
+        if lines:
+            named = documents.c.name == bindparam("named")
+            moved = update(documents).filter_by(file_id=file_id).where(named)
+            self._run(moved, [{"named": name, "line": line} for name, line in lines.items()])
+
+    def remove_documents(self, file_id: int, names: Sequence[str]) -> int:
+        chosen = delete(documents).filter_by(file_id=file_id).where(documents.c.name.in_(names))
+        gone = self._run(chosen.returning(documents)).all()
+        for document in gone:
+            last = document.first_id + document.passages - 1
+            self._remove_passages(document.shelf_id, document.first_id, last)
+        return len(gone)
+
+    def remove_file(self, file_id: int) -> None:
+        """Forget a file whose documents have been removed, and the model with the last file."""
+        held = select(documents.c.name).filter_by(file_id=file_id).exists()
+        self._run(delete(files).filter_by(id=file_id).where(~held))
+        others = select(files.c.id).filter_by(collection_id=self.collection.id).exists()
+        emptied = update(collections).filter_by(id=self.collection.id).where(~others)
+        self._run(emptied.values(embeddings=None, dimensions=None, unrelated=None, related=None))
+
+    def set_model(self, name: str, dimensions: int, unrelated: float, related: float) -> None:
+        self._run(
+            update(collections)
+            .filter_by(id=self.collection.id)
+            .values(embeddings=name, dimensions=dimensions, unrelated=unrelated, related=related)
+        )
+
+    def _remove_passages(self, shelf: int, first: int, last: int) -> None:
+        for table in (entities, vectors):
+            held = table.c.passage_id.between(first, last)
+            self._run(delete(table).filter_by(shelf_id=shelf).where(held))
+        chosen = (
+            delete(passages).filter_by(shelf_id=shelf).where(passages.c.id.between(first, last))
+        )
+        gone = self._run(chosen.returning(passages.c.section_id, passages.c.terms)).all()
+        keys = [(term, section) for section, terms in gone for term in terms.split()]
+        if keys:
+            posting = delete(postings).filter_by(
+                shelf_id=shelf, term=bindparam("t"), section_id=bindparam("s")
+            )
+            self._run(posting, [{"t": term, "s": section} for term, section in set(keys)])
+        self._count(shelf, -len({row.section_id for row in gone}), -len(gone), -len(keys))
+
+    def _shelf(self, domain: str) -> int:
+        key = {"collection_id": self.collection.id, "domain": domain}
+        found = self._connection.scalar(select(shelves.c.id).filter_by(**key))
+        if found is not None:
+            return found
+        made = insert(shelves).values(**key, sections=0, passages=0, length=0)
+        return self._run(made.returning(shelves.c.id)).scalar_one()
+
+    def _take_ids(self, count: int) -> int:
+        next_id = collections.c.next_id
+        taken = update(collections).filter_by(id=self.collection.id).values(next_id=next_id + count)
+        return self._run(taken.returning(next_id)).scalar_one() - count
+
+    def _count(self, shelf: int, sections: int, passages: int, length: int) -> None:
+        self._run(
+            update(shelves)
+            .filter_by(id=shelf)
+            .values(
+                sections=shelves.c.sections + sections,
+                passages=shelves.c.passages + passages,
+                length=shelves.c.length + length,
+            )
+        )

@@ -1,0 +1,132 @@
+"""From the blocks of a document to passages of about a paragraph."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Literal
+
+from ..config.tokens import estimate_tokens
+from .sentences import split_sentences
+
+MAX_TOKENS = 320
+# Paragraphs shorter than this share a passage, as a list does with the line that introduces it.
+_SHORT_TOKENS = 40
+_SECTION_TOKENS = 1000
+_MAX_HEADING = 200
+
+Unit = Literal["line", "page", "paragraph"]
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """A paragraph, list, table row or heading, from line, page or paragraph `first` to `last`."""
+
+    text: str
+    first: int
+    last: int
+    level: int = 0
+    """1 to 6 for a heading."""
+    alone: bool = False
+    """A record that has nothing to do with its neighbours."""
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    text: str
+    first: int
+    last: int
+    headings: tuple[str, ...]
+    starts_section: bool
+
+
+def chunk(blocks: Iterable[Block]) -> list[Chunk]:
+    chunks: list[Chunk] = []
+    for headings, body in _under_headings(blocks):
+        for alone, run in groupby(body, key=lambda block: block.alone):
+            for group in ([block] for block in run) if alone else [list(run)]:
+                size = math.inf
+                for block in _merged(piece for whole in group for piece in _pieces(whole)):
+                    tokens = estimate_tokens(block.text)
+                    starts = size + tokens > _SECTION_TOKENS
+                    size = tokens if starts else size + tokens
+                    chunks.append(Chunk(block.text, block.first, block.last, headings, starts))
+    return chunks
+
+
+def split_evenly(text: str, max_tokens: int) -> list[str]:
+    """Pieces of similar size that join back to the text, cut between sentences where possible."""
+    if estimate_tokens(text) <= max_tokens:
+        return [text]
+    parts = [part for sentence in split_sentences(text) for part in _cut(sentence, max_tokens)]
+    sizes = [estimate_tokens(part) for part in parts]
+    left = sum(sizes)
+    pieces: list[str] = []
+    size = target = 0
+    for part, tokens in zip(parts, sizes, strict=True):
+        if not pieces or size + tokens > max_tokens or size + tokens / 2 > target:
+            pieces.append("")
+            size, target = 0, left / math.ceil(left / max_tokens)
+        pieces[-1] += part
+        size, left = size + tokens, left - tokens
+    return pieces
+
+
+def _cut(sentence: str, max_tokens: int) -> Iterator[str]:
+    """A sentence that is too long is cut at a line end, a clause or a space, in that order."""
+    start = 0
+    while start < len(sentence):
+        piece = sentence[start : start + 4 * max_tokens]
+        while (tokens := estimate_tokens(piece)) > max_tokens:
+            piece = piece[: max(1, len(piece) * max_tokens // tokens)]
+        if start + len(piece) < len(sentence):
+            for mark in ("\n", "；", "; ", "，", ", ", " "):
+                if (at := piece.rfind(mark, len(piece) // 2)) > 0:
+                    piece = piece[: at + len(mark)]
+                    break
+        yield piece
+        start += len(piece)
+
+
+def _under_headings(blocks: Iterable[Block]) -> Iterator[tuple[tuple[str, ...], list[Block]]]:
+    """A heading with nothing under it is kept as text, so that its words can still be found."""
+    trail: list[Block] = []
+    body: list[Block] = []
+    for block in (*blocks, Block("", 0, 0, level=1)):
+        if not block.level:
+            body += [block] if block.text.strip() else []
+            continue
+        headings = tuple(h.text[:_MAX_HEADING] for h in trail if h.text)
+        if trail and len(trail[-1].text) > _MAX_HEADING:
+            body.insert(0, trail[-1])
+        if body:
+            yield headings, body
+        elif trail and trail[-1].text and trail[-1].level >= block.level:
+            yield headings[:-1], [trail[-1]]
+        trail, body = [*(h for h in trail if h.level < block.level), block], []
+
+
+def _pieces(block: Block) -> Iterator[Block]:
+    by_line = block.last - block.first == block.text.count("\n")
+    line = block.first
+    for piece in split_evenly(block.text, MAX_TOKENS):
+        if text := piece.strip():
+            first = line + piece[: piece.index(text[0])].count("\n")
+            place = (first, first + text.count("\n")) if by_line else (block.first, block.last)
+            yield Block(text, *place)
+        line += piece.count("\n")
+
+
+def _merged(blocks: Iterable[Block]) -> Iterator[Block]:
+    held: Block | None = None
+    for block in blocks:
+        if held is not None:
+            text = f"{held.text}\n\n{block.text}"
+            short = estimate_tokens(held.text) < _SHORT_TOKENS or held.text.endswith((":", "："))
+            if short and estimate_tokens(text) <= MAX_TOKENS:
+                block = Block(text, held.first, block.last)
+            else:
+                yield held
+        held = block
+    if held is not None:
+        yield held

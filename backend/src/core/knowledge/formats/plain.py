@@ -1,0 +1,68 @@
+"""Text and Markdown."""
+
+import re
+from collections.abc import Iterator
+
+from ...config.text import decode
+from ..chunking import Block
+from .document import Document
+
+_HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+|(?=[\u3400-\u9fff]))(.*)")
+_UNDERLINE = re.compile(r" {0,3}(?:(=+)|-{3,})\s*")
+_FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
+_FRONT_MATTER = re.compile(r"---[ \t]*\n(?=[\w-]+:)(.{0,10000}?\n)(?:---|\.\.\.)[ \t]*\n", re.S)
+_TITLE = re.compile(r"^title:(.*)$", re.MULTILINE)
+
+
+def read_text(data: bytes) -> Iterator[Document]:
+    yield Document(paragraphs(decode(data)))
+
+
+def read_markdown(data: bytes) -> Iterator[Document]:
+    text, title = decode(data), ""
+    if front := _FRONT_MATTER.match(text):
+        named = _TITLE.search(front[1])
+        title = named[1].strip(" \t\"'") if named else ""
+        text = "\n" * front[0].count("\n") + text[front.end() :]
+    blocks = paragraphs(text, markdown=True)
+    yield Document(blocks, title or first_heading(blocks))
+
+
+def first_heading(blocks: list[Block]) -> str:
+    """The document's title: a heading that opens it and that no other heading equals in rank."""
+    if not blocks or not blocks[0].level:
+        return ""
+    return "" if any(0 < b.level <= blocks[0].level for b in blocks[1:]) else blocks[0].text
+
+
+def paragraphs(text: str, *, markdown: bool = False) -> list[Block]:
+    blocks: list[Block] = []
+    held: list[str] = []
+    fence = ""
+
+    def close(last: int, level: int = 0) -> None:
+        if held:
+            blocks.append(Block("\n".join(held), last - len(held) + 1, last, level))
+            held.clear()
+
+    lines = text.split("\n")
+    for number, line in enumerate(lines, 1):
+        if fence:
+            held.append(line)
+            fence = "" if line.strip().startswith(fence) else fence
+        elif not line.strip():
+            close(number - 1)
+        elif markdown and (opening := _FENCE.match(line)):
+            held.append(line)
+            fence = opening[1]
+        elif markdown and (heading := _HEADING.match(line)):
+            close(number - 1)
+            words = heading[2].strip()
+            words = words.rstrip("#").strip() if words.rstrip("#").endswith(" ") else words
+            blocks.append(Block(words, number, number, len(heading[1])))
+        elif markdown and (underline := _UNDERLINE.fullmatch(line)):
+            close(number - 1, level=0 if len(held) > 1 else 1 if underline[1] else 2)
+        else:
+            held.append(line)
+    close(len(lines))
+    return blocks

@@ -1,0 +1,77 @@
+"""A question, and how much of it a passage covers."""
+
+import math
+from collections import Counter
+from collections.abc import Container, Mapping
+from dataclasses import dataclass
+
+from .sentences import split_sentences
+from .terms import run_terms, terms, tokens, word_terms
+from .vocabulary import CHINESE_STOP_CHARACTERS, CHINESE_WEAK_WORDS, WEAK_WORDS
+
+# Of a longer message only the two ends are read: that is where people put the question.
+MAX_CHARACTERS = 2000
+_MAX_QUESTIONS = 4
+_WEAK_TERMS = frozenset(term for word in WEAK_WORDS for term in word_terms(word))
+_WEAK = 0.25
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    """An English word, or a Chinese character with the pairs that it is part of."""
+
+    term: str
+    weight: float
+    pairs: tuple[str, ...] = ()
+
+    def found_in(self, held: Container[str]) -> float:
+        if self.term not in held:
+            return 0
+        return 1 if not self.pairs or any(pair in held for pair in self.pairs) else 0.4
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    text: str
+    counts: Mapping[str, int]
+    readings: tuple[tuple[Word, ...], ...]
+    """The words of the whole message, then of each question in it."""
+
+
+def parse(text: str) -> Query:
+    if len(text) > MAX_CHARACTERS:
+        text = f"{text[: MAX_CHARACTERS // 2]}\n\n{text[-MAX_CHARACTERS // 2 :]}"
+    sentences = split_sentences(text)
+    asked = [s for s in sentences if len(sentences) > 1 and s.rstrip().endswith(("?", "？"))]
+    parts = [text, *asked[-_MAX_QUESTIONS:]]
+    counts = Counter(term for part in parts for term in set(terms(part)))
+    return Query(text, counts, tuple(_words(part) for part in parts))
+
+
+def idf(frequency: int, sections: int) -> float:
+    return math.log(1 + (sections - frequency + 0.5) / (frequency + 0.5))
+
+
+def _words(text: str) -> tuple[Word, ...]:
+    words: list[Word] = []
+    for token, unspaced in tokens(text):
+        if unspaced:
+            words += _characters(token)
+        else:
+            words += [Word(t, _WEAK if t in _WEAK_TERMS else 1) for t in word_terms(token)]
+    return tuple(dict.fromkeys(words))
+
+
+def _characters(run: str) -> list[Word]:
+    indexed = set(run_terms(run))
+    words: list[Word] = []
+    for at, character in enumerate(run):
+        if character in CHINESE_STOP_CHARACTERS:
+            continue
+        around = (run[max(at - 1, 0) : at + 1], run[at : at + 2])
+        pairs = tuple(pair for pair in around if len(pair) == 2 and pair in indexed)
+        weak = not CHINESE_WEAK_WORDS.isdisjoint((character, *pairs))
+        alone = all(not CHINESE_STOP_CHARACTERS.isdisjoint(pair) for pair in pairs)
+        # A Chinese word has about two characters.
+        words.append(Word(character, 0.6 * (_WEAK if weak else 1), () if alone else pairs))
+    return words

@@ -1,0 +1,72 @@
+"""Word lists. A collection of ten passages cannot tell by counting which words say little."""
+
+STOP_WORDS = frozenset(
+    """
+    a about after again all also am an and another any anybody anyone anything are as at be because
+    been before being between both but by can cannot could did do does doing during each either
+    else ever for from had has have having he hello her here hers herself hey hi him himself his how
+    i if in into is it its itself just kindly let many may me might mine much must my myself no nor
+    not of on once only onto or other our ours ourselves own please same shall she should so some
+    somebody someone something such than thank thanks that the their theirs them themselves then
+    there these they this those through to too until upon us very was we were what whatever when
+    where whether which while who whom whose why will with would you your yours yourself
+    """.split()  # noqa: SIM905
+)
+
+# Written in capitals, these are names.
+ACRONYMS = frozenset({"IT", "US", "WHO"})
+
+# They are indexed, but a match on them is little evidence, and their absence is no objection.
+WEAK_WORDS = frozenset(
+    """
+    able according actually allow allowed already always amount answer apply ask available back bad
+    become begin best big bring call called case come company consider correct current currently
+    date day describe detail different document done down early employee entitled exactly example
+    exist explain far few find first follow give get go good great handbook handle happen help high
+    hour include info information instead involve keep kind know large last late least less like
+    little long look lot low main make matter maximum mean mention minimum minute month more most
+    name near need new next normally now number occur off offer often ok okay old one out over part
+    people per period person place point policy possible procedure process provide put question
+    quick quickly really receive refer regard require result right rule say see set show small soon
+    sort staff start state still suppose sure take talk tell term thing think time today total try
+    two type under up use usually want way week well within without wonder word work year yet
+    """.split()  # noqa: SIM905
+)
+
+# Forms that no suffix rule joins.
+IRREGULAR = dict(
+    pair.split(":")
+    for pair in """
+    became:become began:begin begun:begin bought:buy broke:break broken:break brought:bring
+    built:build came:come caught:catch children:child chose:choose chosen:choose drew:draw
+    drawn:draw driven:drive drove:drive feet:foot flew:fly flown:fly forgot:forget
+    forgotten:forget fought:fight gave:give given:give gone:go got:get grew:grow grown:grow
+    held:hold kept:keep knew:know known:know led:lead lost:lose made:make meant:mean men:man
+    met:meet mice:mouse paid:pay ran:run said:say sang:sing seen:see sent:send shown:show sold:sell
+    spent:spend spoke:speak spoken:speak stole:steal stolen:steal taken:take taught:teach
+    teeth:tooth thought:think told:tell took:take went:go women:woman won:win wore:wear
+    written:write wrote:write
+    """.split()  # noqa: SIM905
+)
+
+# Cut out of the text before it is paired up. Longer ones come first.
+CHINESE_STOP_PHRASES = """
+    请告诉我 我想知道 我想问 告诉我 什么时候 什么地方 多长时间 为什么 是什么 什么样 怎么样 怎么办
+    是不是 有没有 能不能 可不可以 是多少 请问 你好 您好 谢谢 什么 怎么 怎样 如何 为何 何时 多少 多久
+    是否 能否 哪里 哪儿 哪些 哪个 哪一 哪位 哪种 哪 谁 啥 吗 呢 吧 呀 啊
+""".split()  # noqa: SIM905
+
+# No term alone, but half of one beside another character, as in 目的 or 有效.
+CHINESE_STOP_CHARACTERS = frozenset(
+    "的了是在有和与及或我你您他她它们这那个几么之也都就被把将于而且"
+)
+
+CHINESE_WEAK_WORDS = frozenset(
+    """
+    可以 需要 应该 必须 能够 允许 公司 员工 规定 政策 制度 流程 手册 时候 时间 地方 情况 问题 方式
+    方法 进行 使用 一下 一共 总共 一般 通常 主要 具体 相关 关于 根据 如果 已经 现在 目前 今天 每年
+    每天 每月 最多 最少 至少 知道 介绍 说明 内容 名字 名称 叫做 称为 属于 位于 包括 发生 开始 原因
+    要求 标准 东西 事情 一 二 两 天 年 月 日 号 次 种 些 位 人 能 要 会 可 该 想 请 给 对 从 到 为
+    以 由 用 做 去 来 叫 说 得 地 着 过 不 没 还 又 才 多 少 大 小 上 下 中 里 内 前 后 时 每 最 钱
+    """.split()  # noqa: SIM905
+)
