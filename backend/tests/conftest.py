@@ -39,3 +39,11 @@ def model_server(home, monkeypatch):
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         monkeypatch.setenv("OPENAI_API_KEY", "sk-test-0123456789abcdef")
         yield server
+
+
+@pytest.fixture
+def models_dir(home, monkeypatch):
+    """One lasting cache of real models, so that they are downloaded once per machine."""
+    folder = Path.home() / ".cache" / "crewyard-test-models"
+    monkeypatch.setenv("CREWYARD_MODELS_DIR", str(folder))
+    return folder

@@ -21,14 +21,20 @@ class Settings(BaseSettings):
     home: Path = Path("~/.crewyard")
     database_url: str | None = Field(default=None, repr=False)
     config_dir: Path | None = None
+    models_dir: Path | None = None
+    """Where downloaded models are kept. Unset, it is `models` under the home."""
     model: str | None = None
     language: Language | None = None
     """The language of Crewyard's own notices. Unset, it follows each message."""
 
-    @field_validator("home", "config_dir")
+    @field_validator("home", "config_dir", "models_dir")
     @classmethod
     def _expand(cls, path: Path | None) -> Path | None:
         return path and path.expanduser()
+
+    @property
+    def resolved_models_dir(self) -> Path:
+        return (self.models_dir or self.home / "models").absolute()
 
     @property
     def resolved_database_url(self) -> str:
