@@ -6,6 +6,7 @@ import sys
 import typer
 
 from ..errors import CrewyardError, UsageError
+from .commands import catalog
 from .console import err, plain, print_json
 
 app = typer.Typer(
@@ -15,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for module in ():
+for module in (catalog,):
     module.register(app)
 
 

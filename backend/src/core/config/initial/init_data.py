@@ -1,13 +1,240 @@
 """Migrate the database and seed the catalogs."""
 
+import functools
+import hashlib
+import json
+import logging
+import zlib
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+from sqlalchemy import (
+    Connection,
+    NullPool,
+    Table,
+    create_engine,
+    delete,
+    func,
+    insert,
+    inspect,
+    make_url,
+    select,
+    update,
+)
+from sqlalchemy.exc import ArgumentError
+
+from ...db.catalog import Row, label, read_rows, stored, to_entry, to_row
 from ...db.database import Database, connect
-from ...db.migrate import migrate
-from ..settings import Settings
+from ...db.migrate import migrate, pending_revisions
+from ...db.tables.catalog import models, providers, seeds, user_agents
+from ...errors import UsageError
+from ..catalog import Model, Provider, UserAgent
+from ..catalog_files import LLM_CATALOG, USER_AGENT_CATALOG, CatalogFiles, read_catalog_files
+from ..folder import STATIC_ROOT, config_file
+from ..schema import Section
+from ..settings import Settings, load_settings
+from ..yaml_reader import Document, read_yaml
+from .merge import Change, Conflict, Merge, by_key, merge
+
+_ADVISORY_LOCK = zlib.crc32(b"crewyard init-data")
+_SHAPES: dict[Table, type[Section]] = {providers: Provider, models: Model, user_agents: UserAgent}
+
+_Seeds = dict[str, Any]
+
+
+class SeedReport(BaseModel):
+    """What `init_data` did or, as a plan, would do."""
+
+    database: str
+    plan: bool
+    migrations: list[str] = []
+    changes: list[Change] = []
+    conflicts: list[Conflict] = []
+    warnings: list[str] = []
+
+
+def _default_catalog_path() -> Path:
+    return STATIC_ROOT / LLM_CATALOG
+
+
+def init_data(
+    *,
+    config_dir: str | PathLike[str] | None = None,
+    database_url: str | None = None,
+    plan: bool = False,
+) -> SeedReport:
+    """Migrate, and merge the YAML catalogs into their tables, in one transaction.
+
+    Rows that were edited, added or deleted with SQL stay so. With `plan`, nothing is changed.
+    """
+    settings = load_settings(config_dir=config_dir, database_url=database_url)
+    files = read_catalog_files(settings.config_dir)
+    files.checked()
+    url = settings.resolved_database_url
+    if plan and _is_missing_file(url):
+        with create_engine("sqlite://", poolclass=NullPool).connect() as empty:
+            report = SeedReport(database=url, plan=True, migrations=pending_revisions(empty))
+            return _seed(empty, files, settings.config_dir, report)
+    database = connect(url)
+    report = SeedReport(database=database.name, plan=plan)
+    with database.read() if plan else database.write(durable=True) as connection:
+        if connection.dialect.name == "postgresql":
+            connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
+        elif plan and database.is_sqlite:
+            connection.exec_driver_sql("BEGIN")  # one snapshot for all the reads
+        report.migrations = pending_revisions(connection) if plan else migrate(connection)
+        return _seed(connection, files, settings.config_dir, report)
 
 
 def open_database(settings: Settings) -> Database:
-    """The database, ready for use."""
+    """The database, ready for use. Only SQLite is set up here, and it is seeded only once."""
     database = connect(settings.resolved_database_url)
-    with database.write() as connection:
-        migrate(connection)
+    with database.read() as connection:
+        seeded = {} if pending_revisions(connection) else _read_seeds(connection)
+    if not seeded:
+        if not database.is_sqlite:
+            raise UsageError(
+                f"The database {database.name} is not set up for this version of Crewyard. "
+                "Run: crewyard init-data"
+            )
+        with database.write() as connection:
+            migrate(connection)
+            if not (seeded := _read_seeds(connection)):
+                report = SeedReport(database=database.name, plan=False)
+                files = read_catalog_files(settings.config_dir)
+                _seed(connection, files, settings.config_dir, report)
+                return database
+    for message in _stale(seeded, settings.config_dir):
+        _warn_once(database.name, message)
     return database
+
+
+def stale_catalogs(database: Database, config_dir: Path | None) -> list[str]:
+    """A sentence for each catalog file that says something other than what was last seeded."""
+    with database.read() as connection:
+        return _stale(_read_seeds(connection), config_dir)
+
+
+def _stale(seeded: _Seeds, config_dir: Path | None) -> list[str]:
+    messages = []
+    for table, relative in ((providers, LLM_CATALOG), (user_agents, USER_AGENT_CATALOG)):
+        if (seed := seeded.get(table.name)) is None or _needs_its_folder(seed, config_dir):
+            continue
+        path = config_file(config_dir, relative)
+        if _hash(read_yaml(path)) != seed.file_hash:
+            option = f" --config {config_dir}" if config_dir else ""
+            messages.append(
+                f"{path} differs from what the database was seeded with, and the database is "
+                f"what counts. To apply it, run: crewyard init-data{option}"
+            )
+    return messages
+
+
+@functools.lru_cache(maxsize=64)
+def _warn_once(_database: str, message: str) -> None:
+    logging.getLogger("crewyard").warning("%s", message)
+
+
+def _needs_its_folder(seed: Any, config_dir: Path | None) -> bool:
+    """Naming no folder must not swap a user's catalog for the packaged one."""
+    return config_dir is None and seed.file is not None
+
+
+def _seed(
+    connection: Connection, files: CatalogFiles, config_dir: Path | None, report: SeedReport
+) -> SeedReport:
+    llm, users = files.checked()
+    sources: list[tuple[Table, Sequence[Section], Document]] = [
+        (providers, llm.providers, files.llm_document),
+        (models, llm.models, files.llm_document),
+        (user_agents, users.agents, files.user_agent_document),
+    ]
+    has_tables = inspect(connection).has_table(seeds.name)
+    seeded = _read_seeds(connection) if has_tables else {}
+    after: dict[Table, list[Row]] = {}
+    for table, entries, document in sources:
+        seed = seeded.get(table.name)
+        rows = after[table] = read_rows(connection, table) if has_tables else []
+        if seed and _needs_its_folder(seed, config_dir):
+            report.warnings.append(
+                f"{table.name} was seeded from {seed.file} and was left as it is. "
+                "To seed it again, name a config folder."
+            )
+            continue
+        wanted = [to_row(table, entry, position) for position, entry in enumerate(entries, 1)]
+        merged = merge(table, json.loads(seed.entries) if seed else [], wanted, rows)
+        after[table] = list(merged.rows.values())
+        report.changes += merged.changes
+        report.conflicts += merged.conflicts
+        if not report.plan:
+            _write_rows(connection, merged, rows)
+            _write_seed(connection, merged, document, seed)
+    report.warnings += _broken_rows(after)
+    return report
+
+
+def _write_rows(connection: Connection, merged: Merge, rows: list[Row]) -> None:
+    table, before = merged.table, by_key(merged.table, rows)
+    for key, old in before.items():
+        where = [column == value for column, value in zip(table.primary_key, key, strict=True)]
+        if (new := merged.rows.get(key)) is None:
+            connection.execute(delete(table).where(*where))
+        elif changed := {column: value for column, value in new.items() if value != old[column]}:
+            connection.execute(update(table).where(*where).values(stored(changed)))
+    if added := [stored(row) for key, row in merged.rows.items() if key not in before]:
+        connection.execute(insert(table), added)
+
+
+def _write_seed(connection: Connection, merged: Merge, document: Document, seed: Any) -> None:
+    path = Path(document.file).absolute()
+    values = {
+        "table_name": merged.table.name,
+        "file": None if path.is_relative_to(STATIC_ROOT) else str(path),
+        "file_hash": _hash(document),
+        "entries": json.dumps(merged.base),
+    }
+    if seed is None or seed._asdict() != values:
+        connection.execute(delete(seeds).where(seeds.c.table_name == merged.table.name))
+        connection.execute(insert(seeds).values(values))
+
+
+def _broken_rows(tables: dict[Table, list[Row]]) -> list[str]:
+    known = {row["name"] for row in tables[providers]}
+    messages = [
+        f'Table {models.name}, row "{label(models, row)}" is not used: it has no provider.'
+        for row in tables[models]
+        if row["provider"] not in known
+    ]
+    for table, rows in tables.items():
+        for row in rows:
+            try:
+                to_entry(table, _SHAPES[table], row)
+            except UsageError as error:
+                messages.append(str(error))
+    return messages
+
+
+def _read_seeds(connection: Connection) -> _Seeds:
+    return {seed.table_name: seed for seed in connection.execute(select(seeds))}
+
+
+def _hash(document: Document) -> str:
+    """Of the data, so that comments, layout and encoding make no difference."""
+    return hashlib.sha256(json.dumps(document.data, sort_keys=True).encode()).hexdigest()
+
+
+def _is_missing_file(url: str) -> bool:
+    """Connecting would create it."""
+    try:
+        parsed = make_url(url)
+    except (ArgumentError, ValueError):
+        return False
+    is_file = parsed.get_backend_name() == "sqlite" and parsed.database not in (
+        None,
+        "",
+        ":memory:",
+    )
+    return is_file and not Path(parsed.database or "").expanduser().exists()

@@ -1,0 +1,126 @@
+"""The catalogs as the runtime reads them. Operators edit these rows, so each is checked."""
+
+import contextlib
+import json
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+from sqlalchemy import ColumnElement, Connection, Table, literal_column, select
+
+from ..config.catalog import LLMCatalog, Model, Provider, UserAgent
+from ..config.catalog_files import value_fault
+from ..config.schema import Section
+from ..errors import UsageError
+from .database import Database
+from .tables.catalog import models, providers, user_agents
+
+S = TypeVar("S", bound=Section)
+
+Row = dict[str, Any]
+"""Values by column, with lists decoded."""
+
+_LISTS = ("capabilities", "quirks", "fallbacks", "tools")
+
+
+def read_catalog(database: Database) -> LLMCatalog:
+    """In catalog order. Deleting a provider's row takes its models out too."""
+    with database.read() as connection:
+        found = _entries(connection, providers, Provider)
+        listed = _entries(connection, models, Model)
+    names = {provider.name for provider in found}
+    return LLMCatalog(
+        providers=tuple(found), models=tuple(m for m in listed if m.provider in names)
+    )
+
+
+def read_user_agents(database: Database, name: str) -> list[UserAgent]:
+    """Every tenant's entry of this name; the one for all tenants comes first."""
+    with database.read() as connection:
+        return _entries(connection, user_agents, UserAgent, user_agents.c.name == name)
+
+
+def user_agent_names(database: Database) -> list[str]:
+    with database.read() as connection:
+        return sorted(connection.scalars(select(user_agents.c.name).distinct()))
+
+
+def read_rows(connection: Connection, table: Table, *where: ColumnElement[bool]) -> list[Row]:
+    """Rows as they are stored, however wrong. Those with no position come last."""
+    # Untyped, since SQLAlchemy would read the text 'false' in a SQLite column as True.
+    query = select(literal_column("*")).select_from(table).where(*where)
+    rows = [dict(row) for row in connection.execute(query).mappings()]
+    for row in rows:
+        for column in _LISTS:
+            if isinstance(row.get(column), str):
+                with contextlib.suppress(ValueError, RecursionError):
+                    row[column] = json.loads(row[column])
+    return in_order(table, rows)
+
+
+def in_order(table: Table, rows: list[Row]) -> list[Row]:
+    def place(row: Row) -> tuple[float, str]:
+        position = row.get("position")
+        return position if isinstance(position, int | float) else float("inf"), label(table, row)
+
+    return sorted(rows, key=place)
+
+
+def to_row(table: Table, entry: Section, position: int) -> Row:
+    row = entry.model_dump(mode="json")
+    if table is user_agents:
+        return row | {"tenant_id": row["tenant_id"] or ""}
+    return row | {"position": position}
+
+
+def stored(row: Row) -> dict[str, Any]:
+    return {
+        column: json.dumps(value, ensure_ascii=False) if isinstance(value, list) else value
+        for column, value in row.items()
+    }
+
+
+def label(table: Table, row: Row) -> str:
+    """A row's key as people write it."""
+    if table is models:
+        return f"{row['provider']}/{row['name']}"
+    return (
+        f"{row['name']} (tenant {row['tenant_id']})" if row.get("tenant_id") else str(row["name"])
+    )
+
+
+def to_entry(table: Table, shape: type[S], row: Row) -> S:
+    """Raise `UsageError`, naming the table, the row and the column, if the row is broken."""
+    fields = {
+        column: value
+        for column, value in row.items()
+        if column in shape.model_fields
+        and value is not None
+        and (column, value) != ("tenant_id", "")
+    }
+    faults = [f"{k} {fault}" for k, v in fields.items() if (fault := value_fault(k, v))]
+    try:
+        entry = shape.model_validate(fields)
+        if not faults:
+            return entry
+    except ValidationError as error:
+        faults.extend(_worded(error))
+    raise UsageError(
+        f'Table {table.name}, row "{label(table, row)}": {" ".join(faults)} Mend the row with SQL.'
+    )
+
+
+def _worded(error: ValidationError) -> Iterator[str]:
+    for fault in error.errors():
+        if fault["type"] == "tuple_type":
+            yield f'{fault["loc"][0]} must be a JSON list, such as ["a", "b"].'
+        elif fault["type"] == "string_too_short":
+            yield f"{fault['loc'][0]} is empty. Give it a value, or NULL."
+        else:
+            yield f"{fault['loc'][0]} {fault['msg'].replace('Input should', 'must')}."
+
+
+def _entries(
+    connection: Connection, table: Table, shape: type[S], *where: ColumnElement[bool]
+) -> list[S]:
+    return [to_entry(table, shape, row) for row in read_rows(connection, table, *where)]
