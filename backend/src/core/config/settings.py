@@ -24,6 +24,8 @@ class Settings(BaseSettings):
     models_dir: Path | None = None
     """Where downloaded models are kept. Unset, it is `models` under the home."""
     model: str | None = None
+    local_threads: int | None = Field(default=None, ge=1, le=512)
+    """Threads for a local model. Unset, it goes by the cores that are free."""
     language: Language | None = None
     """The language of Crewyard's own notices. Unset, it follows each message."""
 
