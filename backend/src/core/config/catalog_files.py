@@ -106,7 +106,8 @@ def _url_fault(url: str) -> str | None:
 
 def _entries(document: Document, section: str) -> Iterator[_Entry]:
     items = document.data.get(section) if isinstance(document.data, dict) else None
-    for index, item in enumerate(items if isinstance(items, list) else ()):
+    listed: list[Any] = items if isinstance(items, list) else []
+    for index, item in enumerate(listed):
         if isinstance(item, dict):
             fields = {k: v.strip() if isinstance(v, str) else v for k, v in item.items()}
             for name in ("name", "provider", "tenant_id", "api_key_env", "base_url"):

@@ -85,11 +85,11 @@ def publish(partial: Path, target: Path) -> None:
 
 def _fetch(repo: str, name: str, target: Path) -> None:
     with _asking(repo, name):
-        from huggingface_hub import constants, get_hf_file_metadata, hf_hub_url
+        from huggingface_hub import get_hf_file_metadata, hf_hub_url
         from huggingface_hub.file_download import http_get
-        from huggingface_hub.utils import build_hf_headers  # pyright: ignore[reportPrivateImportUsage]
+        from huggingface_hub.utils import build_hf_headers
 
-        url = hf_hub_url(repo, name, endpoint=constants.ENDPOINT)
+        url = hf_hub_url(repo, name)
         remote = get_hf_file_metadata(url, timeout=_ANSWER_SECONDS)
         # The version is in the name, so that halves of two versions are never joined.
         version = re.sub(r"\W", "", remote.etag or "")[:64]

@@ -58,7 +58,8 @@ def by_key(table: Table, rows: list[Row]) -> dict[RowKey, Row]:
 
 
 def merge(table: Table, seeded: list[Row], wanted: list[Row], rows: list[Row]) -> Merge:
-    bases, entries, before = (by_key(table, side) for side in (seeded, wanted, rows))
+    ordered = in_order(table, rows)
+    bases, entries, before = (by_key(table, side) for side in (seeded, wanted, ordered))
     result = Merge(table, dict(before))
     for key, entry in entries.items():
         base, row = bases.get(key), before.get(key)

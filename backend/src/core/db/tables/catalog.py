@@ -3,7 +3,7 @@
 The columns are the YAML's keys. Lists are JSON text, and NULL stands for a key's default.
 """
 
-from sqlalchemy import Boolean, Column, Double, Integer, Table, Text
+from sqlalchemy import Boolean, Column, Double, Integer, Table, Text, text
 
 from . import metadata
 
@@ -43,7 +43,7 @@ user_agents = Table(
     metadata,
     Column("name", Text, primary_key=True),
     # Empty for every tenant, since a key cannot be NULL.
-    Column("tenant_id", Text, primary_key=True, server_default=""),
+    Column("tenant_id", Text, primary_key=True, server_default=text("''")),
     Column("agent", Text),
     Column("role", Text),
     Column("goal", Text),

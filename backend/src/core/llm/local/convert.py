@@ -9,6 +9,7 @@ from typing import Any
 
 import gguf
 import numpy as np
+from huggingface_hub.utils import tqdm
 
 from ...errors import UsageError
 from .. import hub
@@ -73,7 +74,7 @@ def convert(folder: Path, weights: Sequence[str], target: Path) -> None:
         writer.write_header_to_file()
         writer.write_kv_data_to_file()
         writer.write_ti_data_to_file()
-        for tensor in tensors:
+        for tensor in tqdm(tensors, desc="Converting", unit=" tensors", disable=None):
             writer.write_tensor_data(_converted(tensor, config))
         writer.close()
         hub.publish(partial, target)

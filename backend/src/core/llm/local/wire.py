@@ -34,13 +34,28 @@ def request_body(request: ModelRequest, max_tokens: int) -> dict[str, Any]:
     if request.tools:
         body["tools"] = [{"type": "function", "function": tool} for tool in request.tools]
         body["tool_choice"] = "auto" if request.may_call_tools else "none"
-    if request.schema is not None and request.tools:
-        body["response_format"] = {"type": "json_schema", "json_schema": {"schema": request.schema}}
-    elif request.schema is not None:
-        # Unless it is lenient, one keyword that it lacks silently turns the whole grammar off.
-        schema = json.dumps(request.schema | {"x-guidance": _ONE_LINE | {"lenient": True}})
-        body["grammar"] = f"%llguidance {{}}\nstart: %json {schema}"
-    return body
+    if request.schema is None:
+        return body
+    # A keyword or a pattern that llguidance cannot compile silently turns the whole grammar off.
+    schema = _without_lookaround(request.schema)
+    if request.tools:
+        return body | {
+            "response_format": {"type": "json_schema", "json_schema": {"schema": schema}}
+        }
+    guided = json.dumps(schema | {"x-guidance": _ONE_LINE | {"lenient": True}})
+    return body | {"grammar": f"%llguidance {{}}\nstart: %json {guided}"}
+
+
+def _without_lookaround(schema: Any) -> Any:
+    if isinstance(schema, list):
+        return [_without_lookaround(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    return {
+        key: _without_lookaround(value)
+        for key, value in schema.items()
+        if not (key == "pattern" and isinstance(value, str) and re.search(r"\(\?<?[=!]", value))
+    }
 
 
 def _message(message: Message) -> dict[str, Any]:

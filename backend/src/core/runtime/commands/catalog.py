@@ -30,9 +30,8 @@ def init_data(
     if as_json:
         print_json(report)
         return
-    lines = [f"migrate to schema {report.migrations[-1]}"] if report.migrations else []
-    if lines and not plan:
-        lines = [lines[0].replace("migrate", "migrated")]
+    verb = "migrate" if plan else "migrated"
+    lines = [f"{verb} to schema {report.migrations[-1]}"] if report.migrations else []
     added = Counter(change.table for change in report.changes if change.action == "add")
     for change in report.changes:
         verb = change.action if plan else _DONE[change.action]

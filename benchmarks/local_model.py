@@ -1,0 +1,68 @@
+"""Three agents in turn on the local model, against xllamacpp's own defaults in the same run.
+
+python benchmarks/local_model.py [--busy N]     # N processes compete for the cores
+"""
+
+import argparse
+import asyncio
+import subprocess
+import sys
+import time
+
+import xllamacpp
+
+from core.config.catalog import Provider
+from core.llm.chat import ModelRequest
+from core.llm.local.files import gguf_file
+from core.llm.local.model import LocalModel
+
+MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+OUTPUT_TOKENS = 12
+
+
+def turns(number):
+    for agent in ("Sorting", "Answering", "Editing"):
+        rules = " ".join(f"{agent} rule {n}: be brief and exact." for n in range(10))
+        facts = " ".join(f"Shelf {number}{n} holds {n + number} boxes." for n in range(6))
+        question = f"{number}. {facts} Describe each shelf."
+        yield [{"role": "system", "content": rules}, {"role": "user", "content": question}]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--busy", type=int, default=0)
+    busy = parser.parse_args().busy
+    params = xllamacpp.CommonParams()
+    params.model.path, params.verbosity, params.ui = str(gguf_file(MODEL)), -1, False
+    stock = xllamacpp.Server(params)
+    ours = LocalModel(Provider(name="local", protocol="local"), MODEL, None)
+    contenders = {
+        "crewyard": lambda messages: asyncio.run(
+            ours.complete(ModelRequest(messages, max_tokens=OUTPUT_TOKENS))
+        ),
+        "xllamacpp defaults": lambda messages: stock.handle_chat_completions(
+            {"messages": messages, "max_tokens": OUTPUT_TOKENS, "temperature": 0}
+        ),
+    }
+    seconds = dict.fromkeys(contenders, 0.0)
+    rivals = []
+    try:
+        for number in range(3):
+            for name, complete in contenders.items():
+                started = time.perf_counter()
+                for messages in turns(number):
+                    complete(messages)
+                seconds[name] += (time.perf_counter() - started) / 2 if number else 0
+            # The first round loads the model and is not counted.
+            rivals = rivals or [
+                subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(busy)
+            ]
+    finally:
+        for rival in rivals:
+            rival.kill()
+    for name, spent in seconds.items():
+        print(f"{name}: {spent:.1f} s a round, {spent / seconds['crewyard']:.2f}x")
+
+
+if __name__ == "__main__":
+    main()
