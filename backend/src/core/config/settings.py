@@ -28,6 +28,8 @@ class Settings(BaseSettings):
     """Threads for a local model. Unset, it goes by the cores that are free."""
     language: Language | None = None
     """The language of Crewyard's own notices. Unset, it follows each message."""
+    mix_search: bool = True
+    """Off, knowledge is never searched in hybrid mode."""
 
     @field_validator("home", "config_dir", "models_dir")
     @classmethod

@@ -1,10 +1,14 @@
 """All of the knowledge store's SQL that differs from one database to another."""
 
+import time
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Table
+import numpy as np
+from sqlalchemy import Connection, Select, Table
 from sqlalchemy.dialects import postgresql, sqlite
+
+_SCAN_ROWS = 2048
 
 
 def hold_snapshot(connection: Connection) -> None:
@@ -27,3 +31,28 @@ def insert_rows(connection: Connection, table: Table, rows: Sequence[tuple[Any, 
         names, marks = ", ".join(table.c.keys()), ", ".join([mark] * len(table.c))
         sql = f"INSERT INTO {table.name} ({names}) VALUES ({marks})"
         connection.exec_driver_sql(sql, list(rows))
+
+
+def pack(vector: np.ndarray) -> bytes:
+    """A byte for each dimension. Only the direction is kept, which is all that a cosine needs."""
+    return np.round(vector * (127 / max(np.abs(vector).max(), 1e-12))).astype(np.int8).tobytes()
+
+
+def nearest(
+    connection: Connection, rows: Select[Any], vector: np.ndarray, limit: int, deadline: float
+) -> dict[int, float]:
+    """The cosines of the closest of `rows` (an id and a packed vector), by an exact scan."""
+    ids, cosines = np.empty(0, np.int64), np.empty(0, np.float32)
+    with connection.execute(rows) as result:
+        for part in result.partitions(_SCAN_ROWS):
+            if time.monotonic() > deadline:
+                raise TimeoutError
+            matrix = np.frombuffer(b"".join([row[1] for row in part]), np.int8)
+            matrix = matrix.reshape(len(part), -1).astype(np.float32)
+            # Unlike `@`, einsum starts no threads and gives a row the same sum wherever it is.
+            lengths = np.sqrt(np.einsum("ij,ij->i", matrix, matrix)).clip(1)
+            cosines = np.append(cosines, np.einsum("ij,j->i", matrix, vector) / lengths)
+            ids = np.append(ids, [row[0] for row in part])
+            best = np.lexsort((ids, -cosines))[:limit]
+            ids, cosines = ids[best], cosines[best]
+    return dict(zip(ids.tolist(), cosines.tolist(), strict=True))

@@ -1,15 +1,26 @@
 """Questions to a collection. A `Reader` sees only the shelves that it was opened on."""
 
 import contextlib
+import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Table, and_, case, func, select
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, Row, Select, Table, and_, case, func, select
 
 from .database import Database
-from .knowledge_dialect import hold_snapshot
-from .tables.knowledge import collections, documents, files, passages, postings, shelves
+from .knowledge_dialect import hold_snapshot, nearest
+from .tables.knowledge import (
+    collections,
+    documents,
+    entities,
+    files,
+    passages,
+    postings,
+    shelves,
+    vectors,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +37,14 @@ class Passage:
     text: str
     terms: str
 
+    @property
+    def document_id(self) -> str:
+        return self.document or self.file
+
+    @property
+    def source_ref(self) -> str:
+        return self.file + (f":{self.line}#{self.document}" if self.document else self.place)
+
 
 @contextlib.contextmanager
 def reading(
@@ -40,6 +59,7 @@ class Reader:
     def __init__(
         self, connection: Connection, tenant_id: str, name: str, domains: Collection[str] | None
     ) -> None:
+        self._connection = connection
         self._run = connection.execute
         named = select(collections).filter_by(tenant_id=tenant_id, name=name)
         self.collection: Row[Any] | None = self._run(named).one_or_none()
@@ -95,11 +115,58 @@ class Reader:
         best = held.group_by(p.section_id).order_by(score.desc(), p.section_id).limit(limit)
         return list(self._run(best).scalars())
 
-    def passages(self, ids: Collection[int]) -> list[Passage]:
-        return self._passages(passages.c.id.in_(ids))
+    def sections(self, passage_ids: Collection[int]) -> list[Passage]:
+        """These passages, and all that share a section with one of them."""
+        theirs = select(passages.c.section_id).where(
+            self._on(passages), passages.c.id.in_(passage_ids)
+        )
+        return self._passages(passages.c.section_id.in_(self._run(theirs).scalars().all()))
 
-    def sections(self, ids: Collection[int]) -> list[Passage]:
-        return self._passages(passages.c.section_id.in_(ids))
+    def without_vectors(self, after: int, limit: int) -> list[Passage]:
+        p, v = passages.c, vectors.c
+        has = select(v.passage_id).where(v.shelf_id == p.shelf_id, v.passage_id == p.id).exists()
+        lacking = select(p.id).where(self._on(passages), p.id > after, ~has)
+        ids = self._run(lacking.order_by(p.id).limit(limit)).scalars().all()
+        return self._passages(p.id.in_(ids))
+
+    def vectors_by_hash(self, file_id: int, names: Collection[str]) -> dict[str, bytes]:
+        d, v = documents.c, vectors.c
+        within = v.passage_id.between(d.first_id, d.first_id + d.passages - 1)
+        held = select(v.text_hash, v.vector).join_from(
+            documents, vectors, and_(v.shelf_id == d.shelf_id, within)
+        )
+        chosen = held.where(self._on(documents), d.file_id == file_id, d.name.in_(names))
+        return dict(self._run(chosen).tuples().all())
+
+    def nearest(self, vector: np.ndarray, limit: int, deadline: float) -> dict[int, float]:
+        """Cosines by passage id. Raises TimeoutError past the deadline, a monotonic time."""
+        return nearest(self._connection, self._vectors(), vector, limit, deadline)
+
+    def cosines(self, vector: np.ndarray, ids: Collection[int]) -> dict[int, float]:
+        chosen = self._vectors().where(vectors.c.passage_id.in_(ids))
+        return nearest(self._connection, chosen, vector, len(ids), math.inf)
+
+    def count_entities(self, heads: Collection[str], *, subject: bool) -> dict[str, int]:
+        """For each name that begins so, how many passages are about it, or mention it."""
+        e = entities.c
+        held = select(e.name, func.count()).where(
+            self._on(entities), e.subject == subject, e.head.in_(heads)
+        )
+        return dict(self._run(held.group_by(e.name)).tuples().all())
+
+    def find_entities(self, heads: Mapping[str, str], *, subject: bool) -> list[tuple[str, int]]:
+        """Each name (a key of `heads`) with each passage that is about it, or mentions it."""
+        e = entities.c
+        held = select(e.name, e.passage_id).where(self._on(entities), e.subject == subject)
+        named = held.where(e.head.in_(set(heads.values())), e.name.in_(heads))
+        return sorted(self._run(named).tuples())
+
+    def entities_of(self, passage_id: int) -> list[str]:
+        held = select(entities.c.name).where(self._on(entities)).filter_by(passage_id=passage_id)
+        return sorted(set(self._run(held).scalars()))
+
+    def _vectors(self) -> Select[Any]:
+        return select(vectors.c.passage_id, vectors.c.vector).where(self._on(vectors))
 
     def _passages(self, which: ColumnElement[bool]) -> list[Passage]:
         p, d = passages.c, documents.c

@@ -3,8 +3,8 @@
 import contextlib
 import uuid
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import Connection, Table, bindparam, delete, insert, select, update
@@ -30,10 +30,10 @@ class NewPassage:
     text: str
     terms: Sequence[str]
     starts_section: bool
-    entities: Iterable[tuple[str, bool]] = ()
-    """Each name, and whether the passage is about it."""
-    vectors: list[tuple[str, bytes]] = field(default_factory=list)
-    """Each window's hash and vector."""
+    entities: Iterable[tuple[bool, str, str]]
+    """For each: whether the passage is about it, its head and its name."""
+    text_hash: str
+    """Of what is embedded, so that a vector outlives an edit elsewhere in its document."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,15 +61,17 @@ class Editor:
         self._run = connection.execute
         self.collection = collection
 
-    def put_file(self, path: str, label: str, domain: str, hash: str | None) -> int:
+    def put_file(self, path: str, label: str, domain: str, hash: str | None = None) -> int:
         key = {"collection_id": self.collection.id, "path": path}
         values = {"label": label, "domain": domain, "hash": hash}
         insert_missing(self._connection, files, key | values)
         changed = update(files).filter_by(**key).values(values)
         return self._run(changed.returning(files.c.id)).scalar_one()
 
-    def put_documents(self, file_id: int, domain: str, new: Sequence[NewDocument]) -> None:
-        """Add the documents, in place of any that have their names."""
+    def put_documents(
+        self, file_id: int, domain: str, new: Sequence[NewDocument], embedded: Mapping[str, bytes]
+    ) -> None:
+        """Add the documents, in place of any that have their names. Vectors go by text hash."""
         if not new:
             return
         self.remove_documents(file_id, [document.name for document in new])
@@ -89,8 +91,9 @@ class Editor:
                 rows[passages].append(
                     (shelf, id, section, file_id, d.name, p.heading, p.place, p.text, terms)
                 )
-                rows[entities] += [(shelf, name, subject, id) for name, subject in p.entities]
-                rows[vectors] += [(shelf, id, part, *pair) for part, pair in enumerate(p.vectors)]
+                rows[entities] += [(shelf, *entity, id) for entity in p.entities]
+                if p.text_hash in embedded:
+                    rows[vectors].append((shelf, id, p.text_hash, embedded[p.text_hash]))
                 id += 1
         for section, counts in sections.items():
             length = counts.total()
@@ -130,6 +133,16 @@ class Editor:
             .filter_by(id=self.collection.id)
             .values(embeddings=name, dimensions=dimensions, unrelated=unrelated, related=related)
         )
+
+    def put_vectors(self, new: Mapping[int, tuple[str, bytes]]) -> None:
+        """A text hash and a vector for each of these passages that is still there."""
+        mine = select(shelves.c.id).filter_by(collection_id=self.collection.id)
+        there = select(passages.c.shelf_id, passages.c.id).where(
+            passages.c.shelf_id.in_(mine), passages.c.id.in_(new)
+        )
+        for shelf, id in self._run(there).all():
+            row = dict(zip(vectors.c.keys(), (shelf, id, *new[id]), strict=True))
+            insert_missing(self._connection, vectors, row)
 
     def _remove_passages(self, shelf: int, first: int, last: int) -> None:
         for table in (entities, vectors):

@@ -40,13 +40,14 @@ class Chunk:
     starts_section: bool
 
 
-def chunk(blocks: Iterable[Block]) -> list[Chunk]:
+def chunk(blocks: Iterable[Block], unit: Unit = "line") -> list[Chunk]:
     chunks: list[Chunk] = []
     for headings, body in _under_headings(blocks):
         for alone, run in groupby(body, key=lambda block: block.alone):
             for group in ([block] for block in run) if alone else [list(run)]:
                 size = math.inf
-                for block in _merged(piece for whole in group for piece in _pieces(whole)):
+                pieces = (piece for whole in group for piece in _pieces(whole))
+                for block in _merged(pieces, unit):
                     tokens = estimate_tokens(block.text)
                     starts = size + tokens > _SECTION_TOKENS
                     size = tokens if starts else size + tokens
@@ -70,6 +71,16 @@ def split_evenly(text: str, max_tokens: int) -> list[str]:
         pieces[-1] += part
         size, left = size + tokens, left - tokens
     return pieces
+
+
+def leading(text: str, max_tokens: int) -> str:
+    """As much of the text's beginning as fits, in whole sentences if one does."""
+    kept = ""
+    for sentence in split_sentences(text):
+        if estimate_tokens(kept + sentence.rstrip()) > max_tokens:
+            return (kept or next(_cut(sentence, max_tokens))).rstrip()
+        kept += sentence
+    return kept.rstrip()
 
 
 def _cut(sentence: str, max_tokens: int) -> Iterator[str]:
@@ -117,13 +128,14 @@ def _pieces(block: Block) -> Iterator[Block]:
         line += piece.count("\n")
 
 
-def _merged(blocks: Iterable[Block]) -> Iterator[Block]:
+def _merged(blocks: Iterable[Block], unit: Unit) -> Iterator[Block]:
     held: Block | None = None
     for block in blocks:
         if held is not None:
             text = f"{held.text}\n\n{block.text}"
             short = estimate_tokens(held.text) < _SHORT_TOKENS or held.text.endswith((":", "："))
-            if short and estimate_tokens(text) <= MAX_TOKENS:
+            same_page = unit != "page" or held.last == block.first
+            if short and same_page and estimate_tokens(text) <= MAX_TOKENS:
                 block = Block(text, held.first, block.last)
             else:
                 yield held

@@ -1,89 +1,232 @@
-"""Bring a collection up to date with files on disk."""
+"""Bring a collection up to date with files on disk.
 
-import hashlib
-import os
-from collections.abc import Iterator, Sequence
+Documents are written in small batches, each in one transaction with its vectors. So a document is
+replaced whole, other writers never wait long, and an `add` that is interrupted loses one batch.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ..db.database import Database
-from ..db.knowledge_read import reading
-from ..db.knowledge_write import NewDocument, NewPassage, editing
+from ..db.knowledge_dialect import pack
+from ..db.knowledge_read import Reader, reading
+from ..db.knowledge_write import Editor, NewDocument, editing
 from ..errors import UsageError
-from .chunking import chunk
+from .embedder import Embedder
 from .formats import READERS
 from .formats.document import Document, Fault
+from .indexing import context, digest, document_hash, prepare, text_hash
 from .results import AddReport, Skipped
-from .terms import terms
+from .sources import Source, find_sources, locate
+from .vectors import measure, require_model
+
+DEFAULT_DOMAIN = "default"
+
+_BATCH_PASSAGES = 500
+_BATCH_EMBEDDINGS = 64
+_MAX_FAULTS = 20
+
+Progress = Callable[[float, str], None]
 
 
-def ingest(database: Database, tenant: str, name: str, paths: Sequence[Path]) -> AddReport:
-    for path in paths:
-        if not path.exists():
-            raise UsageError(f'There is no file or folder "{path}".')
-    report = AddReport()
-    with reading(database, tenant, name) as reader:
-        known = {file.path: file for file in reader.files()}
-    for root in paths:
-        for path in _walk(root):
-            try:
-                _add(database, tenant, name, path, known.get(str(path.resolve())), report)
-            except (UsageError, OSError) as error:
-                report.skipped.append(Skipped(file=str(path), reason=str(error)))
-        for file in known.values():
-            if Path(file.path).is_relative_to(root.resolve()) and not Path(file.path).exists():
-                with reading(database, tenant, name) as reader:
-                    names = [document.name for document in reader.documents(file_id=file.id)]
-                with editing(database, tenant, name) as editor:
-                    report.removed += editor.remove_documents(file.id, names)
-                    editor.remove_file(file.id)
-    return report
+@dataclass
+class Ingestion:
+    database: Database
+    tenant_id: str
+    collection: str
+    embedder: Embedder | None = None
+    progress: Progress | None = None
+    report: AddReport = field(default_factory=AddReport)
+    _model: tuple[int, float, float] | None = None
 
+    def add(self, roots: Sequence[Path], domain: str | None) -> AddReport:
+        sources = find_sources(roots, self.report.skipped)
+        with self._reading() as reader:
+            known = {Path(file.path): file for file in reader.files()}
+        total, done = sum(source.size for source in sources) or 1, 0
+        for source in sources:
+            for share in self._add_file(source, known.pop(source.path, None), domain):
+                self._tell((done + share * source.size) / total, source.label)
+            done += source.size
+        folders = [locate(root) for root in roots]
+        for path, file in known.items():
+            if any(map(path.is_relative_to, folders)) and _is_gone(path):
+                self.report.removed += self._remove_file(file.id)
+        self._embed_the_rest()
+        self._tell(1, "")
+        return self.report
 
-def _walk(root: Path) -> Iterator[Path]:
-    if not root.is_dir():
-        yield root
-    for folder, folders, names in os.walk(root):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        yield from (Path(folder, name) for name in sorted(names) if not name.startswith("."))
-
-
-def _add(
-    database: Database, tenant: str, name: str, path: Path, known: Any, report: AddReport
-) -> None:
-    if (read := READERS.get(path.suffix.lower())) is None:
-        raise UsageError(f"is not of a known type ({', '.join(READERS)}).")
-    data = path.read_bytes()
-    digest = hashlib.sha256(data).hexdigest()
-    if known and (known.hash, known.label) == (digest, str(path)):
-        report.unchanged += known.documents
-        return
-    with reading(database, tenant, name) as reader:
-        old = {d.name: d.hash for d in reader.documents(file_id=known.id)} if known else {}
-    new: list[NewDocument] = []
-    for document in read(data):
-        if isinstance(document, Fault):
-            report.skipped.append(
-                Skipped(file=str(path), reason=document.reason, line=document.line)
+    def remove(self, target: str) -> int:
+        """A file, every file under a folder, or else the records with this `_id`."""
+        with self._reading() as reader:
+            files, records = reader.files(), reader.documents(name=target)
+        chosen = [file for file in files if file.label == target]
+        if not chosen and not records:
+            place = locate(Path(target).expanduser())
+            chosen = [file for file in files if Path(file.path).is_relative_to(place)]
+        if chosen:
+            return sum(self._remove_file(file.id) for file in chosen)
+        if not records:
+            raise UsageError(
+                f'The collection "{self.collection}" has no file or record "{target}".'
             )
-            continue
-        new.append(_prepare(document))
-        before = old.pop(document.name, None)
-        report.added += before is None
-        report.unchanged += before == new[-1].hash
-        report.updated += before not in (None, new[-1].hash)
-    with editing(database, tenant, name) as editor:
-        file_id = editor.put_file(str(path.resolve()), str(path), "default", digest)
-        editor.put_documents(file_id, "default", new)
-        report.removed += editor.remove_documents(file_id, list(old))
+        by_id = {file.id: file for file in files}
+        with self._editing() as editor:
+            for file in (by_id[record.file_id] for record in records):
+                # With no hash, the file is read again by the next `add`.
+                editor.remove_documents(
+                    editor.put_file(file.path, file.label, file.domain), [target]
+                )
+        return len(records)
+
+    def _add_file(self, source: Source, known: Any, domain: str | None) -> Iterator[float]:
+        """Yields the share of the file that is done."""
+        yield 0
+        domain = domain or (known.domain if known else DEFAULT_DOMAIN)
+        file = (str(source.path), source.label, domain)
+        try:
+            data = source.read()
+            if known and (known.hash, known.label, known.domain) == (digest(data), *file[1:]):
+                self.report.unchanged += known.documents
+                return
+            documents, faults = _read(source, data)
+        except UsageError as error:
+            kept = " (what was indexed before is kept)" if known else ""
+            self.report.skipped.append(Skipped(file=source.label, reason=f"{error}{kept}"))
+            return
+        self.report.skipped += faults
+        with self._reading() as reader:
+            old = {d.name: d for d in reader.documents(file_id=known.id)} if known else {}
+        batch: list[NewDocument] = []
+        moved: dict[str, int | None] = {}
+        size = 0
+        for number, document in enumerate(documents, 1):
+            before, hash = old.pop(document.name, None), document_hash(document, domain)
+            if before and before.hash == hash:
+                self.report.unchanged += 1
+                if before.line != document.line:
+                    moved[document.name] = document.line
+            else:
+                self.report.updated += bool(before)
+                self.report.added += not before
+                batch.append(prepare(document, hash, source.path))
+                size += len(batch[-1].passages)
+            full = size >= (_BATCH_EMBEDDINGS if self.embedder else _BATCH_PASSAGES)
+            if batch and (full or number == len(documents)):
+                for share in self._write(file, known, batch):
+                    yield (number - (1 - share) * len(batch)) / len(documents)
+                batch, size = [], 0
+        if known:
+            self.report.removed += self._remove_documents(known.id, list(old))
+        with self._editing() as editor:
+            # A file with faults gets no hash, so that they are reported until they are mended.
+            file_id = editor.put_file(*file, hash=None if faults else digest(data))
+            editor.move_documents(file_id, moved)
+            editor.remove_file(file_id)
+
+    def _write(
+        self, file: tuple[str, str, str], known: Any, batch: list[NewDocument]
+    ) -> Iterator[float]:
+        vectors: dict[str, bytes] = {}
+        if self.embedder:
+            with self._reading() as reader:
+                vectors = reader.vectors_by_hash(known.id, [d.name for d in batch]) if known else {}
+            texts = {
+                p.text_hash: (context(d.title, p.heading), p.text)
+                for d in batch
+                for p in d.passages
+                if p.text_hash not in vectors
+            }
+            hashes = list(texts)
+            for start in range(0, len(hashes), _BATCH_EMBEDDINGS):
+                yield start / len(hashes)
+                part = hashes[start : start + _BATCH_EMBEDDINGS]
+                vectors.update(zip(part, self._embed([texts[h] for h in part]), strict=True))
+        with self._editing() as editor:
+            self._record_model(editor)
+            editor.put_documents(editor.put_file(*file), file[2], batch, vectors)
+        yield 1
+
+    def _embed_the_rest(self) -> None:
+        """Passages that went in before the collection had a model."""
+        after = done = 0
+        while self.embedder:
+            with self._reading() as reader:
+                found = reader.without_vectors(after, _BATCH_EMBEDDINGS)
+            if not found:
+                return
+            self._tell(done / reader.passage_count, found[0].file)
+            texts = [(context(passage.title, passage.heading), passage.text) for passage in found]
+            rows = zip(found, texts, self._embed(texts), strict=True)
+            with self._editing() as editor:
+                self._record_model(editor)
+                editor.put_vectors({p.id: (text_hash(*text), vector) for p, text, vector in rows})
+            after, done = found[-1].id, done + len(found)
+
+    def _embed(self, texts: Sequence[tuple[str, str]]) -> list[bytes]:
+        assert self.embedder
+        self._model = self._model or measure(self.embedder)
+        return [pack(row) for row in self.embedder.embed_passages(texts)]
+
+    def _record_model(self, editor: Editor) -> None:
+        """Checked again under the lock: another process may have given the collection a model."""
+        name = self.embedder and self.embedder.name
+        require_model(editor.collection, name, self._model and self._model[0])
+        if name and self._model and editor.collection.embeddings is None:
+            editor.set_model(name, *self._model)
+
+    def _remove_file(self, file_id: int) -> int:
+        with self._reading() as reader:
+            names = [document.name for document in reader.documents(file_id=file_id)]
+        count = self._remove_documents(file_id, names)
+        with self._editing() as editor:
+            editor.remove_file(file_id)
+        return count
+
+    def _remove_documents(self, file_id: int, names: Sequence[str]) -> int:
+        count = 0
+        for start in range(0, len(names), _BATCH_PASSAGES):
+            with self._editing() as editor:
+                count += editor.remove_documents(file_id, names[start : start + _BATCH_PASSAGES])
+        return count
+
+    def _tell(self, share: float, label: str) -> None:
+        if self.progress:
+            self.progress(share, label)
+
+    def _reading(self) -> AbstractContextManager[Reader]:
+        return reading(self.database, self.tenant_id, self.collection)
+
+    def _editing(self) -> AbstractContextManager[Editor]:
+        return editing(self.database, self.tenant_id, self.collection)
 
 
-def _prepare(document: Document) -> NewDocument:
-    passages = []
-    for piece in chunk(document.blocks):
-        heading = " > ".join(h for h in piece.headings if h != document.title)
-        place = f":{piece.first}" + (f"-{piece.last}" if piece.last > piece.first else "")
-        found = terms(f"{document.title}\n{heading}\n{piece.text}")
-        passages.append(NewPassage(heading, place, piece.text, found, piece.starts_section))
-    digest = hashlib.sha256(repr([p.text for p in passages]).encode()).hexdigest()
-    return NewDocument(document.name, digest, document.title, document.line, passages)
+def _read(source: Source, data: bytes) -> tuple[list[Document], list[Skipped]]:
+    documents: list[Document] = []
+    faults: list[Fault] = []
+    for item in READERS[source.path.suffix.lower()](data):
+        if isinstance(item, Fault):
+            faults.append(item)
+        elif any(block.text.strip() for block in item.blocks):
+            documents.append(item)
+    if faults and not documents:
+        raise UsageError(
+            f"has no record that can be read: line {faults[0].line} {faults[0].reason}"
+        )
+    if not documents:
+        faults.append(Fault("has no text"))
+    if len(faults) > _MAX_FAULTS:
+        faults[_MAX_FAULTS:] = [Fault(f"has {len(faults) - _MAX_FAULTS:,} more faulty lines")]
+    return documents, [Skipped(file=source.label, reason=f.reason, line=f.line) for f in faults]
+
+
+def _is_gone(path: Path) -> bool:
+    """A file in a folder that cannot be entered is not gone."""
+    try:
+        path.stat()
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    return False

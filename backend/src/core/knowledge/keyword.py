@@ -1,6 +1,7 @@
 """BM25, with the statistics of the shelves that are searched and no others."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 from ..db.knowledge_read import Passage, Reader
 from .query import Query, idf
@@ -13,43 +14,56 @@ _MAX_POSTINGS = 150_000
 
 
 class Keywords:
-    """One question against one collection."""
+    """One question against one collection, and the passages that have been looked at for it."""
 
     def __init__(self, reader: Reader, query: Query) -> None:
-        self._reader = reader
+        self.reader, self.query = reader, query
         self.frequencies = reader.frequencies(list(query.counts))
-        self._weights = {
-            term: query.counts[term] * idf(frequency, reader.section_count)
-            for term, frequency in self.frequencies.items()
+        self.weights = {
+            term: count * idf(self.frequencies.get(term, 1), max(reader.section_count, 1))
+            for term, count in sorted(query.counts.items())
         }
+        self.passages: dict[int, Passage] = {}
+        self.scores: dict[int, float] = {}
+        """BM25, as a share of the most that this question could get."""
+        self.terms: dict[int, Counter[str]] = {}
+        self.section_terms: dict[int, Counter[str]] = defaultdict(Counter)
 
-    def search(self, limit: int) -> list[tuple[Passage, float]]:
-        reader = self._reader
-        found = reader.sections(reader.best_sections(self._telling(), K1, B, limit))
-        counts = {passage.id: Counter(passage.terms.split()) for passage in found}
-        sections: dict[int, Counter[str]] = defaultdict(Counter)
-        for passage in found:
-            sections[passage.section_id].update(counts[passage.id])
-        context = {id: self._bm25(held, reader.section_count) for id, held in sections.items()}
-        scored = [
-            (p, _SECTION_SHARE * context[p.section_id] + (1 - _SECTION_SHARE) * own)
-            for p in found
-            if (own := self._bm25(counts[p.id], reader.passage_count))
-        ]
-        return sorted(scored, key=lambda pair: -pair[1])
+    def search(self, limit: int) -> dict[int, float]:
+        """The score of each passage that matches, in the best `limit` sections."""
+        self.load(self.reader.best_sections(self._telling(), K1, B, limit))
+        return {id: score for id, score in self.scores.items() if score}
+
+    def load(self, ids: Iterable[int]) -> None:
+        """Fetch and score these passages, with the rest of their sections."""
+        missing = [id for id in ids if id not in self.passages]
+        sections: dict[int, list[int]] = defaultdict(list)
+        for passage in self.reader.sections(missing) if missing else ():
+            self.passages[passage.id] = passage
+            self.terms[passage.id] = Counter(passage.terms.split())
+            self.section_terms[passage.section_id].update(self.terms[passage.id])
+            sections[passage.section_id].append(passage.id)
+        for section, members in sections.items():
+            context = self._bm25(self.section_terms[section], self.reader.section_count)
+            own = [self._bm25(self.terms[id], self.reader.passage_count) for id in members]
+            for id, score in zip(members, own, strict=True):
+                # The best passage speaks for its section, and the others in proportion.
+                credit = context * score / max(own) if score else 0
+                self.scores[id] = _SECTION_SHARE * credit + (1 - _SECTION_SHARE) * score
 
     def _telling(self) -> dict[str, float]:
         """The rarer terms choose the candidates, which bounds the work. All terms rank them."""
         chosen: dict[str, float] = {}
         postings = 0
-        for term in sorted(self._weights, key=lambda t: -self._weights[t])[:_MAX_TERMS]:
+        for term in sorted(self.frequencies, key=lambda t: (-self.weights[t], t))[:_MAX_TERMS]:
             postings += self.frequencies[term]
             if chosen and postings > _MAX_POSTINGS:
                 break
-            chosen[term] = self._weights[term]
+            chosen[term] = self.weights[term]
         return chosen
 
     def _bm25(self, held: Counter[str], among: int) -> float:
-        damping = K1 * (1 - B + B * held.total() * among / self._reader.length)
-        weights = self._weights.items()
-        return sum(weight * held[t] / (held[t] + damping) for t, weight in weights if t in held)
+        damping = K1 * (1 - B + B * held.total() * among / max(self.reader.length, 1))
+        weights = self.weights.items()
+        score = sum(weight * held[t] / (held[t] + damping) for t, weight in weights if t in held)
+        return score and score / sum(self.weights.values())

@@ -1,12 +1,14 @@
 """A question, and how much of it a passage covers."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Container, Mapping
 from dataclasses import dataclass
 
+from .formats.document import storable
 from .sentences import split_sentences
-from .terms import run_terms, terms, tokens, word_terms
+from .terms import UNSPACED, run_terms, terms, tokens, word_terms
 from .vocabulary import CHINESE_STOP_CHARACTERS, CHINESE_WEAK_WORDS, WEAK_WORDS
 
 # Of a longer message only the two ends are read: that is where people put the question.
@@ -14,6 +16,9 @@ MAX_CHARACTERS = 2000
 _MAX_QUESTIONS = 4
 _WEAK_TERMS = frozenset(term for word in WEAK_WORDS for term in word_terms(word))
 _WEAK = 0.25
+_CODE = re.compile(r"(?<![\w.#-])(?=[\w.#-]*\d)[\w.#-]{3,}", re.ASCII)
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+_SPACED_WORD = re.compile(r"[^\W\d]{2,}", re.ASCII)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,15 +42,27 @@ class Query:
     readings: tuple[tuple[Word, ...], ...]
     """The words of the whole message, then of each question in it."""
 
+    @property
+    def is_identifier(self) -> bool:
+        """Little more than a code such as PO-42 or v1.2, whose meaning no model knows."""
+        rest, codes = _CODE.subn(" ", self.text)
+        return codes > 0 and sum(word.weight for word in _words(rest)) < 1
+
 
 def parse(text: str) -> Query:
     if len(text) > MAX_CHARACTERS:
         text = f"{text[: MAX_CHARACTERS // 2]}\n\n{text[-MAX_CHARACTERS // 2 :]}"
+    text = storable(text)
     sentences = split_sentences(text)
     asked = [s for s in sentences if len(sentences) > 1 and s.rstrip().endswith(("?", "？"))]
     parts = [text, *asked[-_MAX_QUESTIONS:]]
     counts = Counter(term for part in parts for term in set(terms(part)))
     return Query(text, counts, tuple(_words(part) for part in parts))
+
+
+def is_chinese(text: str) -> bool:
+    """Chinese holds English names far more often than English holds Chinese."""
+    return len(_UNSPACED.findall(text)) > len(_SPACED_WORD.findall(text)) / 2
 
 
 def idf(frequency: int, sections: int) -> float:

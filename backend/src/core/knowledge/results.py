@@ -1,6 +1,24 @@
 """What the knowledge store reports."""
 
+from typing import Literal
+
 from pydantic import BaseModel
+
+from .routing import Mode
+
+Link = Literal["matched", "named", "about", "shared"]
+
+
+class Step(BaseModel):
+    """One passage on the way from the question to a graph hit."""
+
+    source_ref: str
+    link: Link
+    """First, it `matched` the question or was `named` in it. After that, it is `about` an entity
+    that the passage before mentions, or the two have `shared` one."""
+    entity: str | None
+    confidence: float
+    """That of the path as far as here."""
 
 
 class Snippet(BaseModel):
@@ -13,13 +31,21 @@ class Snippet(BaseModel):
     title: str = ""
     heading: str = ""
     domain: str = ""
+    path: list[Step] = []
+    """How the graph reached it. Empty where the graph was not walked."""
 
 
 class SearchResult(BaseModel):
     snippets: list[Snippet]
-    mode: str = "keyword"
+    mode: Mode = "keyword"
+    """The mode that gave the snippets."""
     reason: str = ""
-    degraded: str | None = None
+    """Why that mode. It never holds the question's words."""
+    degraded: Literal["timeout", "embeddings_failed"] | None = None
+    """Why the snippets are cached or keyword ones, in place of what was wanted."""
+    cached: bool = False
+    threshold: float = 0.6
+    seconds: float = 0
 
 
 class Skipped(BaseModel):
@@ -33,10 +59,17 @@ class Skipped(BaseModel):
 
 
 class AddReport(BaseModel):
-    """Counts of documents."""
+    """Counts of documents, and what was left out."""
 
     added: int = 0
     updated: int = 0
     unchanged: int = 0
     removed: int = 0
     skipped: list[Skipped] = []
+
+
+class IndexedFile(BaseModel):
+    file: str
+    domain: str
+    documents: int
+    passages: int

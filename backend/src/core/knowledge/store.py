@@ -1,24 +1,41 @@
 """`Knowledge`: one tenant's collection of documents."""
 
 import copy
+import logging
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from ..config.initial.init_data import open_database
+from ..config.schema import suggest
 from ..config.settings import DEFAULT_TENANT, load_settings
 from ..db.knowledge_read import reading
-from .confidence import confidence
-from .ingest import ingest
-from .keyword import Keywords
+from ..errors import UsageError
+from .embedder import Embedder, find_embedder
+from .formats.document import storable
+from .ingest import Ingestion, Progress
 from .query import parse
-from .results import AddReport, SearchResult, Snippet
+from .results import AddReport, IndexedFile, SearchResult
+from .routing import MODES, Mode, Policy, load_routing
+from .search import Search
+from .vectors import require_model
+
+MAX_TOP_K = 1000
+
+_MAX_NAME = 200
 
 PathLike = str | os.PathLike[str]
 
+logger = logging.getLogger("crewyard")
+
 
 class Knowledge:
-    """Every method blocks, and any number of threads may share one object."""
+    """Every method blocks, and any number of threads may share one object.
+
+    `embeddings` is "local" or a provider/model of the catalog. With None, a new collection gets no
+    vectors, and one that has them keeps its model.
+    """
 
     def __init__(
         self,
@@ -29,41 +46,148 @@ class Knowledge:
         database_url: str | None = None,
         config_dir: PathLike | None = None,
     ) -> None:
-        self.collection = collection
-        self.tenant_id = tenant_id
-        self._embeddings = embeddings
+        self.collection = _name(collection, "A collection's name")
+        self.tenant_id = None if tenant_id is None else _name(tenant_id, "A tenant's id")
         self._settings = load_settings(database_url=database_url, config_dir=config_dir)
+        self._routing = load_routing(self._settings.config_dir)
         self._database = open_database(self._settings)
+        self._chosen = None if embeddings is None else find_embedder(embeddings, self._database)
+
+    def __repr__(self) -> str:
+        return f"Knowledge({self.collection!r}, tenant_id={self.tenant_id!r})"
 
     def for_tenant(self, tenant_id: str | None) -> "Knowledge":
         """The collection of the same name that belongs to another tenant."""
         other = copy.copy(self)
-        other.tenant_id = tenant_id
+        other.tenant_id = None if tenant_id is None else _name(tenant_id, "A tenant's id")
         return other
 
-    def add(self, paths: PathLike | Iterable[PathLike]) -> AddReport:
-        given = [paths] if isinstance(paths, str | os.PathLike) else paths
-        tenant = self.tenant_id or DEFAULT_TENANT
-        return ingest(self._database, tenant, self.collection, [Path(path) for path in given])
+    def add(
+        self,
+        paths: PathLike | Iterable[PathLike],
+        *,
+        domain: str | None = None,
+        progress: Progress | None = None,
+    ) -> AddReport:
+        """Index files and folders, or bring them up to date.
 
-    def search(self, query: str, mode: str = "auto", top_k: int = 5) -> SearchResult:
-        parsed = parse(query)
-        snippets = []
-        with reading(self._database, self.tenant_id or DEFAULT_TENANT, self.collection) as reader:
-            keywords = Keywords(reader, parsed)
-            for p, _ in keywords.search(max(top_k, 30))[:top_k]:
-                score = confidence(parsed, p.terms, keywords.frequencies, reader.section_count)
-                place = f":{p.line}#{p.document}" if p.document else p.place
-                snippets.append(
-                    Snippet(
-                        document_id=p.document or p.file,
-                        text=p.text,
-                        score=round(score, 4),
-                        source_ref=p.file + place,
-                        low_confidence=score < 0.6,
-                        title=p.title,
-                        heading=p.heading,
-                        domain=p.domain,
-                    )
+        Without `domain`, a file stays in its data domain, and a new one goes to "default".
+        `progress` is called with the share that is done and the file in hand.
+        """
+        given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+        if "" in given:
+            raise UsageError("An empty path names no file or folder.")
+        domain = None if domain is None else _name(domain, "A data domain")
+        embedder, _ = self._embedder()
+        ingestion = Ingestion(self._database, self._tenant, self.collection, embedder, progress)
+        return ingestion.add([Path(os.path.expanduser(path)) for path in given], domain)  # noqa: PTH111
+
+    def remove(self, target: PathLike) -> int:
+        """Remove a file, a folder, or a record by its `_id`. Returns how many documents went."""
+        name = _name(os.fspath(target), "What is to be removed", limit=4096)
+        return Ingestion(self._database, self._tenant, self.collection).remove(name)
+
+    def files(self) -> list[IndexedFile]:
+        with reading(self._database, self._tenant, self.collection) as reader:
+            return [
+                IndexedFile(
+                    file=f.label, domain=f.domain, documents=f.documents, passages=f.passages
                 )
-        return SearchResult(snippets=snippets)
+                for f in reader.files()
+            ]
+
+    def modes(self) -> list[Mode]:
+        """The modes that this tenant may use and that this collection can answer in."""
+        _, has_vectors = self._embedder()
+        return self._routing.policy(self._tenant).usable(has_vectors, self._settings.mix_search)
+
+    def search(
+        self,
+        query: str,
+        mode: str = "auto",
+        top_k: int = 5,
+        *,
+        domains: Iterable[str] | None = None,
+        threshold: float | None = None,
+        max_context_tokens: int | None = None,
+    ) -> SearchResult:
+        """The best passages first. `domains` and `threshold` can only tighten the policy."""
+        if not isinstance(query, str):
+            raise UsageError(f"The query must be text, not {type(query).__name__}.")
+        if not isinstance(top_k, int) or not 1 <= top_k <= MAX_TOP_K:
+            raise UsageError(f"top_k must be a whole number from 1 to {MAX_TOP_K}, not {top_k!r}.")
+        policy = self._policy(domains, threshold, max_context_tokens)
+        if mode != "auto" and mode not in MODES:
+            raise UsageError(f'There is no mode "{mode}".{suggest(str(mode), ("auto", *MODES))}')
+        if mode != "auto" and mode not in policy.modes:
+            allowed = ", ".join(policy.modes)
+            raise UsageError(f"routing.yaml allows this tenant the modes {allowed}, not {mode}.")
+        embedder, has_vectors = self._embedder()
+        if mode == "vector" and not has_vectors and self.files():
+            raise UsageError(
+                f'The collection "{self.collection}" has no vectors. Add its documents again with '
+                'embeddings="local" (--embeddings local), or search in another mode.'
+            )
+        result = Search(
+            self._database,
+            self._tenant,
+            self.collection,
+            parse(query),
+            None if mode == "auto" else mode,
+            top_k,
+            policy,
+            embedder if has_vectors and query.strip() else None,
+            self._settings.mix_search,
+        ).run()
+        self._finished(result)
+        return result
+
+    def _finished(self, result: SearchResult) -> None:
+        """Every search that gives a result passes here, once."""
+        if result.degraded:
+            logger.warning('A search of "%s" was degraded. %s', self.collection, result.reason)
+
+    @property
+    def _tenant(self) -> str:
+        return self.tenant_id or DEFAULT_TENANT
+
+    def _embedder(self) -> tuple[Embedder | None, bool]:
+        """The model to use, and whether the collection has vectors yet."""
+        with reading(self._database, self._tenant, self.collection) as reader:
+            collection = reader.collection
+        recorded = collection.embeddings if collection else None
+        if self._chosen:
+            require_model(collection, self._chosen.name)
+        own = find_embedder(recorded, self._database) if recorded and not self._chosen else None
+        return self._chosen or own, recorded is not None
+
+    def _policy(
+        self, domains: Iterable[str] | None, threshold: float | None, tokens: int | None
+    ) -> Policy:
+        policy = self._routing.policy(self._tenant)
+        changes: dict[str, Any] = {}
+        if domains is not None:
+            asked = {
+                _name(d, "A data domain")
+                for d in ([domains] if isinstance(domains, str) else domains)
+            }
+            allowed = asked if policy.domains is None else asked.intersection(policy.domains)
+            changes["domains"] = tuple(sorted(allowed))
+        if threshold is not None:
+            if not isinstance(threshold, int | float) or not 0 <= threshold <= 1:
+                raise UsageError(f"threshold must be from 0 to 1, not {threshold!r}.")
+            changes["threshold"] = max(threshold, policy.threshold)
+        if tokens is not None:
+            if not isinstance(tokens, int) or tokens < 1:
+                raise UsageError(f"max_context_tokens must be 1 or more, not {tokens!r}.")
+            changes["max_context_tokens"] = tokens
+        return policy.model_copy(update=changes)
+
+
+def _name(name: str, what: str, limit: int = _MAX_NAME) -> str:
+    if (
+        not (isinstance(name, str) and name.strip() and len(name) <= limit)
+        or storable(name) != name
+    ):
+        raise UsageError(f"{what} must be text of 1 to {limit} characters.")
+    return name

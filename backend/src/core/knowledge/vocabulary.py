@@ -70,3 +70,9 @@ CHINESE_WEAK_WORDS = frozenset(
     以 由 用 做 去 来 叫 说 得 地 着 过 不 没 还 又 才 多 少 大 小 上 下 中 里 内 前 后 时 每 最 钱
     """.split()  # noqa: SIM905
 )
+
+# Common surnames, less those that begin many ordinary words, such as 高, 方 and 金.
+CHINESE_SURNAMES = frozenset(
+    "王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗郑梁谢宋唐许韩冯邓曹彭肖田董袁潘蒋蔡余杜叶苏魏吕丁沈姚卢"
+    "姜崔钟谭陆汪范廖贾夏韦傅邹孟熊秦邱尹薛闫雷侯陶贺顾毛郝龚邵戴莫孔汤"
+)

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from ..errors import CrewyardError, UsageError
-from .commands import catalog
+from .commands import catalog, knowledge
 from .console import err, plain, print_json
 
 app = typer.Typer(
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for module in (catalog,):
+for module in (catalog, knowledge):
     module.register(app)
 
 

@@ -107,9 +107,11 @@ entities = Table(
     "crewyard_entities",
     metadata,
     Column("shelf_id", Integer, primary_key=True),
-    Column("name", Text, primary_key=True),
     # Whether the passage is about the entity, or only mentions it.
     Column("subject", Boolean, primary_key=True),
+    # The name's first two words.
+    Column("head", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
     Column("passage_id", BigInteger, primary_key=True),
     Index("crewyard_entities_by_passage", "shelf_id", "passage_id"),
     sqlite_with_rowid=False,
@@ -120,8 +122,6 @@ vectors = Table(
     metadata,
     Column("shelf_id", Integer, primary_key=True),
     Column("passage_id", BigInteger, primary_key=True),
-    # A model that reads little at once sees a passage through several windows.
-    Column("part", Integer, primary_key=True),
     Column("text_hash", Text, nullable=False),
     Column("vector", LargeBinary, nullable=False),
 )

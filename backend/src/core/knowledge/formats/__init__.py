@@ -3,12 +3,22 @@
 from collections.abc import Callable, Iterator
 
 from .document import Document, Fault
+from .html import read_html
+from .pdf import read_pdf
 from .plain import read_markdown, read_text
-from .records import read_jsonl
+from .records import read_csv, read_jsonl
+from .word import read_word
 
 READERS: dict[str, Callable[[bytes], Iterator[Document | Fault]]] = {
     ".md": read_markdown,
     ".markdown": read_markdown,
     ".txt": read_text,
+    ".rst": read_text,
+    ".html": read_html,
+    ".htm": read_html,
+    ".pdf": read_pdf,
+    ".docx": read_word,
+    ".csv": read_csv,
+    ".tsv": read_csv,
     ".jsonl": read_jsonl,
 }

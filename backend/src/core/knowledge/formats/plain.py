@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ...config.text import decode
 from ..chunking import Block
-from .document import Document
+from .document import Document, first_heading
 
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+|(?=[\u3400-\u9fff]))(.*)")
 _UNDERLINE = re.compile(r" {0,3}(?:(=+)|-{3,})\s*")
@@ -26,13 +26,6 @@ def read_markdown(data: bytes) -> Iterator[Document]:
         text = "\n" * front[0].count("\n") + text[front.end() :]
     blocks = paragraphs(text, markdown=True)
     yield Document(blocks, title or first_heading(blocks))
-
-
-def first_heading(blocks: list[Block]) -> str:
-    """The document's title: a heading that opens it and that no other heading equals in rank."""
-    if not blocks or not blocks[0].level:
-        return ""
-    return "" if any(0 < b.level <= blocks[0].level for b in blocks[1:]) else blocks[0].text
 
 
 def paragraphs(text: str, *, markdown: bool = False) -> list[Block]:

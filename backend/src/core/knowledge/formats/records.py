@@ -1,13 +1,21 @@
 """Files of many records: JSONL and CSV."""
 
+import csv
+import io
 import json
+import re
+from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 
 from ...config.text import decode
+from ...errors import UsageError
 from ..chunking import Block
-from .document import Document, Fault
+from .document import Document, Fault, storable, table_row
 
 _MAX_ID = 500
+_DECLARED = re.compile(r"sep=(.)\n")
+_SAMPLE_ROWS = 50
 _SHAPE = 'Write {"_id": "...", "title": "...", "text": "..."} on each line.'
 
 
@@ -46,6 +54,41 @@ def _record(line: str) -> tuple[str, str, str]:
     return name, title, text
 
 
-def storable(text: str) -> str:
-    """Without NUL and halves of surrogate pairs, which no database takes."""
-    return text.replace("\x00", "").encode(errors="replace").decode()
+def read_csv(data: bytes) -> Iterator[Document]:
+    """Each row is a passage, with its columns' names. Rows above the header are plain text."""
+    text = decode(data)
+    if declared := _DECLARED.match(text):
+        text, delimiter = text[declared.end() - 1 :], declared[1]
+    else:
+        delimiter = max(",;\t|", key=lambda mark: _shape(text, mark))
+    width = _shape(text, delimiter)[1]
+    columns: list[str] = []
+    blocks: list[Block] = []
+    for cells, first, last in _rows(text, delimiter, strict=True):
+        if not columns and sum(map(bool, cells)) > max(1, width // 2):
+            columns = cells
+        else:
+            blocks.append(Block(table_row(columns, cells), first, last, alone=True))
+    yield Document(blocks)
+
+
+def _shape(text: str, delimiter: str) -> tuple[int, int]:
+    """How many of the first rows have the commonest width above one, and that width."""
+    rows = islice(_rows(text[:100_000], delimiter, strict=False), _SAMPLE_ROWS)
+    widths = Counter(len(cells) for cells, _, _ in rows if len(cells) > 1)
+    return max(((count, width) for width, count in widths.items()), default=(0, 1))
+
+
+def _rows(text: str, delimiter: str, *, strict: bool) -> Iterator[tuple[list[str], int, int]]:
+    """Strictly, a quote that is never closed is an error, not a cell that swallows the file."""
+    padded = re.sub(rf'" +(?={re.escape(delimiter)}|$)', '"', text, flags=re.MULTILINE)
+    lines = io.StringIO(padded)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    last = 0
+    try:
+        for row in reader:
+            first, last = last + 1, reader.line_num
+            if any(cells := [cell.strip() for cell in row]):
+                yield cells, first, last
+    except csv.Error as error:
+        raise UsageError(f"is not CSV from line {last + 1} ({error}). Check its quotes.") from None

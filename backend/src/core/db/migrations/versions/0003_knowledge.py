@@ -77,8 +77,9 @@ def upgrade() -> None:
     op.create_table(
         "crewyard_entities",
         sa.Column("shelf_id", sa.Integer, primary_key=True),
-        sa.Column("name", sa.Text, primary_key=True),
         sa.Column("subject", sa.Boolean, primary_key=True),
+        sa.Column("head", sa.Text, primary_key=True),
+        sa.Column("name", sa.Text, primary_key=True),
         sa.Column("passage_id", sa.BigInteger, primary_key=True),
         sa.Index("crewyard_entities_by_passage", "shelf_id", "passage_id"),
         sqlite_with_rowid=False,
@@ -87,7 +88,6 @@ def upgrade() -> None:
         "crewyard_vectors",
         sa.Column("shelf_id", sa.Integer, primary_key=True),
         sa.Column("passage_id", sa.BigInteger, primary_key=True),
-        sa.Column("part", sa.Integer, primary_key=True),
         sa.Column("text_hash", sa.Text, nullable=False),
         sa.Column("vector", sa.LargeBinary, nullable=False),
     )
