@@ -12,6 +12,7 @@ Quirk = Literal[
     "no_stream_options",
     "no_tool_choice",
     "reasoning_content",
+    "small_embedding_batches",
     "thought_signature",
 ]
 

@@ -15,11 +15,13 @@ class FallbackChain:
         self._first, self._others = first, others
         self.name = first.name
         self.capabilities = first.capabilities
-        self.price = first.price
 
     @property
     def context_tokens(self) -> int:
         return self._first.context_tokens
+
+    def price(self, input_tokens: int, output_tokens: int) -> float | None:
+        return self._first.price(input_tokens, output_tokens)
 
     async def complete(self, request: ModelRequest, on_text: OnText | None = None) -> ModelReply:
         try:

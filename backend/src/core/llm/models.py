@@ -1,12 +1,12 @@
 """From a model's name to the model. Nothing here needs a key or touches the network."""
 
-import os
 import re
 
 from ..config.catalog import LLMCatalog, Model, Provider
 from ..config.schema import suggest
 from ..errors import UsageError
 from .chat import ChatModel
+from .endpoint import api_key
 from .fallback import FallbackChain
 from .hosted import HostedModel
 
@@ -24,7 +24,7 @@ _FAMILIES = {
 def default_model_name(catalog: LLMCatalog) -> str:
     """The default of the first provider whose key is set, else `local`."""
     for provider in catalog.providers:
-        if provider.default_model and os.environ.get(provider.api_key_env or "", "").strip():
+        if provider.default_model and api_key(provider):
             return f"{provider.name}/{provider.default_model}"
     return "local"
 

@@ -1,25 +1,109 @@
-"""What tokens cost: the catalog's prices, else those of genai-prices, else unknown."""
+"""What tokens cost: the provider's own figure, the catalog's prices, or those of genai-prices."""
 
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from functools import cache
+from typing import TYPE_CHECKING
 
 from ..config.catalog import Model, Provider
+from ..engine.usage import Usage
+from .endpoint import base_url
+from .once import begin_once, once
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo
 
 
+@dataclass(frozen=True, slots=True)
+class Tokens:
+    """What a provider says that one request used."""
+
+    input: int | None = None
+    """Cache reads and writes included."""
+    output: int | None = None
+    cache_read: int = 0
+    cache_write: int = 0
+    cache_write_1h: int = 0
+    """The part of `cache_write` that is kept for an hour, which costs more."""
+    service_tier: str | None = None
+    reported_cost: float | None = None
+
+
 class Prices:
     def __init__(self, provider: Provider, model_id: str, entry: Model | None) -> None:
-        self._key = (provider.name, provider.base_url, model_id)
-        self._fixed: tuple[float, float, float] | None = None
-        if entry and entry.input_price is not None and entry.output_price is not None:
-            cached = entry.cached_input_price
-            cached = entry.input_price if cached is None else cached
-            self._fixed = (entry.input_price, cached, entry.output_price)
+        self._provider, self._model_id = provider, model_id
+        given = entry and {
+            "input_mtok": entry.input_price,
+            "cache_read_mtok": entry.cached_input_price,
+            "output_mtok": entry.output_price,
+        }
+        self._given = {name: rate for name, rate in (given or {}).items() if rate is not None}
+        self._enough = "input_mtok" in self._given and "output_mtok" in self._given
 
-    def cost(self, input_tokens: int, output_tokens: int) -> float | None:
-        if self._fixed:
-            return (input_tokens * self._fixed[0] + output_tokens * self._fixed[2]) / 1e6
-        return None
+    def prepare(self) -> None:
+        """Begin loading genai-prices, which takes about a second, while the model answers."""
+        if not self._enough:
+            begin_once(_listing, *self._listing_key())
+
+    async def usage(self, tokens: Tokens) -> Usage:
+        cost = tokens.reported_cost
+        if cost is None and tokens.input is not None and tokens.output is not None:
+            listing = None if self._enough else await once(_listing, *self._listing_key())
+            cost = self._cost(tokens, listing)
+        return Usage(
+            model_calls=1,
+            input_tokens=tokens.input,
+            cached_input_tokens=None if tokens.input is None else tokens.cache_read,
+            output_tokens=tokens.output,
+            cost_usd=cost,
+        )
+
+    def cost(self, tokens: Tokens) -> float | None:
+        return self._cost(tokens, None if self._enough else _listing(*self._listing_key()))
+
+    def _listing_key(self) -> tuple[str, str, str | None, str]:
+        provider = self._provider
+        return base_url(provider), provider.name, provider.base_url, self._model_id
+
+    def _cost(self, tokens: Tokens, listing: "ModelInfo | None") -> float | None:
+        rates = (_listed_rates(listing, tokens) if listing else {}) | self._given
+        if tokens.input is None or tokens.output is None:
+            return None
+        if "input_mtok" not in rates or "output_mtok" not in rates:
+            return None
+        plain = rates["input_mtok"]
+        write = rates.get("cache_write_mtok", plain)
+        return (
+            max(0, tokens.input - tokens.cache_read - tokens.cache_write) * plain
+            + tokens.cache_read * rates.get("cache_read_mtok", plain)
+            + (tokens.cache_write - tokens.cache_write_1h) * write
+            + tokens.cache_write_1h * rates.get("cache_write_1h_mtok", write)
+            + tokens.output * rates["output_mtok"]
+        ) / 1e6
+
+
+def _listed_rates(listing: "ModelInfo", tokens: Tokens) -> dict[str, float]:
+    """Chosen for each call: rates depend on the date, the hour and the size of the prompt."""
+    context = {"service_tier": tokens.service_tier} if tokens.service_tier else None
+    rates = {}
+    for name, rate in vars(listing.get_prices(datetime.now(UTC), context)).items():
+        if hasattr(rate, "tiers"):
+            reached = [tier.price for tier in rate.tiers if (tokens.input or 0) > tier.start]
+            rate = reached[-1] if reached else rate.base
+        if rate is not None:
+            rates[name] = float(rate)
+    return rates
+
+
+@cache
+def _listing(url: str, provider: str, catalog_url: str | None, model_id: str) -> "ModelInfo | None":
+    """The address in use is tried first, as it says who sends the bill."""
+    from genai_prices.data_snapshot import get_snapshot
+
+    for provider_id, address in ((None, url), (provider, None), (None, catalog_url)):
+        if provider_id or address:
+            try:
+                return get_snapshot().find_provider_model(model_id, None, provider_id, address)[1]
+            except LookupError:
+                continue
+    return None

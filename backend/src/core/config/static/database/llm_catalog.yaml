@@ -41,6 +41,7 @@ providers:
     api_key_env: DASHSCOPE_API_KEY
     default_model: qwen3.7-plus
     capabilities: [tools, json_object]
+    quirks: [small_embedding_batches]
 
   - name: moonshot
     # In China: https://api.moonshot.cn/v1

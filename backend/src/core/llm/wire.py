@@ -1,0 +1,106 @@
+"""What the two protocols share."""
+
+import re
+import uuid
+from collections.abc import Iterable, Set
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import jiter
+
+from ..config.catalog import Quirk
+from .chat import Message, ModelRequest, ToolRequest
+from .prices import Tokens
+
+ABOUT_FORMAT = re.compile(
+    r"response.?(format|schema|mime)|output_(config|format)|json.?(schema|object|mode)"
+    r"|structured.output|grammar",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """The model that a request is written for."""
+
+    name: str
+    model_id: str
+    quirks: tuple[Quirk, ...]
+    max_output_tokens: int | None
+
+    def own_state(self, message: Message) -> dict[str, Any]:
+        """Reasoning and signatures go back only to the model that wrote them."""
+        state = message.get("provider_state") or {}
+        return state if state.get("model") == self.name else {}
+
+    def output_limit(self, request: ModelRequest) -> int | None:
+        return min(filter(None, (request.max_tokens, self.max_output_tokens)), default=None)
+
+
+class Reader(Protocol):
+    """Collects one reply, from a whole body or from a stream's events."""
+
+    text: str
+    finish_reason: str | None
+
+    def feed(self, event: Any) -> None: ...
+
+    def tokens(self) -> Tokens: ...
+
+    def tool_calls(self) -> tuple[ToolRequest, ...]: ...
+
+    def state(self) -> dict[str, Any]:
+        """What must be sent back with the tool calls."""
+        ...
+
+
+class Wire(Protocol):
+    """A protocol's module. `unsupported` holds features that the model lacks or has refused."""
+
+    @property
+    def PATH(self) -> str: ...
+
+    def request_body(
+        self, request: ModelRequest, target: Target, unsupported: Set[str], stream: bool
+    ) -> dict[str, Any]: ...
+
+    def refused_feature(self, body: dict[str, Any], complaint: str) -> str | None:
+        """The feature that a 400 is about, if the request can do without it."""
+        ...
+
+    def new_reader(self) -> Reader: ...
+
+
+def answer_schema(request: ModelRequest) -> dict[str, Any] | None:
+    """None while tools may be called: on many servers a forced format rules the calls out."""
+    schema = None if request.tools and request.may_call_tools else request.schema
+    return schema if schema and schema.get("type") == "object" else None
+
+
+def tool_requests(calls: Iterable[tuple[Any, Any, Any]]) -> tuple[ToolRequest, ...]:
+    """From each call's id, name and arguments. A missing or repeated id is replaced."""
+    requests: dict[str, ToolRequest] = {}
+    for call_id, name, arguments in calls:
+        if not name:
+            raise ValueError("a tool call has no name")
+        if not isinstance(call_id, str) or not call_id or call_id in requests:
+            call_id = f"call_{uuid.uuid4().hex[:24]}"
+        requests[call_id] = ToolRequest(id=call_id, name=name, arguments=parse_arguments(arguments))
+    return tuple(requests.values())
+
+
+def parse_arguments(text: str) -> dict[str, Any] | str:
+    try:
+        value = jiter.from_json(text.strip().encode() or b"{}", allow_inf_nan=False)
+    except ValueError:
+        return text
+    return {} if value is None else value if isinstance(value, dict) else text
+
+
+def count(value: Any) -> int | None:
+    """A token count, if it is one."""
+    return int(value) if type(value) in (int, float) and 0 <= value < 2**31 else None
+
+
+def ascii_name(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]", "_", text)[:64]
