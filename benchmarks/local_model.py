@@ -1,12 +1,9 @@
 """Three agents in turn on the local model, against xllamacpp's own defaults in the same run.
 
-python benchmarks/local_model.py [--busy N]     # N processes compete for the cores
+python benchmarks/local_model.py
 """
 
-import argparse
 import asyncio
-import subprocess
-import sys
 import time
 
 import xllamacpp
@@ -29,9 +26,6 @@ def turns(number):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--busy", type=int, default=0)
-    busy = parser.parse_args().busy
     params = xllamacpp.CommonParams()
     params.model.path, params.verbosity, params.ui = str(gguf_file(MODEL)), -1, False
     stock = xllamacpp.Server(params)
@@ -45,21 +39,13 @@ def main():
         ),
     }
     seconds = dict.fromkeys(contenders, 0.0)
-    rivals = []
-    try:
-        for number in range(3):
-            for name, complete in contenders.items():
-                started = time.perf_counter()
-                for messages in turns(number):
-                    complete(messages)
-                seconds[name] += (time.perf_counter() - started) / 2 if number else 0
+    for number in range(3):
+        for name, complete in contenders.items():
+            started = time.perf_counter()
+            for messages in turns(number):
+                complete(messages)
             # The first round loads the model and is not counted.
-            rivals = rivals or [
-                subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(busy)
-            ]
-    finally:
-        for rival in rivals:
-            rival.kill()
+            seconds[name] += (time.perf_counter() - started) / 2 if number else 0
     for name, spent in seconds.items():
         print(f"{name}: {spent:.1f} s a round, {spent / seconds['crewyard']:.2f}x")
 

@@ -54,6 +54,10 @@ def read_catalog_files(config_dir: Path | None) -> CatalogFiles:
     llm = read_yaml(config_file(config_dir, LLM_CATALOG))
     users = read_yaml(config_file(config_dir, USER_AGENT_CATALOG))
     files = CatalogFiles(validate(llm, LLMCatalog), validate(users, UserAgentCatalog), llm, users)
+    for document, section in ((llm, "providers"), (users, "agents")):
+        # Seeding from a file that was emptied by accident would delete every unedited row.
+        if document.readable and document.data is None:
+            document.report((), f'the file is empty. Restore it, or write "{section}: []".')
     # These checks go by the plain data, so that one fault of shape does not hide the others.
     providers, models = list(_entries(llm, "providers")), list(_entries(llm, "models"))
     agents = list(_entries(users, "agents"))

@@ -93,6 +93,12 @@ def test_files_as_people_save_them(tmp_path, encoding):
     assert files.user_agent_document.line(("agents", 0, "role")) == 3
 
 
+def test_an_emptied_file_is_refused(tmp_path):
+    write(tmp_path, "llm", "")
+    with pytest.raises(ConfigError, match="the file is empty"):
+        read_catalogs(tmp_path)
+
+
 def test_the_commented_example_is_valid(tmp_path):
     shipped = (STATIC_ROOT / "database/user_agent_catalog.yaml").read_text()
     example = shipped[shipped.index("# agents:") :].splitlines()[:-1]
