@@ -1,0 +1,73 @@
+"""Run CrewAI crews inside your own service. Each name is imported when it is first used."""
+
+from typing import TYPE_CHECKING
+
+from ._core import exporter
+
+if TYPE_CHECKING:
+    from core.agent.crewai.crew import Crew as Crew
+    from core.agent.crewai.factory import create_crew as create_crew
+    from core.agent.crewai.result import Citation as Citation
+    from core.agent.crewai.result import RunResult as RunResult
+    from core.agent.crewai.template_loader import CrewAITemplate as CrewAITemplate
+    from core.agent.crewai.template_loader import load_crewai_template as load_crewai_template
+    from core.config.initial.init_data import init_data as init_data
+    from core.engine.budget import Budget as Budget
+    from core.engine.events import Event as Event
+    from core.engine.usage import Usage as Usage
+    from core.errors import BudgetExceededError as BudgetExceededError
+    from core.errors import ConfigError as ConfigError
+    from core.errors import CrewyardError as CrewyardError
+    from core.errors import GuardrailError as GuardrailError
+    from core.errors import MissingExtraError as MissingExtraError
+    from core.errors import ModelAuthError as ModelAuthError
+    from core.errors import ModelError as ModelError
+    from core.errors import ModelOutputError as ModelOutputError
+    from core.errors import RunCancelledError as RunCancelledError
+    from core.errors import RunConflictError as RunConflictError
+    from core.errors import RunNotFoundError as RunNotFoundError
+    from core.errors import RunTimeoutError as RunTimeoutError
+    from core.errors import StorageError as StorageError
+    from core.errors import ToolError as ToolError
+    from core.errors import ToolServerError as ToolServerError
+    from core.errors import UsageError as UsageError
+    from core.knowledge.store import Knowledge as Knowledge
+    from core.tools.calls import ToolCall as ToolCall
+    from core.tools.context import run_context as run_context
+    from core.tools.tool import tool as tool
+
+_MODULES = {
+    "Crew": "agent.crewai.crew",
+    "create_crew": "agent.crewai.factory",
+    "Citation": "agent.crewai.result",
+    "RunResult": "agent.crewai.result",
+    "CrewAITemplate": "agent.crewai.template_loader",
+    "load_crewai_template": "agent.crewai.template_loader",
+    "init_data": "config.initial.init_data",
+    "Budget": "engine.budget",
+    "Event": "engine.events",
+    "Usage": "engine.usage",
+    "BudgetExceededError": "errors",
+    "ConfigError": "errors",
+    "CrewyardError": "errors",
+    "GuardrailError": "errors",
+    "MissingExtraError": "errors",
+    "ModelAuthError": "errors",
+    "ModelError": "errors",
+    "ModelOutputError": "errors",
+    "RunCancelledError": "errors",
+    "RunConflictError": "errors",
+    "RunNotFoundError": "errors",
+    "RunTimeoutError": "errors",
+    "StorageError": "errors",
+    "ToolError": "errors",
+    "ToolServerError": "errors",
+    "UsageError": "errors",
+    "Knowledge": "knowledge.store",
+    "ToolCall": "tools.calls",
+    "run_context": "tools.context",
+    "tool": "tools.tool",
+}
+
+__all__ = sorted(_MODULES)  # pyright: ignore[reportUnsupportedDunderAll]
+__getattr__, __dir__ = exporter(__name__, _MODULES)

@@ -4,8 +4,10 @@ import importlib
 import importlib.util
 import sys
 import threading
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 _INIT = Path(__file__).resolve().parent.parent / "core" / "__init__.py"
 _PRIVATE_NAME = "_crewyard_core"
@@ -19,6 +21,19 @@ def load(module: str) -> ModuleType:
     with _lock:
         _name = _name or _import_root()
     return importlib.import_module(f"{_name}.{module}")
+
+
+def exporter(
+    package: str, modules: Mapping[str, str]
+) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
+    """A module's `__getattr__` and `__dir__`, for names that are each in a module of `core`."""
+
+    def get(name: str) -> Any:
+        if name not in modules:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        return getattr(load(modules[name]), name)
+
+    return get, lambda: sorted(modules)
 
 
 def _import_root() -> str:

@@ -36,6 +36,12 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     return f" Choose from: {', '.join(known[:20])}{more}." if known else ""
 
 
+def describe_faults(error: ValidationError) -> str:
+    """In one line, for a model that is to mend its reply or its arguments."""
+    faults = error.errors(include_input=False)[:5]
+    return "; ".join(f"{'.'.join(map(str, f['loc'])) or 'the value'}: {f['msg']}" for f in faults)
+
+
 def load(document: Document, shape: type[T]) -> T:
     """Validate a file that stands alone, raising with all of its problems."""
     value = validate(document, shape)
@@ -106,7 +112,7 @@ def _data_key(data: Any, fault: ErrorDetails) -> Key:
         in_list = isinstance(data, list) and isinstance(part, int) and part < len(data)
         if in_list or (isinstance(data, dict) and part in data):
             key.append(part)
-            data = data[part]
+            data = _descend(data, (part,))
     return (*key, fault["loc"][-1]) if fault["type"] == "missing" else tuple(key)
 
 

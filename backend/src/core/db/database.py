@@ -60,6 +60,12 @@ class Database:
                 if synced and not connection.invalidated:
                     driver.execute("PRAGMA synchronous = NORMAL")
 
+    def scrub(self) -> None:
+        """After a purge: SQLite's write-ahead log still holds the text that was deleted."""
+        if self.is_sqlite:
+            with self.read() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
     @contextlib.contextmanager
     def _translated(self) -> Iterator[None]:
         try:
@@ -121,6 +127,7 @@ def _configure_sqlite(driver: sqlite3.Connection, _record: object) -> None:
             time.sleep(0.02)
     driver.execute("PRAGMA synchronous = NORMAL")
     driver.execute("PRAGMA foreign_keys = ON")
+    driver.execute("PRAGMA secure_delete = ON")
 
 
 def _after_fork() -> None:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from ..config.catalog import Capability
 from ..engine.usage import Usage
+from ..errors import ModelOutputError
 
 Message = dict[str, Any]
 """JSON only, since requests are hashed and journalled. One of:
@@ -56,6 +57,13 @@ class ModelReply(BaseModel):
     usage: Usage
     provider_state: dict[str, Any] = {}
     """What the provider wants back with this message, such as reasoning or its signature."""
+
+    def require_whole(self, where: str) -> None:
+        if self.truncated:
+            raise ModelOutputError(
+                f"{self.model} reached its output limit before it finished, {where}. "
+                "Ask for less, or raise its max_output_tokens in llm_catalog.yaml."
+            )
 
     def as_message(self) -> Message:
         message: Message = {"role": "assistant", "content": self.text}

@@ -1,0 +1,153 @@
+"""The gate before the user: from the tasks' outputs to a checked, cited result."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from ...config.text import has_chinese
+from ...engine.run import Run
+from ...llm.chat import OnText
+from ...tools.calls import ToolCall
+from .blueprint import Blueprint
+from .briefing import Briefing
+from .result import Citation, RunResult
+from .template import Step
+from .text_stream import TextStream
+
+if TYPE_CHECKING:
+    from ...knowledge.grounding import Evidence
+    from ...knowledge.results import Snippet
+
+
+class Answerer:
+    def __init__(self, run: Run, blueprint: Blueprint, briefing: Briefing) -> None:
+        self._run, self._blueprint, self._briefing = run, blueprint, briefing
+        self._workflow = blueprint.template.workflow
+        self._tasks = [step.task for step in self._workflow.steps]
+        self._stream = TextStream(run)
+        said = briefing.request.message or " ".join(briefing.request.inputs.values())
+        language = blueprint.language or ("zh" if has_chinese(said) else "en")
+        self._notice = partial(blueprint.template.wording.notice, language)
+
+    def is_foregone(self) -> bool:
+        """Whether "nothing found" is sure to be the answer, so that more calls would be wasted."""
+        steps = self._workflow.steps
+        may_help = (s.kind == "plain" or self._blueprint.tools_of(s) for s in steps)
+        return self._found_nothing() and not any(may_help)
+
+    def streamer(self, step: Step) -> OnText | None:
+        """Where there are passages, each sentence is held back until it has been checked."""
+        answers = step.task == (self._workflow.answer or self._tasks[-1])
+        if not (self._run.attempt.streaming and answers) or self._found_nothing():
+            return None
+        if (evidence := self._evidence()) is None:
+            return self._stream.show
+        return lambda text: self._stream.show(evidence.supported_part(text, finished=False))
+
+    def paused(self) -> RunResult:
+        pending = [call for call in self._calls() if call.is_pending]
+        notices = [
+            self._notice(status, tools=", ".join(dict.fromkeys(names)))
+            for status in ("interrupted", "awaiting_approval")
+            if (names := [call.name for call in pending if call.status == status])
+        ]
+        return self._result("awaiting_approval", " ".join(notices))
+
+    def finished(self) -> RunResult:
+        briefing, warnings = self._briefing, self._warnings()
+        done = [task for task in self._tasks if task in briefing.outputs]
+        last = self._workflow.answer if self._workflow.answer in done else done[-1]
+        text, more = briefing.outputs[last], dict[str, Any]()
+        unclear = briefing.intent is not None and briefing.intent.type == "unclear"
+        if self._found_nothing():
+            text, more, unclear = self._notice("not_found"), {"grounding": "not_found"}, True
+        elif evidence := self._evidence():
+            text, more = self._checked(text, evidence)
+        elif briefing.organized:
+            more = {"next_steps": briefing.organized.next_steps}
+        response = "\n\n".join(filter(None, (text, *warnings)))
+        self._stream.show(response, final=True)
+        status = "needs_clarification" if unclear else "completed"
+        return self._result(status, response, warnings=warnings, **more)
+
+    def _checked(self, text: str, evidence: "Evidence") -> tuple[str, dict[str, Any]]:
+        """The answer, if the evidence bears it out. Otherwise it is cut before its first
+        unsupported sentence, and the documents speak for themselves."""
+        organized, supported = self._briefing.organized, evidence.supported_part(text)
+        if supported == text:
+            cited = _retrieved(organized.citations if organized else (), evidence.passages)
+            steps = organized.next_steps if organized else ()
+            return text, {
+                "grounding": "supported",
+                "citations": _citations(evidence.sources_of(text, cited)),
+                "next_steps": [step for step in steps if evidence.supports(step)],
+            }
+        quotes = evidence.best_sentences()
+        lines = (f"> {sentence}" for sentence, _ in quotes)
+        blocks = (supported.strip(), self._notice("unsupported"), *lines)
+        passages = [*(passage for _, passage in quotes), *evidence.sources_of(supported)]
+        more = {"grounding": "quoted", "citations": _citations(passages)}
+        return "\n\n".join(filter(None, blocks)), more
+
+    def _evidence(self) -> "Evidence | None":
+        briefing, template = self._briefing, self._blueprint.template
+        if not briefing.passages:
+            return None
+        from ...knowledge.grounding import Evidence
+
+        also = [
+            *briefing.request.inputs.values(),
+            *(text for turn in briefing.history for text in turn),
+            *(text for _, text in template.texts()),
+            *(call.output or call.error or "" for call in self._calls()),
+        ]
+        strict = any("small" in model.capabilities for model in self._blueprint.models.values())
+        question = briefing.request.message or " ".join(briefing.request.inputs.values())
+        return Evidence(question, briefing.passages, also, word_for_word=strict)
+
+    def _found_nothing(self) -> bool:
+        briefing = self._briefing
+        asked = briefing.intent is not None and briefing.intent.type == "question"
+        return asked and briefing.passages == [] and not self._calls()
+
+    def _calls(self) -> list[ToolCall]:
+        return self._briefing.tool_calls(self._tasks)
+
+    def _warnings(self) -> list[str]:
+        talks = (t for task in self._tasks for t in self._briefing.conversations.get(task, ()))
+        return [
+            self._notice("tool_limit", task=talk.step, limit=talk.max_rounds)
+            for talk in talks
+            if talk.hit_limit
+        ]
+
+    def _result(self, status: Any, response: str, **more: Any) -> RunResult:
+        briefing = self._briefing
+        return RunResult(
+            run_id=self._run.id,
+            status=status,
+            response=response,
+            intent=briefing.intent,
+            tool_calls=self._calls(),
+            outputs={t: briefing.outputs[t] for t in self._tasks if t in briefing.outputs},
+            files=sorted(briefing.files),
+            usage=self._run.meter.usage,
+            **more,
+        )
+
+
+def _retrieved(cited: Iterable[Any], passages: "Sequence[Snippet]") -> "list[Snippet]":
+    """The passages that a model meant, by number or by name. Anything else is dropped."""
+    known: dict[str, Snippet] = {}
+    for passage in reversed(passages):
+        known |= {passage.document_id: passage, passage.source_ref: passage}
+    known |= {str(number): passage for number, passage in enumerate(passages, 1)}
+    names = (name for c in cited for name in (c.values() if isinstance(c, dict) else [c]))
+    labels = (re.sub(r"^\[(\d+)\].*", r"\1", str(name).strip()) for name in names)
+    return [known[label] for label in labels if label in known]
+
+
+def _citations(passages: "Iterable[Snippet]") -> list[Citation]:
+    each_once = {(p.source_ref, p.text): p for p in passages}.values()
+    return [Citation(source_ref=p.source_ref, score=p.score, text=p.text) for p in each_once]

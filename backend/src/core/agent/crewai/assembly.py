@@ -1,0 +1,152 @@
+"""From a template to a blueprint: find each agent's model and each tool's code."""
+
+import importlib
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ...config.catalog import LLMCatalog, UserAgent
+from ...config.origin import Origin
+from ...config.schema import suggest
+from ...errors import ConfigError, Problem, UsageError
+from ...llm.chat import ChatModel
+from ...llm.models import default_model_name, resolve_model
+from ...tools import builtin
+from ...tools.allowlist import ToolEntry
+from ...tools.tool import Tool, as_tool
+from . import bridge
+from .references import not_allowed
+from .template import CrewAITemplate
+
+
+def choose_models(
+    template: CrewAITemplate,
+    catalog: LLMCatalog,
+    forced: str | ChatModel | None,
+    default: str | None,
+) -> dict[str, ChatModel]:
+    """`forced` is for every agent, unless a user agent's row names a model. `default` is for
+    those that name none."""
+    resolved: dict[str, ChatModel] = {}
+
+    def named(name: str) -> ChatModel:
+        return resolved.get(name) or resolved.setdefault(name, resolve_model(name, catalog))
+
+    models, problems = {}, []
+    for agent in template.working_agents:
+        own, origin = template.agents[agent].llm, template.origins.get(f"agents.{agent}.llm")
+        if forced is not None and not isinstance(forced, str):
+            models[agent] = forced
+        elif own and origin and (forced is None or origin.is_row):
+            try:
+                models[agent] = named(own)
+            except UsageError as error:
+                problems.append(origin.problem(str(error)))
+        else:
+            models[agent] = named(forced or default or default_model_name(catalog))
+    if problems:
+        raise ConfigError(problems)
+    return models
+
+
+def apply_user_agent(template: CrewAITemplate, row: UserAgent) -> CrewAITemplate:
+    if faults := user_agent_faults(template, row):
+        raise ConfigError(Origin.of_row(row, field).problem(text) for field, text in faults)
+    return template.overridden(row)
+
+
+def user_agent_faults(template: CrewAITemplate, row: UserAgent) -> list[tuple[str, str]]:
+    """Each field at fault, with its message."""
+    faults = [
+        ("tools", not_allowed(name, list(template.tools)))
+        for name in row.tools or ()
+        if name not in template.tools
+    ]
+    if row.agent not in template.agents:
+        faults.append(("agent", f'no agent "{row.agent}".{suggest(row.agent, template.agents)}'))
+    return faults
+
+
+def passed_tools(sources: Iterable[Any]) -> dict[str, Tool]:
+    if callable(sources) or isinstance(sources, str):
+        raise UsageError("tools must be a list, such as tools=[lookup_order].")
+    tools = [as_tool(source) for source in sources]
+    _require_distinct(tools)
+    return {tool.name: tool for tool in tools}
+
+
+def gather_tools(template: CrewAITemplate, known: Mapping[str, Tool]) -> dict[str, Tool]:
+    """The tools passed in code, and those that agents and tasks name, under tools.yaml's rules."""
+    tools, problems = dict(known), list[Problem]()
+    for name, named_at in template.named_tools.items():
+        entry = template.tools.get(name)
+        try:
+            if name not in tools and entry and (loaded := _load(template, name, entry)):
+                tools[name] = loaded
+        except UsageError as error:
+            problems.append(template.origins[f"tools.{name}"].problem(str(error)))
+            continue
+        if name not in tools and (entry or not template.stock):
+            message = (
+                f'the tool "{name}" has no code. Pass it to create_crew(tools=...), '
+                'or give it "python: module:name" in tools.yaml.'
+            )
+            problems.append(named_at.problem(message))
+    if problems:
+        raise ConfigError(problems)
+    ruled = {name: _ruled(name, tool, template.tools.get(name)) for name, tool in tools.items()}
+    _require_distinct(ruled.values())
+    return ruled
+
+
+def import_object(path: str) -> Any:
+    """`module:name`."""
+    module, _, name = path.partition(":")
+    try:
+        return getattr(importlib.import_module(module), name)
+    except (ImportError, AttributeError, SyntaxError, ValueError, TypeError) as error:
+        raise UsageError(f'cannot import "{path}": {error}') from error
+
+
+def _load(template: CrewAITemplate, name: str, entry: ToolEntry) -> Tool | None:
+    folder = Path(template.origins[f"tools.{name}"].file).parent.absolute()
+    if entry.builtin == "read_file":
+        root = (folder / Path(entry.root or "").expanduser()).resolve()
+        if not root.is_dir():
+            raise UsageError(f'its root, "{root}", is not a folder.')
+        return replace(as_tool(bridge.load("file_reader").file_reader(root)), idempotent=True)
+    if entry.builtin:
+        return replace(as_tool(getattr(builtin, entry.builtin)), idempotent=True)
+    if entry.python:
+        # It may import CrewAI's tools, which would otherwise load a .env into the process.
+        with bridge.host_preserved():
+            found = import_object(entry.python)
+        return as_tool(found() if isinstance(found, type) and hasattr(found, "run") else found)
+    if entry.mcp:
+        from ...tools.mcp import mcp_tool
+
+        return mcp_tool(entry.mcp, template.mcp_servers[entry.mcp], folder, entry.mcp_name or name)
+    return None
+
+
+def _ruled(name: str, tool: Tool, entry: ToolEntry | None) -> Tool:
+    """YAML can add an approval, but never take away one that the code asks for."""
+    if entry is None:
+        return tool
+    return replace(
+        tool,
+        name=name,
+        description=entry.description or tool.description,
+        approval=entry.approval or tool.approval,
+        idempotent=entry.idempotent or tool.idempotent,
+        timeout=tool.timeout or entry.timeout,
+        max_output_chars=entry.max_output_chars,
+    )
+
+
+def _require_distinct(tools: Iterable[Tool]) -> None:
+    for name, count in Counter(tool.wire_name for tool in tools).items():
+        if count > 1:
+            raise UsageError(f'Two tools are named "{name}". Rename one with tool(..., name=...).')

@@ -1,0 +1,133 @@
+"""Everything that decides what a run does. It is stored with the run, so that a resumed run
+finishes on the configuration that it began with."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from ...config.hashing import canonical_json, digest
+from ...config.settings import Language
+from ...errors import UsageError
+from ...llm.chat import ChatModel
+from ...tools.tool import Tool
+from .sources import Shelf
+from .template import CrewAITemplate, Step
+
+
+@dataclass(frozen=True, eq=False)
+class Blueprint:
+    template: CrewAITemplate
+    models: Mapping[str, ChatModel]
+    """By agent."""
+    tools: Mapping[str, Tool]
+    passed: tuple[str, ...] = ()
+    """The tools that the host passed in code."""
+    shelf: Shelf | None = None
+    language: Language | None = None
+    output_dir: Path | None = None
+    user_agent: str | None = None
+
+    def tools_of(self, step: Step) -> tuple[Tool, ...]:
+        """A task's own tools, else its agent's. A tool that was passed in code and that no YAML
+        hands out goes to the execution steps, or in a crew without one to every step."""
+        if not step.uses_tools:
+            return ()
+        template = self.template
+        named = template.tasks[step.task].tools or template.agents[step.agent].tools or ()
+        if step.kind == "execution" or not self._has_execution:
+            named = (*named, *self._unassigned)
+        return tuple(self.tools[name] for name in dict.fromkeys(named) if name in self.tools)
+
+    def require_capable_models(self) -> None:
+        for step in self.template.workflow.steps:
+            model, tools = self.models[step.agent], self.tools_of(step)
+            if tools and "tools" not in model.capabilities:
+                raise UsageError(
+                    f"The {step.agent} agent has tools ({', '.join(t.name for t in tools)}), but "
+                    f"{model.name} cannot call tools. Name a model that can, or set a provider's "
+                    "key such as OPENAI_API_KEY (see: crewyard models)."
+                )
+
+    @cached_property
+    def json(self) -> str:
+        tools = {
+            name: {
+                "description": tool.description,
+                "parameters": tool.parameters,
+                "approval": tool.approval is True,
+                "idempotent": tool.idempotent,
+            }
+            for name, tool in self.tools.items()
+        }
+        return canonical_json(
+            {
+                "template": self.template.to_json(),
+                "models": {agent: model.name for agent, model in self.models.items()},
+                "tools": tools,
+                "passed": self.passed,
+                "shelf": self.shelf and self.shelf.to_json(),
+                "language": self.language,
+                "output_dir": self.output_dir and str(self.output_dir),
+                "user_agent": self.user_agent,
+            }
+        )
+
+    @cached_property
+    def hash(self) -> str:
+        return digest(self.json)
+
+    @classmethod
+    def from_json(
+        cls,
+        stored: Mapping[str, Any],
+        model_named: Callable[[str], ChatModel],
+        tools: Mapping[str, Tool],
+        shelf_from: Callable[[Mapping[str, Any]], Shelf],
+    ) -> Self:
+        """Code comes only from `tools`: a database row never names what is imported or started."""
+        return cls(
+            template=CrewAITemplate.from_json(stored["template"]),
+            models={agent: model_named(name) for agent, name in stored["models"].items()},
+            tools={
+                name: _as_declared(name, spec, tools.get(name))
+                for name, spec in stored["tools"].items()
+            },
+            passed=tuple(stored["passed"]),
+            shelf=stored["shelf"] and shelf_from(stored["shelf"]),
+            language=stored["language"],
+            output_dir=stored["output_dir"] and Path(stored["output_dir"]),
+            user_agent=stored["user_agent"],
+        )
+
+    @cached_property
+    def _has_execution(self) -> bool:
+        return any(step.kind == "execution" for step in self.template.workflow.steps)
+
+    @cached_property
+    def _unassigned(self) -> tuple[str, ...]:
+        return tuple(name for name in self.passed if name not in self.template.named_tools)
+
+
+def missing_tool(name: str) -> UsageError:
+    return UsageError(
+        f'The run needs the tool "{name}", which this crew does not have. Resume it from the '
+        "program that has it, or name that crew with --app module:crew."
+    )
+
+
+def _as_declared(name: str, spec: Mapping[str, Any], current: Tool | None) -> Tool:
+    """Described as it was, so that journalled requests still match, under the stricter rules."""
+
+    def absent(*_args: Any, **_kwargs: Any) -> Any:
+        raise missing_tool(name)
+
+    current = current or Tool(name, "", {}, absent, absent)
+    return replace(
+        current,
+        description=spec["description"],
+        parameters=spec["parameters"],
+        approval=spec["approval"] or current.approval,
+        idempotent=spec["idempotent"] and current.idempotent,
+    )

@@ -1,0 +1,57 @@
+"""What a run of the crew knows so far."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from ...config.tokens import estimate_tokens
+from ...llm.chat import ChatModel
+from ...tools.calls import ToolCall
+from .conversation import Conversation
+from .replies import Intent, Organized
+from .request import CrewRequest
+
+if TYPE_CHECKING:
+    from ...knowledge.results import Snippet
+
+_PASSAGES_SHARE_OF_CONTEXT = 0.35
+
+
+@dataclass
+class Briefing:
+    request: CrewRequest
+    history: Sequence[Sequence[str]] = ()
+    """Each earlier message of the session with its response, oldest first."""
+    passages: "Sequence[Snippet] | None" = None
+    """None where documents play no part; empty where none is relevant."""
+    intent: Intent | None = None
+    organized: Organized | None = None
+    outputs: dict[str, str] = field(default_factory=dict)
+    conversations: dict[str, list[Conversation]] = field(default_factory=dict)
+    """By task: its agent's, then those of the coworkers that it called on."""
+    files: list[str] = field(default_factory=list)
+
+    def take_passages(self, found: "Sequence[Snippet]", readers: Iterable[ChatModel]) -> None:
+        """The best passage, and as many more as every model that reads them has room for."""
+        room = min(
+            0
+            if "small" in model.capabilities
+            else model.context_tokens * _PASSAGES_SHARE_OF_CONTEXT
+            for model in readers
+        )
+        kept = []
+        for passage in found:
+            room -= estimate_tokens(passage.text)
+            if kept and room < 0:
+                break
+            kept.append(passage)
+        self.passages = kept
+
+    def take_intent(self, intent: Intent) -> None:
+        self.intent = intent
+        if intent.type in ("chat", "unclear"):
+            self.passages = None
+
+    def tool_calls(self, tasks: Iterable[str]) -> list[ToolCall]:
+        talks = (talk for task in tasks for talk in self.conversations.get(task, ()))
+        return [call for talk in talks for call in talk.calls]

@@ -1,0 +1,164 @@
+"""`Crew`: the ways to start, follow, resume and cancel a run."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from ...engine.budget import Budget
+from ...engine.events import Event
+from ...engine.lifecycle import Decision
+from ...engine.loop import engine_loop
+from ...engine.run import Attempt
+from ...errors import Problem, UsageError
+from . import bridge, runs
+from .request import as_text
+from .result import RunResult
+from .setup import Setup
+
+
+class Crew:
+    """Made by `create_crew`. It holds nothing of any one run, so every run may share it."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+
+    @property
+    def models(self) -> dict[str, str]:
+        """Each agent's `provider/model`."""
+        return {agent: model.name for agent, model in self._setup.blueprint(None).models.items()}
+
+    @property
+    def warnings(self) -> tuple[Problem, ...]:
+        """What in the YAML is not used, or had to be guessed."""
+        return self._setup.blueprint(None).template.warnings
+
+    def run(
+        self,
+        message: str | None = None,
+        *,
+        session_id: str | None = None,
+        tenant_id: str | None = None,
+        timeout: float | None = None,
+        inputs: Mapping[str, Any] | None = None,
+        budget: Budget | None = None,
+    ) -> RunResult:
+        """Run to an answer or a pause. `inputs` fill the YAML's `{placeholders}`."""
+        ask = runs.Ask(message, session_id, tenant_id, inputs, budget)
+        return engine_loop.wait(runs.start(self._setup, ask, Attempt(timeout)))
+
+    async def arun(
+        self,
+        message: str | None = None,
+        *,
+        session_id: str | None = None,
+        tenant_id: str | None = None,
+        timeout: float | None = None,
+        inputs: Mapping[str, Any] | None = None,
+        budget: Budget | None = None,
+    ) -> RunResult:
+        """Like `run`. Cancelling the task that awaits this cancels the run."""
+        ask = runs.Ask(message, session_id, tenant_id, inputs, budget)
+        return await engine_loop.call(runs.start(self._setup, ask, _from_this_loop(timeout)))
+
+    async def stream(
+        self,
+        message: str | None = None,
+        *,
+        session_id: str | None = None,
+        tenant_id: str | None = None,
+        timeout: float | None = None,
+        inputs: Mapping[str, Any] | None = None,
+        budget: Budget | None = None,
+    ) -> AsyncIterator[Event]:
+        """Like `arun`, as events that end with the result. Leaving early cancels the run."""
+        loop, events = asyncio.get_running_loop(), asyncio.Queue[Event | None]()
+
+        def relay(event: Event | None) -> None:
+            with contextlib.suppress(RuntimeError):  # the consumer's loop has closed
+                loop.call_soon_threadsafe(events.put_nowait, event)
+
+        ask = runs.Ask(message, session_id, tenant_id, inputs, budget)
+        attempt = replace(_from_this_loop(timeout), hooks=[relay], streaming=True)
+        running = engine_loop.submit(runs.start(self._setup, ask, attempt))
+        running.add_done_callback(lambda _: relay(None))
+        try:
+            while event := await events.get():
+                yield event
+            result = running.result()
+            yield Event("result", result.run_id, status=result.status, result=result)
+        finally:
+            running.cancel()
+
+    def resume(
+        self,
+        run_id: str,
+        *,
+        approve: bool | None = None,
+        reason: str | None = None,
+        call_id: str | None = None,
+        tenant_id: str | None = None,
+        timeout: float | None = None,
+        budget: Budget | None = None,
+    ) -> RunResult:
+        """Go on with a paused, failed or crashed run, from any process, repeating no finished call.
+
+        `approve` decides the pending tool calls, or only `call_id`; a refusal's `reason` reaches
+        the model. With `tenant_id`, another tenant's run is not found. A run that has nothing
+        to do returns its stored result.
+        """
+        decision, attempt = _decision(approve, reason, call_id), Attempt(timeout, budget)
+        return engine_loop.wait(runs.resume(self._setup, run_id, tenant_id, decision, attempt))
+
+    async def aresume(
+        self,
+        run_id: str,
+        *,
+        approve: bool | None = None,
+        reason: str | None = None,
+        call_id: str | None = None,
+        tenant_id: str | None = None,
+        timeout: float | None = None,
+        budget: Budget | None = None,
+    ) -> RunResult:
+        """Like `resume`."""
+        decision = _decision(approve, reason, call_id)
+        attempt = replace(_from_this_loop(timeout), budget=budget)
+        return await engine_loop.call(
+            runs.resume(self._setup, run_id, tenant_id, decision, attempt)
+        )
+
+    def cancel(self, run_id: str, *, tenant_id: str | None = None) -> bool:
+        """Stop a run for good, in whichever process it is. False if it had already ended."""
+        return engine_loop.wait(runs.cancel(self._setup.database, run_id, tenant_id))
+
+    async def acancel(self, run_id: str, *, tenant_id: str | None = None) -> bool:
+        """Like `cancel`."""
+        return await engine_loop.call(runs.cancel(self._setup.database, run_id, tenant_id))
+
+    def to_crewai(self) -> Any:
+        """A new plain `crewai.Crew`, for `kickoff(inputs={"message": ...})`.
+
+        It runs outside the engine: every task runs, with no journal, budget, documents or
+        `output_file`, and a tool that needs approval refuses.
+        """
+        return bridge.load("plain").plain_crew(self._setup.blueprint(None))
+
+
+def setup_of(crew: Crew) -> Setup:
+    """For the workbench, which rehearses a crew's runs."""
+    return crew._setup
+
+
+def _from_this_loop(timeout: float | None) -> Attempt:
+    return Attempt(timeout, caller_loop=asyncio.get_running_loop())
+
+
+def _decision(approve: bool | None, reason: str | None, call_id: str | None) -> Decision | None:
+    if not isinstance(approve, bool | None):
+        # The text "false" from a form must not count as a yes.
+        raise UsageError(f"approve must be True or False, not {approve!r}.")
+    if approve is None and (reason or call_id):
+        raise UsageError("reason and call_id go with approve=True or approve=False.")
+    return None if approve is None else Decision(approve, reason and as_text(reason), call_id)

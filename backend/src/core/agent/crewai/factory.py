@@ -1,0 +1,105 @@
+"""`create_crew`: read the YAML, the database and the host's tools once, and make a `Crew`."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ...config.initial.init_data import open_database
+from ...config.schema import suggest
+from ...config.settings import load_settings
+from ...db.catalog import read_catalog, read_user_agents, user_agent_names
+from ...db.database import Database
+from ...engine.budget import Budget
+from ...errors import UsageError
+from ...llm.chat import ChatModel
+from . import bridge
+from .assembly import apply_user_agent, choose_models, gather_tools, passed_tools
+from .blueprint import Blueprint
+from .crew import Crew
+from .setup import Setup
+from .sources import open_shelf
+from .template import CrewAITemplate
+from .template_loader import load_crewai_template
+
+if TYPE_CHECKING:
+    from ...knowledge.store import Knowledge
+
+PathLike = str | os.PathLike[str]
+
+
+def create_crew(
+    *,
+    model: str | ChatModel | None = None,
+    tools: Iterable[Any] = (),
+    config_dir: PathLike | None = None,
+    database_url: str | None = None,
+    user_agent: str | None = None,
+    knowledge: "Knowledge | PathLike | Iterable[PathLike] | None" = None,
+    budget: Budget | None = None,
+    daily_budget: Budget | Mapping[str, Budget] | None = None,
+    output_dir: PathLike = "output",
+) -> Crew:
+    """Build a crew once, and share it between any number of runs, threads and event loops.
+
+    Args:
+        model: `provider/model` for every agent, in place of their own `llm`.
+        tools: Functions (sync or async), CrewAI tools, or either one wrapped in `tool()`.
+        config_dir: A folder from `crewyard init`, or a CrewAI project's `config` folder.
+        database_url: Where the catalogs and the journal are. Default: SQLite in CREWYARD_HOME.
+        user_agent: The name of an entry in the user-agent catalog.
+        knowledge: A `Knowledge` collection, or files and folders to index now.
+        budget: For each run, in place of workflow.yaml's.
+        daily_budget: For each tenant per UTC day, or by tenant id with "*" for all the others.
+        output_dir: The only folder that a task's `output_file` may write to.
+    """
+    settings = load_settings(config_dir=config_dir, database_url=database_url)
+    template = load_crewai_template(settings.config_dir)
+    _check_arguments(model, budget, daily_budget)
+    passed = passed_tools(tools)
+    database = open_database(settings)
+    catalog = read_catalog(database)
+    templates = _templates_by_tenant(template, database, user_agent)
+    models = {t: choose_models(v, catalog, model, settings.model) for t, v in templates.items()}
+    shelf = None if knowledge is None else open_shelf(knowledge, settings)
+    blueprints = {}
+    for tenant, variant in templates.items():
+        blueprints[tenant] = Blueprint(
+            template=variant,
+            models=models[tenant],
+            tools=gather_tools(variant, passed),
+            passed=tuple(passed),
+            shelf=shelf,
+            language=settings.language,
+            output_dir=Path(output_dir).expanduser().absolute(),
+            user_agent=user_agent,
+        )
+        blueprints[tenant].require_capable_models()
+    bridge.load("kickoff")
+    bridge.load("slices")
+    return Crew(Setup(settings, database, catalog, blueprints, budget, daily_budget))
+
+
+def _templates_by_tenant(
+    template: CrewAITemplate, database: Database, user_agent: str | None
+) -> dict[str | None, CrewAITemplate]:
+    """None stands for every tenant that has no row of its own."""
+    if user_agent is None:
+        return {None: template}
+    if not (rows := read_user_agents(database, user_agent)):
+        raise UsageError(
+            f'There is no user agent "{user_agent}" in the database.'
+            f"{suggest(user_agent, user_agent_names(database))} "
+            "New ones go in user_agent_catalog.yaml, and then in by: crewyard init-data"
+        )
+    return {None: template} | {row.tenant_id: apply_user_agent(template, row) for row in rows}
+
+
+def _check_arguments(model: object, budget: object, daily_budget: object) -> None:
+    if not (isinstance(model, str | None) or hasattr(model, "complete")):
+        raise UsageError(
+            f'model must be a name such as "openai/gpt-4o-mini", not {type(model).__name__}.'
+        )
+    daily = daily_budget.values() if isinstance(daily_budget, Mapping) else [daily_budget]
+    if not all(isinstance(each, Budget | None) for each in (budget, *daily)):
+        raise UsageError("A budget must be a crewyard.Budget, such as Budget(cost_usd=5).")

@@ -1,0 +1,146 @@
+"""The prompt of each step, in parts that each know where they came from."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from ...config.hashing import canonical_json
+from ...config.origin import Origin
+from ...config.placeholders import fill, names_in
+from ...config.tokens import estimate_tokens
+from ...llm.chat import ChatModel, Message
+from ...tools.calls import ToolCall
+from . import bridge
+from .briefing import Briefing
+from .template import CrewAITemplate, Step
+
+CREWAI = "CrewAI's wording"
+USER = "the user's message"
+HISTORY = "history"
+
+# Token counts are estimates, and tool results and the answer need room too.
+_CONTEXT_SHARE = 0.6
+_SMALL_MODEL_TURNS = 2
+
+
+class Part(NamedTuple):
+    text: str
+    source: Origin | str | None
+    """None for the white space between parts."""
+
+
+class Said(NamedTuple):
+    role: str
+    parts: Sequence[Part]
+
+    def message(self) -> Message:
+        return {"role": self.role, "content": "".join(part.text for part in self.parts)}
+
+
+_LINE, _GAP = Part("\n", None), Part("\n\n", None)
+
+
+class Prompter:
+    def __init__(self, template: CrewAITemplate, briefing: Briefing) -> None:
+        self._template, self._briefing = template, briefing
+        self._values = briefing.request.values
+        self._slices = bridge.load("slices").SLICES
+
+    def for_step(self, step: Step, model: ChatModel, has_tools: bool) -> list[Said]:
+        small = "small" in model.capabilities and step.kind != "plain"
+        parts = self._brief_task(step) if small else self._task(step, has_tools)
+        system, user = self._system(step.agent), Said("user", parts)
+        history = self._briefing.history[-_SMALL_MODEL_TURNS if small else 0 :]
+        return [system, *_recent(history, model, (system, user)), user]
+
+    def for_coworker(self, agent: str, work: str, asker: str) -> list[Said]:
+        task = self._slice("native_task", input=[Part(work, f"the {asker} agent")])
+        return [self._system(agent), Said("user", list(task))]
+
+    def _system(self, name: str) -> Said:
+        agent, fields = self._template.agents[name], ("role", "goal", "backstory")
+        values = {f: [self._filled(f"agents.{name}.{f}", getattr(agent, f))] for f in fields}
+        return Said("system", list(self._slice("role_playing", **values)))
+
+    def _task(self, step: Step, has_tools: bool) -> list[Part]:
+        config, path = self._template.tasks[step.task], f"tasks.{step.task}"
+        task = [self._filled(f"{path}.description", config.description)]
+        if config.expected_output:
+            expected = [self._filled(f"{path}.expected_output", config.expected_output)]
+            task += [_LINE, *self._slice("expected_output", expected_output=expected)]
+        if config.markdown:
+            task += [_LINE, self._words("markdown")]
+        if step.kind != "plain":
+            task += [_GAP, self._words(f"{step.kind}_format")]
+        if context := _joined(self._context(step)):
+            task = list(self._slice("task_with_context", task=task, context=context))
+        message = self._briefing.request.message
+        if message and "message" not in names_in(config.description):
+            task += [_GAP, self._words("message"), _LINE, Part(message, USER)]
+        return list(self._slice("native_task" if has_tools else "task_no_tools", input=task))
+
+    def _context(self, step: Step) -> Iterator[list[Part]]:
+        briefing = self._briefing
+        if step.kind != "intent" and briefing.passages is not None:
+            yield [self._words("passages" if briefing.passages else "no_passages")]
+            for number, passage in enumerate(briefing.passages, 1):
+                about = " > ".join(dict.fromkeys(filter(None, (passage.title, passage.heading))))
+                text = f"[{number}] {about}\n{passage.text}"
+                yield [Part(text, f"passage {passage.source_ref}")]
+        for task in self._template.context_of(step):
+            if task in briefing.outputs:
+                output = Part(briefing.outputs[task], f"the {task} task's output")
+                yield [self._words("output_of", task=task), _LINE, output]
+            if step.kind == "organization" and (calls := briefing.tool_calls([task])):
+                yield [self._words("tool_results"), *map(_tool_result, calls)]
+
+    def _brief_task(self, step: Step) -> list[Part]:
+        briefing = self._briefing
+        message = Part(briefing.request.message, USER)
+        if step.kind == "intent":
+            return [self._words("small_intent"), _GAP, message]
+        if step.kind == "execution" and briefing.passages:
+            passages = [[Part(p.text, f"passage {p.source_ref}")] for p in briefing.passages]
+            question = [self._words("small_execution"), _LINE, message]
+            return _joined([*passages, question])
+        return [message]
+
+    def _filled(self, path: str, text: str) -> Part:
+        return Part(fill(text, self._values), self._template.origins[path])
+
+    def _words(self, name: str, **values: str) -> Part:
+        wording = self._template.wording
+        return Part(wording.prompt(name, **values), wording.origins[f"prompts.{name}"])
+
+    def _slice(self, name: str, **values: Sequence[Part]) -> Iterator[Part]:
+        """CrewAI fills these by repeated replacement, which lets one value reach into another."""
+        for index, piece in enumerate(re.split(r"\{(\w+)\}", self._slices[name])):
+            if index % 2:
+                yield from values[piece]
+            elif piece:
+                yield Part(piece, CREWAI)
+
+
+def _joined(blocks: Iterable[list[Part]]) -> list[Part]:
+    return [part for block in blocks for part in (_GAP, *block)][1:]
+
+
+def _tool_result(call: ToolCall) -> Part:
+    outcome = call.output if call.status == "completed" else f"{call.status}: {call.error}"
+    return Part(f"\n- {call.name} {canonical_json(call.arguments)} -> {outcome}", "a tool's result")
+
+
+def _recent(history: Sequence[Sequence[str]], model: ChatModel, rest: Iterable[Said]) -> list[Said]:
+    """The latest whole turns that fit the model's context."""
+    if not history:
+        return []
+    room = model.context_tokens * _CONTEXT_SHARE
+    room -= sum(estimate_tokens(part.text) for said in rest for part in said.parts)
+    kept: list[Said] = []
+    for asked, answered in reversed(history):
+        room -= estimate_tokens(asked) + estimate_tokens(answered) + 8
+        if room < 0:
+            break
+        turn: Mapping[str, str] = {"user": asked, "assistant": answered}
+        kept[:0] = [Said(role, [Part(text, HISTORY)]) for role, text in turn.items()]
+    return kept

@@ -1,0 +1,86 @@
+"""What a caller asks of the crew, checked before anything is stored or spent."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+from pydantic_core import to_json
+
+from ...config.schema import suggest
+from ...engine.budget import Budget
+from ...errors import ConfigError, UsageError
+from .template import CrewAITemplate
+
+MAX_MESSAGE_CHARS = 200_000
+MAX_INPUT_CHARS = 1_000_000
+MAX_ID_CHARS = 200
+
+
+class CrewRequest(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    message: str
+    inputs: dict[str, str] = {}
+    budget: Budget | None = None
+
+    @property
+    def values(self) -> dict[str, str]:
+        """What fills the placeholders."""
+        return {"message": self.message, **self.inputs} if self.message else self.inputs
+
+
+def make_request(
+    template: CrewAITemplate,
+    message: str | None,
+    inputs: Mapping[str, Any] | None,
+    budget: Budget | None = None,
+) -> CrewRequest:
+    if not isinstance(message, str | None):
+        raise UsageError(f"The message must be text, not {type(message).__name__}.")
+    if not isinstance(inputs, Mapping | None):
+        raise UsageError(f"inputs must map names to values, not be {type(inputs).__name__}.")
+    if not isinstance(budget, Budget | None):
+        raise UsageError(f"budget must be a crewyard.Budget, not {type(budget).__name__}.")
+    given = {str(name): as_text(value) for name, value in (inputs or {}).items()}
+    text = as_text(message) if message and not message.isspace() else given.get("message", "")
+    if len(text) > MAX_MESSAGE_CHARS:
+        raise UsageError(f"The message is longer than {MAX_MESSAGE_CHARS:,} characters.")
+    if sum(map(len, given.values())) > MAX_INPUT_CHARS:
+        raise UsageError(f"The inputs are longer than {MAX_INPUT_CHARS:,} characters together.")
+    if template.needs_message and not text.strip():
+        raise UsageError("This crew needs a message, and it is empty.")
+    request = CrewRequest(message=text, inputs=given, budget=budget)
+    if missing := [name for name in template.inputs if name not in request.values]:
+        unused = [name for name in given if name not in template.inputs]
+        raise ConfigError(
+            template.inputs[name].problem(
+                f'the input "{name}" is missing. Give it with --input {name}=... or inputs=, '
+                f"or write {{{{{name}}}}} for literal braces.{_near(name, unused)}"
+            )
+            for name in missing
+        )
+    return request
+
+
+def check_id(name: str, value: str | None) -> None:
+    """An empty tenant must not fall through to the default one, where others' runs are."""
+    if value is None:
+        return
+    if not (isinstance(value, str) and 0 < len(value) <= MAX_ID_CHARS and value.isprintable()):
+        raise UsageError(f"{name} must be 1 to {MAX_ID_CHARS} printable characters.")
+
+
+def check_timeout(timeout: float | None) -> None:
+    if timeout is not None and not (isinstance(timeout, int | float) and 0 < timeout < 1e9):
+        raise UsageError(f"timeout must be a positive number of seconds, not {timeout!r}.")
+
+
+def _near(name: str, unused: list[str]) -> str:
+    found = suggest(name, unused)
+    return found.replace("Did you mean", "You gave").replace("?", ".") if "?" in found else ""
+
+
+def as_text(value: Any) -> str:
+    text = to_json(value, fallback=str).decode() if isinstance(value, dict | list) else str(value)
+    # Half a surrogate pair, as from a mis-decoded argument, cannot be stored or sent.
+    return text if text.isascii() else text.encode(errors="replace").decode()

@@ -1,0 +1,51 @@
+"""What `create_crew` worked out, for each run to draw on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ...config.catalog import LLMCatalog
+from ...config.settings import Settings
+from ...db.database import Database
+from ...engine.budget import Budget
+from ...llm.chat import ChatModel
+from ...llm.models import resolve_model
+from ...tools.tool import Tool
+from .blueprint import Blueprint
+from .sources import Shelf, stored_shelf
+
+
+@dataclass(frozen=True)
+class Setup:
+    settings: Settings
+    database: Database
+    catalog: LLMCatalog
+    blueprints: Mapping[str | None, Blueprint]
+    """By tenant; None for every tenant that has none of its own."""
+    budget: Budget | None = None
+    daily_budget: Budget | Mapping[str, Budget] | None = None
+
+    def blueprint(self, tenant_id: str | None) -> Blueprint:
+        return self.blueprints.get(tenant_id) or self.blueprints[None]
+
+    def budgets(self, tenant_id: str) -> tuple[Budget | None, Budget | None]:
+        """For one run, and for the tenant's day."""
+        workflow, daily = self.blueprint(tenant_id).template.workflow, self.daily_budget
+        if isinstance(daily, Mapping):
+            daily = daily.get(tenant_id) or daily.get("*")
+        return self.budget or workflow.budget, daily or workflow.daily_budget
+
+    def restore(self, stored: Mapping[str, Any], tools: Mapping[str, Tool]) -> Blueprint:
+        """The blueprint that a past run began with."""
+        current = self.blueprint(None)
+
+        def model_named(name: str) -> ChatModel:
+            ours = (model for model in current.models.values() if model.name == name)
+            return next(ours, None) or resolve_model(name, self.catalog)
+
+        def shelf_from(shelf: Mapping[str, Any]) -> Shelf:
+            if current.shelf and current.shelf.to_json() == shelf:
+                return current.shelf
+            return stored_shelf(shelf, self.settings)
+
+        return Blueprint.from_json(stored, model_named, tools, shelf_from)

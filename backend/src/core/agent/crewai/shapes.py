@@ -1,0 +1,81 @@
+"""The shapes of `agents.yaml`, `tasks.yaml` and `workflow.yaml`. Keys are CrewAI's own."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, PositiveInt
+
+from ...config.schema import Section, Text
+from ...engine.budget import Budget
+
+IntentType = Literal["chat", "question", "action", "unclear"]
+StepKind = Literal["intent", "execution", "organization", "plain"]
+
+OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+
+
+class AgentConfig(Section):
+    role: Text
+    goal: Text
+    backstory: Text
+    llm: Text | None = None
+    """This agent's model, as provider/model."""
+    tools: tuple[Text, ...] | None = None
+    """Names from tools.yaml."""
+    max_iter: Annotated[PositiveInt, Field(le=1000)] = 10
+    """The most rounds of tool calls in one task."""
+    allow_delegation: bool = False
+    """Lets the agent hand work to the others."""
+
+
+class TaskConfig(Section):
+    description: Text
+    expected_output: Annotated[Text | None, BeforeValidator(lambda text: text or None)] = None
+    """Required, except in a plain CrewAI project's folder."""
+    agent: Text | None = None
+    """Default: the agent that has this task's name."""
+    context: tuple[Text, ...] | None = None
+    """The earlier tasks whose outputs this one is given. Default: all of them."""
+    tools: tuple[Text, ...] | None = None
+    """Names from tools.yaml, in place of the agent's."""
+    async_execution: bool = False
+    """Run alongside the async tasks next to this one."""
+    markdown: bool = False
+    guardrail: Annotated[tuple[Text, ...] | None, OneOrMore] = None
+    """Rules in plain words, which a model checks the output against."""
+    guardrail_max_retries: Annotated[int, Field(ge=0, le=10)] = 3
+    output_file: Text | None = None
+    """Also write the output to this path under the output folder."""
+
+
+class Condition(Section):
+    intent: Annotated[tuple[IntentType, ...], OneOrMore, Field(min_length=1)]
+    """Run only for these intents."""
+
+
+class StepConfig(Section):
+    task: Text
+    agent: Text | None = None
+    """In place of the task's own agent."""
+    kind: StepKind | None = None
+    """What Crewyard asks of the step. Default: the task's name where that is a kind, else plain."""
+    when: Condition | None = None
+
+
+def _task_names_as_steps(steps: Any) -> Any:
+    if not isinstance(steps, list):
+        return steps
+    return [{"task": step} if isinstance(step, str) else step for step in steps]
+
+
+class WorkflowFile(Section):
+    steps: Annotated[
+        tuple[StepConfig, ...],
+        BeforeValidator(_task_names_as_steps, json_schema_input_type=list[StepConfig | str]),
+    ] = ()
+    """Default: every task, in the order of tasks.yaml."""
+    answer: Text | None = None
+    """The task whose output is the response. Default: the last one that runs."""
+    budget: Budget | None = None
+    """For one run."""
+    daily_budget: Budget | None = None
+    """For each tenant, per UTC day."""

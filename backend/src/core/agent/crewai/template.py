@@ -1,0 +1,162 @@
+"""A crew's checked configuration."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any, Self
+
+from ...config.catalog import UserAgent
+from ...config.hashing import canonical_json, digest
+from ...config.origin import Origin
+from ...config.placeholders import names_in
+from ...config.schema import Section
+from ...config.wording import Wording, packaged_wording
+from ...engine.budget import Budget
+from ...errors import Problem
+from ...tools.allowlist import McpServer, ToolEntry
+from .shapes import AgentConfig, IntentType, StepKind, TaskConfig
+
+AGENT_TEXTS = ("role", "goal", "backstory")
+TASK_TEXTS = ("description", "expected_output")
+
+
+class Step(Section):
+    task: str
+    agent: str
+    kind: StepKind
+    intents: tuple[IntentType, ...] | None = None
+    """The intents that it runs for; None for all."""
+
+    @property
+    def uses_tools(self) -> bool:
+        return self.kind in ("execution", "plain")
+
+
+class Workflow(Section):
+    steps: tuple[Step, ...]
+    answer: str | None = None
+    budget: Budget | None = None
+    daily_budget: Budget | None = None
+
+
+@dataclass(frozen=True)
+class CrewAITemplate:
+    agents: Mapping[str, AgentConfig]
+    tasks: Mapping[str, TaskConfig]
+    workflow: Workflow
+    tools: Mapping[str, ToolEntry]
+    mcp_servers: Mapping[str, McpServer]
+    wording: Wording
+    origins: Mapping[str, Origin]
+    """By dotted path, such as `agents.intent.backstory`."""
+    stock: bool = False
+    """It is a plain CrewAI project's folder, where what Crewyard lacks is only a warning."""
+    warnings: tuple[Problem, ...] = ()
+
+    def __post_init__(self) -> None:
+        for name in ("agents", "tasks", "tools", "mcp_servers", "origins"):
+            object.__setattr__(self, name, MappingProxyType(dict(getattr(self, name))))
+
+    @cached_property
+    def hash(self) -> str:
+        """Of the values alone: comments, encoding and the folder's place do not change it."""
+        return digest(canonical_json(self._values()))
+
+    @cached_property
+    def inputs(self) -> Mapping[str, Origin]:
+        """The placeholders that a run must fill, each with its first use."""
+        found: dict[str, Origin] = {}
+        for path, text in self.texts():
+            for name in names_in(text):
+                found.setdefault(name, self.origins[path])
+        return MappingProxyType(found)
+
+    @cached_property
+    def named_tools(self) -> Mapping[str, Origin]:
+        """The tools that agents and tasks name, each with where it is first named."""
+        found: dict[str, Origin] = {}
+        for file, owners in (("agents", self.agents), ("tasks", self.tasks)):
+            for name, owner in owners.items():
+                for tool in owner.tools or ():
+                    found.setdefault(tool, self.origins[f"{file}.{name}.tools"])
+        return MappingProxyType(found)
+
+    @cached_property
+    def working_agents(self) -> tuple[str, ...]:
+        """Those with a step, and all the others too if one of those may delegate."""
+        own = tuple(dict.fromkeys(step.agent for step in self.workflow.steps))
+        return tuple(self.agents) if any(self.agents[a].allow_delegation for a in own) else own
+
+    @property
+    def needs_message(self) -> bool:
+        return any(step.kind != "plain" for step in self.workflow.steps)
+
+    def context_of(self, step: Step) -> tuple[str, ...]:
+        """The tasks whose outputs a step is given: those that it names, else all that are sure
+        to have ended before it begins."""
+        task, steps = self.tasks[step.task], self.workflow.steps
+        if task.context is not None:
+            return task.context
+        earlier = [other.task for other in steps[: steps.index(step)]]
+        while task.async_execution and earlier and self.tasks[earlier[-1]].async_execution:
+            earlier.pop()
+        return tuple(earlier)
+
+    def texts(self) -> Iterator[tuple[str, str]]:
+        """Every template that a run may fill, with its path."""
+        for name in self.working_agents:
+            for field in AGENT_TEXTS:
+                yield f"agents.{name}.{field}", getattr(self.agents[name], field)
+        for step in self.workflow.steps:
+            task = self.tasks[step.task]
+            for field in (*TASK_TEXTS, "output_file"):
+                if text := getattr(task, field):
+                    yield f"tasks.{step.task}.{field}", text
+            for rule in task.guardrail or ():
+                yield f"tasks.{step.task}.guardrail", rule
+
+    def overridden(self, row: UserAgent) -> Self:
+        """With a user agent's row laid over one agent."""
+        values = {field: getattr(row, field) for field in (*AGENT_TEXTS, "tools")}
+        changes = {k: v for k, v in {**values, "llm": row.model}.items() if v is not None}
+        origins = {f"agents.{row.agent}.{field}": Origin.of_row(row, field) for field in changes}
+        agent = self.agents[row.agent].model_copy(update=changes)
+        return replace(
+            self, agents={**self.agents, row.agent: agent}, origins={**self.origins, **origins}
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        origins = {**self.origins, **self.wording.origins}
+        places = {path: [o.file, o.line, o.field] for path, o in origins.items()}
+        return {**self._values(), "origins": places}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Self:
+        origins = {path: Origin(*place) for path, place in data["origins"].items()}
+        wording = Wording(data["wording"], {key: origins[key] for key in data["wording"]})
+        return cls(
+            agents={name: AgentConfig(**value) for name, value in data["agents"]},
+            tasks={name: TaskConfig(**value) for name, value in data["tasks"]},
+            workflow=Workflow(**data["workflow"]),
+            tools={name: ToolEntry(**value) for name, value in data["tools"]},
+            mcp_servers={name: McpServer(**value) for name, value in data["mcp_servers"]},
+            # A later release may have words that the stored run never needed.
+            wording=packaged_wording().updated(wording),
+            origins=origins,
+            stock=data["stock"],
+        )
+
+    def _values(self) -> dict[str, Any]:
+        def pairs(sections: Mapping[str, Section]) -> list[Any]:
+            return [[name, value.model_dump(mode="json")] for name, value in sections.items()]
+
+        return {
+            "agents": pairs(self.agents),
+            "tasks": pairs(self.tasks),
+            "workflow": self.workflow.model_dump(mode="json"),
+            "tools": pairs(self.tools),
+            "mcp_servers": pairs(self.mcp_servers),
+            "wording": dict(self.wording.texts),
+            "stock": self.stock,
+        }

@@ -1,0 +1,164 @@
+"""One run of the crew. CrewAI walks the tasks, and hands each to `Turn.perform`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+from ...config.placeholders import fill
+from ...db.run_reads import session_runs
+from ...engine.run import Paused, Run
+from ...engine.spans import span
+from ...engine.threads import in_pool
+from ...llm.chat import OnText
+from ...llm.json_reply import partial_field
+from ...tools.tool import Tool
+from . import bridge, small_models
+from .answer import Answerer
+from .blueprint import Blueprint
+from .briefing import Briefing
+from .conversation import Conversation, Handoff
+from .delegation import delegation_handoffs
+from .guardrail import guarded
+from .output_files import output_paths, write_output
+from .prompts import Prompter, Said
+from .replies import Intent, Organized
+from .request import CrewRequest
+from .result import RunResult
+from .template import Step
+
+MAX_HISTORY_TURNS = 50
+
+OnPrompt = Callable[[str, str, Sequence[Said]], None]
+"""Is shown each step's name, its agent, and the prompt that opens it."""
+
+
+class Turn:
+    def __init__(self, run: Run, blueprint: Blueprint, on_prompt: OnPrompt | None = None) -> None:
+        self.run, self.blueprint, self.template = run, blueprint, blueprint.template
+        self.request = CrewRequest.model_validate(run.record.request)
+        self._on_prompt = on_prompt
+        self._briefing = Briefing(self.request)
+        self._prompter = Prompter(self.template, self._briefing)
+        self._answerer = Answerer(run, blueprint, self._briefing)
+        self._paths = output_paths(self.template, blueprint.output_dir, self.request.values)
+
+    async def play(self) -> RunResult:
+        await self._recall()
+        await self._retrieve()
+        try:
+            await bridge.load("kickoff").kick_off(self)
+        except Paused:
+            await self.run.settle()
+            return self._answerer.paused()
+        return self._answerer.finished()
+
+    def wants(self, step: Step) -> bool:
+        """Whether the step runs. If not, it is noted as skipped."""
+        intent = self._briefing.intent
+        intended = step.intents is None or intent is None or intent.type in step.intents
+        if intended and not self._answerer.is_foregone():
+            return True
+        self.run.skip(step.task)
+        return False
+
+    async def perform(self, step: Step) -> str:
+        task, briefing = self.template.tasks[step.task], self._briefing
+        tags = {"gen_ai.agent.name": step.agent, "crewyard.step": step.task}
+        with self.run.step(step.task), span("invoke_agent", step.agent, tags):
+            talk = self._open(step)
+            rules = [fill(rule, self.request.values) for rule in task.guardrail or ()]
+            on_text = None if rules else self._answerer.streamer(step)
+            attempt = partial(self._attempt, step, talk, on_text)
+            text = await guarded(talk, attempt, rules, task.guardrail_max_retries)
+            briefing.outputs[step.task] = text
+            if path := self._paths.get(step.task):
+                await in_pool("files", partial(write_output, path, text))
+                briefing.files.append(str(path))
+        return text
+
+    async def _recall(self) -> None:
+        record = self.run.record
+        if record.session_id is None:
+            return
+
+        async def read() -> list[list[str]]:
+            past = await self.run.store.read(lambda c: session_runs(c, record, MAX_HISTORY_TURNS))
+            turns = ([run.request["message"], (run.result or {})["response"]] for run in past)
+            return [turn for turn in turns if all(turn)]
+
+        self._briefing.history = await self.run.journal.once("history", "", None, read)
+
+    async def _retrieve(self) -> None:
+        shelf, briefing = self.blueprint.shelf, self._briefing
+        message = self.request.message or " ".join(self.request.inputs.values())
+        if shelf is None or not message.strip():
+            return
+        from ...knowledge.results import Snippet
+
+        # A follow-up such as "and for part-timers?" means little without the message before it.
+        queries = [message, *(f"{asked}\n{message}" for asked, _ in briefing.history[-1:])]
+
+        async def search() -> list[dict[str, object]]:
+            tenant = self.run.record.tenant_id
+            found = await in_pool("search", partial(shelf.search, tenant, queries))
+            return [snippet.model_dump(mode="json") for snippet in found]
+
+        found = await self.run.journal.once("retrieval", "", queries, search)
+        models = (self.blueprint.models[s.agent] for s in self.template.workflow.steps)
+        briefing.take_passages([Snippet.model_validate(snippet) for snippet in found], models)
+
+    async def _attempt(self, step: Step, talk: Conversation, on_text: OnText | None) -> str:
+        briefing, small = self._briefing, "small" in talk.model.capabilities
+        if step.kind == "intent":
+            intent = await (
+                small_models.classify(talk, briefing) if small else talk.reply_as(Intent)
+            )
+            briefing.take_intent(intent)
+            return intent.model_dump_json()
+        if step.kind != "organization":
+            return await talk.reply(on_text)
+        if small:
+            return await small_models.organize(talk, briefing, on_text)
+        streamed = on_text and (lambda text: on_text(partial_field(text, "response")))
+        briefing.organized = await talk.reply_as(Organized, streamed)
+        return briefing.organized.response
+
+    def _open(self, step: Step) -> Conversation:
+        tools, agents, roles = self.blueprint.tools_of(step), self.template.agents, {}
+        if agents[step.agent].allow_delegation and step.uses_tools:
+            values = self.request.values
+            roles = {name: fill(a.role, values) for name, a in agents.items() if name != step.agent}
+        handoffs = delegation_handoffs(roles, self.template.wording, partial(self._delegate, step))
+        model = self.blueprint.models[step.agent]
+        prompt = self._prompter.for_step(step, model, bool(tools or handoffs))
+        return self._converse(step, step.agent, prompt, tools, handoffs)
+
+    async def _delegate(self, step: Step, agent: str, work: str) -> str:
+        """A coworker has its own tools, and cannot pass the work on again."""
+        known = self.blueprint.tools
+        tools = [known[name] for name in self.template.agents[agent].tools or () if name in known]
+        prompt = self._prompter.for_coworker(agent, work, step.agent)
+        return await self._converse(step, agent, prompt, tools, {}).reply()
+
+    def _converse(
+        self,
+        step: Step,
+        agent: str,
+        prompt: Sequence[Said],
+        tools: Sequence[Tool],
+        handoffs: Mapping[str, Handoff],
+    ) -> Conversation:
+        name = step.task if agent == step.agent else f"{step.task}/{agent}"
+        if self._on_prompt:
+            self._on_prompt(name, agent, prompt)
+        talk = Conversation(
+            self.run,
+            name,
+            self.blueprint.models[agent],
+            [said.message() for said in prompt],
+            self.template.wording,
+            tools,
+            handoffs,
+            self.template.agents[agent].max_iter,
+        )
+        self._briefing.conversations.setdefault(step.task, []).append(talk)
+        return talk

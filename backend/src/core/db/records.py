@@ -1,0 +1,56 @@
+"""The rows of the journal."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+RunStatus = Literal[
+    "running", "awaiting_approval", "completed", "needs_clarification", "failed", "cancelled"
+]
+ANSWERED: tuple[RunStatus, ...] = ("completed", "needs_clarification")
+
+EntryStatus = Literal[
+    "new", "awaiting_approval", "approved", "refused", "started", "interrupted", "done", "failed"
+]
+PENDING: tuple[EntryStatus, ...] = ("awaiting_approval", "interrupted")
+"""An entry that waits for a person."""
+
+
+@dataclass(slots=True)
+class RunRecord:
+    id: str
+    kind: str
+    tenant_id: str
+    session_id: str | None
+    status: RunStatus
+    config_hash: str
+    request: dict[str, Any]
+    created_at: float
+    updated_at: float
+    result: dict[str, Any] | None = None
+    steps: list[dict[str, Any]] | None = None
+    error_code: str | None = None
+    error: str | None = None
+    epoch: int = 0
+    owner: str | None = None
+
+
+@dataclass(slots=True)
+class Entry:
+    """One model call, tool call or other reading of the world."""
+
+    run_id: str
+    request_hash: str
+    occurrence: int
+    kind: str
+    step: str
+    name: str
+    request: str
+    """As JSON, since only a reader of past runs needs it parsed."""
+    started_at: float
+    status: EntryStatus = "new"
+    result: Any = None
+    seconds: float | None = None
+
+    @property
+    def id(self) -> str:
+        return f"{self.request_hash[:16]}-{self.occurrence}"

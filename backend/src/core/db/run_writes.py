@@ -1,0 +1,106 @@
+"""Changes to runs and their journals. Each function runs inside its caller's transaction."""
+
+import time
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from sqlalchemy import Connection, and_, delete, select, update
+
+from ..config.hashing import canonical_json
+from .records import Entry, RunRecord
+from .statement import Statement
+from .tables.journal import configs, entries, runs
+
+_INSERT_CONFIG = Statement(
+    "INSERT INTO crewyard_configs (hash, body) VALUES (:hash, :body) ON CONFLICT DO NOTHING"
+)
+_INSERT_RUN = Statement(
+    "INSERT INTO crewyard_runs (id, kind, tenant_id, session_id, status, config_hash, request,"
+    " epoch, owner, created_at, updated_at) VALUES (:id, :kind, :tenant_id, :session_id, :status,"
+    " :config_hash, :request, :epoch, :owner, :created_at, :updated_at)"
+)
+_TOUCH = "UPDATE crewyard_runs SET updated_at = :updated_at WHERE id = :id AND epoch = :epoch"
+_TOUCH_OWN = Statement(_TOUCH)
+_TOUCH_RUNNING = Statement(_TOUCH + " AND status = 'running'")
+_SAVE_ENTRY = Statement(
+    "INSERT INTO crewyard_entries (run_id, request_hash, occurrence, kind, step, name, status,"
+    " request, result, started_at, seconds) VALUES (:run_id, :request_hash, :occurrence, :kind,"
+    " :step, :name, :status, :request, :result, :started_at, :seconds)"
+    " ON CONFLICT (run_id, request_hash, occurrence) DO UPDATE SET status = excluded.status,"
+    " result = excluded.result, started_at = excluded.started_at, seconds = excluded.seconds"
+)
+_FINISH = Statement(
+    "UPDATE crewyard_runs SET status = :status, result = :result, steps = :steps,"
+    " error_code = :error_code, error = :error, owner = NULL, updated_at = :updated_at"
+    " WHERE id = :id AND epoch = :epoch AND status = 'running'"
+)
+
+
+def row_of(record: RunRecord | Entry) -> dict[str, Any]:
+    """The columns as they are now, for a write that happens later on another thread."""
+    row = {name: getattr(record, name) for name in record.__slots__}
+    for name in ("result",) if isinstance(record, Entry) else ("request", "result", "steps"):
+        row[name] = None if row[name] is None else canonical_json(row[name])
+    return row
+
+
+def insert_run(connection: Connection, row: dict[str, Any], config: str) -> None:
+    _INSERT_CONFIG.run(connection, {"hash": row["config_hash"], "body": config})
+    _INSERT_RUN.run(connection, row)
+
+
+def holds(connection: Connection, run: RunRecord, *, running: bool) -> bool:
+    """Whether this attempt still owns the run, and, if asked, whether it may go on."""
+    values = {"id": run.id, "epoch": run.epoch, "updated_at": time.time()}
+    return (_TOUCH_RUNNING if running else _TOUCH_OWN).run(connection, values) == 1
+
+
+def save_entry(connection: Connection, row: dict[str, Any]) -> None:
+    _SAVE_ENTRY.run(connection, row)
+
+
+def finish_run(connection: Connection, row: dict[str, Any]) -> bool:
+    return _FINISH.run(connection, row) == 1
+
+
+def claim_run(connection: Connection, seen: RunRecord, owner: str) -> bool:
+    """Take the run, unless it has changed since it was read. Of two claims, one wins."""
+    unchanged = and_(
+        runs.c.id == seen.id,
+        runs.c.epoch == seen.epoch,
+        runs.c.status == seen.status,
+        runs.c.updated_at == seen.updated_at,
+    )
+    claim = update(runs).where(unchanged).values(status="running", epoch=seen.epoch + 1)
+    values = {"owner": owner, "updated_at": time.time(), "error": None, "error_code": None}
+    return connection.execute(claim.values(values)).rowcount == 1
+
+
+def renew_leases(connection: Connection, run_ids: Collection[str], owner: str) -> None:
+    ours = and_(runs.c.id.in_(run_ids), runs.c.owner == owner, runs.c.status == "running")
+    connection.execute(update(runs).where(ours).values(updated_at=time.time()))
+
+
+def cancel_run(connection: Connection, run_id: str) -> bool:
+    unfinished = runs.c.status.in_(("running", "awaiting_approval", "failed"))
+    values = {"status": "cancelled", "owner": None, "updated_at": time.time()}
+    statement = update(runs).where(runs.c.id == run_id, unfinished).values(values)
+    return connection.execute(statement).rowcount == 1
+
+
+def purge_runs(
+    connection: Connection,
+    statuses: Iterable[str],
+    before: float,
+    tenant_id: str | None,
+    session_id: str | None,
+) -> int:
+    chosen = and_(runs.c.status.in_(statuses), runs.c.updated_at < before)
+    if tenant_id is not None:
+        chosen &= runs.c.tenant_id == tenant_id
+    if session_id is not None:
+        chosen &= runs.c.session_id == session_id
+    connection.execute(delete(entries).where(entries.c.run_id.in_(select(runs.c.id).where(chosen))))
+    count = connection.execute(delete(runs).where(chosen)).rowcount
+    connection.execute(delete(configs).where(configs.c.hash.not_in(select(runs.c.config_hash))))
+    return count

@@ -1,0 +1,71 @@
+"""A run's journal. A resumed run starts again from its first step, and takes from here
+whatever it has already done."""
+
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Any
+
+from sqlalchemy import Connection
+
+from ..config.hashing import canonical_json, digest
+from ..db import run_writes
+from ..db.records import Entry, RunRecord
+from .store import Store
+
+
+class Journal:
+    def __init__(self, store: Store, record: RunRecord, past: Iterable[Entry] = ()) -> None:
+        self._store, self._record = store, record
+        self._past = {(entry.request_hash, entry.occurrence): entry for entry in past}
+        self._seen: Counter[str] = Counter()
+
+    def entry(self, kind: str, step: str, name: str, request: Any) -> Entry:
+        """The record of this call from an earlier attempt, or a new one.
+
+        The key is the request and how often it has been made. Arrival order would not do:
+        parallel calls arrive in any order.
+        """
+        body = canonical_json(request)
+        request_hash = digest(f"{kind}\0{step}\0{name}\0{body}")
+        occurrence = self._seen[request_hash]
+        self._seen[request_hash] += 1
+        return self._past.get((request_hash, occurrence)) or Entry(
+            self._record.id, request_hash, occurrence, kind, step, name, body, time.time()
+        )
+
+    async def save(
+        self,
+        entry: Entry,
+        *,
+        durable: bool = False,
+        also: Callable[[Connection], None] | None = None,
+    ) -> None:
+        """Commit the entry, and raise if the run has since been cancelled or taken over.
+
+        An outcome is kept even for a run that has just ended, as it did happen. A start is not.
+        """
+        row, record = run_writes.row_of(entry), self._record
+
+        def work(connection: Connection) -> bool:
+            if also:
+                also(connection)
+            running = run_writes.holds(connection, record, running=True)
+            starts = row["status"] == "started"
+            if running or (not starts and run_writes.holds(connection, record, running=False)):
+                run_writes.save_entry(connection, row)
+            return running
+
+        if not await self._store.write(work, durable=durable):
+            raise await self._store.why_lost(record)
+
+    async def once(
+        self, kind: str, step: str, request: Any, read: Callable[[], Awaitable[Any]]
+    ) -> Any:
+        """Read something that may change, such as search results, the same way in every attempt."""
+        entry = self.entry(kind, step, kind, request)
+        if entry.status != "done":
+            entry.result = await read()
+            entry.status, entry.seconds = "done", time.time() - entry.started_at
+            await self.save(entry)
+        return entry.result

@@ -1,0 +1,78 @@
+"""Count what a run's model calls use, and hold them to their budgets."""
+
+from collections.abc import Callable
+from functools import partial
+
+from sqlalchemy import Connection
+
+from ..db.spending import add_spending, spent_today
+from .budget import Budget, Spent, require_room
+from .store import Store
+from .usage import Usage
+
+
+class Meter:
+    def __init__(
+        self, store: Store, tenant_id: str, budget: Budget | None, daily_budget: Budget | None
+    ) -> None:
+        self._store, self._tenant_id = store, tenant_id
+        self._budget, self._daily = budget, daily_budget
+        self._spent = Spent()
+        self.usage = Usage()
+
+    @property
+    def limits_cost(self) -> bool:
+        return any(b is not None and b.cost_usd is not None for b in (self._budget, self._daily))
+
+    def require_room(self) -> None:
+        require_room(self._budget, self._spent, "The run's")
+
+    async def admit(self, model: str) -> None:
+        """Count a call before it is made, so that concurrent calls cannot all take the last one."""
+        self.require_room()
+        self._spent.model_calls += 1
+        if self._daily is not None:
+            spent = await self._store.write(partial(self._reserve, model))
+            require_room(self._daily, spent, f'For today, tenant "{self._tenant_id}"\'s')
+
+    def replay(self, usage: Usage, estimate: Spent) -> None:
+        """Count a call that an earlier attempt made, and has charged to the tenant already."""
+        self._spent.model_calls += 1
+        self._add(usage, estimate)
+
+    def charge(
+        self, asked: str, answered: str, usage: Usage, estimate: Spent
+    ) -> Callable[[Connection], None]:
+        """Count an admitted call. The result adds it to the tenant's totals in a transaction."""
+        self._add(usage, estimate)
+
+        def work(connection: Connection) -> None:
+            if self._daily is not None:
+                add_spending(connection, self._tenant_id, asked, model_calls=-1)
+            add_spending(
+                connection,
+                self._tenant_id,
+                answered,
+                model_calls=1,
+                input_tokens=usage.input_tokens or 0,
+                cached_input_tokens=usage.cached_input_tokens or 0,
+                output_tokens=usage.output_tokens or 0,
+                cost_usd=usage.cost_usd or 0,
+                unknown_cost_calls=int(usage.cost_usd is None),
+                estimated_tokens=estimate.tokens,
+                estimated_cost_usd=estimate.cost_usd,
+            )
+
+        return work
+
+    def _add(self, usage: Usage, estimate: Spent) -> None:
+        self.usage += usage
+        self._spent.tokens += (usage.input_tokens or 0) + (usage.output_tokens or 0)
+        self._spent.tokens += estimate.tokens
+        self._spent.cost_usd += (usage.cost_usd or 0) + estimate.cost_usd
+
+    def _reserve(self, model: str, connection: Connection) -> Spent:
+        spent = Spent(*spent_today(connection, self._tenant_id))
+        if self._daily is not None and not self._daily.reached(spent):
+            add_spending(connection, self._tenant_id, model, model_calls=1)
+        return spent

@@ -1,0 +1,180 @@
+"""A run: named steps, whose calls go through a journal, under a deadline and a budget."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+from ..db import run_writes
+from ..db.records import Entry, RunRecord, RunStatus
+from ..errors import CrewyardError, RunCancelledError, RunTimeoutError, StorageError
+from .budget import Budget
+from .events import Event, Hook
+from .journal import Journal
+from .meter import Meter
+from .spans import span
+from .store import Store
+
+R = TypeVar("R", bound=BaseModel)
+
+_log = logging.getLogger("crewyard")
+
+
+class Paused(Exception):
+    """A call waits for a person. The run's body catches this, and reports what is pending."""
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """What a caller sets for one go at a run."""
+
+    timeout: float | None = None
+    budget: Budget | None = None
+    daily_budget: Budget | None = None
+    hooks: Sequence[Hook] = ()
+    streaming: bool = False
+    caller_loop: asyncio.AbstractEventLoop | None = None
+    """Async tools run here, as they may use things that are bound to it."""
+
+
+class Run:
+    def __init__(
+        self, store: Store, record: RunRecord, attempt: Attempt, past: Iterable[Entry] = ()
+    ) -> None:
+        self.store, self.record, self.attempt = store, record, attempt
+        self.id = record.id
+        self.journal = Journal(store, record, past)
+        self.meter = Meter(store, record.tenant_id, attempt.budget, attempt.daily_budget)
+        self._steps = {step["name"]: step for step in record.steps or ()}
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._stopped: BaseException | None = None
+
+    async def execute(self, body: Callable[[], Awaitable[R]], config: str | None = None) -> R:
+        """Run the body to a result that has a `status`, and store how it ended.
+
+        A new run comes with its configuration, as JSON, which is kept for whoever resumes it.
+        """
+        loop, timeout = asyncio.get_running_loop(), self.attempt.timeout
+        deadline = None if timeout is None else loop.call_later(timeout, self._time_out)
+        self.store.hold(self.record, self.stop)
+        attributes = {"crewyard.run.id": self.id, "gen_ai.conversation.id": self.record.session_id}
+        try:
+            with span("invoke_workflow", self.record.kind, attributes):
+                result = await self._guarded(body, config)
+            dumped = result.model_dump(mode="json")
+            if not await self._finish(dumped["status"], dumped):
+                raise await self.store.why_lost(self.record)
+            return result
+        except BaseException as error:
+            await self._fail(error)
+            raise
+        finally:
+            if deadline:
+                deadline.cancel()
+            self.store.release(self.record)
+
+    def stop(self, error: BaseException) -> None:
+        """Abort whatever is in flight. Nothing starts afterwards."""
+        if self._stopped is None:
+            self._stopped = error
+            for task in self._tasks:
+                task.cancel()
+
+    def require_live(self) -> None:
+        if self._stopped is not None:
+            raise asyncio.CancelledError
+
+    @contextmanager
+    def step(self, name: str) -> Iterator[None]:
+        self.require_live()
+        if task := asyncio.current_task():
+            self._tasks.add(task)
+        self.emit(Event("step", self.id, name, "started"))
+        started, status = time.time(), "failed"
+        try:
+            yield
+            status = "completed"
+        except Paused:
+            status = "paused"
+            raise
+        except Exception as error:
+            # A parallel step's failure would otherwise wait unseen for the steps before it.
+            self.stop(error)
+            raise
+        finally:
+            self._note_step(name, status, time.time() - started)
+
+    def skip(self, name: str) -> None:
+        self._note_step(name, "skipped", 0.0)
+
+    async def settle(self) -> None:
+        """Let parallel steps finish or pause too, so that a pause cuts no tool short."""
+        await asyncio.sleep(0)
+        if others := self._tasks - {asyncio.current_task()}:
+            await asyncio.gather(*others, return_exceptions=True)
+
+    def emit(self, event: Event) -> None:
+        for hook in self.attempt.hooks:
+            try:
+                hook(event)
+            except Exception as error:
+                _log.warning("A hook of run %s failed with %s", self.id, type(error).__name__)
+
+    async def _guarded(self, body: Callable[[], Awaitable[R]], config: str | None) -> R:
+        inserted = None
+        if config is not None:
+            row = run_writes.row_of(self.record)
+            inserted = self.store.write(lambda c: run_writes.insert_run(c, row, config))
+
+        async def work() -> R:
+            if inserted:
+                await inserted
+            return await body()
+
+        task = asyncio.create_task(work())
+        self._tasks.add(task)
+        try:
+            return await task
+        except asyncio.CancelledError:
+            if self._stopped is None:
+                raise
+        finally:
+            stopped = self._stopped
+            self.stop(RunCancelledError(f"Run {self.id} has ended."))
+            self._tasks.discard(task)
+            if self._tasks:
+                await asyncio.gather(*self._tasks, return_exceptions=True)
+            self._tasks.clear()
+        raise stopped or AssertionError
+
+    def _time_out(self) -> None:
+        self.stop(RunTimeoutError(f"The run passed its deadline of {self.attempt.timeout:g} s."))
+
+    def _note_step(self, name: str, status: str, seconds: float) -> None:
+        earlier = self._steps.get(name, {}).get("seconds", 0.0)
+        self._steps[name] = {"name": name, "status": status, "seconds": earlier + seconds}
+        self.emit(Event("step", self.id, name, status))
+
+    async def _finish(self, status: RunStatus, result: dict[str, Any] | None = None) -> bool:
+        record = self.record
+        record.status, record.result, record.updated_at = status, result, time.time()
+        record.steps = list(self._steps.values())
+        row = run_writes.row_of(record)
+        return await self.store.write(lambda c: run_writes.finish_run(c, row))
+
+    async def _fail(self, error: BaseException) -> None:
+        if isinstance(error, CrewyardError):
+            error.run_id = self.id
+            self.record.error_code, self.record.error = error.code, str(error)
+        elif isinstance(error, Exception):
+            self.record.error_code, self.record.error = "internal", type(error).__name__
+        cancelled = isinstance(error, asyncio.CancelledError | RunCancelledError)
+        try:
+            await self._finish("cancelled" if cancelled else "failed")
+        except StorageError as failure:
+            _log.warning("Could not store how run %s ended. %s", self.id, failure)

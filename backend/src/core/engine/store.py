@@ -1,0 +1,125 @@
+"""The database as the engine's loop sees it, and this process's hold on its running runs."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import socket
+import time
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from sqlalchemy import Connection
+
+from ..db import run_reads, run_writes
+from ..db.database import Database
+from ..db.records import RunRecord
+from ..db.writer import Writer
+from ..errors import CrewyardError, RunCancelledError, RunConflictError, StorageError
+from .loop import engine_loop
+from .threads import in_pool
+
+T = TypeVar("T")
+
+LEASE_SECONDS = 10.0
+POLL_SECONDS = 0.25
+_RENEW_SECONDS = 2.0
+_IDS_PER_QUERY = 5000
+
+_log = logging.getLogger("crewyard")
+
+
+@dataclass(frozen=True, slots=True)
+class Held:
+    record: RunRecord
+    stop: Callable[[CrewyardError], None]
+    since: float
+
+
+class Store:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.write = Writer(database).write
+        self.owner = f"{uuid.uuid4().hex[:12]}:{os.getpid()}:{socket.gethostname()}"
+        self.held: dict[str, Held] = {}
+        self._watcher: asyncio.Task[None] | None = None
+
+    @classmethod
+    def of(cls, database: Database) -> "Store":
+        return engine_loop.shared(database, lambda: cls(database), cls._close)
+
+    async def read(self, work: Callable[[Connection], T]) -> T:
+        def connected() -> T:
+            with self._database.read() as connection:
+                return work(connection)
+
+        return await in_pool("read", connected)
+
+    def hold(self, record: RunRecord, stop: Callable[[CrewyardError], None]) -> None:
+        """Renew the run's lease, and stop it if another process cancels or takes it."""
+        self.held[record.id] = Held(record, stop, time.monotonic())
+        if self._watcher is None or self._watcher.done():
+            self._watcher = asyncio.create_task(self._watch())
+
+    def release(self, record: RunRecord) -> None:
+        if (held := self.held.get(record.id)) and held.record is record:
+            del self.held[record.id]
+
+    def is_abandoned(self, record: RunRecord) -> bool:
+        """Whether the owner of a running run is surely gone. A wrong yes is safe, though wasteful:
+        the new epoch fences the old owner out."""
+        if time.time() - record.updated_at > LEASE_SECONDS:
+            return True
+        _, pid, host = (record.owner or "::").split(":", 2)
+        if os.name != "posix" or host != socket.gethostname():
+            return False
+        try:
+            os.kill(int(pid), 0)
+        except OSError as error:
+            return isinstance(error, ProcessLookupError)
+        return False
+
+    async def why_lost(self, record: RunRecord) -> CrewyardError:
+        standing = await self.read(lambda c: run_reads.read_standing(c, [record.id]))
+        return _loss(record, standing) or RunConflictError(f"Run {record.id} has ended.")
+
+    async def _watch(self) -> None:
+        renewed = time.monotonic()
+        while self.held:
+            await asyncio.sleep(POLL_SECONDS)
+            now = time.monotonic()
+            renewed = now if now - renewed > _RENEW_SECONDS else renewed
+            settled = [held for held in self.held.values() if now - held.since > POLL_SECONDS]
+            for start in range(0, len(settled), _IDS_PER_QUERY):
+                try:
+                    await self._check(settled[start : start + _IDS_PER_QUERY], renewed == now)
+                except StorageError as error:
+                    _log.warning("Could not check on running runs. %s", error)
+
+    async def _check(self, batch: list[Held], renew: bool) -> None:
+        ids = [held.record.id for held in batch]
+        standing = await self.read(lambda c: run_reads.read_standing(c, ids))
+        for held in batch:
+            # A run whose row is still queued for writing has no standing yet.
+            if held.record.id in standing and (error := _loss(held.record, standing)):
+                held.stop(error)
+        if renew:
+            await self.write(lambda c: run_writes.renew_leases(c, ids, self.owner))
+
+    async def _close(self) -> None:
+        """At exit, let runs that were just cancelled write how they ended."""
+        await asyncio.sleep(0.05 if self.held else 0)
+        with contextlib.suppress(StorageError):
+            if self.held:
+                await self.write(lambda _: None)
+
+
+def _loss(record: RunRecord, standing: dict[str, tuple[str, int]]) -> CrewyardError | None:
+    status, epoch = standing.get(record.id, ("cancelled", record.epoch))
+    if status == "cancelled":
+        return RunCancelledError(f"Run {record.id} was cancelled.")
+    if epoch > record.epoch:
+        return RunConflictError(f"Run {record.id} was taken over by another process.")
+    return None

@@ -1,0 +1,152 @@
+"""A model call inside a run: journalled, metered and traced."""
+
+import time
+from dataclasses import asdict, replace
+from functools import cache
+from typing import Any, TypeVar
+
+from opentelemetry.trace import SpanKind
+from pydantic import BaseModel, ValidationError
+
+from ..config.hashing import canonical_json
+from ..config.schema import describe_faults
+from ..config.tokens import estimate_tokens
+from ..config.wording import Wording
+from ..db.records import Entry
+from ..engine.budget import Spent
+from ..engine.run import Run
+from ..engine.spans import span
+from ..errors import CrewyardError, ModelOutputError, UsageError
+from .chat import ChatModel, ModelReply, ModelRequest, OnText
+from .json_reply import extract_json
+from .once import once
+
+S = TypeVar("S", bound=BaseModel)
+
+
+async def ask(
+    run: Run, step: str, model: ChatModel, request: ModelRequest, on_text: OnText | None = None
+) -> ModelReply:
+    entry = run.journal.entry("model", step, model.name, request_json(request))
+    if entry.status == "done":
+        reply = ModelReply.model_validate(entry.result["reply"])
+        run.meter.replay(reply.usage, Spent(**entry.result["estimate"]))
+    else:
+        reply = await _call(run, entry, model, request, on_text)
+    reply.require_whole(f"in the {step} step")
+    return reply
+
+
+async def ask_for(
+    shape: type[S],
+    run: Run,
+    step: str,
+    model: ChatModel,
+    request: ModelRequest,
+    wording: Wording,
+    on_text: OnText | None = None,
+) -> S:
+    """Ask for JSON of this shape, and for one repair if the reply does not have it."""
+    request = replace(request, schema=request.schema or schema_of(shape))
+    reply = await ask(run, step, model, request, on_text)
+    try:
+        return parse(shape, reply.text)
+    except ValueError as error:
+        schema = canonical_json(request.schema)
+        repair = {"role": "user", "content": wording.prompt("repair", reason=error, schema=schema)}
+    request = replace(request, messages=[*request.messages, reply.as_message(), repair])
+    try:
+        return parse(shape, (await ask(run, step, model, request, on_text)).text)
+    except ValueError as error:
+        raise ModelOutputError(
+            f"In the {step} step, {model.name} twice gave a reply of the wrong shape: {error}"
+        ) from None
+
+
+def parse(shape: type[S], text: str) -> S:
+    try:
+        return shape.model_validate(extract_json(text))
+    except ValidationError as error:
+        raise ValueError(describe_faults(error)) from None
+
+
+@cache
+def schema_of(shape: type[BaseModel]) -> dict[str, Any]:
+    """Every key is asked for, though reading is lenient: strict modes allow no optional key."""
+    schema = shape.model_json_schema()
+    schema.pop("description", None)
+    for field in schema["properties"].values():
+        for noise in ("default", "title"):
+            field.pop(noise, None)
+    return {**schema, "required": list(schema["properties"]), "additionalProperties": False}
+
+
+def request_json(request: ModelRequest) -> dict[str, Any]:
+    """Defaults are left out, so that a field added later does not change stored hashes."""
+    extras = {"tools": request.tools, "schema": request.schema, "max_tokens": request.max_tokens}
+    body: dict[str, Any] = {name: value for name, value in extras.items() if value}
+    if not request.may_call_tools:
+        body["may_call_tools"] = False
+    return {**body, "messages": request.messages}
+
+
+def estimate_input_tokens(request: ModelRequest) -> int:
+    framing = 4 * len(request.messages)
+    calls = [message["tool_calls"] for message in request.messages if "tool_calls" in message]
+    extras = canonical_json([calls, request.tools]) if calls or request.tools else ""
+    return framing + estimate_tokens("".join(m["content"] for m in request.messages) + extras)
+
+
+async def _call(
+    run: Run, entry: Entry, model: ChatModel, request: ModelRequest, on_text: OnText | None
+) -> ModelReply:
+    if run.meter.limits_cost and await once(model.price, 1, 1) is None:
+        raise UsageError(
+            f"A cost budget cannot be kept, as the price of {model.name} is unknown. "
+            "Give it input_price and output_price in llm_catalog.yaml, and run init-data."
+        )
+    await run.meter.admit(model.name)
+    entry.started_at = time.time()
+    try:
+        reply = await _traced(model, request, on_text if run.attempt.streaming else None)
+    except CrewyardError as error:
+        entry.status, entry.seconds = "failed", time.time() - entry.started_at
+        entry.result = {"error": str(error)}
+        await run.journal.save(entry)
+        raise
+    estimate = _estimate_what_is_unknown(model, request, reply)
+    # A reply that was cut short is paid for, but a resumed run must ask again.
+    entry.status = "failed" if reply.truncated else "done"
+    entry.seconds = time.time() - entry.started_at
+    entry.result = {"reply": reply.model_dump(mode="json"), "estimate": asdict(estimate)}
+    charge = run.meter.charge(model.name, reply.model, reply.usage, estimate)
+    await run.journal.save(entry, also=charge)
+    return reply
+
+
+async def _traced(model: ChatModel, request: ModelRequest, on_text: OnText | None) -> ModelReply:
+    provider, _, name = model.name.partition("/")
+    attributes = {"gen_ai.provider.name": provider, "gen_ai.request.model": name}
+    with span("chat", name, attributes, SpanKind.CLIENT) as current:
+        reply = await model.complete(request, on_text)
+        if current.is_recording():
+            found = {
+                "gen_ai.response.model": reply.model.partition("/")[2],
+                "gen_ai.usage.input_tokens": reply.usage.input_tokens,
+                "gen_ai.usage.cache_read.input_tokens": reply.usage.cached_input_tokens,
+                "gen_ai.usage.output_tokens": reply.usage.output_tokens,
+            }
+            current.set_attributes({k: v for k, v in found.items() if v is not None})
+    return reply
+
+
+def _estimate_what_is_unknown(model: ChatModel, request: ModelRequest, reply: ModelReply) -> Spent:
+    usage = reply.usage
+    sent, written = usage.input_tokens, usage.output_tokens
+    if sent is None:
+        sent = estimate_input_tokens(request)
+    if written is None:
+        written = estimate_tokens(canonical_json(reply.as_message()))
+    known = (usage.input_tokens or 0) + (usage.output_tokens or 0)
+    cost = model.price(sent, written) if usage.cost_usd is None else None
+    return Spent(tokens=sent + written - known, cost_usd=cost or 0.0)
