@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Select, Table
+from sqlalchemy import Connection, Executable, Table
 from sqlalchemy.dialects import postgresql, sqlite
 
 _SCAN_ROWS = 2048
@@ -39,7 +39,7 @@ def pack(vector: np.ndarray) -> bytes:
 
 
 def nearest(
-    connection: Connection, rows: Select[Any], vector: np.ndarray, limit: int, deadline: float
+    connection: Connection, rows: Executable, vector: np.ndarray, limit: int, deadline: float
 ) -> dict[int, float]:
     """The cosines of the closest of `rows` (an id and a packed vector), by an exact scan."""
     ids, cosines = np.empty(0, np.int64), np.empty(0, np.float32)

@@ -7,7 +7,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, Row, Select, Table, and_, case, func, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Executable,
+    Row,
+    Select,
+    Table,
+    and_,
+    case,
+    func,
+    select,
+)
 
 from .database import Database
 from .knowledge_dialect import hold_snapshot, nearest
@@ -62,7 +73,7 @@ class Reader:
         self._connection = connection
         self._run = connection.execute
         named = select(collections).filter_by(tenant_id=tenant_id, name=name)
-        self.collection: Row[Any] | None = self._run(named).one_or_none()
+        self.collection: Row | None = self._run(named).one_or_none()
         self._id = self.collection.id if self.collection else None
         allowed = select(shelves).filter_by(collection_id=self._id)
         if domains is not None:
@@ -73,7 +84,7 @@ class Reader:
         self.passage_count: int = sum(shelf.passages for shelf in found)
         self.length: int = sum(shelf.length for shelf in found)
 
-    def files(self) -> Sequence[Row[Any]]:
+    def files(self) -> Sequence[Row]:
         """Each file of the collection, with its numbers of `documents` and `passages`."""
         counts = (
             func.count(documents.c.name).label("documents"),
@@ -83,9 +94,7 @@ class Reader:
         mine = joined.where(files.c.collection_id == self._id)
         return self._run(mine.group_by(files.c.id).order_by(files.c.label)).all()
 
-    def documents(
-        self, *, file_id: int | None = None, name: str | None = None
-    ) -> Sequence[Row[Any]]:
+    def documents(self, *, file_id: int | None = None, name: str | None = None) -> Sequence[Row]:
         chosen = select(documents).join(files, documents.c.file_id == files.c.id)
         chosen = chosen.where(files.c.collection_id == self._id, self._on(documents))
         if file_id is not None:
@@ -99,7 +108,7 @@ class Reader:
         held = select(postings.c.term, func.count()).where(
             self._on(postings), postings.c.term.in_(terms)
         )
-        return dict(self._run(held.group_by(postings.c.term)).tuples().all())
+        return self._pairs(held.group_by(postings.c.term))
 
     def best_sections(
         self, weights: Mapping[str, float], k1: float, b: float, limit: int
@@ -136,7 +145,7 @@ class Reader:
             documents, vectors, and_(v.shelf_id == d.shelf_id, within)
         )
         chosen = held.where(self._on(documents), d.file_id == file_id, d.name.in_(names))
-        return dict(self._run(chosen).tuples().all())
+        return self._pairs(chosen)
 
     def nearest(self, vector: np.ndarray, limit: int, deadline: float) -> dict[int, float]:
         """Cosines by passage id. Raises TimeoutError past the deadline, a monotonic time."""
@@ -152,20 +161,23 @@ class Reader:
         held = select(e.name, func.count()).where(
             self._on(entities), e.subject == subject, e.head.in_(heads)
         )
-        return dict(self._run(held.group_by(e.name)).tuples().all())
+        return self._pairs(held.group_by(e.name))
 
     def find_entities(self, heads: Mapping[str, str], *, subject: bool) -> list[tuple[str, int]]:
         """Each name (a key of `heads`) with each passage that is about it, or mentions it."""
         e = entities.c
         held = select(e.name, e.passage_id).where(self._on(entities), e.subject == subject)
         named = held.where(e.head.in_(set(heads.values())), e.name.in_(heads))
-        return sorted(self._run(named).tuples())
+        return sorted((name, id) for name, id in self._run(named))
 
     def entities_of(self, passage_id: int) -> list[str]:
         held = select(entities.c.name).where(self._on(entities)).filter_by(passage_id=passage_id)
         return sorted(set(self._run(held).scalars()))
 
-    def _vectors(self) -> Select[Any]:
+    def _pairs(self, chosen: Executable) -> dict[Any, Any]:
+        return {row[0]: row[1] for row in self._run(chosen)}
+
+    def _vectors(self) -> Select:
         return select(vectors.c.passage_id, vectors.c.vector).where(self._on(vectors))
 
     def _passages(self, which: ColumnElement[bool]) -> list[Passage]:

@@ -15,11 +15,19 @@ _WORDS = {
     **{word: value for value, word in enumerate(_SMALL.split())},
     **{word: 10 * value for value, word in enumerate(_TENS.split(), 2)},
     **dict(zip("零一二三四五六七八九", range(10), strict=True)),
-    "〇": 0, "两": 2,
+    "〇": 0,
+    "两": 2,
 }
 _SCALES = {
-    "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9,
-    "十": 10, "百": 100, "千": 10**3, "万": 10**4, "亿": 10**8,
+    "hundred": 100,
+    "thousand": 10**3,
+    "million": 10**6,
+    "billion": 10**9,
+    "十": 10,
+    "百": 100,
+    "千": 10**3,
+    "万": 10**4,
+    "亿": 10**8,
 }
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
 _MONTHS = "january february march april may june july august september october november december"
@@ -27,7 +35,10 @@ _IMPLIED = {
     **{
         word: value for words in (_ORDINALS, _MONTHS) for value, word in enumerate(words.split(), 1)
     },
-    "once": 1, "twice": 2, "both": 2, "dozen": 12,
+    "once": 1,
+    "twice": 2,
+    "both": 2,
+    "dozen": 12,
 }
 
 _ENGLISH = "|".join(word for word in (*_WORDS, *_SCALES) if word.isascii())

@@ -74,6 +74,8 @@ def _proper_names(text: str) -> Iterator[str]:
             parts and not (opening and parts[0].istitle() and parts[0].isalpha())
         ):
             yield " ".join(parts)
+        if opening and len(parts) > 2:
+            yield " ".join(parts[1:])
 
 
 def _chinese_names(text: str) -> Iterator[str]:

@@ -41,7 +41,6 @@ class Trail:
 class _Name:
     text: str
     at: int
-    passages: int
 
 
 def named_subjects(keywords: Keywords) -> dict[str, float]:
@@ -114,6 +113,7 @@ def _links(keywords: Keywords, start: Trail) -> Iterator[tuple[Link, str, int, f
     seen = [keywords.terms[step.passage_id] for step in start.steps()]
     open_ = {t: w for t, w in keywords.weights.items() if not any(t in terms for terms in seen)}
     rare = [name for name in held if 0 < sharers.get(name, 0) <= _MAX_SHARERS]
+    rare.sort(key=len, reverse=True)
     for name, id, _ in _holders(keywords, rare, subject=False):
         # A shared name is worth following only to what the question still lacks.
         gain = sum(weight for term, weight in open_.items() if term in keywords.terms[id])
@@ -148,7 +148,7 @@ def _subjects_in(keywords: Keywords, text: list[str]) -> list[_Name]:
                 end < at + length <= len(text)
                 and (name := " ".join(text[at : at + length])) in counts
             ):
-                found.append(_Name(name, at, counts[name]))
+                found.append(_Name(name, at))
                 end = at + length
                 break
-    return [name for name in found if name.passages <= _MAX_SHARERS]
+    return [name for name in found if counts[name.text] <= _MAX_SHARERS]

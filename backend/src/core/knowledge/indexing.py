@@ -1,7 +1,6 @@
 """From a document that has been read to the rows that are stored for it."""
 
 import hashlib
-from pathlib import PurePath
 
 from ..db.knowledge_write import NewDocument, NewPassage
 from .chunking import Chunk, Unit, chunk
@@ -33,7 +32,7 @@ def text_hash(context: str, text: str) -> str:
     return hashlib.sha256(f"{context}\n{text}".encode()).hexdigest()[:32]
 
 
-def prepare(document: Document, hash: str, file: PurePath) -> NewDocument:
+def prepare(document: Document, hash: str, file_name: str) -> NewDocument:
     title = document.title[:_MAX_TITLE]
     passages: list[NewPassage] = []
     about: set[str] = set()
@@ -43,7 +42,7 @@ def prepare(document: Document, hash: str, file: PurePath) -> NewDocument:
         if piece.starts_section:
             names = [h for h in piece.headings if h not in (previous or ())]
             if previous is None:
-                names.append(title or ("" if document.name else file.stem))
+                names.append(title or ("" if document.name else file_name))
             about, previous = {n for name in names for n in subjects(name)}, piece.headings
         heading = " > ".join(h for h in piece.headings if h != title)
         named = [(True, name) for name in about] + [

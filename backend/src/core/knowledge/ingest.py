@@ -40,7 +40,8 @@ class Ingestion:
     embedder: Embedder | None = None
     progress: Progress | None = None
     report: AddReport = field(default_factory=AddReport)
-    _model: tuple[int, float, float] | None = None
+    _dimensions: int | None = None
+    _scale: tuple[float, float] | None = None
 
     def add(self, roots: Sequence[Path], domain: str | None) -> AddReport:
         sources = find_sources(roots, self.report.skipped)
@@ -82,10 +83,10 @@ class Ingestion:
                 )
         return len(records)
 
-    def _add_file(self, source: Source, known: Any, domain: str | None) -> Iterator[float]:
+    def _add_file(self, source: Source, known: Any, chosen: str | None) -> Iterator[float]:
         """Yields the share of the file that is done."""
         yield 0
-        domain = domain or (known.domain if known else DEFAULT_DOMAIN)
+        domain: str = chosen or (known.domain if known else DEFAULT_DOMAIN)
         file = (str(source.path), source.label, domain)
         try:
             data = source.read()
@@ -112,7 +113,7 @@ class Ingestion:
             else:
                 self.report.updated += bool(before)
                 self.report.added += not before
-                batch.append(prepare(document, hash, source.path))
+                batch.append(prepare(document, hash, source.path.stem))
                 size += len(batch[-1].passages)
             full = size >= (_BATCH_EMBEDDINGS if self.embedder else _BATCH_PASSAGES)
             if batch and (full or number == len(documents)):
@@ -168,15 +169,21 @@ class Ingestion:
 
     def _embed(self, texts: Sequence[tuple[str, str]]) -> list[bytes]:
         assert self.embedder
-        self._model = self._model or measure(self.embedder)
-        return [pack(row) for row in self.embedder.embed_passages(texts)]
+        rows = self.embedder.embed_passages(texts)
+        if self._scale is None:
+            with self._reading() as reader:
+                known = reader.collection
+            recorded = known and known.embeddings and (known.unrelated, known.related)
+            self._scale = recorded or measure(self.embedder)
+        self._dimensions = rows.shape[1]
+        return [pack(row) for row in rows]
 
     def _record_model(self, editor: Editor) -> None:
         """Checked again under the lock: another process may have given the collection a model."""
         name = self.embedder and self.embedder.name
-        require_model(editor.collection, name, self._model and self._model[0])
-        if name and self._model and editor.collection.embeddings is None:
-            editor.set_model(name, *self._model)
+        require_model(editor.collection, name, self._dimensions)
+        if name and self._dimensions and self._scale and editor.collection.embeddings is None:
+            editor.set_model(name, self._dimensions, *self._scale)
 
     def _remove_file(self, file_id: int) -> int:
         with self._reading() as reader:

@@ -20,7 +20,7 @@ _MEANING_WEIGHT = 0.2
 class Hit:
     passage: Passage
     score: float
-    path: tuple[Step, ...] = ()
+    path: tuple[tuple[Passage, Step], ...] = ()
 
 
 def rank(
@@ -54,27 +54,27 @@ def rank(
     if meaning is not None:
         meaning.load(keywords.reader, best)
     paths = [_path(keywords, meaning, trails.get(id) or Trail(id, 0)) for id in best]
-    scores = descending([path[-1].confidence for path in paths])
+    scores = descending([path[-1][1].confidence for path in paths])
     return [
         Hit(keywords.passages[id], round(score, 4), path if trails else ())
         for id, score, path in zip(best, scores, paths, strict=True)
     ]
 
 
-def _path(keywords: Keywords, meaning: Meaning | None, trail: Trail) -> tuple[Step, ...]:
+def _path(
+    keywords: Keywords, meaning: Meaning | None, trail: Trail
+) -> tuple[tuple[Passage, Step], ...]:
     """A passage is as sure as the one that led to it and the link between them, or as itself."""
-    steps: list[Step] = []
+    steps: list[tuple[Passage, Step]] = []
     sure = 0.0
     for step in trail.steps():
         sure = max(sure * step.strength, confidence(keywords, meaning, step.passage_id))
         passage = keywords.passages[step.passage_id]
-        entity = step.entity and spelling(step.entity)
-        steps.append(
-            Step(
-                source_ref=passage.source_ref,
-                link=step.link,
-                entity=entity,
-                confidence=round(sure, 4),
-            )
+        told = Step(
+            source_ref=passage.source_ref,
+            link=step.link,
+            entity=step.entity and spelling(step.entity),
+            confidence=round(sure, 4),
         )
+        steps.append((passage, told))
     return tuple(steps)

@@ -40,7 +40,7 @@ class Policy(Section):
     """The most text that a search returns, unless its caller says otherwise."""
     timeout_seconds: Annotated[PositiveFloat, Field(le=3600)] = 2
     """After this long, a search gives cached or keyword results."""
-    modes: Annotated[tuple[Mode, ...], Field(min_length=1)] = MODES
+    modes: tuple[Mode, ...] = MODES
     """The modes that may be used."""
     domains: tuple[Text, ...] | None = None
     """The data domains that may be searched. Leave it out for all."""

@@ -4,25 +4,22 @@ import contextvars
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
-from ..config.tokens import estimate_tokens
 from ..db.database import Database
 from ..db.knowledge_read import Reader, reading
 from ..errors import ModelError, UsageError
-from .chunking import leading
 from .embedder import Embedder
 from .graph import named_subjects
 from .keyword import Keywords
 from .query import Query, is_chinese
-from .redaction import redact
-from .results import SearchResult, Snippet
+from .results import SearchResult
 from .retrieval import Hit, rank
 from .routing import Mode, Policy, Signal
+from .snippets import to_snippets
 from .vectors import Meaning, find_nearest
 
 # At least this many are ranked, so that a passage's place and score do not depend on `top_k`.
@@ -81,7 +78,7 @@ class Search:
             except (TimeoutError, ModelError) as error:
                 hits = self._degrade(result, error, _cache.get(key))
                 hits = hits or rank("keyword", keywords, matches, None, {}, limit, deadline)
-        result.snippets = list(self._snippets(hits[: self.top_k]))
+        result.snippets = list(to_snippets(hits[: self.top_k], self.policy))
         result.threshold = self.policy.threshold
         result.seconds = round(time.monotonic() - started, 4)
         return result
@@ -145,33 +142,6 @@ class Search:
         result.reason = f"The {result.mode} search {cause}, so these are {given} results."
         result.mode, result.cached = result.mode if cached else "keyword", bool(cached)
         return cached
-
-    def _snippets(self, hits: Sequence[Hit]) -> Iterator[Snippet]:
-        """Whole passages while they fit. Only the first is ever cut, so that something is given."""
-        policy = self.policy
-        room = policy.max_context_tokens
-
-        def masked(text: str) -> str:
-            return redact(text, policy.redact, policy.redact_patterns)
-
-        for place, hit in enumerate(hits):
-            passage, text = hit.passage, masked(hit.passage.text)
-            if estimate_tokens(text) > room:
-                if place:
-                    return
-                text = leading(text, room)
-            room -= estimate_tokens(text)
-            yield Snippet(
-                document_id=passage.document_id,
-                text=text,
-                score=hit.score,
-                source_ref=passage.source_ref,
-                low_confidence=hit.score < policy.threshold,
-                title=masked(passage.title),
-                heading=masked(passage.heading),
-                domain=passage.domain,
-                path=list(hit.path),
-            )
 
 
 def _has_only_unknown_words(keywords: Keywords) -> bool:

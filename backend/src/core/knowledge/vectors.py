@@ -29,13 +29,13 @@ _PROBES = (
 )
 
 
-def measure(embedder: Embedder) -> tuple[int, float, float]:
-    """The model's dimensions, and its usual cosines for unrelated and for related texts."""
+def measure(embedder: Embedder) -> tuple[float, float]:
+    """The model's usual cosines for unrelated and for related texts."""
     rows = embedder.embed([text for pair in _PROBES for text in pair])
     cosines = rows[0::2] @ rows[1::2].T
     matching = np.eye(len(_PROBES), dtype=bool)
     unrelated, related = float(cosines[~matching].mean()), float(cosines[matching].mean())
-    return rows.shape[1], unrelated, max(related, unrelated + 0.05)
+    return unrelated, max(related, unrelated + 0.05)
 
 
 def require_model(collection: Any, name: str | None, dimensions: int | None = None) -> None:

@@ -34,8 +34,8 @@ WEAK_WORDS = frozenset(
 )
 
 # Forms that no suffix rule joins.
-IRREGULAR = dict(
-    pair.split(":")
+IRREGULAR = {
+    pair.partition(":")[0]: pair.partition(":")[2]
     for pair in """
     became:become began:begin begun:begin bought:buy broke:break broken:break brought:bring
     built:build came:come caught:catch children:child chose:choose chosen:choose drew:draw
@@ -47,7 +47,7 @@ IRREGULAR = dict(
     teeth:tooth thought:think told:tell took:take went:go women:woman won:win wore:wear
     written:write wrote:write
     """.split()  # noqa: SIM905
-)
+}
 
 # Cut out of the text before it is paired up. Longer ones come first.
 CHINESE_STOP_PHRASES = """

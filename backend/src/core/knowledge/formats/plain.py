@@ -42,7 +42,9 @@ def paragraphs(text: str, *, markdown: bool = False) -> list[Block]:
     for number, line in enumerate(lines, 1):
         if fence:
             held.append(line)
-            fence = "" if line.strip().startswith(fence) else fence
+            if line.strip().startswith(fence):
+                fence = ""
+                close(number)
         elif not line.strip():
             close(number - 1)
         elif markdown and (opening := _FENCE.match(line)):
