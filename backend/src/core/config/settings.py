@@ -9,6 +9,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from ..errors import UsageError
 
 DEFAULT_TENANT = "default"
+_HTTP_URL = r"^https?://\S+$"
 
 Language = Literal["en", "zh"]
 
@@ -30,6 +31,15 @@ class Settings(BaseSettings):
     """The language of Crewyard's own notices. Unset, it follows each message."""
     mix_search: bool = True
     """Off, knowledge is never searched in hybrid mode."""
+    thought_engine: bool = True
+    """Off, a request gets no task type, slots or gaps. Its documents are still searched."""
+    trace_persist: bool = True
+    """Off, no audit row is written."""
+    audit_days: float = Field(default=90, ge=0, allow_inf_nan=False)
+    """Audit rows are deleted at this age. With 0 they are kept."""
+    teams_webhook_url: str | None = Field(default=None, pattern=_HTTP_URL, repr=False)
+    pagerduty_routing_key: str | None = Field(default=None, repr=False)
+    pagerduty_url: str = Field(default="https://events.pagerduty.com/v2/enqueue", pattern=_HTTP_URL)
 
     @field_validator("home", "config_dir", "models_dir")
     @classmethod

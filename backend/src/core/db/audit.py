@@ -1,0 +1,104 @@
+"""Audit rows, their totals, and the alerts' cool-downs. Times are seconds since the epoch."""
+
+import math
+import secrets
+import time
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, and_, case, func, select, update
+
+from .statement import Statement
+from .tables.audit import alerts, audit
+
+PRUNE_BATCH = 2000
+
+_TIME_DIGITS = 12
+_COLUMNS = [column.name for column in audit.columns]
+_ADD = Statement(
+    f"INSERT INTO {audit.name} ({', '.join(_COLUMNS)})"
+    f" VALUES ({', '.join(f':{name}' for name in _COLUMNS)}) ON CONFLICT (id) DO NOTHING"
+)
+_PRUNE = Statement(
+    f"DELETE FROM {audit.name} WHERE id IN"
+    f" (SELECT id FROM {audit.name} WHERE id < :before LIMIT {PRUNE_BATCH})"
+)
+_CLAIM = Statement(
+    f"INSERT INTO {alerts.name} (name, quiet_until) VALUES (:name, :until) ON CONFLICT (name)"
+    f" DO UPDATE SET quiet_until = excluded.quiet_until WHERE {alerts.name}.quiet_until <= :now"
+)
+
+
+class Totals(NamedTuple):
+    thoughts: int
+    failures: int
+    clarified: int
+    searches: int
+    timeouts: int
+    judged: int
+    """Searches that were expected to find something, or did."""
+    hits: int
+    low_confidence: int
+
+
+def new_id() -> str:
+    return _prefix(time.time()) + secrets.token_hex(8)
+
+
+def time_of(id: str) -> float:
+    return int(id[:_TIME_DIGITS], 16) / 1000
+
+
+def add_row(connection: Connection, row: Mapping[str, Any]) -> None:
+    """A row that is already there stays as it is, so that a resumed run is audited once."""
+    _ADD.run(connection, row)
+
+
+def prune(connection: Connection, before: float) -> int:
+    """Delete up to `PRUNE_BATCH` older rows, and return how many went."""
+    return _PRUNE.run(connection, {"before": _prefix(before)})
+
+
+def totals(connection: Connection, since: float, tenant_id: str | None = None) -> Totals:
+    c = audit.c
+    sums = select(
+        func.count(case((c.kind == "thought", 1))),
+        func.count(case((c.kind == "failure", 1))),
+        func.sum(c.clarified),
+        func.count(c.timed_out),
+        func.sum(c.timed_out),
+        func.count(c.hit),
+        func.sum(c.hit),
+        func.sum(c.low_confidence),
+    ).where(_chosen(since, tenant_id))
+    return Totals(*(int(value or 0) for value in connection.execute(sums).one()))
+
+
+def latency(
+    connection: Connection, since: float, tenant_id: str | None, share: float
+) -> float | None:
+    """The time that this share of the thoughts kept within."""
+    chosen = and_(_chosen(since, tenant_id), audit.c.kind == "thought")
+    count = connection.scalar(select(func.count()).where(chosen)) or 0
+    ordered = select(audit.c.latency_ms).where(chosen).order_by(audit.c.latency_ms)
+    return connection.scalar(ordered.offset(max(math.ceil(share * count) - 1, 0)).limit(1))
+
+
+def claim_alert(connection: Connection, name: str, seconds: float) -> bool:
+    """True for one caller, in any process, until that many seconds have passed."""
+    now = time.time()
+    return _CLAIM.run(connection, {"name": name, "now": now, "until": now + seconds}) > 0
+
+
+def hold_alert(connection: Connection, name: str, seconds: float) -> None:
+    held = update(alerts).filter_by(name=name).values(quiet_until=time.time() + seconds)
+    connection.execute(held)
+
+
+def _chosen(since: float, tenant_id: str | None) -> ColumnElement[bool]:
+    recent = audit.c.id >= _prefix(since)
+    return recent if tenant_id is None else and_(recent, audit.c.tenant_id == tenant_id)
+
+
+def _prefix(moment: float) -> str:
+    return f"{int(max(moment, 0) * 1000):0{_TIME_DIGITS}x}"

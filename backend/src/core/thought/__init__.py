@@ -1,0 +1,1 @@
+"""What a request needs, worked out before any chat model is called."""

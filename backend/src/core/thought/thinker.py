@@ -1,0 +1,231 @@
+"""From a question to a thought: task type, slots, search, gaps and the next step."""
+
+import re
+import time
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from ..config.schema import suggest
+from ..config.settings import DEFAULT_TENANT, Language, Settings
+from ..config.text import has_chinese
+from ..db.audit import new_id
+from ..db.database import Database
+from ..errors import UsageError
+from ..knowledge.routing import Routing, load_routing
+from . import phrasing
+from .auditor import Auditor, current_trace_id, part_of_a_thought
+from .records import strategy_of
+from .result import Gap, Thought
+from .slots import find_slots
+from .task_types import Guess, word_classifier
+from .templates import DEFAULT_RISK_PROFILE, GENERAL, Strictness, load_thought_templates, say
+
+if TYPE_CHECKING:
+    from ..knowledge.store import Knowledge
+
+Context = Mapping[str, Any] | str | None
+"""Values by slot name, or text in which to look for them."""
+
+_TOP_K = 5
+_EARLIER_MESSAGES = 3
+# In UTF-8, so that it is about ten words in English and in Chinese.
+_SHORT_REPLY_BYTES = 60
+_TRACE_ID = re.compile(r"[\w.:-]{1,128}", re.ASCII)
+_TENANT_ID = re.compile("[^\x00\ud800-\udfff]{1,200}")
+
+
+class Thinker:
+    """Any number of threads may share one. Building it blocks, and raises ConfigError."""
+
+    def __init__(self, settings: Settings, database: Database) -> None:
+        self._settings = settings
+        self.templates = templates = load_thought_templates(settings.config_dir)
+        self.auditor = Auditor(settings, database, templates)
+        types = templates.task_types if settings.thought_engine else {}
+        examples = tuple((name, task.examples) for name, task in types.items() if task.examples)
+        if templates.embeddings and examples:
+            from .meaning import meaning_classifier
+
+            self._classify = meaning_classifier(examples, templates.embeddings, database).classify
+        else:
+            self._classify = word_classifier(examples).classify
+
+    def think(
+        self,
+        question: str,
+        *,
+        tenant_id: str | None = None,
+        trace_id: str | None = None,
+        context: Context = None,
+        earlier: Sequence[str] = (),
+        risk_profile: str | None = None,
+        knowledge: "Knowledge | None" = None,
+    ) -> Thought:
+        """It writes nothing. `earlier` holds the user's earlier messages, oldest first."""
+        started = time.perf_counter()
+        if tenant_id is None:
+            tenant_id = (knowledge and knowledge.tenant_id) or DEFAULT_TENANT
+        _check(question, tenant_id, trace_id, context, earlier)
+        rules = self.strictness(tenant_id, risk_profile)
+        thought = Thought(
+            id=new_id(),
+            trace_id=trace_id or current_trace_id(),
+            tenant_id=tenant_id,
+            template_version=self.templates.revision,
+            risk_profile=risk_profile or DEFAULT_RISK_PROFILE,
+            language=self._settings.language or _language(question, earlier),
+        )
+        recent = earlier[-_EARLIER_MESSAGES:][::-1]
+        if self._settings.thought_engine:
+            self._understand(thought, question, context, recent, rules)
+        if knowledge is not None and question.strip():
+            self._search(thought, knowledge, question, recent, rules)
+        if self._settings.thought_engine:
+            self._decide(thought)
+        thought.latency_ms = round((time.perf_counter() - started) * 1000, 3)
+        return thought
+
+    def think_and_record(self, question: str, **arguments: Any) -> Thought:
+        """`think`, with the thought or its failure audited and announced."""
+        try:
+            thought = self.think(question, **arguments)
+        except Exception as error:
+            self.auditor.failed(error, arguments.get("tenant_id"), arguments.get("trace_id"))
+            raise
+        self.auditor.record(thought)
+        return thought
+
+    def strictness(self, tenant_id: str, risk_profile: str | None) -> list[Strictness]:
+        """The rules that all hold. Raises UsageError for an unknown risk profile."""
+        profiles, tenants = self.templates.risk_profiles, self.templates.tenants
+        name = DEFAULT_RISK_PROFILE if risk_profile is None else risk_profile
+        if not isinstance(name, str) or name not in profiles:
+            shown = str(name)[:64]
+            raise UsageError(f'There is no risk profile "{shown}".{suggest(shown, profiles)}')
+        return [profiles[name], tenants[tenant_id]] if tenant_id in tenants else [profiles[name]]
+
+    def _understand(
+        self,
+        thought: Thought,
+        question: str,
+        context: Context,
+        recent: Sequence[str],
+        rules: Sequence[Strictness],
+    ) -> None:
+        name, thought.confidence = self._task_type(question, recent, rules)
+        task, wanted = self.templates.task_types[name], self._wanted(name, rules)
+        thought.task_type, thought.next_step = name, task.next_step
+        thought.hypotheses = [say(phrase, thought.language) for phrase in task.hypotheses]
+        # What the host passes by name is surer than what a pattern finds.
+        given = (question, context) if isinstance(context, str) else (context or {}, question)
+        thought.slots = find_slots(self.templates.slots, wanted, (*given, *recent))
+        thought.gaps = [
+            Gap(kind="slot", name=slot, blocking=required)
+            for slot, required in wanted.items()
+            if slot not in thought.slots
+        ]
+
+    def _task_type(
+        self, question: str, recent: Sequence[str], rules: Sequence[Strictness]
+    ) -> Guess:
+        """A short reply that supplies what an earlier request lacked goes on with that request."""
+        slots, reply = self.templates.slots, question
+        for message in recent:
+            if len(reply[:_SHORT_REPLY_BYTES].encode(errors="replace")) >= _SHORT_REPLY_BYTES:
+                break
+            if not find_slots(slots, slots, [reply]):
+                break
+            before = self._guess(message)
+            wanted = self._wanted(before.task_type, rules)
+            lacking = wanted.keys() - find_slots(slots, wanted, [message]).keys()
+            if find_slots(slots, lacking, [question]):
+                return before
+            reply = message
+        guess = self._guess(question)
+        if guess.task_type == GENERAL and recent:
+            return self._guess(f"{recent[0]}\n{question}")
+        return guess
+
+    def _guess(self, text: str) -> Guess:
+        guess = self._classify(text)
+        sure = guess.task_type and guess.confidence >= self.templates.min_confidence
+        return guess if sure else Guess(GENERAL, guess.confidence)
+
+    def _wanted(self, task_type: str, rules: Sequence[Strictness]) -> dict[str, bool]:
+        """The task type's slots, and whether each is required."""
+        strict = any(rule.require_slots for rule in rules)
+        wanted = dict.fromkeys(self.templates.task_types[task_type].slots, strict)
+        for rule in rules:
+            wanted |= dict.fromkeys(rule.required_slots.get(task_type, ()), True)
+        return wanted
+
+    def _search(
+        self,
+        thought: Thought,
+        knowledge: "Knowledge",
+        question: str,
+        recent: Sequence[str],
+        rules: Sequence[Strictness],
+    ) -> None:
+        """A collection opened with no tenant serves every tenant, each within their own policy.
+        One opened for a tenant is never shown to another, who gets their own of that name."""
+        tenant_id, domains = thought.tenant_id, None
+        threshold = max(rule.threshold for rule in rules)
+        if tenant_id != DEFAULT_TENANT and knowledge.tenant_id is not None:
+            knowledge = knowledge.for_tenant(tenant_id)
+        elif tenant_id != DEFAULT_TENANT:
+            policy = self._routing.policy(tenant_id)
+            threshold, domains = max(threshold, policy.threshold), policy.domains
+        with part_of_a_thought():
+            found = knowledge.search(question, top_k=_TOP_K, threshold=threshold, domains=domains)
+            strategy = strategy_of(knowledge.collection, found)
+            unsure = all(snippet.low_confidence for snippet in found.snippets)
+            if unsure and recent and thought.next_step != "reply":
+                # Left as a question of its own, the previous message would always find its answer.
+                both = f"{recent[0].replace('?', ' ').replace('？', ' ')} {question}"
+                again = knowledge.search(both, top_k=_TOP_K, threshold=threshold, domains=domains)
+                strategy.latency_ms = round((found.seconds + again.seconds) * 1000, 1)
+                strategy.degraded = found.degraded or again.degraded
+                if not all(snippet.low_confidence for snippet in again.snippets):
+                    strategy.mode, strategy.reason = again.mode, again.reason
+                    found, unsure, strategy.follow_up = again, False, True
+        thought.strategy, thought.snippets = strategy, found.snippets
+        if unsure:
+            asked = phrasing.ask_for_topic(self.templates, found.snippets, thought.language)
+            thought.not_found = asked
+
+    def _decide(self, thought: Thought) -> None:
+        lacks_evidence = thought.not_found is not None and thought.next_step == "answer"
+        if lacks_evidence:
+            thought.gaps.append(Gap(kind="evidence", name="documents"))
+        if required := [gap.name for gap in thought.gaps if gap.blocking]:
+            asked = phrasing.ask_for_slots(self.templates, required, thought.language)
+            thought.next_step, thought.clarification = "clarify", asked
+        elif lacks_evidence:
+            thought.next_step, thought.clarification = "clarify", thought.not_found
+        thought.summary = phrasing.summarise(self.templates, thought)
+
+    @cached_property
+    def _routing(self) -> Routing:
+        return load_routing(self._settings.config_dir)
+
+
+def _check(question: Any, tenant_id: Any, trace_id: Any, context: Any, earlier: Any) -> None:
+    if not isinstance(question, str):
+        raise UsageError(f"The question must be text, not {type(question).__name__}.")
+    if not (isinstance(tenant_id, str) and _TENANT_ID.fullmatch(tenant_id)):
+        raise UsageError("A tenant's id must be text of 1 to 200 characters.")
+    if trace_id is not None and not (isinstance(trace_id, str) and _TRACE_ID.fullmatch(trace_id)):
+        raise UsageError("A trace id must be 1 to 128 letters, digits or any of . : _ -")
+    if not (context is None or isinstance(context, str | Mapping)):
+        raise UsageError(f"context must be a mapping or text, not {type(context).__name__}.")
+    listed = isinstance(earlier, list | tuple)
+    if not (listed and all(isinstance(text, str) for text in earlier[-_EARLIER_MESSAGES:])):
+        raise UsageError("earlier must be a list of messages, each of them text.")
+
+
+def _language(question: str, earlier: Sequence[str]) -> Language:
+    """A reply such as "A-1042" is in no language, and keeps that of the message before it."""
+    wordless = earlier and len(question.split(maxsplit=1)) < 2
+    return "zh" if has_chinese(question) or (wordless and has_chinese(earlier[-1])) else "en"
