@@ -47,3 +47,12 @@ def models_dir(home, monkeypatch):
     folder = Path.home() / ".cache" / "crewyard-test-models"
     monkeypatch.setenv("CREWYARD_MODELS_DIR", str(folder))
     return folder
+
+
+@pytest.fixture
+def cli(home, monkeypatch, capsys, tmp_path):
+    """Runs `crewyard ...` in an empty folder, and requires the exit status `expect`."""
+    from support.cli import in_process
+
+    monkeypatch.chdir(tmp_path)
+    return in_process(monkeypatch, capsys)

@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from ..db import run_reads, run_writes
+from ..db.database import Database
 from ..db.records import ANSWERED, PENDING, Entry, RunRecord
 from ..errors import RunCancelledError, RunConflictError, RunNotFoundError, UsageError
 from .store import POLL_SECONDS, Store
@@ -85,8 +86,9 @@ async def take_up(store: Store, seen: RunRecord, decision: Decision | None) -> l
     return past
 
 
-async def cancel(store: Store, run_id: str, tenant_id: str | None) -> bool:
+async def cancel(database: Database, run_id: str, tenant_id: str | None) -> bool:
     """Whether the run was unfinished. In another process, it stops at that one's next check."""
+    store = Store.of(database)
     await store.write(lambda _: None)  # a run that has just begun may still be queued for writing
     await store.read(lambda c: require_run(c, run_id, tenant_id))
     cancelled = await store.write(lambda c: run_writes.cancel_run(c, run_id))

@@ -41,7 +41,7 @@ class Held:
 class Store:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self.write = Writer(database).write
+        self._writer = Writer(database)
         self.owner = f"{uuid.uuid4().hex[:12]}:{os.getpid()}:{socket.gethostname()}"
         self.held: dict[str, Held] = {}
         self._watcher: asyncio.Task[None] | None = None
@@ -49,6 +49,9 @@ class Store:
     @classmethod
     def of(cls, database: Database) -> "Store":
         return engine_loop.shared(database, lambda: cls(database), cls._close)
+
+    def write(self, work: Callable[[Connection], T], *, durable: bool = False) -> asyncio.Future[T]:
+        return self._writer.write(work, durable=durable)
 
     async def read(self, work: Callable[[Connection], T]) -> T:
         def connected() -> T:

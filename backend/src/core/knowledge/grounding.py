@@ -17,7 +17,9 @@ MAX_QUOTE_CHARS = 600
 # The share of a sentence's words that a passage must have, to be the sentence's source.
 _SOURCE_SHARE = 0.5
 _WORD_FOR_WORD_SHARE = 0.75
-_SECOND_QUOTE_SHARE = 0.5
+_RUNNER_UP_SHARE = 0.25
+_CARRIED = 0.3
+_WEAK_WEIGHT = 0.5
 
 _WEAK_TERMS = frozenset(terms(" ".join(WEAK_WORDS)))
 
@@ -34,10 +36,12 @@ class Evidence:
         """`also` is whatever else an answer may draw on, such as tools' outputs.
 
         `word_for_word` is for a model that cannot be trusted to paraphrase: most of its words
-        must then be in the evidence too, not only its numbers and names.
+        must then be in the one sentence that best fits the question.
         """
         self.passages, self._question, self._word_for_word = passages, question, word_for_word
-        described = (f"{p.title}\n{p.heading}\n{p.text}" for p in passages)
+        whole = [(passage.text, passage) for passage in passages]
+        texts = best_sentences(question, passages, 1) if word_for_word else whole
+        described = (f"{p.title}\n{p.heading}\n{text}" for text, p in texts)
         places = (p.source_ref.rpartition("/")[2].partition(":")[0] for p in passages)
         self._text = fold("\n".join((question, *described, *places, *also)))
         self._verdicts: dict[str, bool] = {}
@@ -74,24 +78,8 @@ class Evidence:
                 sources.append(self.passages[shares.index(max(shares))])
         return sources
 
-    def best_sentences(self) -> list[tuple[str, Snippet]]:
-        """The one or two sentences that have most of the question's rarer words."""
-        candidates = [
-            (" ".join(sentence.split()), passage)
-            for passage in self.passages
-            for sentence in split_sentences(passage.text)
-            if sentence.strip() and not sentence.lstrip().startswith("#")
-        ] or [(self.passages[0].text, self.passages[0])]
-        wanted = set(terms(self._question))
-        held = [wanted.intersection(terms(sentence)) for sentence, _ in candidates]
-        holders = Counter(term for words in held for term in words)
-        scores = [
-            passage.score * sum(math.log(1 + len(held) / holders[term]) for term in words)
-            for words, (_, passage) in zip(held, candidates, strict=True)
-        ]
-        first, *others = sorted(range(len(scores)), key=lambda index: -scores[index])
-        close = [i for i in others[:1] if scores[i] >= _SECOND_QUOTE_SHARE * scores[first]]
-        return [(_clipped(candidates[i][0]), candidates[i][1]) for i in sorted([first, *close])]
+    def quotes(self) -> list[tuple[str, Snippet]]:
+        return best_sentences(self._question, self.passages, 2)
 
     def _judge(self, sentence: str) -> bool:
         if any(values.isdisjoint(self._numbers) for values in stated_numbers(sentence)):
@@ -124,6 +112,37 @@ class Evidence:
     @cached_property
     def _languages(self) -> set[bool]:
         return {has_chinese(passage.text) for passage in self.passages}
+
+
+def best_sentences(
+    question: str, passages: Sequence[Snippet], most: int
+) -> list[tuple[str, Snippet]]:
+    """The sentences that have most of the question's rarer words, in reading order.
+
+    One that stands next to a good sentence gains from it: "It is paid monthly" has no keyword.
+    """
+    candidates = [
+        (" ".join(sentence.split()), passage)
+        for passage in passages
+        for sentence in split_sentences(passage.text)
+        if sentence.strip() and not sentence.lstrip().startswith("#")
+    ] or [(passages[0].text, passages[0])]
+    wanted = set(terms(question))
+    held = [wanted.intersection(terms(sentence)) for sentence, _ in candidates]
+    holders = Counter(term for words in held for term in words)
+    weights = {
+        term: math.log(1 + len(held) / count) * (_WEAK_WEIGHT if term in _WEAK_TERMS else 1)
+        for term, count in holders.items()
+    }
+    # Sorted, so that the sums are the same in every process and a resumed run gets one prompt.
+    own = [sum(weights[term] for term in sorted(words)) for words in held]
+    scores = []
+    for index, (_, passage) in enumerate(candidates):
+        follows = index > 0 and candidates[index - 1][1] is passage
+        scores.append(passage.score * (own[index] + _CARRIED * (own[index - 1] if follows else 0)))
+    ranked = sorted(range(len(scores)), key=lambda index: -scores[index])[:most]
+    chosen = sorted(i for i in ranked if scores[i] >= _RUNNER_UP_SHARE * scores[ranked[0]])
+    return [(_clipped(candidates[i][0]), candidates[i][1]) for i in chosen]
 
 
 def _clipped(sentence: str) -> str:

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from ..errors import CrewyardError, UsageError
-from .commands import catalog, knowledge
+from .commands import catalog, knowledge, run, runs, thought, workbench
 from .console import err, plain, print_json
 
 app = typer.Typer(
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for module in (catalog, knowledge):
+for module in (run, workbench, catalog, runs, knowledge, thought):
     module.register(app)
 
 
@@ -30,6 +30,8 @@ def main() -> None:
                 {"error": {"code": error.code, "message": str(error), "run_id": error.run_id}}
             )
         err.print(plain(str(error)), style="red")
+        if error.run_id and not isinstance(error, UsageError):
+            err.print(f"See: crewyard runs show {error.run_id}", style="dim")
         sys.exit(2 if isinstance(error, UsageError) else 1)
 
 

@@ -2,9 +2,11 @@
 
 import json
 import re
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from pydantic_core import to_jsonable_python
+from rich.cells import cell_len
 from rich.console import Console
 
 # Markup is off, so that users' and models' text is printed as it is.
@@ -23,7 +25,27 @@ def print_json(value: Any) -> None:
     print(json.dumps(to_jsonable_python(value), ensure_ascii=False, indent=2))
 
 
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def money(usd: float | None) -> str:
     if usd is None:
         return "cost unknown"
     return f"${usd:.2f}" if usd == 0 or usd >= 1 else f"${usd:.6f}".rstrip("0").ljust(5, "0")
+
+
+def one_line(text: str, width: int = 60) -> str:
+    flat = " ".join(plain(text[: width * 20]).split())
+    return flat if len(flat) <= width else f"{flat[: width - 1]}…"
+
+
+def print_rows(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Aligned columns that are never wrapped or cut, so that an id can be copied."""
+    table = [list(header), *([plain(cell) for cell in row] for row in rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
+    for index, row in enumerate(table):
+        cells = (
+            cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
+        )
+        out.print("  ".join(cells).rstrip(), style="bold" if index == 0 else None)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from ..config.settings import Settings, load_settings
+from ..errors import UsageError
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Config = Annotated[
@@ -22,3 +23,29 @@ def settings_for(config: Path | None = None, model: str | None = None) -> Settin
     if settings.config_dir is None and Path("configs").is_dir():
         return load_settings(config_dir=Path("configs"), model=model)
     return settings
+
+
+Message = Annotated[str | None, typer.Argument(help="Optional for a crew that takes only inputs.")]
+Docs = Annotated[
+    list[Path] | None, typer.Option("--docs", help="A file or folder to answer from. Repeatable.")
+]
+Inputs = Annotated[
+    list[str] | None,
+    typer.Option("--input", metavar="K=V", help="Fills {K} in the YAML. Repeatable."),
+]
+Session = Annotated[str | None, typer.Option("--session", help="The conversation's id.")]
+Timeout = Annotated[float | None, typer.Option("--timeout", help="The deadline, in seconds.")]
+UserAgent = Annotated[
+    str | None, typer.Option("--user-agent", help="An entry of the user-agent catalog.")
+]
+App = Annotated[
+    str | None,
+    typer.Option("--app", metavar="MODULE:CREW", help="Your own crew object, with its tools."),
+]
+
+
+def parse_inputs(pairs: list[str] | None) -> dict[str, str]:
+    for pair in pairs or ():
+        if "=" not in pair[1:]:
+            raise UsageError(f'--input takes NAME=VALUE, and "{pair}" is not that.')
+    return {name.strip(): value for name, _, value in (p.partition("=") for p in pairs or ())}

@@ -26,8 +26,7 @@ class Answerer:
         self._workflow = blueprint.template.workflow
         self._tasks = [step.task for step in self._workflow.steps]
         self._stream = TextStream(run)
-        said = briefing.request.message or " ".join(briefing.request.inputs.values())
-        language = blueprint.language or ("zh" if has_chinese(said) else "en")
+        language = blueprint.language or ("zh" if has_chinese(briefing.question) else "en")
         self._notice = partial(blueprint.template.wording.notice, language)
 
     def is_foregone(self) -> bool:
@@ -83,7 +82,7 @@ class Answerer:
                 "citations": _citations(evidence.sources_of(text, cited)),
                 "next_steps": [step for step in steps if evidence.supports(step)],
             }
-        quotes = evidence.best_sentences()
+        quotes = evidence.quotes()
         lines = (f"> {sentence}" for sentence, _ in quotes)
         blocks = (supported.strip(), self._notice("unsupported"), *lines)
         passages = [*(passage for _, passage in quotes), *evidence.sources_of(supported)]
@@ -103,8 +102,7 @@ class Answerer:
             *(call.output or call.error or "" for call in self._calls()),
         ]
         strict = any("small" in model.capabilities for model in self._blueprint.models.values())
-        question = briefing.request.message or " ".join(briefing.request.inputs.values())
-        return Evidence(question, briefing.passages, also, word_for_word=strict)
+        return Evidence(briefing.question, briefing.passages, also, word_for_word=strict)
 
     def _found_nothing(self) -> bool:
         briefing = self._briefing

@@ -110,12 +110,22 @@ def import_object(path: str) -> Any:
         raise UsageError(f'cannot import "{path}": {error}') from error
 
 
+def reader_root(template: CrewAITemplate, name: str) -> Path:
+    root = _folder_of(template, name) / Path(template.tools[name].root or "").expanduser()
+    if not root.is_dir():
+        raise UsageError(
+            f'there is no folder "{root.resolve()}". The path is relative to this file.'
+        )
+    return root.resolve()
+
+
+def _folder_of(template: CrewAITemplate, name: str) -> Path:
+    return Path(template.origins[f"tools.{name}"].file).parent.absolute()
+
+
 def _load(template: CrewAITemplate, name: str, entry: ToolEntry) -> Tool | None:
-    folder = Path(template.origins[f"tools.{name}"].file).parent.absolute()
     if entry.builtin == "read_file":
-        root = (folder / Path(entry.root or "").expanduser()).resolve()
-        if not root.is_dir():
-            raise UsageError(f'its root, "{root}", is not a folder.')
+        root = reader_root(template, name)
         return replace(as_tool(bridge.load("file_reader").file_reader(root)), idempotent=True)
     if entry.builtin:
         return replace(as_tool(getattr(builtin, entry.builtin)), idempotent=True)
@@ -127,7 +137,8 @@ def _load(template: CrewAITemplate, name: str, entry: ToolEntry) -> Tool | None:
     if entry.mcp:
         from ...tools.mcp import mcp_tool
 
-        return mcp_tool(entry.mcp, template.mcp_servers[entry.mcp], folder, entry.mcp_name or name)
+        server, folder = template.mcp_servers[entry.mcp], _folder_of(template, name)
+        return mcp_tool(entry.mcp, server, folder, entry.mcp_name or name)
     return None
 
 

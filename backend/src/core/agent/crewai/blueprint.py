@@ -113,7 +113,7 @@ class Blueprint:
 def missing_tool(name: str) -> UsageError:
     return UsageError(
         f'The run needs the tool "{name}", which this crew does not have. Resume it from the '
-        "program that has it, or name that crew with --app module:crew."
+        "program that has it, or name its crew with --app module:crew or its folder with --config."
     )
 
 

@@ -31,6 +31,11 @@ class Briefing:
     """By task: its agent's, then those of the coworkers that it called on."""
     files: list[str] = field(default_factory=list)
 
+    @property
+    def question(self) -> str:
+        """What documents are searched for."""
+        return self.request.message or " ".join(self.request.inputs.values())
+
     def take_passages(self, found: "Sequence[Snippet]", readers: Iterable[ChatModel]) -> None:
         """The best passage, and as many more as every model that reads them has room for."""
         room = min(

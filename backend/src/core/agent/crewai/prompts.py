@@ -21,6 +21,7 @@ HISTORY = "history"
 # Token counts are estimates, and tool results and the answer need room too.
 _CONTEXT_SHARE = 0.6
 _SMALL_MODEL_TURNS = 2
+_SMALL_MODEL_SENTENCES = 2
 
 
 class Part(NamedTuple):
@@ -100,9 +101,13 @@ class Prompter:
         if step.kind == "intent":
             return [self._words("small_intent"), _GAP, message]
         if step.kind == "execution" and briefing.passages:
-            passages = [[Part(p.text, f"passage {p.source_ref}")] for p in briefing.passages]
-            question = [self._words("small_execution"), _LINE, message]
-            return _joined([*passages, question])
+            from ...knowledge.grounding import best_sentences
+
+            best = best_sentences(briefing.question, briefing.passages, _SMALL_MODEL_SENTENCES)
+            text = [Part(f" {sentence}", f"passage {p.source_ref}") for sentence, p in best]
+            question = [self._words("small_question"), Part(" ", None), message]
+            asked = [*question, _LINE, self._words("small_execution")]
+            return [self._words("small_text"), *text, _GAP, *asked]
         return [message]
 
     def _filled(self, path: str, text: str) -> Part:

@@ -34,7 +34,7 @@ class Ask:
     budget: Budget | None = None
 
 
-async def start(setup: Setup, ask: Ask, attempt: Attempt, kind: str = KIND) -> RunResult:
+async def start(setup: Setup, ask: Ask, attempt: Attempt) -> RunResult:
     check_id("tenant_id", ask.tenant_id)
     check_id("session_id", ask.session_id)
     check_timeout(attempt.timeout)
@@ -42,7 +42,7 @@ async def start(setup: Setup, ask: Ask, attempt: Attempt, kind: str = KIND) -> R
     blueprint = setup.blueprint(tenant)
     request = make_request(blueprint.template, ask.message, ask.inputs, ask.budget)
     record = lifecycle.new_record(
-        store, kind, tenant, ask.session_id, blueprint.hash, request.model_dump(mode="json")
+        store, KIND, tenant, ask.session_id, blueprint.hash, request.model_dump(mode="json")
     )
     run = Run(store, record, _budgeted(setup, tenant, request, attempt))
     return await run.execute(Turn(run, blueprint).play, blueprint.json)
@@ -71,7 +71,13 @@ async def resume(
 async def cancel(database: Database, run_id: str, tenant_id: str | None) -> bool:
     check_id("run_id", run_id)
     check_id("tenant_id", tenant_id)
-    return await lifecycle.cancel(Store.of(database), run_id, tenant_id)
+    return await lifecycle.cancel(database, run_id, tenant_id)
+
+
+def user_agent_of(database: Database, run_id: str, tenant_id: str | None) -> str | None:
+    with database.read() as connection:
+        record = lifecycle.require_run(connection, run_id, tenant_id)
+        return read_config(connection, record.config_hash).get("user_agent")
 
 
 def _budgeted(setup: Setup, tenant_id: str, request: CrewRequest, attempt: Attempt) -> Attempt:

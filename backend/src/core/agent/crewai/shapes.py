@@ -10,7 +10,14 @@ from ...engine.budget import Budget
 IntentType = Literal["chat", "question", "action", "unclear"]
 StepKind = Literal["intent", "execution", "organization", "plain"]
 
-OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+
+def one_or_more(item: Any) -> BeforeValidator:
+    """For a list whose brackets may be left out round a single item."""
+
+    def listed(value: Any) -> Any:
+        return value if isinstance(value, list | tuple | dict | None) else [value]
+
+    return BeforeValidator(listed, json_schema_input_type=list[item] | item)
 
 
 class AgentConfig(Section):
@@ -40,7 +47,7 @@ class TaskConfig(Section):
     async_execution: bool = False
     """Run alongside the async tasks next to this one."""
     markdown: bool = False
-    guardrail: Annotated[tuple[Text, ...] | None, OneOrMore] = None
+    guardrail: Annotated[tuple[Text, ...] | None, one_or_more(Text)] = None
     """Rules in plain words, which a model checks the output against."""
     guardrail_max_retries: Annotated[int, Field(ge=0, le=10)] = 3
     output_file: Text | None = None
@@ -48,7 +55,7 @@ class TaskConfig(Section):
 
 
 class Condition(Section):
-    intent: Annotated[tuple[IntentType, ...], OneOrMore, Field(min_length=1)]
+    intent: Annotated[tuple[IntentType, ...], one_or_more(IntentType), Field(min_length=1)]
     """Run only for these intents."""
 
 

@@ -21,6 +21,8 @@ async def classify(talk: Conversation, briefing: Briefing) -> Intent:
 
     slight = len(terms(briefing.request.message)) <= _MOST_WORDS_IN_SMALL_TALK
     types = ["chat", "question"] if slight and not briefing.passages else ["question", "action"]
+    if briefing.passages == [] and not slight:
+        types = ["question"]  # as an action, it would be answered from thin air
     schema: dict[str, Any] = {
         "title": "Intent",
         "type": "object",

@@ -89,7 +89,7 @@ class Turn:
 
     async def _retrieve(self) -> None:
         shelf, briefing = self.blueprint.shelf, self._briefing
-        message = self.request.message or " ".join(self.request.inputs.values())
+        message = briefing.question
         if shelf is None or not message.strip():
             return
         from ...knowledge.results import Snippet

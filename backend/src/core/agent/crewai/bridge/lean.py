@@ -52,6 +52,10 @@ class LeanAgent(Agent):
     _check_execution_error = _swapped(Agent._check_execution_error, crewai_event_bus=host_bus)
     _finalize_task_execution = _swapped(Agent._finalize_task_execution, crewai_event_bus=host_bus)
 
+    def post_init_setup(self) -> Self:  # pyright: ignore[reportIncompatibleVariableOverride]
+        """CrewAI's reads its own deprecated fields, which warns three times for each agent."""
+        return self
+
     def _prepare_task_execution(self, task: Task, context: str | None) -> str:
         return task.description
 

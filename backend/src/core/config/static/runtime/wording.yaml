@@ -47,14 +47,23 @@ prompts:
     Your answer breaks this rule: {rule}
     {feedback}
     Give the whole answer again, corrected.
+  rubric: |-
+    Judge whether this holds for the response below: {rubric}
+    Reply with one JSON object and nothing else: {"valid": true or false, "feedback": "why"}
+
+    The request:
+    {message}
+
+    The response:
+    {response}
 
   # A model with the "small" capability loses its way in long prompts, and gets these instead.
   small_intent: |-
     Is this message chat (a greeting or thanks), a question, or an action (a request to do something)?
     Reply in JSON.
+  small_text: "Text:"
   small_question: "Question:"
-  small_execution: Answer the question using only the text above.
-  small_organization: Give the user this answer, in JSON.
+  small_execution: Answer with the sentence of the text that says it.
 
 notices:
   en:

@@ -1,0 +1,26 @@
+# Needs only Python 3.11 to 3.13, git and make. Without uv, one is installed into .tools/.
+PYTHON ?= python3
+UV := $(shell command -v uv 2>/dev/null || echo .tools/bin/uv)
+
+.PHONY: demo test lint pins
+
+demo: $(UV)
+	$(UV) run crewyard run "How many days of annual leave do full-time employees get?" --docs examples/handbook
+
+test: $(UV)
+	$(UV) run pytest -n 2 --dist loadfile
+
+lint: $(UV)
+	$(UV) run ruff check .
+	$(UV) run ruff format --check .
+	$(UV) run basedpyright
+	$(UV) run lint-imports
+
+# Resolve afresh, and write the versions into pyproject.toml.
+pins: $(UV)
+	$(PYTHON) scripts/pin_versions.py $(UV)
+
+# Some systems' Python can make no virtual environment with pip in it, but has pip itself.
+.tools/bin/uv:
+	($(PYTHON) -m venv .tools && .tools/bin/python -m pip install --quiet uv) \
+		|| (rm -rf .tools && $(PYTHON) -m pip install --quiet --target .tools uv)

@@ -1,0 +1,142 @@
+"""Past runs, for people who look into them."""
+
+import json
+import time
+from typing import Any
+
+from pydantic import BaseModel
+
+from ..db import run_reads, run_writes
+from ..db.database import Database
+from ..db.records import ANSWERED, Entry, RunRecord
+from ..db.spending import list_spending
+from .lifecycle import require_run
+from .usage import Usage
+
+
+class CallReport(BaseModel):
+    kind: str
+    name: str
+    status: str
+    seconds: float | None
+    usage: Usage | None
+    request: Any
+    result: Any
+
+
+class StepReport(BaseModel):
+    name: str
+    status: str
+    seconds: float | None = None
+    usage: Usage = Usage()
+    calls: list[CallReport] = []
+
+
+class RunReport(BaseModel):
+    run_id: str
+    kind: str
+    status: str
+    tenant_id: str
+    session_id: str | None
+    created_at: str
+    request: dict[str, Any]
+    result: dict[str, Any] | None
+    error_code: str | None
+    error: str | None
+    usage: Usage
+    steps: list[StepReport]
+
+
+class DayUsage(Usage):
+    day: str
+    tenant_id: str
+    model: str
+
+
+class UsageReport(BaseModel):
+    rows: list[DayUsage]
+    total: Usage
+
+
+def report_usage(database: Database, days: int, tenant_id: str | None) -> UsageReport:
+    with database.read() as connection:
+        found = list_spending(connection, days, tenant_id)
+    for row in found:
+        if row["unknown_cost_calls"]:
+            row["cost_usd"] = None
+        if row["estimated_tokens"]:
+            row["input_tokens"] = row["output_tokens"] = None
+    rows = [DayUsage.model_validate(row) for row in found]
+    return UsageReport(rows=rows, total=sum(rows, Usage()))
+
+
+def report_run(database: Database, run_id: str, tenant_id: str | None) -> RunReport:
+    with database.read() as connection:
+        record = require_run(connection, run_id, tenant_id)
+        return _report(record, run_reads.read_entries(connection, record.id))
+
+
+def report_runs(database: Database, limit: int, **filters: Any) -> list[RunReport]:
+    with database.read() as connection:
+        records = run_reads.list_runs(connection, limit, **filters)
+        return [_report(r, run_reads.read_entries(connection, r.id)) for r in records]
+
+
+def purge(
+    database: Database, older_than_days: float, tenant_id: str | None, session_id: str | None
+) -> int:
+    """Delete runs that have ended, with their prompts and history. Totals of spending stay."""
+    before, ended = time.time() - older_than_days * 86_400, (*ANSWERED, "failed", "cancelled")
+    with database.write() as connection:
+        count = run_writes.purge_runs(connection, ended, before, tenant_id, session_id)
+    database.scrub()
+    return count
+
+
+def usage_of(entry: Entry) -> Usage | None:
+    reply = entry.result.get("reply") if entry.kind == "model" and entry.result else None
+    return reply and Usage(**reply["usage"])
+
+
+def _report(record: RunRecord, entries: list[Entry]) -> RunReport:
+    # A step's own record is written when the attempt ends, so a crashed run has only its calls.
+    steps = {step["name"]: StepReport(**step) for step in record.steps or ()}
+    if early := [entry for entry in entries if not entry.step]:
+        seconds = sum(entry.seconds or 0 for entry in early)
+        steps = {
+            "": StepReport(name="before the crew", status="completed", seconds=seconds),
+            **steps,
+        }
+    for entry in entries:
+        name, _, within = entry.step.partition("/")
+        step = steps.get(entry.step) or steps.setdefault(
+            name, StepReport(name=name, status="begun")
+        )
+        usage = usage_of(entry)
+        step.usage += usage or Usage()
+        failed = entry.kind == "tool" and entry.status == "done" and "error" in entry.result
+        step.calls.append(
+            CallReport(
+                kind=entry.kind,
+                name=f"{entry.name} ({within})" if within else entry.name,
+                status="failed" if failed else entry.status,
+                seconds=entry.seconds,
+                usage=usage,
+                request=json.loads(entry.request),
+                result=entry.result,
+            )
+        )
+    return RunReport(
+        run_id=record.id,
+        kind=record.kind,
+        status=record.status,
+        tenant_id=record.tenant_id,
+        session_id=record.session_id,
+        created_at=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(record.created_at)),
+        request=record.request,
+        result=record.result,
+        error_code=record.error_code,
+        error=record.error,
+        usage=sum((step.usage for step in steps.values()), Usage()),
+        steps=list(steps.values()),
+    )

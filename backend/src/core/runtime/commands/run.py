@@ -1,0 +1,147 @@
+"""`run` and `chat`."""
+
+import sys
+import uuid
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ...errors import CrewyardError, UsageError
+from ..console import err, plain
+from ..crews import crew_for
+from ..options import (
+    App,
+    Config,
+    Docs,
+    Inputs,
+    Json,
+    Message,
+    Model,
+    Session,
+    Tenant,
+    Timeout,
+    UserAgent,
+    parse_inputs,
+)
+from ..results import describe, follow, show_result
+
+if TYPE_CHECKING:
+    from ...agent.crewai.crew import Crew
+    from ...agent.crewai.result import RunResult
+
+OutputDir = Annotated[
+    Path | None, typer.Option("--output-dir", help="Where output_file writes. Default: ./output.")
+]
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(run)
+    app.command()(chat)
+
+
+def run(
+    message: Message = None,
+    config: Config = None,
+    model: Model = None,
+    docs: Docs = None,
+    inputs: Inputs = None,
+    session: Session = None,
+    tenant: Tenant = None,
+    timeout: Timeout = None,
+    user_agent: UserAgent = None,
+    output_dir: OutputDir = None,
+    app: App = None,
+    as_json: Json = False,
+) -> None:
+    """Run the crew on one message."""
+    values = parse_inputs(inputs)
+    crew = crew_for(
+        config, app, model=model, knowledge=docs, user_agent=user_agent, output_dir=output_dir
+    )
+    _name_models(crew)
+    events = crew.stream(
+        message, session_id=session, tenant_id=tenant, timeout=timeout, inputs=values
+    )
+    result = follow(events, as_json)
+    if result.status == "awaiting_approval":
+        again = f" --app {app}" if app else f" --config {config}" if config else ""
+        err.print(
+            f"Go on with: crewyard runs resume {result.run_id}{again} --approve (or --refuse)"
+        )
+
+
+def chat(
+    config: Config = None,
+    model: Model = None,
+    docs: Docs = None,
+    inputs: Inputs = None,
+    session: Session = None,
+    tenant: Tenant = None,
+    timeout: Timeout = None,
+    user_agent: UserAgent = None,
+    output_dir: OutputDir = None,
+    app: App = None,
+    as_json: Json = False,
+) -> None:
+    """Talk to the crew, which remembers the conversation. End with /quit or Ctrl-D."""
+    values, session = parse_inputs(inputs), session or uuid.uuid4().hex[:8]
+    crew = crew_for(
+        config, app, model=model, knowledge=docs, user_agent=user_agent, output_dir=output_dir
+    )
+    _name_models(crew)
+    err.print(plain(f"Come back to this conversation with --session {session}"), style="dim")
+    failed = False
+    while (message := _read("\nyou> ")) not in (None, "/quit", "/exit"):
+        if not message:
+            continue
+        try:
+            events = crew.stream(
+                message, session_id=session, tenant_id=tenant, timeout=timeout, inputs=values
+            )
+            _settle(crew, follow(events, as_json), timeout, as_json)
+        except KeyboardInterrupt:
+            err.print("\nCancelled.", style="yellow")
+        except CrewyardError as error:
+            if isinstance(error, UsageError):
+                raise
+            err.print(plain(str(error)), style="red")
+            failed = True
+    if failed and not sys.stdin.isatty():
+        raise typer.Exit(1)
+
+
+def _settle(crew: "Crew", result: "RunResult", timeout: float | None, as_json: bool) -> None:
+    """Ask about each paused call in turn. Anything but a yes refuses, as the reason."""
+    while call := next((call for call in result.tool_calls if call.is_pending), None):
+        if (said := _read(plain(f"Run {describe(call)}? [y, or why not] "))) is None:
+            return
+        approve = said.lower() in ("y", "yes", "是", "好", "同意")
+        result = crew.resume(
+            result.run_id,
+            approve=approve,
+            reason=None if approve else said,
+            call_id=call.id,
+            timeout=timeout,
+        )
+        show_result(result, as_json)
+
+
+def _read(prompt: str) -> str | None:
+    try:
+        if sys.stdin.isatty() and sys.stdout.isatty():
+            _enable_line_editing()
+            return input(prompt).strip()
+        err.print(prompt, end="")
+        return input().strip()
+    except EOFError:
+        return None
+
+
+def _enable_line_editing() -> None:
+    if sys.platform != "win32":
+        import readline  # noqa: F401
+
+
+def _name_models(crew: "Crew") -> None:
+    err.print(plain(f"Model: {', '.join(dict.fromkeys(crew.models.values()))}"), style="dim")

@@ -1,0 +1,201 @@
+"""`runs` and `usage`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from ...errors import UsageError
+from ..console import count, money, one_line, out, plain, print_json, print_rows
+from ..crews import crew_for
+from ..options import App, Config, Json, Session, Tenant, Timeout, settings_for
+from ..results import show_result, summary, tokens
+
+if TYPE_CHECKING:
+    from ...db.database import Database
+    from ...engine.history import CallReport
+
+RunId = Annotated[str, typer.Argument(metavar="RUN_ID")]
+Status = Literal[
+    "running", "awaiting_approval", "completed", "needs_clarification", "failed", "cancelled"
+]
+
+
+def register(app: typer.Typer) -> None:
+    runs = typer.Typer(help="Look into runs, resume, cancel and purge them.", no_args_is_help=True)
+    runs.command("list")(list_runs)
+    for command in (show, resume, cancel, purge):
+        runs.command()(command)
+    app.add_typer(runs, name="runs")
+    app.command()(usage)
+
+
+def list_runs(
+    tenant: Tenant = None,
+    session: Session = None,
+    status: Annotated[Status | None, typer.Option(help="Only runs in this state.")] = None,
+    last: Annotated[int, typer.Option(min=1, max=10_000, help="How many.")] = 20,
+    as_json: Json = False,
+) -> None:
+    """List the latest runs."""
+    from ...engine.history import report_runs
+
+    found = report_runs(
+        _database(), last, tenant_id=tenant, session_id=session, statuses=status and [status]
+    )
+    if as_json:
+        return print_json([run.model_dump(exclude={"steps"}) for run in found])
+    if not found:
+        return out.print("No runs.")
+    return print_rows(
+        ("Run", "Began (UTC)", "Status", "Tenant", "Cost", "Message"),
+        (
+            (
+                run.run_id,
+                run.created_at[:16].replace("T", " "),
+                run.status,
+                run.tenant_id,
+                money(run.usage.cost_usd),
+                one_line(run.request["message"] or _json(run.request["inputs"]), 40),
+            )
+            for run in found
+        ),
+    )
+
+
+def show(run_id: RunId, tenant: Tenant = None, as_json: Json = False) -> None:
+    """Show a run's steps and calls, with their time, tokens and cost."""
+    from rich.text import Text
+    from rich.tree import Tree
+
+    from ...engine.history import report_run
+
+    run = report_run(_database(), run_id, tenant)
+    if as_json:
+        return print_json(run)
+    out.print(plain(f"Message: {run.request['message'] or _json(run.request['inputs'])}\n"))
+    tree = Tree(Text(plain(f"{run.run_id}  {run.status}  {run.tenant_id}  {summary(run.usage)}")))
+    for step in run.steps:
+        spent = summary(step.usage) if step.usage.model_calls else ""
+        seconds = _seconds(None if step.status == "skipped" else step.seconds)
+        branch = tree.add(Text(_line(step.name, step.status, seconds, spent), style="bold"))
+        for call in step.calls:
+            branch.add(Text(_call_line(call)))
+    out.print(tree, soft_wrap=False)
+    if ending := run.error or (run.result or {}).get("response"):
+        out.print(plain(f"\n{'Error' if run.error else 'Response'}: {ending}"))
+    return None
+
+
+def resume(
+    run_id: RunId,
+    approve: Annotated[
+        bool | None, typer.Option("--approve/--refuse", help="Decide the pending tool calls.")
+    ] = None,
+    reason: Annotated[str | None, typer.Option(help="Why you refuse; the model is told.")] = None,
+    call: Annotated[str | None, typer.Option(help="Decide only the call with this id.")] = None,
+    config: Config = None,
+    app: App = None,
+    tenant: Tenant = None,
+    timeout: Timeout = None,
+    as_json: Json = False,
+) -> None:
+    """Go on with a paused, failed or crashed run."""
+    from ...agent.crewai.runs import user_agent_of
+
+    user_agent = None if app else user_agent_of(_database(config), run_id, tenant)
+    result = crew_for(config, app, user_agent=user_agent).resume(
+        run_id, approve=approve, reason=reason, call_id=call, tenant_id=tenant, timeout=timeout
+    )
+    show_result(result, as_json)
+
+
+def cancel(run_id: RunId, tenant: Tenant = None, as_json: Json = False) -> None:
+    """Stop a run for good, in whichever process it is."""
+    from ...engine import lifecycle
+    from ...engine.loop import engine_loop
+
+    cancelled = engine_loop.wait(lifecycle.cancel(_database(), run_id, tenant))
+    if as_json:
+        print_json({"run_id": run_id, "cancelled": cancelled})
+    else:
+        out.print("Cancelled." if cancelled else "It had already ended.")
+
+
+def purge(
+    older_than: Annotated[
+        float | None, typer.Option(min=0, metavar="DAYS", help="Only runs that ended before then.")
+    ] = None,
+    tenant: Tenant = None,
+    session: Session = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every run that has ended.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Delete runs that have ended, with their prompts. Running and paused runs stay."""
+    from ...engine import history
+
+    if not everything and older_than is None and tenant is None and session is None:
+        raise UsageError("Say which runs: --older-than DAYS, --tenant, --session, or --all.")
+    purged = history.purge(_database(), older_than or 0, tenant, session)
+    if as_json:
+        print_json({"purged": purged})
+    else:
+        out.print(f"Purged {count(purged, 'run')}.")
+
+
+def usage(
+    tenant: Tenant = None,
+    days: Annotated[int, typer.Option(min=1, help="How many days back, today included.")] = 30,
+    as_json: Json = False,
+) -> None:
+    """Calls, tokens and cost, by UTC day, tenant and model."""
+    from ...engine.history import report_usage
+
+    report = report_usage(_database(), days, tenant)
+    if as_json:
+        return print_json(report)
+    print_rows(
+        ("Day", "Tenant", "Model", "Calls", "Tokens (in + out)", "Cached", "Cost"),
+        (
+            (
+                row.day,
+                row.tenant_id,
+                row.model,
+                f"{row.model_calls:,}",
+                tokens(row).removesuffix(" tokens"),
+                f"{row.cached_input_tokens:,}",
+                money(row.cost_usd),
+            )
+            for row in report.rows
+        ),
+    )
+    return out.print(f"\nIn all: {summary(report.total)}")
+
+
+def _database(config: Path | None = None) -> "Database":
+    from ...config.initial.init_data import open_database
+
+    return open_database(settings_for(config))
+
+
+def _call_line(call: "CallReport") -> str:
+    status = "" if call.status == "done" else call.status
+    if call.usage:
+        detail = f"{tokens(call.usage)}, {money(call.usage.cost_usd)}"
+    else:
+        detail = one_line(_json(call.request)) if call.kind == "tool" else ""
+    label = call.kind if call.name == call.kind else f"{call.kind} {call.name}"
+    return _line(label, status, _seconds(call.seconds), detail)
+
+
+def _line(*cells: str) -> str:
+    return plain("  ".join(filter(None, cells)))
+
+
+def _seconds(seconds: float | None) -> str:
+    return "" if seconds is None else f"{seconds:.2f} s"
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,182 @@
+"""`init`, `check`, `explain`, `whatif` and `eval`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...config.settings import DEFAULT_TENANT
+from ...errors import UsageError
+from .. import workbench_views as views
+from ..console import err, out, plain, print_json
+from ..crews import crew_for
+from ..options import (
+    App,
+    Config,
+    Docs,
+    Inputs,
+    Json,
+    Message,
+    Model,
+    Session,
+    Tenant,
+    Timeout,
+    UserAgent,
+    parse_inputs,
+    settings_for,
+)
+
+
+def register(app: typer.Typer) -> None:
+    for command in (init, check, explain, whatif):
+        app.command()(command)
+    app.command("eval")(evaluate)
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path("configs"),
+    as_json: Json = False,
+) -> None:
+    """Copy the YAML into a folder to edit, with JSON Schemas. Existing files are kept."""
+    from ...workbench.scaffold import scaffold
+
+    report = scaffold(folder)
+    if as_json:
+        return print_json(report)
+    for verb, paths in (("created", report.created), ("kept", report.kept)):
+        for path in paths:
+            out.print(plain(f"{verb} {path}"))
+    flag = "" if folder == Path("configs") else f" --config {folder}"
+    return err.print(plain(f"Edit {folder / 'crewai' / 'agents.yaml'}, then: crewyard check{flag}"))
+
+
+def check(config: Config = None, as_json: Json = False) -> None:
+    """Check the config folder, with no model, and list the inputs that the crew needs."""
+    from ...workbench.check import check as check_folder
+
+    folder = settings_for(config).config_dir
+    report = check_folder(folder)
+    if as_json:
+        print_json(report)
+    else:
+        views.show_check(report, str(folder or "The packaged configuration"))
+    if report.errors:
+        raise typer.Exit(2)
+
+
+def explain(
+    message: Message = None,
+    run: Annotated[str | None, typer.Option(metavar="ID", help="A past run instead.")] = None,
+    config: Config = None,
+    model: Model = None,
+    docs: Docs = None,
+    inputs: Inputs = None,
+    session: Session = None,
+    tenant: Tenant = None,
+    user_agent: UserAgent = None,
+    app: App = None,
+    as_json: Json = False,
+) -> None:
+    """Show the prompt that each agent would get, and where each part comes from."""
+    from ...agent.crewai.crew import setup_of
+    from ...workbench.explain import explain_message, explain_run
+    from ...workbench.rehearsal import Scene
+
+    if run and (message or model or docs or inputs or session or user_agent or app):
+        raise UsageError("--run shows a run as it was, so it takes no message and no set-up.")
+    if run:
+        explanation = explain_run(settings_for(config), run, tenant)
+    else:
+        scene = Scene(message, parse_inputs(inputs), tenant or DEFAULT_TENANT, session)
+        setup = setup_of(crew_for(config, app, model=model, knowledge=docs, user_agent=user_agent))
+        explanation = explain_message(setup.database, setup.blueprint(scene.tenant_id), scene)
+    (print_json if as_json else views.show_explanation)(explanation)
+
+
+def whatif(
+    config: Config = None,
+    last: Annotated[int, typer.Option(min=1, max=1000, help="How many recent runs.")] = 10,
+    model: Model = None,
+    tenant: Tenant = None,
+    html: Annotated[Path, typer.Option(help="Where the page goes.")] = Path("whatif.html"),
+    plan: Annotated[bool, typer.Option("--plan", help="Only say what it would cost.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask before spending.")] = False,
+    timeout: Timeout = None,
+    as_json: Json = False,
+) -> None:
+    """Replay recent runs under the edited YAML, and show old beside new. No tool is run."""
+    from ...agent.crewai.output_files import write_output
+    from ...workbench.whatif import WhatIf
+    from ..whatif_page import whatif_page
+
+    replayer = WhatIf(settings_for(config), last, tenant, model)
+    planned = replayer.plan()
+    views.show_plan(planned)
+    if plan:
+        return print_json(planned) if as_json else None
+    if planned.expected.model_calls and not yes and sys.stdin.isatty() and err.is_terminal:
+        typer.confirm("Go on?", default=True, abort=True, err=True)
+    report = replayer.replay(planned, timeout)
+    (print_json if as_json else views.show_whatif)(report)
+    write_output(html, whatif_page(report))
+    err.print(plain(f"Wrote {html}"))
+    if any(run.error for run in report.runs):
+        raise typer.Exit(1)
+    return None
+
+
+def evaluate(
+    cases: Annotated[Path, typer.Argument(metavar="CASES.yaml")],
+    config: Config = None,
+    model: Model = None,
+    docs: Docs = None,
+    user_agent: UserAgent = None,
+    app: App = None,
+    repeats: Annotated[int | None, typer.Option(min=1, max=100, help="Goes at each case.")] = None,
+    concurrency: Annotated[int, typer.Option(min=1, help="Cases at once.")] = 8,
+    timeout: Timeout = None,
+    record: Annotated[bool, typer.Option("--record", help="Keep the replies beside it.")] = False,
+    replay: Annotated[bool, typer.Option("--replay", help="Use the recording: no key.")] = False,
+    junit: Annotated[Path | None, typer.Option(help="Also write JUnit XML here.")] = None,
+    save_run: Annotated[
+        str | None, typer.Option(metavar="ID", help="Add a past run as a case, and run nothing.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Run cases with expectations. The exit status is 1 if any fails."""
+    from ...agent.crewai.crew import setup_of
+    from ...agent.crewai.output_files import write_output
+    from ...workbench.evaluate import Suite
+    from ...workbench.junit import junit_xml
+
+    if record + replay + bool(save_run) > 1:
+        raise UsageError("Give only one of --record, --replay and --save-run.")
+    if save_run:
+        return _save(save_run, cases, config, as_json)
+    suite = Suite(cases, settings_for(config))
+    if replay:
+        report = suite.replay(setup_of(crew_for(config, app)) if app else None, model)
+    else:
+        knowledge = docs or (None if app else suite.docs)
+        crew = crew_for(config, app, model=model, knowledge=knowledge, user_agent=user_agent)
+        report = suite.run_live(setup_of(crew), repeats, record, concurrency, timeout)
+    (print_json if as_json else views.show_eval)(report)
+    if record and any(trial.error for trial in report.trials):
+        err.print("Nothing was recorded, as a case ended in an error.", style="yellow")
+    if junit:
+        write_output(junit, junit_xml(report))
+    if report.failed:
+        raise typer.Exit(1)
+    return None
+
+
+def _save(run_id: str, cases: Path, config: Path | None, as_json: bool) -> None:
+    from ...config.initial.init_data import open_database
+    from ...workbench.save_case import save_case
+
+    case = save_case(open_database(settings_for(config)), run_id, cases)
+    if as_json:
+        print_json(case)
+    else:
+        out.print(plain(f'Added "{case.name}" to {cases}. Add what its response must contain.'))

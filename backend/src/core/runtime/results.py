@@ -1,0 +1,80 @@
+"""A run on the terminal: its progress as it goes, and its result."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from typing import TYPE_CHECKING
+
+from .console import count, err, money, out, plain, print_json
+
+if TYPE_CHECKING:
+    from ..agent.crewai.result import RunResult
+    from ..engine.events import Event
+    from ..engine.usage import Usage
+    from ..tools.calls import ToolCall
+
+
+def follow(events: "AsyncIterator[Event]", as_json: bool) -> "RunResult":
+    """A terminal gets the answer as it arrives. A pipe gets it once it is final."""
+    live = out.is_terminal and not as_json
+
+    async def watch() -> "tuple[RunResult, bool]":
+        streamed, result = False, None
+        async for event in events:
+            if event.type == "text" and live:
+                out.print(
+                    ("\n" if event.replace or not streamed else "") + plain(event.text), end=""
+                )
+                streamed = True
+            elif event.type == "result":
+                result = event.result
+            elif event.type != "text" and not streamed:
+                _progress(event)
+        assert result is not None
+        return result, streamed
+
+    result, streamed = asyncio.run(watch())
+    show_result(result, as_json, streamed)
+    return result
+
+
+def show_result(result: "RunResult", as_json: bool, streamed: bool = False) -> None:
+    if as_json:
+        print_json(result)
+        return
+    out.print("" if streamed else plain(result.response))
+    sections = {
+        "Waiting": [describe(call) for call in result.tool_calls if call.is_pending],
+        "Sources": [citation.source_ref for citation in result.citations],
+        "Next": result.next_steps,
+        "Wrote": result.files,
+    }
+    for title, lines in sections.items():
+        if lines:
+            out.print(f"\n{title}:", style="bold")
+            out.print(plain("\n".join(f"  {line}" for line in lines)))
+    err.print(f"\nrun {result.run_id}: {summary(result.usage)}", style="dim")
+
+
+def describe(call: "ToolCall") -> str:
+    return f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}"
+
+
+def summary(usage: "Usage") -> str:
+    return f"{count(usage.model_calls, 'model call')}, {tokens(usage)}, {money(usage.cost_usd)}"
+
+
+def tokens(usage: "Usage") -> str:
+    if usage.input_tokens is None or usage.output_tokens is None:
+        return "tokens unknown"
+    return f"{usage.input_tokens:,} + {usage.output_tokens:,} tokens"
+
+
+def _progress(event: "Event") -> None:
+    name = plain(event.name or "")
+    if event.type == "tool":
+        err.print(f"    {name}: {event.status}", style="dim")
+    elif event.status == "started":
+        err.print(f"> {name}", style="cyan")
+    elif event.status != "completed":
+        err.print(f"  {name}: {event.status}", style="dim")

@@ -1,0 +1,1 @@
+"""Know what an edit to the YAML does before it ships."""

@@ -1,0 +1,88 @@
+"""`crewyard check`: every file of a config folder, and the references between them."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from ..agent.crewai.assembly import reader_root, user_agent_faults
+from ..agent.crewai.template import CrewAITemplate
+from ..agent.crewai.template_loader import load_crewai_template
+from ..config.catalog_files import CatalogFiles, read_catalog_files
+from ..config.schema import suggest
+from ..errors import ConfigError, Problem, UsageError
+from ..knowledge.routing import load_routing
+from ..llm.models import find_model
+from .formats import FORMATS
+
+
+class CheckReport(BaseModel):
+    errors: list[Problem] = []
+    warnings: list[Problem] = []
+    inputs: list[str] = []
+    """The placeholders that a run must fill, beside the message."""
+
+
+def check(folder: Path | None) -> CheckReport:
+    """It needs no model, database or CrewAI, and runs none of the project's code."""
+    report, template = CheckReport(), None
+    try:
+        template = load_crewai_template(folder)
+    except ConfigError as error:
+        report.errors += error.problems
+    catalogs = read_catalog_files(folder)
+    report.errors += catalogs.problems
+    for load in (load_routing,):
+        try:
+            load(folder)
+        except ConfigError as error:
+            report.errors += error.problems
+    if template:
+        report.inputs = [
+            name for name in template.inputs if name != "message" or not template.needs_message
+        ]
+        report.warnings += template.warnings
+        report.errors += (*_tool_faults(template), *_user_agent_faults(template, catalogs))
+        # In a CrewAI project, --model is the usual way past a provider that is not listed.
+        (report.warnings if template.stock else report.errors).extend(
+            _model_faults(template, catalogs)
+        )
+    if folder:
+        report.warnings += _strays(folder)
+    return report
+
+
+def _tool_faults(template: CrewAITemplate) -> Iterator[Problem]:
+    for name, entry in template.tools.items():
+        try:
+            if entry.root and name in template.named_tools:
+                reader_root(template, name)
+        except UsageError as error:
+            yield template.origins[f"tools.{name}.root"].problem(str(error))
+
+
+def _model_faults(template: CrewAITemplate, catalogs: CatalogFiles) -> Iterator[Problem]:
+    for name, agent in template.agents.items():
+        try:
+            if agent.llm and catalogs.llm:
+                find_model(agent.llm, catalogs.llm)
+        except UsageError as error:
+            yield template.origins[f"agents.{name}.llm"].problem(str(error))
+
+
+def _user_agent_faults(template: CrewAITemplate, catalogs: CatalogFiles) -> Iterator[Problem]:
+    for index, row in enumerate(catalogs.user_agents.agents if catalogs.user_agents else ()):
+        for field, message in user_agent_faults(template, row):
+            yield catalogs.user_agent_document.problem(("agents", index, field), message)
+
+
+def _strays(folder: Path) -> Iterator[Problem]:
+    """A misnamed file would be passed over in silence, and the packaged one used."""
+    for name in sorted({relative.partition("/")[0] for relative in FORMATS}):
+        known = [Path(relative).name for relative in FORMATS if relative.startswith(f"{name}/")]
+        for path in sorted((folder / name).glob("*.y*ml")):
+            if f"{path.stem}.yaml" not in known:
+                yield Problem(str(path), 1, "", f"is not read.{suggest(path.name, known)}")
+    for relative in FORMATS if (folder / "crewai").is_dir() else ():
+        if (path := folder / Path(relative).name).is_file():
+            yield Problem(str(path), 1, "", f"is not read. Move it to {folder / relative}.")

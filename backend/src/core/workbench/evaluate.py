@@ -1,0 +1,217 @@
+"""`crewyard eval`: run cases against the crew, live or from a recording."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, computed_field
+
+from ..agent.crewai import bridge
+from ..agent.crewai.blueprint import Blueprint
+from ..agent.crewai.replies import Verdict
+from ..agent.crewai.result import RunResult
+from ..agent.crewai.setup import Setup
+from ..agent.crewai.template_loader import load_crewai_template
+from ..config.settings import DEFAULT_TENANT, Settings
+from ..db.records import Entry
+from ..engine.history import usage_of
+from ..engine.loop import engine_loop
+from ..engine.run import Run
+from ..engine.usage import Usage
+from ..errors import CrewyardError
+from ..llm.ask import ask_for
+from ..llm.chat import ChatModel, ModelRequest
+from .cases import Case, read_cases
+from .edits import edits_between
+from .expectations import unmet
+from .recast import Recaster
+from .recording import Recording, read_recording, recording_path, tape_of, write_recording
+from .rehearsal import Rehearsal, Scene, rehearse
+
+
+class Trial(BaseModel):
+    """One go at one case."""
+
+    name: str
+    failures: list[str] = []
+    error: str | None = None
+    """Why there is no result to judge."""
+    result: RunResult | None = None
+    seconds: float = 0.0
+
+
+class EvalReport(BaseModel):
+    file: str
+    trials: list[Trial]
+    spent: Usage
+
+    @computed_field
+    @property
+    def failed(self) -> int:
+        return sum(bool(trial.failures or trial.error) for trial in self.trials)
+
+    @computed_field
+    @property
+    def passed(self) -> int:
+        return len(self.trials) - self.failed
+
+
+@dataclass(frozen=True)
+class _Job:
+    index: int
+    name: str
+    blueprint: Blueprint | None
+    tape: Sequence[Entry] = ()
+    stale: str | None = None
+    """For a replay: what to say if a call is not on the tape."""
+
+
+class Suite:
+    def __init__(self, path: Path, settings: Settings) -> None:
+        self._path, self._settings = path, settings
+        self._file, self._document = read_cases(path)
+        self._recaster = Recaster(settings)
+        self.docs = [path.parent / name for name in self._file.docs]
+
+    def run_live(
+        self, setup: Setup, repeats: int | None, record: bool, at_once: int, timeout: float | None
+    ) -> EvalReport:
+        """Models and tools are really called. A call that needs approval stays paused."""
+        count = repeats or self._file.repeats
+        jobs = [
+            _Job(index, _numbered(case.name, number, count), setup.blueprint(case.tenant))
+            for index, case in enumerate(self._file.cases)
+            for number in range(count)
+        ]
+        report, rehearsals = self._run(jobs, at_once, timeout)
+        if record and not any(rehearsal.error for rehearsal in rehearsals):
+            recording = Recording()
+            for job, rehearsal in zip(jobs, rehearsals, strict=True):
+                case = self._file.cases[job.index]
+                blueprint = setup.blueprint(case.tenant)
+                recording.add(case.name, self._asked(case), blueprint, rehearsal.entries)
+            write_recording(recording_path(self._path), recording)
+        return report
+
+    def replay(self, setup: Setup | None, model: str | None) -> EvalReport:
+        """Nothing is called. Without the host's crew, tools are described as they were recorded."""
+        recording, jobs = read_recording(recording_path(self._path)), list[_Job]()
+        template = load_crewai_template(self._settings.config_dir)
+        for index, case in enumerate(self._file.cases):
+            if (recorded := recording.cases.get(case.name)) is None:
+                jobs.append(
+                    _Job(index, case.name, None, (), self._at(index, "name", "is not recorded"))
+                )
+                continue
+            old = self._recaster.as_it_was(recording.blueprints[recorded.blueprint])
+            tenant = case.tenant or DEFAULT_TENANT
+            if setup:
+                new = replace(setup.blueprint(tenant), models=self._models(old, setup, tenant))
+            else:
+                new = self._recaster.edited(old, template, tenant, model)
+            own = (
+                key for key, value in self._asked(case).items() if recorded.asked.get(key) != value
+            )
+            changed = [
+                *(e.where for e in edits_between(old, new)),
+                *(self._at(index, k) for k in own),
+            ]
+            stale = "changed: " + "; ".join(changed) if changed else "no YAML has changed"
+            jobs += [
+                _Job(
+                    index,
+                    _numbered(case.name, n, len(recorded.attempts)),
+                    new,
+                    tape_of(calls),
+                    stale,
+                )
+                for n, calls in enumerate(recorded.attempts)
+            ]
+        return self._run(jobs, len(jobs), None)[0]
+
+    def _models(self, old: Blueprint, setup: Setup, tenant: str) -> dict[str, ChatModel]:
+        """With no key the host's crew falls back to another model, which is not an edit."""
+        template = setup.blueprint(tenant).template
+        return dict(
+            self._recaster.edited(replace(old, user_agent=None), template, tenant, None).models
+        )
+
+    def _run(
+        self, jobs: Sequence[_Job], at_once: int, timeout: float | None
+    ) -> tuple[EvalReport, list[Rehearsal]]:
+        async def every() -> list[tuple[Trial, Rehearsal]]:
+            slots = asyncio.Semaphore(at_once)
+
+            async def one(job: _Job) -> tuple[Trial, Rehearsal]:
+                async with slots:
+                    return await self._try(job, timeout)
+
+            return await asyncio.gather(*map(one, jobs))
+
+        bridge.load("kickoff")
+        done = engine_loop.wait(every())
+        paid = (usage_of(entry) for _, rehearsal in done for entry in rehearsal.missed)
+        spent = sum(filter(None, paid), Usage())
+        report = EvalReport(file=str(self._path), trials=[trial for trial, _ in done], spent=spent)
+        return report, [rehearsal for _, rehearsal in done]
+
+    async def _try(self, job: _Job, timeout: float | None) -> tuple[Trial, Rehearsal]:
+        case, trial, started = self._file.cases[job.index], Trial(name=job.name), time.monotonic()
+        if (blueprint := job.blueprint) is None:
+            trial.error = f"{job.stale}. Record again with --record."
+            return trial, Rehearsal()
+
+        def on_miss(entry: Entry) -> None:
+            if entry.kind == "history":
+                entry.status, entry.result = "done", [[e.user, e.assistant] for e in case.history]
+            elif job.stale:
+                where = f"the {entry.step} step" if entry.step else "the start"
+                raise CrewyardError(
+                    f"The recording is stale at {where}; {job.stale}. Record again with --record."
+                )
+
+        async def judge(run: Run, result: RunResult) -> None:
+            faults = list(unmet(case.expect, result))
+            if case.expect.rubric:
+                verdict = await self._judged(run, blueprint, case, result)
+                faults += [] if verdict.valid else [("rubric", verdict.feedback or "is not met")]
+            trial.failures = [self._at(job.index, f"expect.{key}", text) for key, text in faults]
+
+        tenant, session = case.tenant or DEFAULT_TENANT, "eval" if case.history else None
+        tape = [entry for entry in job.tape if entry.kind != "history"]
+        scene = Scene(case.message, case.inputs, tenant, session, tape)
+        rehearsal = await rehearse(
+            self._recaster.database, blueprint, scene, on_miss, timeout=timeout, afterwards=judge
+        )
+        trial.result, trial.error = rehearsal.result, rehearsal.error and str(rehearsal.error)
+        trial.seconds = time.monotonic() - started
+        return trial, rehearsal
+
+    async def _judged(
+        self, run: Run, blueprint: Blueprint, case: Case, result: RunResult
+    ) -> Verdict:
+        wording, last = blueprint.template.wording, blueprint.template.workflow.steps[-1]
+        judge = self._file.judge
+        model = self._recaster.model(judge) if judge else blueprint.models[last.agent]
+        values = {"rubric": case.expect.rubric, "response": result.response}
+        question = wording.prompt("rubric", message=case.message or dict(case.inputs), **values)
+        request = ModelRequest([{"role": "user", "content": question}])
+        return await ask_for(Verdict, run, "rubric", model, request, wording)
+
+    def _asked(self, case: Case) -> dict[str, Any]:
+        own = case.model_dump(mode="json", include={"message", "inputs", "tenant", "history"})
+        return {
+            **own,
+            "expect.rubric": case.expect.rubric and [case.expect.rubric, self._file.judge],
+        }
+
+    def _at(self, index: int, field: str, message: str = "") -> str:
+        problem = self._document.problem(("cases", index, *field.split(".")), message)
+        return str(problem).removesuffix(": ")
+
+
+def _numbered(name: str, number: int, count: int) -> str:
+    return name if count == 1 else f"{name} [{number + 1}/{count}]"

@@ -1,0 +1,20 @@
+"""Each file of a config folder, with the model that checks it."""
+
+from typing import Any
+
+from ..agent.crewai.shapes import AgentConfig, TaskConfig, WorkflowFile
+from ..config.catalog import LLMCatalog, UserAgentCatalog
+from ..config.wording import WordingFile
+from ..knowledge.routing import Routing
+from ..tools.allowlist import ToolsFile
+
+FORMATS: dict[str, Any] = {
+    "crewai/agents.yaml": dict[str, AgentConfig],
+    "crewai/tasks.yaml": dict[str, TaskConfig],
+    "crewai/workflow.yaml": WorkflowFile,
+    "crewai/tools.yaml": ToolsFile,
+    "database/llm_catalog.yaml": LLMCatalog,
+    "database/user_agent_catalog.yaml": UserAgentCatalog,
+    "knowledge/routing.yaml": Routing,
+    "runtime/wording.yaml": WordingFile,
+}

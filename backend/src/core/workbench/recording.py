@@ -1,0 +1,90 @@
+"""What the models and tools said in an eval, kept so that it can run again with no key."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from ..agent.crewai.blueprint import Blueprint
+from ..agent.crewai.output_files import write_output
+from ..config.hashing import canonical_json
+from ..config.text import read_text
+from ..db.records import Entry, EntryStatus
+from ..errors import UsageError
+
+MAX_BYTES = 200 * 2**20
+
+
+class RecordedCall(BaseModel):
+    kind: str
+    step: str
+    name: str
+    request_hash: str
+    occurrence: int
+    status: EntryStatus
+    request: Any = None
+    """Left out for a model call, whose hash is enough."""
+    result: Any
+
+
+class RecordedCase(BaseModel):
+    asked: dict[str, Any]
+    """The case's own values that reach a model, to tell which one has changed."""
+    blueprint: str
+    attempts: list[list[RecordedCall]] = []
+
+
+class Recording(BaseModel):
+    format: Literal[1] = 1
+    blueprints: dict[str, dict[str, Any]] = {}
+    cases: dict[str, RecordedCase] = {}
+
+    def add(
+        self, name: str, asked: dict[str, Any], blueprint: Blueprint, entries: Sequence[Entry]
+    ) -> None:
+        key = next(
+            (key for key, known in self.blueprints.items() if known == _portable(blueprint)),
+            str(len(self.blueprints) + 1),
+        )
+        self.blueprints[key] = _portable(blueprint)
+        case = self.cases.setdefault(name, RecordedCase(asked=asked, blueprint=key))
+        case.attempts.append([_recorded(entry) for entry in entries])
+
+
+def recording_path(cases: Path) -> Path:
+    return cases.with_suffix(".recording.json")
+
+
+def read_recording(path: Path) -> Recording:
+    try:
+        return Recording.model_validate_json(read_text(path, MAX_BYTES))
+    except UsageError as error:
+        raise UsageError(f"{path} {error}. Make it with --record.") from None
+    except ValidationError:
+        raise UsageError(f"{path} is not a recording. Make it again with --record.") from None
+
+
+def write_recording(path: Path, recording: Recording) -> None:
+    write_output(path, recording.model_dump_json(indent=1) + "\n")
+
+
+def tape_of(calls: Sequence[RecordedCall]) -> list[Entry]:
+    return [
+        Entry(run_id="", started_at=0, **{**dict(call), "request": canonical_json(call.request)})
+        for call in calls
+    ]
+
+
+def _recorded(entry: Entry) -> RecordedCall:
+    fields = {name: getattr(entry, name) for name in RecordedCall.model_fields}
+    request = None if entry.kind == "model" else json.loads(entry.request)
+    return RecordedCall(**{**fields, "request": request})
+
+
+def _portable(blueprint: Blueprint) -> dict[str, Any]:
+    """Without the paths and lines of the machine that made it."""
+    stored = json.loads(blueprint.json)
+    stored["template"]["origins"] = {key: ["", 1, ""] for key in stored["template"]["wording"]}
+    return {**stored, "output_dir": None}

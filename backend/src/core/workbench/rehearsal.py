@@ -1,0 +1,166 @@
+"""A run that leaves no record, and takes what it can from the journal of another.
+
+It is the real crew on the real engine: only the journal and the store differ.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection
+
+from ..agent.crewai.blueprint import Blueprint
+from ..agent.crewai.prompts import Said
+from ..agent.crewai.request import make_request
+from ..agent.crewai.result import RunResult
+from ..agent.crewai.template import Step
+from ..agent.crewai.turn import Turn
+from ..db.database import Database
+from ..db.records import PENDING, Entry, RunRecord
+from ..engine.journal import Journal
+from ..engine.lifecycle import new_record
+from ..engine.meter import Meter
+from ..engine.run import Attempt, Run
+from ..engine.store import Store
+from ..engine.usage import Usage
+from ..errors import CrewyardError
+from ..llm.chat import ModelReply
+
+SPENDER = "workbench"
+"""The tenant that pays for rehearsals, so that they use up no real tenant's budget."""
+
+OnMiss = Callable[[Entry], None]
+"""Is given a call that the tape lacks. It fills the entry in, raises, or lets the call be made."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What was asked, and what is known of how it went."""
+
+    message: str | None
+    inputs: Mapping[str, Any]
+    tenant_id: str
+    session_id: str | None = None
+    tape: Sequence[Entry] = ()
+
+    @classmethod
+    def of_run(cls, record: RunRecord, entries: Sequence[Entry]) -> "Scene":
+        request = record.request
+        return cls(
+            request["message"], request["inputs"], record.tenant_id, record.session_id, entries
+        )
+
+
+class Prompt(NamedTuple):
+    step: str
+    agent: str
+    said: Sequence[Said]
+
+
+@dataclass
+class Rehearsal:
+    result: RunResult | None = None
+    error: CrewyardError | None = None
+    prompts: list[Prompt] = field(default_factory=list)
+    entries: list[Entry] = field(default_factory=list)
+    """Every call, in order."""
+    missed: list[Entry] = field(default_factory=list)
+    """Those that the tape lacked."""
+
+
+async def rehearse(
+    database: Database,
+    blueprint: Blueprint,
+    scene: Scene,
+    on_miss: OnMiss,
+    *,
+    every_step: bool = False,
+    timeout: float | None = None,
+    afterwards: Callable[[Run, RunResult], Awaitable[None]] | None = None,
+) -> Rehearsal:
+    """Await it on the engine's loop. No `output_file` is written."""
+    rehearsal, real = Rehearsal(), Store.of(database)
+
+    async def play() -> RunResult:
+        result = await turn.play()
+        if afterwards:
+            await afterwards(run, result)
+        return result
+
+    try:
+        request = make_request(blueprint.template, scene.message, scene.inputs).model_dump()
+        record = new_record(real, "crew", scene.tenant_id, scene.session_id, "", request)
+        run = Run(_DryStore(database), record, Attempt(timeout))
+        run.journal = _Replay(real, record, scene.tape, on_miss, rehearsal)
+        run.meter = Meter(real, SPENDER, blueprint.template.workflow.budget, None)
+        turn = (_EveryStep if every_step else Turn)(
+            run,
+            replace(blueprint, output_dir=None),
+            lambda *prompt: rehearsal.prompts.append(Prompt(*prompt)),
+        )
+        rehearsal.result = await run.execute(play)
+    except CrewyardError as error:
+        error.run_id, rehearsal.error = None, error
+    return rehearsal
+
+
+def answer_with(entry: Entry, reply: ModelReply | str) -> None:
+    """Fill in a model call, so that it is not made."""
+    if isinstance(reply, str):
+        reply = ModelReply(model=entry.name, text=reply, usage=Usage())
+    entry.status, entry.result = "done", {"reply": reply.model_dump(mode="json"), "estimate": {}}
+
+
+class _EveryStep(Turn):
+    def wants(self, step: Step) -> bool:
+        return True
+
+
+class _DryStore(Store):
+    def write(self, work: Callable[[Connection], Any], *, durable: bool = False) -> Any:
+        done = asyncio.get_running_loop().create_future()
+        done.set_result(True)
+        return done
+
+    def hold(self, record: RunRecord, stop: Callable[[CrewyardError], None]) -> None:
+        """There is no row to watch."""
+
+
+class _Replay(Journal):
+    def __init__(
+        self,
+        store: Store,
+        record: RunRecord,
+        tape: Iterable[Entry],
+        on_miss: OnMiss,
+        log: Rehearsal,
+    ) -> None:
+        settled = [replace(e) for e in tape if e.status in ("done", "refused", *PENDING)]
+        super().__init__(store, record, settled)
+        self._on_miss, self._log = on_miss, log
+        # An edit may move a tool call to another step, or make it once more.
+        self._readings = {(e.kind, e.name, e.request): e for e in settled if e.kind != "model"}
+
+    def entry(self, kind: str, step: str, name: str, request: Any) -> Entry:
+        entry = super().entry(kind, step, name, request)
+        self._log.entries.append(entry)
+        if entry.status != "new":
+            return entry
+        if same := self._readings.get((kind, name, entry.request)):
+            entry.status, entry.result = same.status, same.result
+        else:
+            self._log.missed.append(entry)
+            self._on_miss(entry)
+        return entry
+
+    async def save(
+        self,
+        entry: Entry,
+        *,
+        durable: bool = False,
+        also: Callable[[Connection], None] | None = None,
+    ) -> None:
+        """Only what a real call has cost is written."""
+        if also:
+            await self._store.write(also)

@@ -1,0 +1,52 @@
+"""`crewyard init`: a config folder to edit, with JSON Schemas for the editor."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, TypeAdapter
+
+from ..config.folder import STATIC_ROOT, find_yaml
+from ..errors import UsageError
+from .cases import CasesFile
+from .formats import FORMATS
+
+
+class Scaffold(BaseModel):
+    folder: str
+    created: list[str] = []
+    kept: list[str] = []
+
+
+def scaffold(folder: Path) -> Scaffold:
+    """YAML that is there already is never touched. The schemas are always written afresh."""
+    if find_yaml(folder / "agents.yaml"):
+        raise UsageError(
+            f'"{folder}" already holds a crew, which a new crewai folder in it would hide. '
+            "Name another folder."
+        )
+    report = Scaffold(folder=str(folder))
+    try:
+        _write_schema(folder, "cases", CasesFile)
+        for relative, shape in FORMATS.items():
+            path = folder / relative
+            schema = _write_schema(folder, path.stem, shape)
+            if found := find_yaml(path):
+                report.kept.append(str(found))
+                continue
+            text = (STATIC_ROOT / relative).read_text(encoding="utf-8")
+            path.parent.mkdir(exist_ok=True)
+            path.write_text(f"# yaml-language-server: $schema=../{schema}\n{text}", "utf-8")
+            report.created.append(str(path))
+    except OSError as error:
+        raise UsageError(f"Cannot write {error.filename or folder}: {error.strerror}.") from None
+    return report
+
+
+def _write_schema(folder: Path, name: str, shape: Any) -> str:
+    relative = f"schemas/{name}.schema.json"
+    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    schema |= TypeAdapter(shape).json_schema()
+    (folder / "schemas").mkdir(parents=True, exist_ok=True)
+    (folder / relative).write_text(json.dumps(schema, indent=2, ensure_ascii=False) + "\n", "utf-8")
+    return relative

@@ -1,0 +1,203 @@
+"""`crewyard whatif`: recent real runs, played again under edited YAML."""
+
+import asyncio
+import json
+from collections import defaultdict, deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from pydantic import BaseModel, computed_field
+
+from ..agent.crewai import bridge
+from ..agent.crewai.blueprint import Blueprint
+from ..agent.crewai.result import RunResult
+from ..agent.crewai.template_loader import load_crewai_template
+from ..config.settings import Settings
+from ..db import run_reads
+from ..db.records import ANSWERED, Entry
+from ..engine.history import usage_of
+from ..engine.loop import engine_loop
+from ..engine.usage import Usage
+from ..errors import UsageError
+from ..llm.chat import ModelReply
+from .edits import Edit, edits_between
+from .explain import estimate
+from .recast import Recaster
+from .rehearsal import OnMiss, Rehearsal, Scene, answer_with, rehearse
+
+_AT_ONCE = 8
+
+
+class Plan(BaseModel):
+    runs: int
+    edits: list[Edit]
+    expected: Usage
+    """For the requests that the edits change."""
+    knock_on: Usage
+    """The same, if each new answer changes every request after it."""
+
+
+class Comparison(BaseModel):
+    run_id: str
+    message: str
+    old: RunResult
+    new: RunResult | None
+    error: str | None
+    asked_again: list[str]
+    """The steps that went to a model."""
+    blocked: list[str]
+    """Tool calls that the old run never made. They were not run."""
+    spent: Usage
+
+    @computed_field
+    @property
+    def changed(self) -> bool:
+        return self.new is None or _outcome(self.old) != _outcome(self.new)
+
+
+class WhatIfReport(BaseModel):
+    plan: Plan
+    runs: list[Comparison]
+    spent: Usage
+
+
+@dataclass(frozen=True)
+class _Subject:
+    scene: Scene
+    old: RunResult
+    blueprint: Blueprint
+
+
+class WhatIf:
+    def __init__(
+        self, settings: Settings, last: int, tenant_id: str | None, model: str | None
+    ) -> None:
+        template, recaster = load_crewai_template(settings.config_dir), Recaster(settings)
+        self._database = recaster.database
+        self._edits: dict[str, Edit] = {}
+
+        @cache
+        def blueprint(config_hash: str, tenant: str) -> Blueprint:
+            old = recaster.as_it_was(run_reads.read_config(connection, config_hash))
+            new = recaster.edited(old, template, tenant, model)
+            for edit in edits_between(old, new):
+                self._edits.setdefault(edit.where, edit)
+            return new
+
+        with self._database.read() as connection:
+            records = run_reads.list_runs(
+                connection, last, tenant_id=tenant_id, statuses=ANSWERED, kind="crew"
+            )
+            self._subjects = [
+                _Subject(
+                    Scene.of_run(record, run_reads.read_entries(connection, record.id)),
+                    RunResult.model_validate(record.result),
+                    blueprint(record.config_hash, record.tenant_id),
+                )
+                for record in records
+            ]
+        if not self._subjects:
+            raise UsageError(
+                f"There is no finished run to replay in {self._database.name}. Run the crew first."
+            )
+        bridge.load("kickoff")
+
+    def plan(self) -> Plan:
+        """Two dry passes, in which a model that would be asked again says what it said before."""
+        return Plan(
+            runs=len(self._subjects),
+            edits=list(self._edits.values()),
+            expected=self._count(vary=False),
+            knock_on=self._count(vary=True),
+        )
+
+    def replay(self, plan: Plan, timeout: float | None) -> WhatIfReport:
+        rehearsals = self._rehearse_all(lambda _: _block_tools, timeout)
+        runs = [_compared(s, r) for s, r in zip(self._subjects, rehearsals, strict=True)]
+        return WhatIfReport(plan=plan, runs=runs, spent=sum((run.spent for run in runs), Usage()))
+
+    def _count(self, vary: bool) -> Usage:
+        rehearsals = self._rehearse_all(lambda subject: _understudy(subject.scene.tape, vary), None)
+        estimates = (
+            estimate(subject.blueprint, entry, (usage_of(entry) or Usage()).output_tokens)
+            for subject, rehearsal in zip(self._subjects, rehearsals, strict=True)
+            for entry in rehearsal.missed
+            if entry.kind == "model"
+        )
+        return sum(estimates, Usage())
+
+    def _rehearse_all(
+        self, on_miss: Callable[[_Subject], OnMiss], timeout: float | None
+    ) -> list[Rehearsal]:
+        async def every() -> list[Rehearsal]:
+            slots = asyncio.Semaphore(_AT_ONCE)
+
+            async def one(s: _Subject) -> Rehearsal:
+                async with slots:
+                    return await rehearse(
+                        self._database, s.blueprint, s.scene, on_miss(s), timeout=timeout
+                    )
+
+            return await asyncio.gather(*map(one, self._subjects))
+
+        return engine_loop.wait(every())
+
+
+def _block_tools(entry: Entry) -> None:
+    if entry.kind == "tool":
+        error = "Blocked: this is a replay, and the original run never made this call."
+        entry.status, entry.result = "done", {"error": error}
+
+
+def _understudy(tape: Sequence[Entry], vary: bool) -> OnMiss:
+    said: dict[str, deque[ModelReply]] = defaultdict(deque)
+    for entry in tape:
+        if entry.kind == "model" and entry.status == "done":
+            said[entry.step].append(ModelReply.model_validate(entry.result["reply"]))
+
+    def on_miss(entry: Entry) -> None:
+        _block_tools(entry)
+        if entry.kind != "model":
+            return
+        request, replies = json.loads(entry.request), said[entry.step]
+        # The reply that came after as many turns of the conversation as this request has.
+        turns = sum("tool_calls" in message for message in request["messages"])
+        reply = replies[turns] if turns < len(replies) else None
+        if reply and not reply.tool_calls and "schema" in request:
+            reply = replies[-1]  # the one that had the right shape
+        answer_with(entry, _varied(reply, "schema" in request) if vary or not reply else reply)
+
+    return on_miss
+
+
+def _varied(reply: ModelReply | None, shaped: bool) -> ModelReply | str:
+    if reply and reply.tool_calls:
+        return reply
+    text = "something else"
+    if shaped:
+        skips = reply and '"chat"' in reply.text
+        fields = {"type": "chat" if skips else "action", "plan": [text], "response": text}
+        text = json.dumps({**fields, "valid": True})
+    return reply.model_copy(update={"text": text}) if reply else text
+
+
+def _compared(subject: _Subject, rehearsal: Rehearsal) -> Comparison:
+    asked = [entry for entry in rehearsal.missed if entry.kind == "model"]
+    scene = subject.scene
+    return Comparison(
+        run_id=subject.old.run_id,
+        message=scene.message or json.dumps(scene.inputs, ensure_ascii=False),
+        old=subject.old,
+        new=rehearsal.result and rehearsal.result.model_copy(update={"run_id": subject.old.run_id}),
+        error=rehearsal.error and str(rehearsal.error),
+        asked_again=list(dict.fromkeys(entry.step for entry in asked)),
+        blocked=[f"{e.name} {e.request}" for e in rehearsal.missed if e.kind == "tool"],
+        spent=sum(filter(None, map(usage_of, asked)), Usage()),
+    )
+
+
+def _outcome(result: RunResult) -> object:
+    calls = [(call.name, call.arguments, call.status) for call in result.tool_calls]
+    intent = result.intent and result.intent.type
+    return result.status, result.response, intent, calls, result.citations, result.next_steps

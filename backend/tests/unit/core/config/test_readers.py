@@ -1,0 +1,105 @@
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from core.config.placeholders import fill, names_in
+from core.config.schema import Section, Text, validate
+from core.config.text import decode
+from core.config.yaml_reader import MAX_BYTES, parse_yaml, read_yaml
+from core.errors import UsageError
+
+words = st.text(st.characters(categories=("L", "N", "P", "Zs")), max_size=12)
+trees = st.recursive(
+    st.none() | st.booleans() | st.integers() | words,
+    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(words, inner, max_size=4),
+)
+
+
+@given(trees)
+def test_whatever_pyyaml_writes_is_read_back(data):
+    document = parse_yaml(yaml.safe_dump(data, allow_unicode=True), "f")
+    assert (document.data, document.problems) == (data, [])
+
+
+@given(st.text(alphabet="ab:-?[]{}&*!|>'\"#%@<,1 \n\t\x01", max_size=40))
+def test_any_text_gives_data_or_a_problem_with_a_line(text):
+    document = parse_yaml(text, "f")
+    assert document.readable or 1 <= document.problems[0].line <= text.count("\n") + 2
+
+
+def test_merged_keys_keep_their_lines_and_own_keys_win():
+    document = parse_yaml("a: &a\n  x: 1\n  y: 1\nb:\n  <<: *a\n  y: 2\n", "f")
+    assert document.data["b"] == {"x": 1, "y": 2}
+    assert (document.line(("b", "x")), document.line(("b", "y")), document.problems) == (2, 6, [])
+
+
+LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(30))
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (LAUGHS, "expands to more than"),
+        ("[" * 50 + "]" * 50, "nested deeper"),
+        ("[" * 50_000, "nest"),
+        ("a: &a [*a]", "no finished anchor"),
+        ("a: !!python/object/apply:os.getcwd []", "tags are not supported"),
+        ("a: {{topic}} news", "invalid YAML"),
+        ("a: 1\n---\nb: 2", "second document"),
+        ("a:\n  goal: x\n  role：审核员\n  b: c", "full-width"),
+    ],
+    ids=range(8),
+)
+def test_refused_with_a_reason(text, words):
+    assert words in parse_yaml(text, "f").problems[0].message
+
+
+def test_a_file_over_the_size_limit(tmp_path):
+    (tmp_path / "big.yaml").write_text("#" * (MAX_BYTES + 1))
+    assert "larger than the limit of 2 MB" in read_yaml(tmp_path / "big.yaml").problems[0].message
+
+
+def test_text_that_yaml_takes_for_something_else_stays_as_typed():
+    class Shape(Section):
+        a: Text
+        b: Text
+        c: Text
+
+    value = validate(parse_yaml("{a: no, b: 1.10, c: 2026-01-02}", "f"), Shape)
+    assert (value.a, value.b, value.c) == ("no", "1.10", "2026-01-02")
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("role: 审核员", "gbk"),
+        ("role: 财务", "gb18030"),
+        ("goal: Réviser le café", "cp1252"),
+        ("goal: it’s “fine” – ok", "cp1252"),
+        ("員工每年有十五天特別休假，請於兩週前向主管提出申請，並且說明職務代理人。", "big5"),
+        ("role: 审核员", "utf-32"),
+    ],
+)
+def test_encodings(text, encoding):
+    assert decode(f"{text}\r\n".encode(encoding)) == f"{text}\n"
+
+
+def test_binary_and_damaged_files_are_refused():
+    with pytest.raises(UsageError, match="not a text file"):
+        decode(bytes(range(256)) * 4)
+    with pytest.raises(UsageError, match="damaged near byte 120"):
+        decode("年假".encode() * 20 + b"\xff")
+
+
+def test_placeholders():
+    template = 'Use {{id}} on {主题}, {"score": 1}, {"a": {"b": {n}}}, { x }, {{"c": []}}'
+    assert names_in(template) == ["主题", "n"]
+    assert fill(template, {"主题": "{n}", "n": 2}) == (
+        'Use {id} on {n}, {"score": 1}, {"a": {"b": 2}}, { x }, {{"c": []}}'
+    )
+
+
+@given(st.text(alphabet="{}ab\\1"), st.text(alphabet="{}ab\\1"))
+def test_a_value_is_never_filled_in_its_turn(a, b):
+    assert fill("<{a}|{b}>", {"a": a, "b": b}) == f"<{a}|{b}>"
