@@ -30,6 +30,7 @@ from .webhooks import configured_webhooks
 EVENT = "react.thought.logged"
 PAUSE_SECONDS = 1
 
+_LONGEST_PAUSE_SECONDS = 10
 _PRUNE_EVERY_SECONDS = 60
 _MAX_WAITING = 10_000
 
@@ -152,8 +153,7 @@ class Auditor:
                 if not self._has_news:
                     self._worker = None
                     return
-            # It sleeps, but wakes when the program ends.
-            threading.main_thread().join(max(self._rest_until - time.monotonic(), 0))
+            time.sleep(max(self._rest_until - time.monotonic(), 0))
             with self._lock:
                 rows, degraded = list(self._rows), self._degraded
                 self._rows.clear()
@@ -162,15 +162,19 @@ class Auditor:
                 self._catch_up(rows, [degraded] if degraded else [])
 
     def _catch_up(self, rows: list[dict[str, Any]], alerts: list[Alert]) -> None:
-        rules, started = self._templates.alerts, time.thread_time()
+        rules = self._templates.alerts
         try:
             if rows:
                 with self._database.write() as connection:
                     for row in rows:
                         self._write(row, connection)
             if self._webhooks:
+                started = time.monotonic()
                 with self._database.read() as connection:
                     alerts += due_alerts(connection, rules)
+                # The fuller the window, the less often it is counted.
+                rest = min(20 * (time.monotonic() - started), _LONGEST_PAUSE_SECONDS)
+                self._rest_until = time.monotonic() + max(PAUSE_SECONDS, rest)
         except StorageError as error:
             logger.error("The audit table cannot be used. %s", error)
             summary = "The audit table cannot be used, so the rates are unknown."
@@ -178,9 +182,6 @@ class Auditor:
             alerts.append(
                 Alert(name="audit_unavailable", severity="error", summary=summary, details=details)
             )
-        # However full the window, counting it takes a twentieth of a core at most.
-        rest = max(PAUSE_SECONDS, 20 * (time.thread_time() - started))
-        self._rest_until = time.monotonic() + rest
         send_alerts(self._database, rules, self._webhooks, alerts)
 
     def _start_afresh(self) -> None:

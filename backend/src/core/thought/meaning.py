@@ -11,8 +11,7 @@ from ..knowledge.embedder import find_embedder
 from ..knowledge.formats.document import storable
 from .task_types import Examples, Guess, best_guess, ends, word_classifier
 
-_WORDS = 1.0
-_SHARPNESS, _NONE_OF_THEM = 16, 0.6
+_SHARPNESS, _NONE_OF_THEM = 16, 0.5
 _MAX_CHARACTERS = 400
 _TIMEOUT_SECONDS = 1
 
@@ -35,7 +34,7 @@ class MeaningClassifier:
         except (ModelError, TimeoutError) as error:
             logger.warning("The task type goes by words alone (%s).", type(error).__name__)
             return self._words.classify(text)
-        scores = self._centroids @ vector + _WORDS * np.array(self._words.scores(text))
+        scores = self._centroids @ vector + np.array(self._words.scores(text))
         return best_guess(self._words.names, scores.tolist(), _SHARPNESS, _NONE_OF_THEM)
 
 

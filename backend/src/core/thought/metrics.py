@@ -55,12 +55,12 @@ def read_metrics(
 
 def is_measured() -> bool:
     """Whether the host has set a provider. The class of the stand-in is not public."""
-    return not type(_provider()).__module__.startswith("opentelemetry.metrics")
+    return not type(otel.get_meter_provider()).__module__.startswith("opentelemetry.metrics")
 
 
 def measure(record: AuditRecord) -> None:
     """A rate is a histogram of ones and zeros, so that it can be summed over processes."""
-    latency, hits, low_confidence, prompts = _instruments(_provider())
+    latency, hits, low_confidence, prompts = _instruments(otel.get_meter_provider())
     tags = {"crewyard.tenant_id": record.tenant_id}
     if record.kind == "thought":
         typed = tags | {"crewyard.task_type": record.task_type or ""}
@@ -71,9 +71,6 @@ def measure(record: AuditRecord) -> None:
         low_confidence.add(sum(snippet.low_confidence for snippet in record.snippets), tags)
         if record.hit is not None:
             hits.record(int(record.hit), tags)
-
-
-_provider = otel.get_meter_provider
 
 
 @cache

@@ -24,7 +24,7 @@ _MAX_CHARACTERS = 400
 _PREFIX, _NEIGHBOURS, _SKIP, _PAIR, _CHARACTER = 0.8, 0.5, 0.5, 0.3, 0.7
 # A feature's tenth example says less than its first.
 _REPEATS = 0.8
-_SHARPNESS, _NONE_OF_THEM = 45, 0.05
+_SHARPNESS, _CHANCE = 40, 0.02
 
 _TOKEN = re.compile(rf"[{UNSPACED}?]|{LETTER}+")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
@@ -63,7 +63,9 @@ class WordClassifier:
         return [score / length for score in scores]
 
     def classify(self, text: str) -> Guess:
-        return best_guess(self.names, self.scores(text), _SHARPNESS, _NONE_OF_THEM)
+        # The more task types there are, the better the best of them matches by chance.
+        by_chance = _CHANCE * math.log(len(self.names) + 2)
+        return best_guess(self.names, self.scores(text), _SHARPNESS, by_chance)
 
 
 @lru_cache(maxsize=8)

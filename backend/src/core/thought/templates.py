@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, PositiveInt
 
 from ..config.folder import STATIC_ROOT, config_file
 from ..config.hashing import digest
@@ -31,16 +31,28 @@ def _compiled(pattern: Any) -> Any:
         raise ValueError(f"is not a regular expression: {error}.") from None
 
 
-Name = Annotated[str, StringConstraints(pattern=r"^[\w.-]{1,64}$")]
+def _named(name: str) -> str:
+    # As a `pattern`, pydantic would take a fifth of a second to compile this.
+    if not re.fullmatch(r"[\w.-]{1,64}", name):
+        raise ValueError("a name is up to 64 letters, digits or any of _ . - with no spaces.")
+    return name
+
+
+Name = Annotated[str, AfterValidator(_named)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Pattern = Annotated[re.Pattern[str], BeforeValidator(_compiled)]
-Phrase = Text | Annotated[dict[Language, Text], Field(min_length=1)]
-"""One text, or one for each language."""
+Phrase = Annotated[
+    dict[Language, Text],
+    Field(min_length=1),
+    BeforeValidator(
+        lambda phrase: {"en": phrase} if isinstance(phrase, str) else phrase,
+        json_schema_input_type=str | dict[Language, str],
+    ),
+]
+"""A text for each language, or one for both."""
 
 
 def say(phrase: Phrase, language: Language) -> str:
-    if isinstance(phrase, str):
-        return phrase
     return phrase.get(language) or next(iter(phrase.values()))
 
 
@@ -179,7 +191,7 @@ def _check_wording(templates: ThoughtTemplates, document: Document) -> None:
             document.report(("wording", key), f'unknown key "{key}".{suggest(key, packaged)}')
             continue
         known = names_in(say(packaged[key], "en"))
-        for name in dict.fromkeys(names_in(f"{say(phrase, 'en')} {say(phrase, 'zh')}")):
+        for name in dict.fromkeys(names_in(" ".join(phrase.values()))):
             if name not in known:
                 fix = suggest(name, known) or f" Write {{{{{name}}}}} for literal braces."
                 document.report(("wording", key), f"nothing fills {{{name}}} here.{fix}")

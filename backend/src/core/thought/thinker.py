@@ -15,6 +15,7 @@ from ..errors import UsageError
 from ..knowledge.routing import Routing, load_routing
 from . import phrasing
 from .auditor import Auditor, current_trace_id, part_of_a_thought
+from .follow_ups import leftover, with_previous, words_of
 from .records import strategy_of
 from .result import Gap, Thought
 from .slots import find_slots
@@ -29,8 +30,6 @@ Context = Mapping[str, Any] | str | None
 
 _TOP_K = 5
 _EARLIER_MESSAGES = 3
-# In UTF-8, so that it is about ten words in English and in Chinese.
-_SHORT_REPLY_BYTES = 60
 _TRACE_ID = re.compile(r"[\w.:-]{1,128}", re.ASCII)
 _TENANT_ID = re.compile("[^\x00\ud800-\udfff]{1,200}")
 
@@ -87,7 +86,7 @@ class Thinker:
         return thought
 
     def think_and_record(self, question: str, **arguments: Any) -> Thought:
-        """`think`, with the thought or its failure audited and announced."""
+        """`think`, with the thought audited and announced, or its failure noted."""
         try:
             thought = self.think(question, **arguments)
         except Exception as error:
@@ -129,22 +128,23 @@ class Thinker:
     def _task_type(
         self, question: str, recent: Sequence[str], rules: Sequence[Strictness]
     ) -> Guess:
-        """A short reply that supplies what an earlier request lacked goes on with that request."""
-        slots, reply = self.templates.slots, question
+        """A reply that only supplies what an earlier request lacked goes on with that request."""
+        slots = self.templates.slots
+        said = leftover(slots, question) if recent else None
         for message in recent:
-            if len(reply[:_SHORT_REPLY_BYTES].encode(errors="replace")) >= _SHORT_REPLY_BYTES:
+            if said is None:
                 break
-            if not find_slots(slots, slots, [reply]):
-                break
-            before = self._guess(message)
-            wanted = self._wanted(before.task_type, rules)
-            lacking = wanted.keys() - find_slots(slots, wanted, [message]).keys()
-            if find_slots(slots, lacking, [question]):
-                return before
-            reply = message
+            if not said or said <= words_of(message):
+                before = self._guess(message)
+                wanted = self._wanted(before.task_type, rules)
+                lacking = wanted.keys() - find_slots(slots, wanted, [message]).keys()
+                if find_slots(slots, lacking, [question]):
+                    return before
+            also = leftover(slots, message)
+            said = None if also is None else said | also
         guess = self._guess(question)
-        if guess.task_type == GENERAL and recent:
-            return self._guess(f"{recent[0]}\n{question}")
+        if guess.task_type == GENERAL and recent and (both := with_previous(recent[0], question)):
+            return self._guess(both)
         return guess
 
     def _guess(self, text: str) -> Guess:
@@ -181,9 +181,8 @@ class Thinker:
             found = knowledge.search(question, top_k=_TOP_K, threshold=threshold, domains=domains)
             strategy = strategy_of(knowledge.collection, found)
             unsure = all(snippet.low_confidence for snippet in found.snippets)
-            if unsure and recent and thought.next_step != "reply":
-                # Left as a question of its own, the previous message would always find its answer.
-                both = f"{recent[0].replace('?', ' ').replace('？', ' ')} {question}"
+            may_follow = unsure and recent and thought.next_step != "reply"
+            if may_follow and (both := with_previous(recent[0], question)):
                 again = knowledge.search(both, top_k=_TOP_K, threshold=threshold, domains=domains)
                 strategy.latency_ms = round((found.seconds + again.seconds) * 1000, 1)
                 strategy.degraded = found.degraded or again.degraded

@@ -46,20 +46,21 @@ slots:
       - '(?ai)\b\d[\d,.]{0,20} ?(?:(?:dollars?|euros?|pounds?|yuan|bucks|USD|CNY|RMB|EUR|GBP)\b|[万千]?(?:[美欧日港]?元|块|英镑))'
       - '[一二两三四五六七八九十百千万]{1,12}(?:[美欧日港]?元|块钱?)'
   time:
-    ask: {en: For which day and time?, zh: 请问是哪一天、几点？}
+    ask: {en: "For which day and time?", zh: 请问是哪一天、几点？}
     patterns:
-      - '(?ai)\b(?:today|tonight|tomorrow|(?:(?:next|this) )?(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:next|this) (?:week|month|morning|afternoon|evening)|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.? \d\d?(?:st|nd|rd|th)?|\d\d?(?:st|nd|rd|th)? (?:of )?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}|\d{4}-\d\d-\d\d|\d\d?/\d\d?(?:/\d{2,4})?)\b(?: (?:at )?\d\d?(?::\d\d)? ?(?:[ap]m)?\b)?'
+      - '(?ai)\b(?:today|tonight|tomorrow|(?:(?:next|this) )?(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:next|this) (?:week|month|morning|afternoon|evening)|(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sept?|oct(?:ober)?|nov|dec|(?:sept|nov|dec)ember)\.? \d\d?(?:st|nd|rd|th)?|\d\d?(?:st|nd|rd|th)? (?:of )?(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sept?|oct(?:ober)?|nov|dec|(?:sept|nov|dec)ember)|\d{4}-\d\d-\d\d|\d\d?/\d\d?(?:/\d{2,4})?)\b(?: (?:at )?\d\d?(?::\d\d)? ?(?:[ap]m)?\b)?'
       - '(?:[今明后後][天晚早]|[本这這下]?(?:周|週|星期|礼拜)[一二三四五六日天]|下(?:周|週|个月)|(?:\d\d?月)?\d\d?[日号號](?!会议))(?:[上中下]午|早上|晚上)?(?:[\d一二两三四五六七八九十]{1,3}[点點]半?)?'
       - '(?ai)\b(?:\d\d?(?::\d\d)? ?[ap]m|\d\d?:\d\d|noon|in (?:an?|\d{1,3}) (?:minute|hour|day|week)s?)\b|(?:[上中下]午|早上|晚上)[\d一二两三四五六七八九十]{1,3}[点點]半?|\d\d?[点點]半?|[\d一两三半]{1,3}个?(?:分钟|小时|天)后'
   recipient:
-    ask: {en: Who should it go to?, zh: 请问接收方是谁？}
+    ask:
+      en: Who should it go to? Give an e-mail address, or write "to" and a name.
+      zh: 请问要发给谁？请提供邮箱，或回复“给”加上姓名。
     patterns:
       - '(?a)(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,4}'
       - '\b(?i:to|pay|tell|notify|e-?mail|message|text|ping|send|let) (?:(?i:the|my|our) ((?:\w{1,20} )?(?i:team|manager|customer|client|supplier|vendor|landlord|department|boss))|(?!USD|CNY|RMB|EUR|GBP)([A-Z][a-zA-Z]{1,20}(?: [A-Z][a-z]{1,20})?))\b'
       - '(?:给|給|通知|告诉|告訴)(?![我他她])([\u4e00-\u9fff]{1,6}?)(?=发|發|转|轉|打|付|汇|写|寫|说|明天|今天|[^\u4e00-\u9fff]|$)'
-      - '^\s*([A-Z][a-z]{1,20} [A-Z][a-z]{1,20})\W?\s*$'
   target_language:
-    ask: {en: Into which language?, zh: 请问要翻译成哪种语言？}
+    ask: {en: "Into which language?", zh: 请问要翻译成哪种语言？}
     patterns:
       - '(?i)(?:\b(?:into|to|in) |^\s*)(English|(?:Simplified |Traditional )?Chinese|Mandarin|Japanese|Korean|French|German|Spanish|Portuguese|Italian|Russian|Arabic|Dutch|Hindi|Thai|Vietnamese)\b'
       - '(?:[成为為用]|^\s*)((?:简体|繁体|繁體)?(?:[中英日韩韓法德俄泰汉]|西班牙|葡萄牙|意大利|阿拉伯|越南)[文语語])'

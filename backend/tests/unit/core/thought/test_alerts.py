@@ -1,0 +1,175 @@
+import subprocess
+import sys
+import time
+
+import pytest
+
+from core.errors import UsageError
+from core.knowledge.results import SearchResult
+from core.knowledge.store import Knowledge
+from core.thought import alerts, auditor, webhooks
+from core.thought import knowledge as audited
+from core.thought.metrics import read_metrics
+from support.model_server import ModelServer, Raw, Reply, in_turn
+
+RULES = "alerts: {min_sample: 4}"
+TIMED_OUT = SearchResult(snippets=[], degraded="timeout")
+
+
+@pytest.fixture
+def hook(home, monkeypatch):
+    """A Teams webhook on loopback. PagerDuty's address is the same, but it has no key yet."""
+    monkeypatch.setattr(auditor, "PAUSE_SECONDS", 0)
+    monkeypatch.setattr(webhooks, "RETRY_WAITS", (0, 0))
+    with ModelServer(lambda body: Raw(202)) as server:
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setenv("CREWYARD_TEAMS_WEBHOOK_URL", f"{server.url}/teams?sig=s3cret")
+        monkeypatch.setenv("CREWYARD_PAGERDUTY_URL", f"{server.url}/enqueue")
+        yield server
+
+
+def titles(hook):
+    return [body["attachments"][0]["content"]["body"][0]["text"] for body in hook.requests]
+
+
+def degrade(thinker):
+    thinker.auditor.searched(TIMED_OUT, None, "handbook")
+    thinker.auditor.wait()
+
+
+def test_both_formats(hook, make_thinker):
+    degrade(make_thinker(pagerduty_routing_key="key123"))
+    teams, event = hook.requests
+    assert hook.paths == ["/v1/teams", "/v1/enqueue"]
+    [card] = teams["attachments"]
+    assert (teams["type"], card["content"]["type"]) == ("message", "AdaptiveCard")
+    assert card["contentType"] == "application/vnd.microsoft.card.adaptive"
+    assert (event["routing_key"], event["event_action"]) == ("key123", "trigger")
+    assert event["dedup_key"] == "crewyard/search_degraded"
+    assert all(event["payload"][key] for key in ("summary", "source"))
+    assert event["payload"]["severity"] == "warning"
+    assert event["payload"]["custom_details"]["cause"] == "timeout"
+
+
+def test_a_rate_needs_its_sample_and_then_alerts_once(hook, make_thinker):
+    thinker = make_thinker(RULES)
+    for _ in range(3):
+        thinker.auditor.failed(ValueError("secret words"), None, None)
+    thinker.auditor.wait()
+    assert hook.requests == []
+    for _ in range(2):
+        thinker.think_and_record("hello")
+        thinker.auditor.wait()
+    assert titles(hook) == ["Crewyard: thought failure rate"]
+    assert "3 of 4 thoughts failed" in str(hook.requests)
+
+
+def test_low_confidence_alerts_only_over_its_limit(hook, make_thinker, handbook):
+    thinker = make_thinker(RULES)
+    for question in ["hotel limit"] * 3 + ["hello", "Who feeds the office cat?"]:
+        thinker.think_and_record(question, knowledge=handbook)
+    thinker.auditor.wait()
+    assert hook.requests == []
+    thinker.think_and_record("Who feeds the office cat?", knowledge=handbook)
+    thinker.auditor.wait()
+    assert titles(hook) == ["Crewyard: low confidence rate"]
+
+
+def test_a_search_that_really_times_out_alerts(hook, configure, model_server, handbook_file):
+    def embed(body):
+        return Raw(
+            200, {"data": [{"index": i, "embedding": [1, 0]} for i in range(len(body["input"]))]}
+        )
+
+    folder = configure(RULES)
+    (folder / "knowledge").mkdir()
+    (folder / "knowledge" / "routing.yaml").write_text("defaults: {timeout_seconds: 0.05}")
+    model_server.handler = embed
+    Knowledge("slow", embeddings="openai/text-embedding-3-small").add(handbook_file)
+    model_server.handler = lambda body: Reply(delay=5)
+    docs = audited.Knowledge("slow", config_dir=folder)
+    for _ in range(4):
+        assert docs.search("What is the limit for a hotel?").degraded == "timeout"
+    docs._auditor.wait()
+    assert titles(hook) == ["Crewyard: search degraded", "Crewyard: search timeout rate"]
+
+
+def test_what_has_left_the_window_does_not_count(make_thinker, database, monkeypatch):
+    thinker = make_thinker(RULES)
+    for _ in range(4):
+        degrade(thinker)
+    rules, later = thinker.templates.alerts, time.time() + 16 * 60
+    assert "search_timeout_rate" in [alert.name for alert in read_metrics(database, rules).alerts]
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert read_metrics(database, rules).alerts == []
+
+
+def test_processes_share_the_cool_down_and_send_before_they_exit(hook, database):
+    script = """
+from core.knowledge.results import SearchResult
+from core.thought.knowledge import Knowledge
+Knowledge("docs")._finished(SearchResult(snippets=[], degraded="timeout"))
+"""
+    processes = [subprocess.Popen([sys.executable, "-c", script]) for _ in range(3)]
+    assert [process.wait() for process in processes] == [0, 0, 0]
+    assert titles(hook) == ["Crewyard: search degraded"]
+
+
+def test_after_the_cool_down_it_is_sent_again(hook, make_thinker):
+    thinker = make_thinker("alerts: {cooldown_minutes: 0.0001}")
+    degrade(thinker)
+    time.sleep(0.02)
+    degrade(thinker)
+    assert len(hook.requests) == 2
+
+
+@pytest.mark.parametrize(("status", "requests"), [(429, 3), (503, 3), (400, 1), (302, 1)])
+def test_a_refused_alert_is_logged_without_the_address_and_tried_later(
+    hook, make_thinker, monkeypatch, caplog, status, requests
+):
+    monkeypatch.setattr(alerts, "RETRY_SECONDS", 0)
+    refusal = Raw(status, headers={"Location": f"{hook.url}/elsewhere"})
+    hook.handler = in_turn(*[refusal] * requests, Raw(202))
+    thinker = make_thinker()
+    degrade(thinker)
+    assert len(hook.requests) == requests
+    assert f"answered {status}" in caplog.text
+    assert "s3cret" not in caplog.text
+    degrade(thinker)
+    degrade(thinker)
+    assert hook.paths == ["/v1/teams"] * (requests + 1)
+
+
+def test_a_slow_webhook_holds_up_no_thought(hook, make_thinker, monkeypatch):
+    monkeypatch.setattr(webhooks, "TIMEOUT_SECONDS", 0.5)
+    hook.handler = in_turn(Reply(delay=30), Raw(202))
+    thinker = make_thinker()
+    thinker.auditor.searched(TIMED_OUT, None, "handbook")
+    thinker.auditor.announce(thinker.think("hello"))
+    assert len(hook.requests) < 2
+    thinker.auditor.wait()
+    assert len(hook.requests) == 2
+
+
+def test_a_broken_database_is_itself_an_alert_sent_once(hook, make_thinker, database):
+    with database.write() as connection:
+        connection.exec_driver_sql("DROP TABLE crewyard_audit")
+        connection.exec_driver_sql("DROP TABLE crewyard_alerts")
+    thinker = make_thinker()
+    for _ in range(2):
+        thinker.auditor.failed(ValueError(), None, None)
+        thinker.auditor.wait()
+    assert titles(hook) == ["Crewyard: audit unavailable"]
+
+
+def test_nothing_is_sent_without_a_webhook_or_a_key(hook, make_thinker, monkeypatch):
+    monkeypatch.delenv("CREWYARD_TEAMS_WEBHOOK_URL")
+    degrade(make_thinker())
+    assert hook.requests == []
+
+
+def test_a_bad_address_is_refused_and_not_shown(make_thinker, monkeypatch):
+    monkeypatch.setenv("CREWYARD_TEAMS_WEBHOOK_URL", "teams?sig=s3cret")
+    with pytest.raises(UsageError, match="CREWYARD_TEAMS_WEBHOOK_URL") as caught:
+        make_thinker()
+    assert "s3cret" not in str(caught.value)
