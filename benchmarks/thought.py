@@ -57,22 +57,28 @@ def clinc(folder, rows, split, embeddings, draws):
     outside = [row["text"] for row in rows if row["split"] == split and row["label"] == "oos"]
     texts, labels = [row["text"] for row in inside], [row["label"] for row in inside]
     floor = thinker(folder).templates.min_confidence
+    options = {"extend": False, "embeddings": embeddings, "min_confidence": 0}
     figures = defaultdict(list)
     for draw in range(draws):
         chance = random.Random(draw)
         examples = {label: chance.sample(pool[label], SHOTS) for label in sorted(pool)}
         types = {label: {"examples": each} for label, each in examples.items()}
-        think = thinker(
-            folder, extend=False, embeddings=embeddings, min_confidence=0, task_types=types
-        ).think
+        think = thinker(folder, task_types=types, **options).think
         thoughts = [think(text) for text in texts]
         right = [
             thought.task_type == label for thought, label in zip(thoughts, labels, strict=True)
         ]
         sure = [thought.confidence >= floor for thought in thoughts]
+        # A task type's name is read as an example. Numbers in place of names leave only the ten.
+        numbers = {label: f"t{number}" for number, label in enumerate(types)}
+        nameless = {numbers[label]: task for label, task in types.items()}
+        blind = thinker(folder, task_types=nameless, **options).think
         peer = zip(bm25_labels(examples, texts), labels, strict=True)
         for name, values in {
             "in-scope accuracy": right,
+            "  with the intents' names hidden": [
+                blind(row["text"]).task_type == numbers[row["label"]] for row in inside
+            ],
             "  bm25s, same examples": [guess == label for guess, label in peer],
             "mean confidence": [thought.confidence for thought in thoughts],
             f"accuracy, counting under {floor} as wrong": map(min, right, sure),
@@ -95,6 +101,7 @@ def packaged(folder, embeddings):
 
 
 def cost(folder, data, texts, embeddings):
+    open_database(load_settings(database_url=f"sqlite:///{folder}/thought.db"))
     started = time.process_time()
     mind = thinker(folder, embeddings=embeddings)
     print(f"Building a thinker: {time.process_time() - started:.3f} s of CPU")

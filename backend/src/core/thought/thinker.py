@@ -18,7 +18,7 @@ from .auditor import Auditor, current_trace_id, part_of_a_thought
 from .follow_ups import leftover, with_previous, words_of
 from .records import strategy_of
 from .result import Gap, Thought
-from .slots import find_slots
+from .slots import GLANCE_CHARACTERS, MAX_CHARACTERS, find_slots
 from .task_types import Guess, word_classifier
 from .templates import DEFAULT_RISK_PROFILE, GENERAL, Strictness, load_thought_templates, say
 
@@ -64,7 +64,7 @@ class Thinker:
         """It writes nothing. `earlier` holds the user's earlier messages, oldest first."""
         started = time.perf_counter()
         if tenant_id is None:
-            tenant_id = (knowledge and knowledge.tenant_id) or DEFAULT_TENANT
+            tenant_id = (None if knowledge is None else knowledge.tenant_id) or DEFAULT_TENANT
         _check(question, tenant_id, trace_id, context, earlier)
         rules = self.strictness(tenant_id, risk_profile)
         thought = Thought(
@@ -118,7 +118,8 @@ class Thinker:
         thought.hypotheses = [say(phrase, thought.language) for phrase in task.hypotheses]
         # What the host passes by name is surer than what a pattern finds.
         given = (question, context) if isinstance(context, str) else (context or {}, question)
-        thought.slots = find_slots(self.templates.slots, wanted, (*given, *recent))
+        limit = MAX_CHARACTERS if any(wanted.values()) else GLANCE_CHARACTERS
+        thought.slots = find_slots(self.templates.slots, wanted, (*given, *recent), limit)
         thought.gaps = [
             Gap(kind="slot", name=slot, blocking=required)
             for slot, required in wanted.items()

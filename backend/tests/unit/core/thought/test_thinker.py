@@ -81,6 +81,8 @@ def test_a_missing_slot_stops_only_a_high_risk_request(think):
     assert (strict.next_step, strict.blocked) == ("clarify", True)
     assert "编号" in strict.clarification
     assert not think("Refund order A1", risk_profile="high").blocked
+    padding = "I want a refund. " * 100
+    assert think(f"{padding} A1. {padding}", risk_profile="high").slots == {"record_id": "A1"}
 
 
 def test_a_tenant_can_require_slots_and_no_profile_loosens_that(make_thinker):
