@@ -62,6 +62,12 @@ class MissingExtraError(UsageError):
         )
 
 
+class MissingKeyError(UsageError):
+    """The provider's key is not set, which is the operator's fault and not the request's."""
+
+    code = "missing_key"
+
+
 class RunNotFoundError(UsageError):
     """No such run for this tenant."""
 
@@ -123,10 +129,14 @@ class GuardrailError(CrewyardError):
 
 
 class ToolServerError(CrewyardError):
-    """An MCP server could not be reached, or lacks a tool that is listed for it."""
+    """An MCP server could not be reached."""
 
     code = "tool_server"
 
 
 class ToolError(Exception):
     """Raise this in a tool to show the model a message. Other exceptions' messages are withheld."""
+
+
+class OutcomeUnknownError(ToolError):
+    """The call may have taken effect, so the model is not allowed to repeat it."""

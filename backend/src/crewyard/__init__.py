@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from core.errors import CrewyardError as CrewyardError
     from core.errors import GuardrailError as GuardrailError
     from core.errors import MissingExtraError as MissingExtraError
+    from core.errors import MissingKeyError as MissingKeyError
     from core.errors import ModelAuthError as ModelAuthError
     from core.errors import ModelError as ModelError
     from core.errors import ModelOutputError as ModelOutputError
@@ -31,8 +32,10 @@ if TYPE_CHECKING:
     from core.errors import ToolError as ToolError
     from core.errors import ToolServerError as ToolServerError
     from core.errors import UsageError as UsageError
-    from core.knowledge.store import Knowledge as Knowledge
+    from core.thought.api import think as think
+    from core.thought.knowledge import Knowledge as Knowledge
     from core.tools.calls import ToolCall as ToolCall
+    from core.tools.context import RunContext as RunContext
     from core.tools.context import run_context as run_context
     from core.tools.tool import tool as tool
 
@@ -52,6 +55,7 @@ _MODULES = {
     "CrewyardError": "errors",
     "GuardrailError": "errors",
     "MissingExtraError": "errors",
+    "MissingKeyError": "errors",
     "ModelAuthError": "errors",
     "ModelError": "errors",
     "ModelOutputError": "errors",
@@ -63,7 +67,9 @@ _MODULES = {
     "ToolError": "errors",
     "ToolServerError": "errors",
     "UsageError": "errors",
-    "Knowledge": "knowledge.store",
+    "think": "thought.api",
+    "Knowledge": "thought.knowledge",
+    "RunContext": "tools.context",
     "ToolCall": "tools.calls",
     "run_context": "tools.context",
     "tool": "tools.tool",

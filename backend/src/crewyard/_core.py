@@ -4,6 +4,7 @@ import importlib
 import importlib.util
 import sys
 import threading
+import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import ModuleType
@@ -20,7 +21,11 @@ def load(module: str) -> ModuleType:
     global _name
     with _lock:
         _name = _name or _import_root()
-    return importlib.import_module(f"{_name}.{module}")
+    if f"{_name}.{module}" in sys.modules:
+        return importlib.import_module(f"{_name}.{module}")
+    # Libraries such as numpy add warning filters as they are imported.
+    with warnings.catch_warnings():
+        return importlib.import_module(f"{_name}.{module}")
 
 
 def exporter(

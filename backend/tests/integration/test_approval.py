@@ -36,6 +36,8 @@ def test_pause_then_approve_from_another_crew(model_server, crew_with, paid):
     assert (done.status, paid, len(model_server.requests)) == ("completed", [5], 4)
     assert done.usage.model_calls == 4
     assert (crew.resume(paused.run_id, approve=True), paid) == (done, [5])
+    with pytest.raises(RunConflictError, match="decided otherwise"):
+        crew.resume(paused.run_id, approve=False)
 
 
 def test_a_refusals_reason_reaches_the_model(model_server, crew_with, paid):
@@ -85,7 +87,7 @@ def test_each_call_is_decided_by_its_id_and_has_its_own_key(model_server, crew_w
     paused = crew.run("pay")
     first, second, third = (call.id for call in paused.tool_calls)
     assert crew.resume(paused.run_id, approve=True, call_id=first).status == "awaiting_approval"
-    with pytest.raises(UsageError, match="not waiting on"):
+    with pytest.raises(RunConflictError, match="not waiting on"):
         crew.resume(paused.run_id, approve=True, call_id=first)
     crew.resume(paused.run_id, approve=False, call_id=third)
     done = crew.resume(paused.run_id, approve=True, call_id=second)

@@ -59,7 +59,7 @@ def test_in_chinese(model_server):
 def test_nothing_relevant_is_said_so_without_further_calls(model_server):
     result = ask(model_server, "Who painted the Mona Lisa?", answer="Leonardo did.")
     assert (result.status, result.grounding) == ("needs_clarification", "not_found")
-    assert ("found nothing" in result.response, result.citations) == (True, [])
+    assert ("in the documents" in result.response, result.citations) == (True, [])
     assert len(model_server.requests) == 1
 
 

@@ -296,6 +296,8 @@ def test_a_reply_of_the_wrong_shape_gets_one_repair(model_server):
     with pytest.raises(ModelOutputError, match="twice") as raised:
         create_crew().run("hi")
     assert (len(model_server.requests), bool(raised.value.run_id)) == (5, True)
+    model_server.handler = three_agents("chat")
+    assert create_crew().resume(raised.value.run_id).usage.model_calls == 4
 
 
 @pytest.mark.parametrize(

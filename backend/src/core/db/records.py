@@ -1,5 +1,6 @@
 """The rows of the journal."""
 
+import time
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -50,6 +51,9 @@ class Entry:
     status: EntryStatus = "new"
     result: Any = None
     seconds: float | None = None
+
+    def complete(self, result: Any, status: EntryStatus = "done") -> None:
+        self.status, self.result, self.seconds = status, result, time.time() - self.started_at
 
     @property
     def id(self) -> str:

@@ -3,7 +3,7 @@ whatever it has already done."""
 
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from sqlalchemy import Connection
@@ -58,14 +58,3 @@ class Journal:
 
         if not await self._store.write(work, durable=durable):
             raise await self._store.why_lost(record)
-
-    async def once(
-        self, kind: str, step: str, request: Any, read: Callable[[], Awaitable[Any]]
-    ) -> Any:
-        """Read something that may change, such as search results, the same way in every attempt."""
-        entry = self.entry(kind, step, kind, request)
-        if entry.status != "done":
-            entry.result = await read()
-            entry.status, entry.seconds = "done", time.time() - entry.started_at
-            await self.save(entry)
-        return entry.result

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from ..db import run_reads, run_writes
 from ..db.database import Database
 from ..db.records import ANSWERED, PENDING, Entry, RunRecord
-from ..errors import RunCancelledError, RunConflictError, RunNotFoundError, UsageError
+from ..errors import RunCancelledError, RunConflictError, RunNotFoundError
 from .store import POLL_SECONDS, Store
 
 
@@ -57,12 +57,16 @@ async def take_up(store: Store, seen: RunRecord, decision: Decision | None) -> l
     """
     if seen.status == "cancelled":
         raise _about(seen, RunCancelledError(f"Run {seen.id} was cancelled, and cannot go on."))
+    if seen.status in ANSWERED and decision:
+        past = await store.read(lambda c: run_reads.read_entries(c, seen.id))
+        if not _agrees(decision, past):
+            raise _about(seen, RunConflictError(f"Run {seen.id} has ended, decided otherwise."))
     if seen.status in ANSWERED or (seen.status == "awaiting_approval" and decision is None):
         return None
     if seen.status == "running":
         await _outwait_owner(store, seen)
 
-    def claim(connection: Connection) -> list[Entry] | UsageError | None:
+    def claim(connection: Connection) -> list[Entry] | RunConflictError | None:
         past = run_reads.read_entries(connection, seen.id)
         # A decision is only about calls that a person could have been shown.
         shown = seen.status == "awaiting_approval"
@@ -70,7 +74,9 @@ async def take_up(store: Store, seen: RunRecord, decision: Decision | None) -> l
         if decision and decision.call_id:
             pending = [entry for entry in pending if entry.id == decision.call_id]
             if shown and not pending:
-                return UsageError(f'Run {seen.id} is not waiting on a call "{decision.call_id}".')
+                return RunConflictError(
+                    f'Run {seen.id} is not waiting on a call "{decision.call_id}".'
+                )
         if not run_writes.claim_run(connection, seen, store.owner):
             return None
         for entry in pending if decision else ():
@@ -95,6 +101,13 @@ async def cancel(database: Database, run_id: str, tenant_id: str | None) -> bool
     if cancelled and (held := store.held.get(run_id)):
         held.stop(RunCancelledError(f"Run {run_id} was cancelled."))
     return cancelled
+
+
+def _agrees(decision: Decision, past: list[Entry]) -> bool:
+    """A repeated decision is harmless. A late refusal must not look as if it had worked."""
+    calls = [e for e in past if e.kind == "tool" and decision.call_id in (None, e.id)]
+    refused = any(entry.status == "refused" for entry in calls)
+    return refused != decision.approve and bool(calls or decision.call_id is None)
 
 
 def _decide(entry: Entry, decision: Decision | None) -> None:

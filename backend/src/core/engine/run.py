@@ -126,16 +126,16 @@ class Run:
                 _log.warning("A hook of run %s failed with %s", self.id, type(error).__name__)
 
     async def _guarded(self, body: Callable[[], Awaitable[R]], config: str | None) -> R:
-        inserted = None
-        if config is not None:
-            row = run_writes.row_of(self.record)
-            inserted = self.store.write(lambda c: run_writes.insert_run(c, row, config))
-
         async def work() -> R:
-            if inserted:
-                await inserted
             return await body()
 
+        if config is not None:
+            # Writes commit in order, so the body need not wait: its first may share this commit.
+            row = run_writes.row_of(self.record)
+            inserted = self.store.write(lambda c: run_writes.insert_run(c, row, config))
+            inserted.add_done_callback(
+                lambda done: (error := done.exception()) and self.stop(error)
+            )
         task = asyncio.create_task(work())
         self._tasks.add(task)
         try:

@@ -27,14 +27,21 @@ S = TypeVar("S", bound=BaseModel)
 async def ask(
     run: Run, step: str, model: ChatModel, request: ModelRequest, on_text: OnText | None = None
 ) -> ModelReply:
+    return (await _ask(run, step, model, request, on_text))[0]
+
+
+async def _ask(
+    run: Run, step: str, model: ChatModel, request: ModelRequest, on_text: OnText | None
+) -> tuple[ModelReply, Entry]:
     entry = run.journal.entry("model", step, model.name, request_json(request))
     if entry.status == "done":
-        reply = ModelReply.model_validate(entry.result["reply"])
-        run.meter.replay(reply.usage, Spent(**entry.result["estimate"]))
+        reply = _count_again(run, entry)
     else:
+        if entry.result and "reply" in entry.result:
+            _count_again(run, entry)
         reply = await _call(run, entry, model, request, on_text)
     reply.require_whole(f"in the {step} step")
-    return reply
+    return reply, entry
 
 
 async def ask_for(
@@ -55,9 +62,13 @@ async def ask_for(
         schema = canonical_json(request.schema)
         repair = {"role": "user", "content": wording.prompt("repair", reason=error, schema=schema)}
     request = replace(request, messages=[*request.messages, reply.as_message(), repair])
+    reply, entry = await _ask(run, step, model, request, on_text)
     try:
-        return parse(shape, (await ask(run, step, model, request, on_text)).text)
+        return parse(shape, reply.text)
     except ValueError as error:
+        # Replaying it would fail a resumed run in the same way, for ever.
+        entry.status = "failed"
+        await run.journal.save(entry)
         raise ModelOutputError(
             f"In the {step} step, {model.name} twice gave a reply of the wrong shape: {error}"
         ) from None
@@ -97,6 +108,12 @@ def estimate_input_tokens(request: ModelRequest) -> int:
     return framing + estimate_tokens("".join(m["content"] for m in request.messages) + extras)
 
 
+def _count_again(run: Run, entry: Entry) -> ModelReply:
+    reply = ModelReply.model_validate(entry.result["reply"])
+    run.meter.replay(reply.usage, Spent(**entry.result["estimate"]))
+    return reply
+
+
 async def _call(
     run: Run, entry: Entry, model: ChatModel, request: ModelRequest, on_text: OnText | None
 ) -> ModelReply:
@@ -110,15 +127,13 @@ async def _call(
     try:
         reply = await _traced(model, request, on_text if run.attempt.streaming else None)
     except CrewyardError as error:
-        entry.status, entry.seconds = "failed", time.time() - entry.started_at
-        entry.result = {"error": str(error)}
+        entry.complete({"error": str(error)}, "failed")
         await run.journal.save(entry)
         raise
     estimate = _estimate_what_is_unknown(model, request, reply)
+    result = {"reply": reply.model_dump(mode="json"), "estimate": asdict(estimate)}
     # A reply that was cut short is paid for, but a resumed run must ask again.
-    entry.status = "failed" if reply.truncated else "done"
-    entry.seconds = time.time() - entry.started_at
-    entry.result = {"reply": reply.model_dump(mode="json"), "estimate": asdict(estimate)}
+    entry.complete(result, "failed" if reply.truncated else "done")
     charge = run.meter.charge(model.name, reply.model, reply.usage, estimate)
     await run.journal.save(entry, also=charge)
     return reply

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from ..config.catalog import Provider
 from ..engine.loop import engine_loop
-from ..errors import ModelAuthError, ModelError, UsageError
+from ..errors import MissingKeyError, ModelAuthError, ModelError, UsageError
 from .once import once
 from .retry import MAX_WAIT_SECONDS, RequestFailure, with_retries
 
@@ -40,9 +40,13 @@ class Endpoint:
         self._key = api_key(provider)
         variable = provider.api_key_env
         if not self._key and variable and provider.api_key_required:
-            raise UsageError(f"{model_name} needs a key. Set {variable}, or name another model.")
+            raise MissingKeyError(
+                f"{model_name} needs a key. Set {variable}, or name another model."
+            )
         if not (self._key.isascii() and self._key.isprintable()):
-            raise UsageError(f"{variable} holds characters that no key has. Copy the key again.")
+            raise MissingKeyError(
+                f"{variable} holds characters that no key has. Copy the key again."
+            )
 
     async def call(self, attempt: Callable[[], Awaitable[T]]) -> T:
         """Run `attempt`, which uses `post`, under the retry policy."""

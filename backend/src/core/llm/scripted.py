@@ -58,7 +58,11 @@ class ScriptedModel:
             number = len(self.requests)
             self.requests.append(request)
         if number >= len(self._script):
-            raise ModelError(f"The script has {len(self._script)} lines, and one more was needed.")
+            asker = request.messages[0]["content"].partition(".")[0][:80]
+            wanted = (
+                f"JSON with {', '.join(request.schema['required'])}" if request.schema else "text"
+            )
+            raise ModelError(f'The script has no line {number + 1}, for "{asker}" ({wanted}).')
         line = self._script[number]
         line = line(request) if callable(line) else line
         if isinstance(line, Exception):

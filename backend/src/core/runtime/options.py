@@ -38,6 +38,9 @@ Timeout = Annotated[float | None, typer.Option("--timeout", help="The deadline, 
 UserAgent = Annotated[
     str | None, typer.Option("--user-agent", help="An entry of the user-agent catalog.")
 ]
+RiskProfile = Annotated[
+    str | None, typer.Option("--risk-profile", help="low, medium, high, or one of your own.")
+]
 App = Annotated[
     str | None,
     typer.Option("--app", metavar="MODULE:CREW", help="Your own crew object, with its tools."),

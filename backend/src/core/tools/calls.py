@@ -19,7 +19,7 @@ from ..db.records import PENDING, Entry
 from ..engine.events import Event
 from ..engine.run import Run
 from ..engine.spans import mark_failed, span
-from ..errors import CrewyardError, ToolError
+from ..errors import CrewyardError, OutcomeUnknownError, ToolError
 from . import context
 from .invoke import invoke, is_async
 from .tool import DEFAULT_MAX_OUTPUT_CHARS, DEFAULT_TIMEOUT, Tool
@@ -52,7 +52,7 @@ class Toolbox:
         self._run, self._step, self._wording = run, step, wording
         self._tools = {name: tool for tool in tools for name in (tool.name, tool.wire_name)}
         self._names = ", ".join(tool.wire_name for tool in tools) or "none"
-        self._timed_out: dict[str, Any] = {}
+        self._unknown_outcomes: dict[str, Any] = {}
 
     async def call(self, name: str, arguments: dict[str, Any] | str) -> ToolCall:
         tool = self._tools.get(name)
@@ -63,8 +63,8 @@ class Toolbox:
                 await self._conclude(entry, {"error": error})
             else:
                 await self._advance(entry, tool, arguments)
-        if entry.status == "done" and entry.result.get("timed_out"):
-            self._timed_out[entry.request_hash] = entry.result
+        if entry.status == "done" and entry.result.get("unknown"):
+            self._unknown_outcomes[entry.request_hash] = entry.result
         call = describe_call(entry, self._wording)
         self._run.emit(Event("tool", self._run.id, call.name, call.status))
         return call
@@ -81,9 +81,9 @@ class Toolbox:
             reason = describe_faults(error) if isinstance(error, ValidationError) else error
             text = self._wording.prompt("tool_arguments", reason=reason)
             return await self._conclude(entry, {"error": text})
-        if not tool.idempotent and entry.request_hash in self._timed_out:
+        if not tool.idempotent and entry.request_hash in self._unknown_outcomes:
             # The first call may still take effect, whatever the model makes of its error.
-            return await self._conclude(entry, self._timed_out[entry.request_hash])
+            return await self._conclude(entry, self._unknown_outcomes[entry.request_hash])
         # A side effect is pointless if no model call is left to report it.
         run.meter.require_room()
         if entry.status == "started" and not tool.idempotent:
@@ -131,7 +131,7 @@ class Toolbox:
             else:
                 work.cancel()
                 error = self._wording.prompt("tool_timeout", seconds=f"{seconds:g}")
-                result = {"error": error, "timed_out": True}
+                result = {"error": error, "unknown": True}
             if "error" in result:
                 mark_failed(current, "tool_error")
         await self._conclude(entry, result)
@@ -140,6 +140,8 @@ class Toolbox:
         try:
             value = await invoke(tool.function, self._run.attempt.caller_loop, **arguments)
             return {"output": self._capped(tool, _as_text(value))}
+        except OutcomeUnknownError as error:
+            return {"error": str(error), "unknown": True}
         except ToolError as error:
             return {"error": self._capped(tool, str(error))}
         except (Exception, asyncio.CancelledError) as error:
@@ -153,7 +155,7 @@ class Toolbox:
 
         def keep(_: object) -> None:
             if not work.cancelled():
-                _complete(entry, work.result())
+                entry.complete(work.result())
                 self._save_later(entry)
 
         if is_async(tool.function):
@@ -170,7 +172,7 @@ class Toolbox:
         task.add_done_callback(_late_writes.discard)
 
     async def _conclude(self, entry: Entry, result: dict[str, Any]) -> None:
-        _complete(entry, result)
+        entry.complete(result)
         await self._run.journal.save(entry)
 
     def _capped(self, tool: Tool, text: str) -> str:
@@ -197,10 +199,6 @@ def describe_call(entry: Entry, wording: Wording) -> ToolCall:
         output=result.get("output"),
         error=result.get("error"),
     )
-
-
-def _complete(entry: Entry, result: dict[str, Any]) -> None:
-    entry.status, entry.result, entry.seconds = "done", result, time.time() - entry.started_at
 
 
 def _as_text(value: Any) -> str:

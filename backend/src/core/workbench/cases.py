@@ -44,6 +44,7 @@ class Case(Section):
     message: Text | None = None
     inputs: dict[str, str] = Field(default_factory=dict)
     tenant: Text | None = None
+    risk_profile: Text | None = None
     history: tuple[Exchange, ...] = ()
     """What was said earlier in the session."""
     expect: Expectations

@@ -13,6 +13,7 @@ from ..config.schema import suggest
 from ..errors import ConfigError, Problem, UsageError
 from ..knowledge.routing import load_routing
 from ..llm.models import find_model
+from ..thought.templates import load_thought_templates
 from .formats import FORMATS
 
 
@@ -32,7 +33,7 @@ def check(folder: Path | None) -> CheckReport:
         report.errors += error.problems
     catalogs = read_catalog_files(folder)
     report.errors += catalogs.problems
-    for load in (load_routing,):
+    for load in (load_routing, load_thought_templates):
         try:
             load(folder)
         except ConfigError as error:

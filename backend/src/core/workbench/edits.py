@@ -1,6 +1,6 @@
 """What differs between two configurations, by file and line."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from ..agent.crewai.blueprint import Blueprint
 from ..config.origin import Origin
 from ..config.text import read_text
 from ..config.yaml_reader import MAX_BYTES
+from ..db.records import Entry
 from ..errors import UsageError
 
 
@@ -33,6 +34,16 @@ def edits_between(old: Blueprint, new: Blueprint) -> list[Edit]:
                 Edit(where=f"{where} ({path} removed)" if removed else where, old=was, new=now)
             )
     return edits
+
+
+def rethought(tape: Sequence[Entry], blueprint: Blueprint) -> tuple[Sequence[Entry], list[Edit]]:
+    """The tape without its thought, and the edit, if the thought's templates have changed."""
+    now = blueprint.thinker.templates.revision
+    for entry in tape:
+        if entry.kind == "thought" and (was := entry.result["template_version"]) != now:
+            edit = Edit(where="react/thought_templates.yaml", old=was, new=now)
+            return [other for other in tape if other is not entry], [edit]
+    return tape, []
 
 
 def _values(blueprint: Blueprint) -> Iterator[tuple[str, str]]:

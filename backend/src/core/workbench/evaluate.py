@@ -25,7 +25,7 @@ from ..errors import CrewyardError
 from ..llm.ask import ask_for
 from ..llm.chat import ChatModel, ModelRequest
 from .cases import Case, read_cases
-from .edits import edits_between
+from .edits import edits_between, rethought
 from .expectations import unmet
 from .recast import Recaster
 from .recording import Recording, read_recording, recording_path, tape_of, write_recording
@@ -112,24 +112,14 @@ class Suite:
                 new = replace(setup.blueprint(tenant), models=self._models(old, setup, tenant))
             else:
                 new = self._recaster.edited(old, template, tenant, model)
-            own = (
-                key for key, value in self._asked(case).items() if recorded.asked.get(key) != value
-            )
-            changed = [
-                *(e.where for e in edits_between(old, new)),
-                *(self._at(index, k) for k in own),
-            ]
-            stale = "changed: " + "; ".join(changed) if changed else "no YAML has changed"
-            jobs += [
-                _Job(
-                    index,
-                    _numbered(case.name, n, len(recorded.attempts)),
-                    new,
-                    tape_of(calls),
-                    stale,
-                )
-                for n, calls in enumerate(recorded.attempts)
-            ]
+            asked = self._asked(case).items()
+            own = [self._at(index, key) for key, now in asked if recorded.asked.get(key) != now]
+            for number, calls in enumerate(recorded.attempts):
+                tape, thought_edits = rethought(tape_of(calls), new)
+                changed = [edit.where for edit in (*edits_between(old, new), *thought_edits)] + own
+                stale = "changed: " + "; ".join(changed) if changed else "no YAML has changed"
+                name = _numbered(case.name, number, len(recorded.attempts))
+                jobs.append(_Job(index, name, new, () if own else tape, stale))
         return self._run(jobs, len(jobs), None)[0]
 
     def _models(self, old: Blueprint, setup: Setup, tenant: str) -> dict[str, ChatModel]:
@@ -182,7 +172,7 @@ class Suite:
 
         tenant, session = case.tenant or DEFAULT_TENANT, "eval" if case.history else None
         tape = [entry for entry in job.tape if entry.kind != "history"]
-        scene = Scene(case.message, case.inputs, tenant, session, tape)
+        scene = Scene(case.message, case.inputs, tenant, session, tape, case.risk_profile)
         rehearsal = await rehearse(
             self._recaster.database, blueprint, scene, on_miss, timeout=timeout, afterwards=judge
         )
@@ -202,7 +192,7 @@ class Suite:
         return await ask_for(Verdict, run, "rubric", model, request, wording)
 
     def _asked(self, case: Case) -> dict[str, Any]:
-        own = case.model_dump(mode="json", include={"message", "inputs", "tenant", "history"})
+        own = case.model_dump(mode="json", exclude={"name", "expect"})
         return {
             **own,
             "expect.rubric": case.expect.rubric and [case.expect.rubric, self._file.judge],

@@ -6,6 +6,7 @@ from ..agent.crewai.shapes import AgentConfig, TaskConfig, WorkflowFile
 from ..config.catalog import LLMCatalog, UserAgentCatalog
 from ..config.wording import WordingFile
 from ..knowledge.routing import Routing
+from ..thought.templates import ThoughtTemplates
 from ..tools.allowlist import ToolsFile
 
 FORMATS: dict[str, Any] = {
@@ -16,5 +17,6 @@ FORMATS: dict[str, Any] = {
     "database/llm_catalog.yaml": LLMCatalog,
     "database/user_agent_catalog.yaml": UserAgentCatalog,
     "knowledge/routing.yaml": Routing,
+    "react/thought_templates.yaml": ThoughtTemplates,
     "runtime/wording.yaml": WordingFile,
 }

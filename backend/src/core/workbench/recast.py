@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from ..agent.crewai.assembly import apply_user_agent, gather_tools
 from ..agent.crewai.blueprint import Blueprint
-from ..agent.crewai.sources import Shelf, stored_shelf
+from ..agent.crewai.sources import named_knowledge
 from ..agent.crewai.template import CrewAITemplate
 from ..config.catalog import Capability, LLMCatalog
 from ..config.initial.init_data import open_database
@@ -15,6 +16,7 @@ from ..db.catalog import read_catalog, read_user_agents
 from ..errors import UsageError
 from ..llm.chat import ChatModel, ModelReply, ModelRequest, OnText
 from ..llm.models import default_model_name, resolve_model
+from ..thought.thinker import Thinker
 from ..tools.tool import Tool
 
 
@@ -23,10 +25,12 @@ class Recaster:
         self.database = open_database(settings)
         self._settings = settings
         self._catalog: LLMCatalog = read_catalog(self.database)
+        self._thinker = Thinker(settings, self.database)
         self._models: dict[str, ChatModel] = {}
 
     def as_it_was(self, stored: Mapping[str, Any]) -> Blueprint:
-        return Blueprint.from_json(stored, self.recorded_model, {}, self._shelf)
+        knowledge = partial(named_knowledge, settings=self._settings)
+        return Blueprint.from_json(stored, self.recorded_model, {}, knowledge, self._thinker)
 
     def edited(
         self, old: Blueprint, template: CrewAITemplate, tenant_id: str, model: str | None
@@ -70,9 +74,6 @@ class Recaster:
         usual = (m for name, m in old.models.items() if not old.template.agents[name].llm)
         default = self._settings.model or default_model_name(self._catalog)
         return next(usual, None) or self.model(default)
-
-    def _shelf(self, stored: Mapping[str, Any]) -> Shelf:
-        return stored_shelf(stored, self._settings)
 
 
 @dataclass(frozen=True)

@@ -43,12 +43,18 @@ class Scene:
     tenant_id: str
     session_id: str | None = None
     tape: Sequence[Entry] = ()
+    risk_profile: str | None = None
 
     @classmethod
     def of_run(cls, record: RunRecord, entries: Sequence[Entry]) -> "Scene":
         request = record.request
         return cls(
-            request["message"], request["inputs"], record.tenant_id, record.session_id, entries
+            request["message"],
+            request["inputs"],
+            record.tenant_id,
+            record.session_id,
+            entries,
+            request["risk_profile"],
         )
 
 
@@ -79,7 +85,7 @@ async def rehearse(
     timeout: float | None = None,
     afterwards: Callable[[Run, RunResult], Awaitable[None]] | None = None,
 ) -> Rehearsal:
-    """Await it on the engine's loop. No `output_file` is written."""
+    """Await it on the engine's loop. No `output_file` or audit row is written."""
     rehearsal, real = Rehearsal(), Store.of(database)
 
     async def play() -> RunResult:
@@ -89,14 +95,16 @@ async def rehearse(
         return result
 
     try:
-        request = make_request(blueprint.template, scene.message, scene.inputs).model_dump()
+        request = make_request(
+            blueprint.template, scene.message, scene.inputs, None, scene.risk_profile
+        ).model_dump()
         record = new_record(real, "crew", scene.tenant_id, scene.session_id, "", request)
         run = Run(_DryStore(database), record, Attempt(timeout))
         run.journal = _Replay(real, record, scene.tape, on_miss, rehearsal)
         run.meter = Meter(real, SPENDER, blueprint.template.workflow.budget, None)
         turn = (_EveryStep if every_step else Turn)(
             run,
-            replace(blueprint, output_dir=None),
+            replace(blueprint, output_dir=None, audited=False),
             lambda *prompt: rehearsal.prompts.append(Prompt(*prompt)),
         )
         rehearsal.result = await run.execute(play)

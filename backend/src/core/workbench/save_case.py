@@ -57,6 +57,7 @@ def _case_from(database: Database, run_id: str) -> Case:
         message=record.request["message"] or None,
         inputs=record.request["inputs"],
         tenant=None if record.tenant_id == DEFAULT_TENANT else record.tenant_id,
+        risk_profile=record.request["risk_profile"],
         history=tuple(Exchange(user=asked, assistant=said) for asked, said in history),
         expect=Expectations(
             status=result.status if pause is None else "awaiting_approval",

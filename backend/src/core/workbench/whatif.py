@@ -21,7 +21,7 @@ from ..engine.loop import engine_loop
 from ..engine.usage import Usage
 from ..errors import UsageError
 from ..llm.chat import ModelReply
-from .edits import Edit, edits_between
+from .edits import Edit, edits_between, rethought
 from .explain import estimate
 from .recast import Recaster
 from .rehearsal import OnMiss, Rehearsal, Scene, answer_with, rehearse
@@ -89,14 +89,13 @@ class WhatIf:
             records = run_reads.list_runs(
                 connection, last, tenant_id=tenant_id, statuses=ANSWERED, kind="crew"
             )
-            self._subjects = [
-                _Subject(
-                    Scene.of_run(record, run_reads.read_entries(connection, record.id)),
-                    RunResult.model_validate(record.result),
-                    blueprint(record.config_hash, record.tenant_id),
-                )
-                for record in records
-            ]
+            self._subjects: list[_Subject] = []
+            for record in records:
+                new = blueprint(record.config_hash, record.tenant_id)
+                tape, edits = rethought(run_reads.read_entries(connection, record.id), new)
+                self._edits |= {edit.where: edit for edit in edits}
+                old = RunResult.model_validate(record.result)
+                self._subjects.append(_Subject(Scene.of_run(record, tape), old, new))
         if not self._subjects:
             raise UsageError(
                 f"There is no finished run to replay in {self._database.name}. Run the crew first."

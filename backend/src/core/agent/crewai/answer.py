@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ...config.text import has_chinese
@@ -26,8 +25,6 @@ class Answerer:
         self._workflow = blueprint.template.workflow
         self._tasks = [step.task for step in self._workflow.steps]
         self._stream = TextStream(run)
-        language = blueprint.language or ("zh" if has_chinese(briefing.question) else "en")
-        self._notice = partial(blueprint.template.wording.notice, language)
 
     def is_foregone(self) -> bool:
         """Whether "nothing found" is sure to be the answer, so that more calls would be wasted."""
@@ -43,6 +40,10 @@ class Answerer:
         if (evidence := self._evidence()) is None:
             return self._stream.show
         return lambda text: self._stream.show(evidence.supported_part(text, finished=False))
+
+    def asking_back(self, question: str) -> RunResult:
+        self._stream.show(question, final=True)
+        return self._result("needs_clarification", question)
 
     def paused(self) -> RunResult:
         pending = [call for call in self._calls() if call.is_pending]
@@ -60,7 +61,8 @@ class Answerer:
         text, more = briefing.outputs[last], dict[str, Any]()
         unclear = briefing.intent is not None and briefing.intent.type == "unclear"
         if self._found_nothing():
-            text, more, unclear = self._notice("not_found"), {"grounding": "not_found"}, True
+            text = (briefing.thought and briefing.thought.not_found) or ""
+            more, unclear = {"grounding": "not_found"}, True
         elif evidence := self._evidence():
             text, more = self._checked(text, evidence)
         elif briefing.organized:
@@ -108,6 +110,13 @@ class Answerer:
         briefing = self._briefing
         asked = briefing.intent is not None and briefing.intent.type == "question"
         return asked and briefing.passages == [] and not self._calls()
+
+    def _notice(self, name: str, **values: object) -> str:
+        thought, chinese = self._briefing.thought, has_chinese(self._briefing.question)
+        language = self._blueprint.language or (
+            thought.language if thought else "zh" if chinese else "en"
+        )
+        return self._blueprint.template.wording.notice(language, name, **values)
 
     def _calls(self) -> list[ToolCall]:
         return self._briefing.tool_calls(self._tasks)

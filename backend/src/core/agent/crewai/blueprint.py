@@ -5,15 +5,18 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from ...config.hashing import canonical_json, digest
 from ...config.settings import Language
 from ...errors import UsageError
 from ...llm.chat import ChatModel
+from ...thought.thinker import Thinker
 from ...tools.tool import Tool
-from .sources import Shelf
 from .template import CrewAITemplate, Step
+
+if TYPE_CHECKING:
+    from ...knowledge.store import Knowledge
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,12 +25,14 @@ class Blueprint:
     models: Mapping[str, ChatModel]
     """By agent."""
     tools: Mapping[str, Tool]
+    thinker: Thinker
     passed: tuple[str, ...] = ()
     """The tools that the host passed in code."""
-    shelf: Shelf | None = None
+    knowledge: "Knowledge | None" = None
     language: Language | None = None
     output_dir: Path | None = None
     user_agent: str | None = None
+    audited: bool = True
 
     def tools_of(self, step: Step) -> tuple[Tool, ...]:
         """A task's own tools, else its agent's. A tool that was passed in code and that no YAML
@@ -67,7 +72,8 @@ class Blueprint:
                 "models": {agent: model.name for agent, model in self.models.items()},
                 "tools": tools,
                 "passed": self.passed,
-                "shelf": self.shelf and self.shelf.to_json(),
+                "knowledge": self.knowledge
+                and [self.knowledge.collection, self.knowledge.tenant_id],
                 "language": self.language,
                 "output_dir": self.output_dir and str(self.output_dir),
                 "user_agent": self.user_agent,
@@ -84,7 +90,8 @@ class Blueprint:
         stored: Mapping[str, Any],
         model_named: Callable[[str], ChatModel],
         tools: Mapping[str, Tool],
-        shelf_from: Callable[[Mapping[str, Any]], Shelf],
+        knowledge_named: "Callable[[str, str | None], Knowledge]",
+        thinker: Thinker,
     ) -> Self:
         """Code comes only from `tools`: a database row never names what is imported or started."""
         return cls(
@@ -95,7 +102,8 @@ class Blueprint:
                 for name, spec in stored["tools"].items()
             },
             passed=tuple(stored["passed"]),
-            shelf=stored["shelf"] and shelf_from(stored["shelf"]),
+            knowledge=stored["knowledge"] and knowledge_named(*stored["knowledge"]),
+            thinker=thinker,
             language=stored["language"],
             output_dir=stored["output_dir"] and Path(stored["output_dir"]),
             user_agent=stored["user_agent"],

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from ...config.tokens import estimate_tokens
 from ...llm.chat import ChatModel
+from ...thought.result import Thought
 from ...tools.calls import ToolCall
 from .conversation import Conversation
 from .replies import Intent, Organized
@@ -24,6 +25,7 @@ class Briefing:
     """Each earlier message of the session with its response, oldest first."""
     passages: "Sequence[Snippet] | None" = None
     """None where documents play no part; empty where none is relevant."""
+    thought: Thought | None = None
     intent: Intent | None = None
     organized: Organized | None = None
     outputs: dict[str, str] = field(default_factory=dict)
@@ -36,8 +38,11 @@ class Briefing:
         """What documents are searched for."""
         return self.request.message or " ".join(self.request.inputs.values())
 
-    def take_passages(self, found: "Sequence[Snippet]", readers: Iterable[ChatModel]) -> None:
-        """The best passage, and as many more as every model that reads them has room for."""
+    def take_thought(self, thought: Thought, readers: Iterable[ChatModel]) -> None:
+        """Of its confident passages: the best, and as many more as every reader has room for."""
+        self.thought = thought
+        if thought.strategy is None:
+            return
         room = min(
             0
             if "small" in model.capabilities
@@ -45,7 +50,7 @@ class Briefing:
             for model in readers
         )
         kept = []
-        for passage in found:
+        for passage in thought.confident_snippets:
             room -= estimate_tokens(passage.text)
             if kept and room < 0:
                 break

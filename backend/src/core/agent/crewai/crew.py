@@ -43,9 +43,10 @@ class Crew:
         timeout: float | None = None,
         inputs: Mapping[str, Any] | None = None,
         budget: Budget | None = None,
+        risk_profile: str | None = None,
     ) -> RunResult:
         """Run to an answer or a pause. `inputs` fill the YAML's `{placeholders}`."""
-        ask = runs.Ask(message, session_id, tenant_id, inputs, budget)
+        ask = runs.Ask(message, session_id, tenant_id, inputs, budget, risk_profile)
         return engine_loop.wait(runs.start(self._setup, ask, Attempt(timeout)))
 
     async def arun(
@@ -57,9 +58,10 @@ class Crew:
         timeout: float | None = None,
         inputs: Mapping[str, Any] | None = None,
         budget: Budget | None = None,
+        risk_profile: str | None = None,
     ) -> RunResult:
         """Like `run`. Cancelling the task that awaits this cancels the run."""
-        ask = runs.Ask(message, session_id, tenant_id, inputs, budget)
+        ask = runs.Ask(message, session_id, tenant_id, inputs, budget, risk_profile)
         return await engine_loop.call(runs.start(self._setup, ask, _from_this_loop(timeout)))
 
     async def stream(
@@ -71,6 +73,7 @@ class Crew:
         timeout: float | None = None,
         inputs: Mapping[str, Any] | None = None,
         budget: Budget | None = None,
+        risk_profile: str | None = None,
     ) -> AsyncIterator[Event]:
         """Like `arun`, as events that end with the result. Leaving early cancels the run."""
         loop, events = asyncio.get_running_loop(), asyncio.Queue[Event | None]()
@@ -79,7 +82,7 @@ class Crew:
             with contextlib.suppress(RuntimeError):  # the consumer's loop has closed
                 loop.call_soon_threadsafe(events.put_nowait, event)
 
-        ask = runs.Ask(message, session_id, tenant_id, inputs, budget)
+        ask = runs.Ask(message, session_id, tenant_id, inputs, budget, risk_profile)
         attempt = replace(_from_this_loop(timeout), hooks=[relay], streaming=True)
         running = engine_loop.submit(runs.start(self._setup, ask, attempt))
         running.add_done_callback(lambda _: relay(None))

@@ -13,12 +13,13 @@ from ...db.database import Database
 from ...engine.budget import Budget
 from ...errors import UsageError
 from ...llm.chat import ChatModel
+from ...thought.thinker import Thinker
 from . import bridge
 from .assembly import apply_user_agent, choose_models, gather_tools, passed_tools
 from .blueprint import Blueprint
 from .crew import Crew
 from .setup import Setup
-from .sources import open_shelf
+from .sources import open_knowledge
 from .template import CrewAITemplate
 from .template_loader import load_crewai_template
 
@@ -61,7 +62,8 @@ def create_crew(
     catalog = read_catalog(database)
     templates = _templates_by_tenant(template, database, user_agent)
     models = {t: choose_models(v, catalog, model, settings.model) for t, v in templates.items()}
-    shelf = None if knowledge is None else open_shelf(knowledge, settings)
+    thinker = Thinker(settings, database)
+    documents = None if knowledge is None else open_knowledge(knowledge, settings)
     blueprints = {}
     for tenant, variant in templates.items():
         blueprints[tenant] = Blueprint(
@@ -69,7 +71,8 @@ def create_crew(
             models=models[tenant],
             tools=gather_tools(variant, passed),
             passed=tuple(passed),
-            shelf=shelf,
+            thinker=thinker,
+            knowledge=documents,
             language=settings.language,
             output_dir=Path(output_dir).expanduser().absolute(),
             user_agent=user_agent,

@@ -17,6 +17,7 @@ from .template import CrewAITemplate, Step
 CREWAI = "CrewAI's wording"
 USER = "the user's message"
 HISTORY = "history"
+THOUGHT = "the thought, from react/thought_templates.yaml"
 
 # Token counts are estimates, and tool results and the answer need room too.
 _CONTEXT_SHARE = 0.6
@@ -82,6 +83,8 @@ class Prompter:
 
     def _context(self, step: Step) -> Iterator[list[Part]]:
         briefing = self._briefing
+        if step.kind == "intent" and briefing.thought and (brief := briefing.thought.brief()):
+            yield [Part(brief, THOUGHT)]
         if step.kind != "intent" and briefing.passages is not None:
             yield [self._words("passages" if briefing.passages else "no_passages")]
             for number, passage in enumerate(briefing.passages, 1):

@@ -22,6 +22,7 @@ class CrewRequest(BaseModel):
     message: str
     inputs: dict[str, str] = {}
     budget: Budget | None = None
+    risk_profile: str | None = None
 
     @property
     def values(self) -> dict[str, str]:
@@ -34,6 +35,7 @@ def make_request(
     message: str | None,
     inputs: Mapping[str, Any] | None,
     budget: Budget | None = None,
+    risk_profile: str | None = None,
 ) -> CrewRequest:
     if not isinstance(message, str | None):
         raise UsageError(f"The message must be text, not {type(message).__name__}.")
@@ -49,7 +51,7 @@ def make_request(
         raise UsageError(f"The inputs are longer than {MAX_INPUT_CHARS:,} characters together.")
     if template.needs_message and not text.strip():
         raise UsageError("This crew needs a message, and it is empty.")
-    request = CrewRequest(message=text, inputs=given, budget=budget)
+    request = CrewRequest(message=text, inputs=given, budget=budget, risk_profile=risk_profile)
     if missing := [name for name in template.inputs if name not in request.values]:
         unused = [name for name in given if name not in template.inputs]
         raise ConfigError(

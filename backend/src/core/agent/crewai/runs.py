@@ -32,6 +32,7 @@ class Ask:
     tenant_id: str | None = None
     inputs: Mapping[str, Any] | None = None
     budget: Budget | None = None
+    risk_profile: str | None = None
 
 
 async def start(setup: Setup, ask: Ask, attempt: Attempt) -> RunResult:
@@ -40,7 +41,10 @@ async def start(setup: Setup, ask: Ask, attempt: Attempt) -> RunResult:
     check_timeout(attempt.timeout)
     tenant, store = ask.tenant_id or DEFAULT_TENANT, Store.of(setup.database)
     blueprint = setup.blueprint(tenant)
-    request = make_request(blueprint.template, ask.message, ask.inputs, ask.budget)
+    blueprint.thinker.strictness(tenant, ask.risk_profile)  # refuses an unknown profile
+    request = make_request(
+        blueprint.template, ask.message, ask.inputs, ask.budget, ask.risk_profile
+    )
     record = lifecycle.new_record(
         store, KIND, tenant, ask.session_id, blueprint.hash, request.model_dump(mode="json")
     )

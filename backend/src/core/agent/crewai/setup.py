@@ -12,7 +12,7 @@ from ...llm.chat import ChatModel
 from ...llm.models import resolve_model
 from ...tools.tool import Tool
 from .blueprint import Blueprint
-from .sources import Shelf, stored_shelf
+from .sources import named_knowledge
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,10 @@ class Setup:
             ours = (model for model in current.models.values() if model.name == name)
             return next(ours, None) or resolve_model(name, self.catalog)
 
-        def shelf_from(shelf: Mapping[str, Any]) -> Shelf:
-            if current.shelf and current.shelf.to_json() == shelf:
-                return current.shelf
-            return stored_shelf(shelf, self.settings)
+        def knowledge_named(collection: str, tenant_id: str | None) -> Any:
+            ours = current.knowledge
+            if ours and (ours.collection, ours.tenant_id) == (collection, tenant_id):
+                return ours
+            return named_knowledge(collection, tenant_id, self.settings)
 
-        return Blueprint.from_json(stored, model_named, tools, shelf_from)
+        return Blueprint.from_json(stored, model_named, tools, knowledge_named, current.thinker)

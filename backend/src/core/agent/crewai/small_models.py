@@ -11,18 +11,15 @@ from .briefing import Briefing
 from .conversation import Conversation
 from .replies import Intent
 
-_MOST_WORDS_IN_SMALL_TALK = 2
-
 
 async def classify(talk: Conversation, briefing: Briefing) -> Intent:
-    """Small talk skips the documents and their checks, so it is a choice only for a message
-    that finds no passage and has next to no subject."""
-    from ...knowledge.terms import terms
-
-    slight = len(terms(briefing.request.message)) <= _MOST_WORDS_IN_SMALL_TALK
-    types = ["chat", "question"] if slight and not briefing.passages else ["question", "action"]
-    if briefing.passages == [] and not slight:
-        types = ["question"]  # as an action, it would be answered from thin air
+    """Only a question is held to the documents, so the other types are a choice only where
+    nothing could be invented by taking them."""
+    thought, types = briefing.thought, ["question", "action"]
+    if thought and thought.next_step == "reply" and not briefing.passages:
+        types = ["chat"]
+    elif briefing.passages == []:
+        types = ["question"]
     schema: dict[str, Any] = {
         "title": "Intent",
         "type": "object",

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from ...config.placeholders import fill
-from ...db.run_reads import session_runs
 from ...engine.run import Paused, Run
 from ...engine.spans import span
 from ...engine.threads import in_pool
@@ -19,13 +18,12 @@ from .conversation import Conversation, Handoff
 from .delegation import delegation_handoffs
 from .guardrail import guarded
 from .output_files import output_paths, write_output
+from .preparation import prepare
 from .prompts import Prompter, Said
 from .replies import Intent, Organized
 from .request import CrewRequest
 from .result import RunResult
 from .template import Step
-
-MAX_HISTORY_TURNS = 50
 
 OnPrompt = Callable[[str, str, Sequence[Said]], None]
 """Is shown each step's name, its agent, and the prompt that opens it."""
@@ -42,8 +40,9 @@ class Turn:
         self._paths = output_paths(self.template, blueprint.output_dir, self.request.values)
 
     async def play(self) -> RunResult:
-        await self._recall()
-        await self._retrieve()
+        await prepare(self.run, self.blueprint, self._briefing)
+        if (thought := self._briefing.thought) and thought.blocked:
+            return self._answerer.asking_back(thought.clarification or "")
         try:
             await bridge.load("kickoff").kick_off(self)
         except Paused:
@@ -74,37 +73,6 @@ class Turn:
                 await in_pool("files", partial(write_output, path, text))
                 briefing.files.append(str(path))
         return text
-
-    async def _recall(self) -> None:
-        record = self.run.record
-        if record.session_id is None:
-            return
-
-        async def read() -> list[list[str]]:
-            past = await self.run.store.read(lambda c: session_runs(c, record, MAX_HISTORY_TURNS))
-            turns = ([run.request["message"], (run.result or {})["response"]] for run in past)
-            return [turn for turn in turns if all(turn)]
-
-        self._briefing.history = await self.run.journal.once("history", "", None, read)
-
-    async def _retrieve(self) -> None:
-        shelf, briefing = self.blueprint.shelf, self._briefing
-        message = briefing.question
-        if shelf is None or not message.strip():
-            return
-        from ...knowledge.results import Snippet
-
-        # A follow-up such as "and for part-timers?" means little without the message before it.
-        queries = [message, *(f"{asked}\n{message}" for asked, _ in briefing.history[-1:])]
-
-        async def search() -> list[dict[str, object]]:
-            tenant = self.run.record.tenant_id
-            found = await in_pool("search", partial(shelf.search, tenant, queries))
-            return [snippet.model_dump(mode="json") for snippet in found]
-
-        found = await self.run.journal.once("retrieval", "", queries, search)
-        models = (self.blueprint.models[s.agent] for s in self.template.workflow.steps)
-        briefing.take_passages([Snippet.model_validate(snippet) for snippet in found], models)
 
     async def _attempt(self, step: Step, talk: Conversation, on_text: OnText | None) -> str:
         briefing, small = self._briefing, "small" in talk.model.capabilities

@@ -18,6 +18,7 @@ from ..options import (
     Json,
     Message,
     Model,
+    RiskProfile,
     Session,
     Tenant,
     Timeout,
@@ -50,6 +51,7 @@ def run(
     tenant: Tenant = None,
     timeout: Timeout = None,
     user_agent: UserAgent = None,
+    risk_profile: RiskProfile = None,
     output_dir: OutputDir = None,
     app: App = None,
     as_json: Json = False,
@@ -61,7 +63,12 @@ def run(
     )
     _name_models(crew)
     events = crew.stream(
-        message, session_id=session, tenant_id=tenant, timeout=timeout, inputs=values
+        message,
+        session_id=session,
+        tenant_id=tenant,
+        timeout=timeout,
+        inputs=values,
+        risk_profile=risk_profile,
     )
     result = follow(events, as_json)
     if result.status == "awaiting_approval":

@@ -10,7 +10,7 @@ from typing import Any
 
 from mcp import McpError, types
 
-from ...errors import ToolError, ToolServerError, UsageError
+from ...errors import OutcomeUnknownError, ToolError, ToolServerError, UsageError
 from ..allowlist import McpServer
 from .content import result_text
 from .link import Link, Session
@@ -63,7 +63,7 @@ class Connection:
         except NoAnswerError as error:
             reason = self._hidden(str(error))
             _log.warning('The MCP server "%s" gave no result for %s: %s.', label, name, reason)
-            raise ToolError(
+            raise OutcomeUnknownError(
                 f"The tool's server gave no result: {reason}. "
                 "The call may have taken effect, so do not repeat it."
             ) from None

@@ -204,9 +204,9 @@ def test_a_folder_that_is_missing_or_a_level_off(tmp_path):
 def test_wording_is_overridden_key_by_key_and_checked(tmp_path):
     folder = config_folder(tmp_path)
     path = folder / "runtime/wording.yaml"
-    path.write_bytes(codecs.BOM_UTF8 + b"notices: {en: {not_found: No idea.}}")
+    path.write_bytes(codecs.BOM_UTF8 + b"notices: {en: {unsupported: No idea.}}")
     wording = load_crewai_template(folder).wording
-    assert wording.notice("en", "not_found") == "No idea."
+    assert wording.notice("en", "unsupported") == "No idea."
     assert wording.prompt("message") == "The user's message:"
     path.write_text("prompts: {mesage: x, output_of: '{tsak}'}")
     assert [message for *_, message in problems(folder)] == [

@@ -67,9 +67,6 @@ prompts:
 
 notices:
   en:
-    not_found: >-
-      I found nothing about that in the documents. Could you put it another way, or name the
-      topic or document that you mean?
     unsupported: >-
       I could not confirm an answer from the documents, so here is what they say:
     awaiting_approval: "Waiting for approval to run: {tools}."
@@ -80,7 +77,6 @@ notices:
       The {task} task stopped at its limit of {limit} rounds of tool calls, so the answer may be
       incomplete.
   zh:
-    not_found: 文档中没有找到相关内容。能否换个说法，或说明您指的是哪个主题或文档？
     unsupported: 我无法根据文档确认答案，以下是文档原文：
     awaiting_approval: 等待批准后执行：{tools}。
     interrupted: 运行在 {tools} 执行期间中断，该操作可能已生效。批准将重新执行，拒绝则跳过并继续。

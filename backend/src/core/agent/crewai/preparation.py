@@ -1,0 +1,64 @@
+"""Before the crew, with no chat model: the session's history, the thought and its passages."""
+
+from functools import partial
+
+from opentelemetry import trace
+
+from ...db.run_reads import session_runs
+from ...engine.run import Run
+from ...engine.threads import in_pool
+from ...thought.result import Thought
+from .blueprint import Blueprint
+from .briefing import Briefing
+
+MAX_HISTORY_TURNS = 50
+
+
+async def prepare(run: Run, blueprint: Blueprint, briefing: Briefing) -> None:
+    """Both are journalled, so that a resumed run sees what the first attempt saw."""
+    if run.record.session_id is not None:
+        await _recall(run, briefing)
+    if blueprint.template.needs_message or blueprint.knowledge:
+        briefing.take_thought(await _think(run, blueprint, briefing), blueprint.models.values())
+
+
+async def _recall(run: Run, briefing: Briefing) -> None:
+    entry = run.journal.entry("history", "", "history", None)
+    if entry.status != "done":
+        past = await run.store.read(lambda c: session_runs(c, run.record, MAX_HISTORY_TURNS))
+        turns = ([each.request["message"], (each.result or {})["response"]] for each in past)
+        entry.complete([turn for turn in turns if all(turn)])
+        await run.journal.save(entry)
+    briefing.history = entry.result
+
+
+async def _think(run: Run, blueprint: Blueprint, briefing: Briefing) -> Thought:
+    entry = run.journal.entry("thought", "", "thought", None)
+    if entry.status == "done":
+        return Thought.model_validate(entry.result)
+    thinker, tenant_id = blueprint.thinker, run.record.tenant_id
+    # Audit rows lead to the host's trace if there is one, and otherwise to the run.
+    trace_id = None if trace.get_current_span().get_span_context().is_valid else run.id
+    think = partial(
+        thinker.think,
+        briefing.question,
+        tenant_id=tenant_id,
+        trace_id=trace_id,
+        context=briefing.request.inputs,
+        earlier=[asked for asked, _ in briefing.history],
+        risk_profile=briefing.request.risk_profile,
+        knowledge=blueprint.knowledge,
+    )
+    try:
+        blocks = blueprint.knowledge or thinker.templates.embeddings
+        thought = await in_pool("search", think) if blocks else think()
+    except Exception as error:
+        if blueprint.audited:
+            thinker.auditor.failed(error, tenant_id, trace_id)
+        raise
+    entry.complete(thought.model_dump(mode="json"))
+    audit = thinker.auditor.audit_write(thought) if blueprint.audited else None
+    await run.journal.save(entry, also=audit)
+    if blueprint.audited:
+        thinker.auditor.announce(thought)
+    return thought
