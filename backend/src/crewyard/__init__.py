@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from core.errors import UsageError as UsageError
     from core.thought.api import think as think
     from core.thought.knowledge import Knowledge as Knowledge
+    from core.thought.result import Thought as Thought
     from core.tools.calls import ToolCall as ToolCall
     from core.tools.context import RunContext as RunContext
     from core.tools.context import run_context as run_context
@@ -67,6 +68,7 @@ _MODULES = {
     "ToolError": "errors",
     "ToolServerError": "errors",
     "UsageError": "errors",
+    "Thought": "thought.result",
     "think": "thought.api",
     "Knowledge": "thought.knowledge",
     "RunContext": "tools.context",

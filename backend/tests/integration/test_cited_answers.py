@@ -72,7 +72,7 @@ def test_a_follow_up_is_searched_with_the_message_before(model_server):
     model_server.handler = three_agents("question", answer="Each parent gets 16 weeks.")
     crew = create_crew(knowledge=HANDBOOK)
     crew.run("How long is parental leave?", session_id="s")
-    assert crew.run("Are you sure?", session_id="s").grounding == "supported"
+    assert crew.run("Is that so for everybody?", session_id="s").grounding == "supported"
 
 
 async def test_an_invention_is_never_streamed(model_server):

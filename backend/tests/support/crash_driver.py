@@ -84,17 +84,17 @@ def start(tenant):
 
 
 def killed_after_commit(number, tenant):
-    write, commits = Database.write, []
+    transaction, commits = Database.transaction, []
 
     @contextlib.contextmanager
-    def counted(self, **options):
-        with write(self, **options) as connection:
-            yield connection
+    def counted(*arguments):
+        with transaction(*arguments):
+            yield
         commits.append(None)
         if len(commits) == number:
             die()
 
-    Database.write = counted
+    Database.transaction = counted
     return start(tenant)
 
 

@@ -14,6 +14,9 @@ def names_in(template: str) -> list[str]:
 def fill(template: str, values: Mapping[str, object]) -> str:
     """Fill in one pass, so that braces in a value stay text. `{{name}}` gives `{name}`."""
 
+    if "{" not in template:
+        return template
+
     def replace(found: re.Match[str]) -> str:
         return str(values[found[2]]) if found[2] else f"{{{found[1]}}}"
 

@@ -45,7 +45,13 @@ class Database:
     @contextlib.contextmanager
     def write(self, *, durable: bool = False) -> Iterator[Connection]:
         """One transaction, DDL included. Any survives `kill -9`; a durable one a power cut too."""
-        with self._translated(), self._writing, self.engine.connect() as connection:
+        with self.read() as connection, self.transaction(connection, durable):
+            yield connection
+
+    @contextlib.contextmanager
+    def transaction(self, connection: Connection, durable: bool) -> Iterator[None]:
+        """`write`, on a connection that the caller keeps."""
+        with self._translated(), self._writing:
             driver: Any = connection.connection.driver_connection
             synced = durable and self.is_sqlite
             if synced:
@@ -55,7 +61,7 @@ class Database:
                     if self.is_sqlite:
                         # A reader that turns writer would fail at once instead of waiting.
                         driver.execute("BEGIN IMMEDIATE")
-                    yield connection
+                    yield
             finally:
                 if synced and not connection.invalidated:
                     driver.execute("PRAGMA synchronous = NORMAL")

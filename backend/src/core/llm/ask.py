@@ -1,7 +1,7 @@
 """A model call inside a run: journalled, metered and traced."""
 
 import time
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cache
 from typing import Any, TypeVar
 
@@ -131,7 +131,8 @@ async def _call(
         await run.journal.save(entry)
         raise
     estimate = _estimate_what_is_unknown(model, request, reply)
-    result = {"reply": reply.model_dump(mode="json"), "estimate": asdict(estimate)}
+    estimated = {"tokens": estimate.tokens, "cost_usd": estimate.cost_usd}
+    result = {"reply": reply.model_dump(mode="json"), "estimate": estimated}
     # A reply that was cut short is paid for, but a resumed run must ask again.
     entry.complete(result, "failed" if reply.truncated else "done")
     charge = run.meter.charge(model.name, reply.model, reply.usage, estimate)

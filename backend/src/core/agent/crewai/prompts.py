@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from ...config.hashing import canonical_json
@@ -46,7 +47,6 @@ class Prompter:
     def __init__(self, template: CrewAITemplate, briefing: Briefing) -> None:
         self._template, self._briefing = template, briefing
         self._values = briefing.request.values
-        self._slices = bridge.load("slices").SLICES
 
     def for_step(self, step: Step, model: ChatModel, has_tools: bool) -> list[Said]:
         small = "small" in model.capabilities and step.kind != "plain"
@@ -122,11 +122,17 @@ class Prompter:
 
     def _slice(self, name: str, **values: Sequence[Part]) -> Iterator[Part]:
         """CrewAI fills these by repeated replacement, which lets one value reach into another."""
-        for index, piece in enumerate(re.split(r"\{(\w+)\}", self._slices[name])):
+        for index, piece in enumerate(_pieces(name)):
             if index % 2:
                 yield from values[piece]
             elif piece:
                 yield Part(piece, CREWAI)
+
+
+@cache
+def _pieces(name: str) -> list[str]:
+    """One of CrewAI's frames: text and the names of its gaps, in turn."""
+    return re.split(r"\{(\w+)\}", bridge.load("slices").SLICES[name])
 
 
 def _joined(blocks: Iterable[list[Part]]) -> list[Part]:

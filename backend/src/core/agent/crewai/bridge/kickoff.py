@@ -1,13 +1,17 @@
 """Build one run's Agents, Tasks and Crew, and have CrewAI kick them off."""
 
+import copy
+import uuid
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
+from weakref import WeakKeyDictionary
 
-from crewai import Task
 from crewai.types.usage_metrics import UsageMetrics
+from pydantic import BaseModel
 
 from ....config.placeholders import fill
 from ....engine.meter import Meter
+from ..blueprint import Blueprint
 from ..template import AGENT_TEXTS, TASK_TEXTS, Step
 from .lean import Executor, LeanAgent, LeanConditionalTask, LeanCrew, LeanTask
 from .listeners import note_listeners
@@ -17,38 +21,70 @@ if TYPE_CHECKING:
     from ..turn import Turn
 
 
+M = TypeVar("M", bound=BaseModel)
+
+_patterns: WeakKeyDictionary[Blueprint, LeanCrew] = WeakKeyDictionary()
+
+
 async def kick_off(turn: "Turn") -> None:
-    """CrewAI's objects hold a run's state, so no two runs share one."""
+    """CrewAI's objects hold a run's state, so no two runs share one. Validating them costs more
+    than the rest of a run, so they are built once for a blueprint and copied for each run."""
     note_listeners()
-    steps = turn.template.workflow.steps
-    tasks = [_task(turn, step, first=step is steps[0]) for step in steps]
-    agents: list[Any] = [task.agent for task in tasks]
-    crew = LeanCrew(name="crewyard", agents=agents, tasks=tasks, tracing=False, cache=False)
+    if (pattern := _patterns.get(turn.blueprint)) is None:
+        pattern = _patterns[turn.blueprint] = _pattern(turn.blueprint)
+    crew = _copy(pattern, agents=[], tasks=[])
+    for task, step in zip(pattern.tasks, turn.template.workflow.steps, strict=True):
+        _add_task(crew, task, turn, step)
     crew._inputs = turn.request.values
     crew._usage = partial(_metrics, turn.run.meter)
     await crew.akickoff()
 
 
-def _task(turn: "Turn", step: Step, first: bool) -> Task:
-    """Each task has its own Agent, since an Agent can work on only one at a time."""
-    values, config = turn.request.values, turn.template.tasks[step.task]
-    who = turn.template.agents[step.agent]
-    fields: dict[str, Any] = {
-        name: fill(getattr(config, name) or "", values) for name in TASK_TEXTS
-    }
-    about: dict[str, Any] = {name: fill(getattr(who, name), values) for name in AGENT_TEXTS}
-    agent = LeanAgent(
-        **about,
-        llm=llm_for(turn.blueprint.models[step.agent]),
-        agent_executor=Executor(perform=partial(turn.perform, step)),
-        max_iter=who.max_iter,
-        # A request is retried, never a task, whose tools have already run.
-        max_retry_limit=0,
-    )
-    fields |= {"name": step.task, "agent": agent, "async_execution": config.async_execution}
-    if first or config.async_execution or (step.kind == "plain" and step.intents is None):
-        return LeanTask(**fields)
-    return LeanConditionalTask(**fields, condition=lambda _output: turn.wants(step))
+def _pattern(blueprint: Blueprint) -> LeanCrew:
+    template, tasks = blueprint.template, list[Any]()
+    for step in template.workflow.steps:
+        who, config = template.agents[step.agent], template.tasks[step.task]
+        # Each task has its own Agent, since an Agent can work on only one at a time.
+        agent = LeanAgent(
+            **who.model_dump(include={*AGENT_TEXTS, "max_iter"}),
+            llm=llm_for(blueprint.models[step.agent]),
+            # A request is retried, never a task, whose tools have already run.
+            max_retry_limit=0,
+        )
+        always = not tasks or config.async_execution or (step.kind == "plain" and not step.intents)
+        task = (LeanTask if always else LeanConditionalTask)(
+            name=step.task,
+            description=config.description,
+            expected_output=config.expected_output or "",
+            agent=agent,
+            async_execution=config.async_execution,
+        )
+        tasks.append(task)
+    agents = [task.agent for task in tasks]
+    return LeanCrew(name="crewyard", agents=agents, tasks=tasks, tracing=False, cache=False)
+
+
+def _add_task(crew: LeanCrew, pattern: Any, turn: "Turn", step: Step) -> None:
+    def filled(source: Any, names: tuple[str, ...]) -> dict[str, Any]:
+        return {name: fill(getattr(source, name), turn.request.values) for name in names}
+
+    executor = Executor(partial(turn.perform, step))
+    about = filled(pattern.agent, AGENT_TEXTS)
+    agent = _copy(pattern.agent, crew=crew, agent_executor=executor, **about)
+    fields = filled(pattern, TASK_TEXTS)
+    if isinstance(pattern, LeanConditionalTask):
+        fields["condition"] = lambda _output: turn.wants(step)
+    crew.agents.append(agent)
+    crew.tasks.append(_copy(pattern, agent=agent, **fields))
+
+
+def _copy(pattern: M, **fields: Any) -> M:
+    """With its own id, and its own lists, sets and dicts."""
+    made = copy.copy(pattern)
+    for values in (vars(made), made.__pydantic_private__ or {}):
+        values.update({k: v.copy() for k, v in values.items() if type(v) in (list, set, dict)})
+    vars(made).update(fields, id=uuid.uuid4())
+    return made
 
 
 def _metrics(meter: Meter) -> UsageMetrics:

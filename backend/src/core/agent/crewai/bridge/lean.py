@@ -10,7 +10,6 @@ from types import FunctionType
 from typing import Any, Self
 
 from crewai import Agent, Crew, Task
-from crewai.agents.agent_builder.base_agent_executor import BaseAgentExecutor
 from crewai.events.types.crew_events import CrewKickoffStartedEvent
 from crewai.hooks.contexts import ExecutionStartContext
 from crewai.hooks.dispatch import InterceptionPoint, dispatch
@@ -19,13 +18,16 @@ from crewai.types.usage_metrics import UsageMetrics
 from crewai.utilities.logger import Logger
 from pydantic import Field, PrivateAttr, model_validator
 
-from .listeners import host_bus
+from .listeners import host_bus, if_heard
 
 
 def _swapped(method: Any, **names: Any) -> Any:
-    if unused := names.keys() - set(method.__code__.co_names):
+    """The method's own code, with these names and its events and their bus replaced."""
+    names["crewai_event_bus"], used = host_bus, method.__code__.co_names
+    if unused := names.keys() - set(used):
         raise ImportError(f"CrewAI's {method.__qualname__} no longer uses {', '.join(unused)}")
-    scope = {**method.__globals__, **names}
+    events = {name: if_heard(method.__globals__[name]) for name in used if name.endswith("Event")}
+    scope = {**method.__globals__, **events, **names}
     return FunctionType(method.__code__, scope, None, method.__defaults__, method.__closure__)
 
 
@@ -33,24 +35,26 @@ def _nothing(*_args: Any) -> None:
     """For the file store, each use of which starts a thread and an event loop."""
 
 
-class Executor(BaseAgentExecutor):
+class Executor:
     """Hands the task to the engine, in place of CrewAI's flow, which runs on a thread pool."""
 
-    perform: Callable[[], Awaitable[str]] = Field(exclude=True)
-    tools_names: str = ""
-    tools_description: str = ""
+    tools_names = tools_description = ""
+    _resuming = False
+
+    def __init__(self, perform: Callable[[], Awaitable[str]]) -> None:
+        self._perform = perform
 
     async def ainvoke(self, _inputs: dict[str, Any]) -> dict[str, str]:
         # CrewAI refuses a crew whose outputs are all empty.
-        return {"output": await self.perform() or " "}
+        return {"output": await self._perform() or " "}
 
 
 class LeanAgent(Agent):
     agent_executor: Any = Field(default=None, exclude=True)
 
-    aexecute_task = _swapped(Agent.aexecute_task, crewai_event_bus=host_bus)
-    _check_execution_error = _swapped(Agent._check_execution_error, crewai_event_bus=host_bus)
-    _finalize_task_execution = _swapped(Agent._finalize_task_execution, crewai_event_bus=host_bus)
+    aexecute_task = _swapped(Agent.aexecute_task)
+    _check_execution_error = _swapped(Agent._check_execution_error)
+    _finalize_task_execution = _swapped(Agent._finalize_task_execution)
 
     def post_init_setup(self) -> Self:  # pyright: ignore[reportIncompatibleVariableOverride]
         """CrewAI's reads its own deprecated fields, which warns three times for each agent."""
@@ -65,9 +69,7 @@ class LeanAgent(Agent):
 
 
 class LeanTask(Task):
-    _aexecute_core = _swapped(
-        Task._aexecute_core, crewai_event_bus=host_bus, clear_task_files=_nothing
-    )
+    _aexecute_core = _swapped(Task._aexecute_core, clear_task_files=_nothing)
 
 
 class LeanConditionalTask(LeanTask, ConditionalTask):
@@ -78,11 +80,9 @@ def _prepare_kickoff(crew: "LeanCrew", _inputs: Any, _files: Any) -> None:
     """CrewAI's blocks until listeners have heard of the start, and wipes its task-output store."""
     dispatch(InterceptionPoint.EXECUTION_START, ExecutionStartContext(crew=crew, inputs={}))
     crew._execution_start_dispatched = True
-    started = CrewKickoffStartedEvent(crew_name=crew.name, inputs=crew._inputs)
-    crew._kickoff_event_id = started.event_id
-    host_bus.emit(crew, started)
-    for agent in crew.agents:
-        agent.crew = crew
+    if started := if_heard(CrewKickoffStartedEvent)(crew_name=crew.name, inputs=crew._inputs):
+        crew._kickoff_event_id = started.event_id
+        host_bus.emit(crew, started)
 
 
 class LeanCrew(Crew):
@@ -92,11 +92,10 @@ class LeanCrew(Crew):
 
     akickoff = _swapped(
         Crew.akickoff,
-        crewai_event_bus=host_bus,
         prepare_kickoff=_prepare_kickoff,
         clear_files=_nothing,
     )
-    _create_crew_output = _swapped(Crew._create_crew_output, crewai_event_bus=host_bus)
+    _create_crew_output = _swapped(Crew._create_crew_output)
 
     @model_validator(mode="after")
     def set_private_attrs(self) -> Self:

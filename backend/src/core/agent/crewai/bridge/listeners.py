@@ -1,6 +1,7 @@
 """CrewAI's event bus as our crews see it: with the host's listeners, and without CrewAI's own,
 which print, send telemetry and upload traces."""
 
+from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
@@ -30,7 +31,7 @@ class _HostBus:
         setattr(crewai_event_bus, name, value)
 
     def emit(self, source: Any, event: Any) -> None:
-        if _heard.get():
+        if event is not None:
             CrewAIEventsBus.emit(self, source, event)  # pyright: ignore[reportArgumentType]
 
     def flush(self) -> None:
@@ -40,6 +41,11 @@ class _HostBus:
 host_bus = _HostBus()
 
 _last_seen: tuple[list[frozenset[Any]], bool] = ([], False)
+
+
+def if_heard(event_class: Callable[..., Any]) -> Callable[..., Any]:
+    """An event validates the agent or task that it holds, so none is built for nobody."""
+    return lambda **fields: event_class(**fields) if _heard.get() else None
 
 
 def note_listeners() -> None:
