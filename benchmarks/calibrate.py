@@ -10,7 +10,7 @@ that it finds. The fit uses the questions at even positions, and the check those
 import math
 import random
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +32,7 @@ SETS = (
 )
 # Documents in a collection, and how many such collections are drawn.
 SIZES = {1: 16, 4: 8, 30: 3, None: 1}
-QUESTIONS = 200
+QUESTIONS = 80
 # Benchmark questions borrow their passage's words. Those to a handbook do not, as in real use.
 HANDBOOK_WEIGHT = 2
 
@@ -55,16 +55,18 @@ def examples(folder):
                     for asked in (own, judged.strangers[half::2]):
                         for question in draw.sample(asked, min(len(asked), QUESTIONS // draws)):
                             for kind, values in describe(folder, collection, question, "@" in name):
-                                label = bool(question.relevant)
-                                rows[kind, half, name, size, label].append(values)
+                                rows[kind, half, name, size, bool(question.relevant)].append(values)
     return rows
 
 
 def describe(folder, collection, question, across_languages):
+    yield "asked", ()
     with reading(connect(f"sqlite:///{folder}/knowledge.db"), "default", collection) as reader:
         keywords = Keywords(reader, parse(question.text))
         matches = keywords.search(10)
-        nearest = find_nearest(reader, local_embedder(), question.text, 10, math.inf)
+        nearest = find_nearest(
+            reader, reader.collection, local_embedder(), question.text, 10, math.inf
+        )
         for meaning in (nearest,) if across_languages else (None, nearest):
             hits = rank("hybrid", keywords, matches, meaning, {}, 10, math.inf)
             found = [h.passage for h in hits if h.passage.document in question.relevant]
@@ -74,20 +76,20 @@ def describe(folder, collection, question, across_languages):
 
 
 def table(rows, kind, half):
-    """Features, labels and weights. Each set and size counts alike, and so does each label."""
-    groups = [(key, values) for key, values in rows.items() if key[:2] == (kind, half)]
-    # A few passages are in another language than the rest of their set.
-    groups = [(key, values) for key, values in groups if kind != "meaning" or "@" in key[2]]
-    x = np.array([row for _, values in groups for row in values], float)
-    y = np.array([key[4] for key, values in groups for _ in values], float)
-    w = np.array(
-        [
-            (HANDBOOK_WEIGHT if "handbook" in key[2] else 1) / max(len(values), 10)
-            for key, values in groups
-            for _ in values
-        ]
-    )
-    return x, y, w / np.where(y, w[y == 1].sum(), w[y == 0].sum()) / 2
+    """Features, labels and weights. Each set and size counts alike, and so does each label.
+
+    A question that finds nothing gives no row, but keeps its share of the weight.
+    """
+    x, y, w, totals = [], [], [], Counter()
+    for (its_kind, its_half, name, size, label), values in rows.items():
+        # A few passages are in another language than the rest of their set.
+        if (its_kind, its_half) == (kind, half) and (kind == "meaning") == ("@" in name):
+            asked = len(rows["asked", half, name, size, label])
+            each = (HANDBOOK_WEIGHT if "handbook" in name else 1) / max(asked, 10)
+            totals[label] += each * asked
+            x, y, w = x + values, y + [label] * len(values), w + [each] * len(values)
+    w = np.array([each / totals[label] for each, label in zip(w, y, strict=True)])
+    return np.array(x, float), np.array(y, float), w / w.sum()
 
 
 def predict(x, weights):

@@ -68,7 +68,7 @@ def load(name):
     strangers = [
         Question(question.text, {})
         for other in STRANGERS[asked]
-        for question in spread(read_questions(data / other), 300)
+        for question in spread(read_questions(data / other), 300 // len(STRANGERS[asked]))
     ]
     return JudgedSet(name, documents, read_questions(data / asked), strangers)
 

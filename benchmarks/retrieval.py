@@ -1,14 +1,15 @@
 """Retrieval quality in every mode, beside bm25s, with the packaged settings throughout.
 
-python benchmarks/retrieval.py [SET ...] [--no-vectors]      # needs CREWYARD_TEST_DATA
+python benchmarks/retrieval.py [SET ...] [--no-vectors] [--questions N]  # needs CREWYARD_TEST_DATA
 
-The first run embeds every corpus, which takes about 35 minutes on one core; later ones find the
+The first run embeds every corpus, which takes about 40 minutes on one core; later ones find the
 vectors in benchmarks/.cache. Flagged shares are of the held-out questions only.
 """
 
 import argparse
 import re
 import tempfile
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from statistics import fmean
@@ -16,7 +17,7 @@ from statistics import fmean
 import bm25s
 import Stemmer
 from bm25s.stopwords import STOPWORDS_EN
-from judged_sets import cache_vectors, load
+from judged_sets import cache_vectors, load, spread
 
 from core.knowledge.evaluation import evaluate, judge
 
@@ -72,11 +73,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="*", default=SETS)
     parser.add_argument("--no-vectors", action="store_true")
+    parser.add_argument("--questions", type=int, default=400, help="about this many of a set")
     arguments = parser.parse_args()
     cache_vectors()
     for name in arguments.sets:
         judged = load(name)
-        print(f"{name:<24}{''.join(f'{column:>10}' for column in COLUMNS)}")
+        if len(judged.questions) > arguments.questions:
+            judged = replace(judged, questions=spread(judged.questions, arguments.questions))
+        print(f"{name}: {len(judged.questions):,} questions, {len(judged.strangers)} strangers")
+        print(f"{'':<24}{''.join(f'{column:>10}' for column in COLUMNS)}")
         show("bm25s", peer(judged))
         with tempfile.TemporaryDirectory() as folder:
             knowledge = judged.index(Path(folder), None)

@@ -11,7 +11,7 @@ from core.runtime.cli import main
 def knowledge(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "in").mkdir()
-    (tmp_path / "in/[b]travel.md").write_text("## Hotels\nThe [red]limit\x1b[2J is 150 euros.\n")
+    (tmp_path / "in/[b]travel.md").write_text("## Hotels\nThe [red]limit\x9b is 150 euros.\n")
     (tmp_path / "in/photo.png").write_bytes(b"x")
 
     def run(*arguments):
@@ -28,7 +28,7 @@ def test_add_search_list_and_remove(knowledge):
     assert (status, out) == (0, "Documents: 1 added, 0 updated, 0 unchanged, 0 removed\n")
     assert "Skipped in/photo.png" in err
     out = knowledge("search", "hotel limit", "--tenant", "acme")[1]
-    assert "in/[b]travel.md:2" in out and "The [red]limit[2J is 150 euros." in out
+    assert "in/[b]travel.md:2" in out and "The [red]limit is 150 euros." in out
     assert "is empty" in knowledge("search", "hotel limit")[1]
     assert "in/[b]travel.md" in knowledge("list", "--tenant", "acme")[1]
     assert json.loads(knowledge("list", "--tenant", "acme", "--json")[1])["files"] == [

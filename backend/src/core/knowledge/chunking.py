@@ -1,8 +1,9 @@
 """From the blocks of a document to passages of about a paragraph."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Literal
 
@@ -14,6 +15,9 @@ MAX_TOKENS = 320
 _SHORT_TOKENS = 40
 _SECTION_TOKENS = 1000
 _MAX_HEADING = 200
+
+# Colour codes and other control characters, and spaces at the end of a line.
+_UNSEEN = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f]|(?<![ \t])[ \t]+$", re.MULTILINE)
 
 Unit = Literal["line", "page", "paragraph"]
 
@@ -42,7 +46,7 @@ class Chunk:
 
 def chunk(blocks: Iterable[Block], unit: Unit = "line") -> list[Chunk]:
     chunks: list[Chunk] = []
-    for headings, body in _under_headings(blocks):
+    for headings, body in _under_headings(map(_tidy, blocks)):
         for alone, run in groupby(body, key=lambda block: block.alone):
             for group in ([block] for block in run) if alone else [list(run)]:
                 size = math.inf
@@ -97,6 +101,11 @@ def _cut(sentence: str, max_tokens: int) -> Iterator[str]:
                     break
         yield piece
         start += len(piece)
+
+
+def _tidy(block: Block) -> Block:
+    text = _UNSEEN.sub("", block.text.replace("\xa0", " ").replace("\f", " "))
+    return block if text == block.text else replace(block, text=text)
 
 
 def _under_headings(blocks: Iterable[Block]) -> Iterator[tuple[tuple[str, ...], list[Block]]]:

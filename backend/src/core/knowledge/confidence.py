@@ -10,19 +10,20 @@ from collections.abc import Sequence
 from typing import Literal
 
 from .keyword import Keywords
-from .query import Word, idf, is_chinese
+from .query import Word, is_chinese
+from .terms import terms
 from .vectors import Meaning
 
 Evidence = Literal["words", "words_and_meaning", "meaning"]
 
 WEIGHTS: dict[Evidence, tuple[float, ...]] = {
-    "words": (-3.9, 8, 1.5, 0, 0),
-    "words_and_meaning": (-5.9, 8, 1.5, 0, 0, 3),
-    "meaning": (-4, 0, 7),
+    "words": (-3.13, 6.53, 4.1, 5.37, -1.83, -2.59, -1.33),
+    "words_and_meaning": (-3.78, 4.14, 2.63, 3.43, -1.88, -2.61, -1.4, 4.06),
+    "meaning": (-4.41, -1.69, 9.15),
 }
 
-# Rarity is reckoned as if there were this many more sections: in five, every word is common.
-_PRIOR_SECTIONS = 30
+# Past this size, the judged sets show chance matches getting no better.
+_MAX_SECTIONS = 1000
 _ELSEWHERE_IN_SECTION = 0.5
 
 
@@ -38,13 +39,20 @@ def confidence(keywords: Keywords, meaning: Meaning | None, id: int) -> float:
 def features(
     keywords: Keywords, meaning: Meaning | None, id: int
 ) -> list[tuple[Evidence, tuple[float, ...]]]:
-    # The larger the collection, the better its best passage matches by chance.
-    size = math.log10(keywords.reader.section_count)
+    size = math.log10(min(keywords.reader.section_count, _MAX_SECTIONS))
+    chinese = is_chinese(keywords.query.text)
     similarity = meaning.similarity(id) if meaning else None
-    readings = [(1, *_overlap(keywords, words, id), size) for words in keywords.query.readings]
+    readings: list[tuple[float, ...]] = []
+    for words in keywords.readings:
+        coverage, stress, named = _overlap(keywords, words, id)
+        # Chance gives partial matches, the more so in a large collection and among characters.
+        gap = 1 - coverage
+        readings.append(
+            (1, coverage, stress, named, gap * size, gap * chinese, gap * chinese * size)
+        )
     if similarity is None:
         return [("words", values) for values in readings]
-    if is_chinese(keywords.query.text) != is_chinese(keywords.passages[id].text):
+    if chinese != is_chinese(keywords.passages[id].text):
         return [("meaning", (1, size, similarity)), *(("words", values) for values in readings)]
     return [("words_and_meaning", (*values, similarity)) for values in readings]
 
@@ -61,14 +69,23 @@ def descending(scores: Sequence[float]) -> list[float]:
     return [total / count for total, count in pools for _ in range(count)]
 
 
-def _overlap(keywords: Keywords, words: Sequence[Word], id: int) -> tuple[float, float, float]:
-    """The share of the question that the passage holds, and how much it holds and lacks."""
-    sections = keywords.reader.section_count + _PRIOR_SECTIONS
-    own, around = keywords.terms[id], keywords.section_terms[keywords.passages[id].section_id]
-    held = lacking = 0.0
-    for word in words:
-        counts = (keywords.frequencies.get(term, 1) for term in word.pairs or (word.term,))
-        weight = word.weight * idf(max(counts), sections) / idf(1, sections)
-        found = max(word.found_in(own), _ELSEWHERE_IN_SECTION * word.found_in(around))
-        held, lacking = held + weight * found, lacking + weight * (1 - found)
-    return held and held / (held + lacking), math.log1p(held), math.log1p(lacking)
+def _overlap(
+    keywords: Keywords, words: Sequence[tuple[Word, float]], id: int
+) -> tuple[float, float, float]:
+    """The share of the question that the passage holds, how much it dwells on those words, and
+    how far the question names its title or heading."""
+    passage, own = keywords.passages[id], keywords.terms[id]
+    around = keywords.section_terms[passage.section_id]
+    damping = keywords.damping(own, keywords.reader.passage_count)
+    held = stress = 0.0
+    for word, weight in words:
+        found, count = word.found_in(own), own[word.term]
+        held += weight * max(found, _ELSEWHERE_IN_SECTION * word.found_in(around))
+        stress += weight * found * count / (count + damping)
+    named = 0.0
+    for text in filter(None, (passage.title, passage.heading.rpartition(" > ")[2])):
+        if title := set(terms(text)):
+            worth = sum(weight * word.found_in(title) for word, weight in words)
+            share = len(title.intersection(keywords.weights)) / len(title)
+            named = max(named, share * math.log1p(worth))
+    return held and held / sum(weight for _, weight in words), math.log1p(stress), named

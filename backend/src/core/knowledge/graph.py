@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from ..config.text import has_chinese
-from .entities import head, mentions, spelling, words
+from .entities import head, mentions, name_of, spelling, words
 from .keyword import Keywords
 from .results import Link
 from .terms import terms
@@ -16,6 +16,9 @@ _HOPS = 2
 _STARTS = 4
 # A name that more passages share says little about any of them.
 _MAX_SHARERS = 12
+# The strength of a link to a subject that the question's words point at, of one to any other
+# subject, and the least of one through a shared name.
+_CUED, _UNCUED, _SHARED = 0.8, 0.55, 0.25
 _CUE_WORDS = 8
 # Stems that begin alike count as one cue, such as "director" and "direct".
 _CUE_LETTERS = 5
@@ -87,39 +90,43 @@ def walk(
 
 
 def _links(keywords: Keywords, start: Trail) -> Iterator[tuple[Link, str, int, float]]:
-    reader, passage = keywords.reader, keywords.passages[start.passage_id]
-    asked = f" {' '.join(words(keywords.query.text))} "
-    text = words(passage.text)
-    held = reader.entities_of(passage.id)
-    subjects = {n.text: n for n in reversed(_subjects_in(keywords, text))}
-    sharers = reader.count_entities({head(name) for name in (*held, *subjects)}, subject=False)
-    title = set(terms(passage.title))
-    cues = {term[:_CUE_LETTERS] for term in keywords.weights if term not in title}
+    """Each link out of a passage: its kind, its entity, where it leads and its strength."""
+    passage = keywords.passages[start.passage_id]
+    text, held = words(passage.text), keywords.reader.entities_of(passage.id)
+    subjects = {name.text: name.at for name in reversed(_subjects_in(keywords, text))}
+    heads = {head(name) for name in (*held, *subjects)}
+    sharers = keywords.reader.count_entities(heads, subject=False)
+    asked = f" {name_of(keywords.query.text)} "
 
-    def is_new(id: int, name: str) -> bool:
+    def leads_on(name: str, id: int) -> bool:
         return keywords.passages[id].section_id != passage.section_id and f" {name} " not in asked
 
+    # What the question asks of the passage's subject, such as "director" of a film.
+    own = set(terms(f"{passage.title}\n{passage.heading}"))
+    cues = {
+        word.term[:_CUE_LETTERS]
+        for word in keywords.query.readings[0]
+        if word.term not in own and not word.is_weak
+    }
     for name, id, fit in _holders(keywords, list(subjects), subject=True):
-        if is_new(id, name):
-            at, length = subjects[name].at, name.count(" ") + 1
-            near = text[max(at - _CUE_WORDS, 0) : at]
-            near_terms = terms(spelling(" ".join(near)))
-            cued = any(term[:_CUE_LETTERS] in cues for term in near_terms)
+        if leads_on(name, id):
+            before = text[max(subjects[name] - _CUE_WORDS, 0) : subjects[name]]
+            cued = any(t[:_CUE_LETTERS] in cues for t in terms(spelling(" ".join(before))))
             # One word without a capital is seldom meant as a title.
-            form = 1 if length > 1 or name in held else 0.5
+            form = 1 if " " in name or name in held else 0.5
             rarity = min(1, 1.5 / math.log10(10 + 4 * sharers.get(name, 0)))
-            yield "about", name, id, (0.9 if cued else 0.7) * form * rarity * fit
+            yield "about", name, id, (_CUED if cued else _UNCUED) * form * rarity * fit
 
+    # A shared name is worth following as far as it leads to what the question still lacks.
     seen = [keywords.terms[step.passage_id] for step in start.steps()]
-    open_ = {t: w for t, w in keywords.weights.items() if not any(t in terms for terms in seen)}
+    lacking = [pair for pair in keywords.readings[0] if max(map(pair[0].found_in, seen)) < 1]
+    wanted = max(sum(weight for _, weight in lacking), 1)
     rare = [name for name in held if 0 < sharers.get(name, 0) <= _MAX_SHARERS]
-    rare.sort(key=len, reverse=True)
-    for name, id, _ in _holders(keywords, rare, subject=False):
-        # A shared name is worth following only to what the question still lacks.
-        gain = sum(weight for term, weight in open_.items() if term in keywords.terms[id])
-        if is_new(id, name):
-            share = gain / sum(open_.values()) if gain else 0
-            yield "shared", name, id, (0.45 + 0.45 * share) / max(sharers[name] - 1, 1) ** 0.15
+    for name, id, _ in _holders(keywords, sorted(rare, key=len, reverse=True), subject=False):
+        if leads_on(name, id):
+            gain = sum(weight * word.found_in(keywords.terms[id]) for word, weight in lacking)
+            strength = _SHARED + (_CUED - _SHARED) * gain / wanted
+            yield "shared", name, id, strength / max(sharers[name] - 1, 1) ** 0.3
 
 
 def _holders(

@@ -28,6 +28,8 @@ DEFAULT_DOMAIN = "default"
 _BATCH_PASSAGES = 500
 _BATCH_EMBEDDINGS = 64
 _MAX_FAULTS = 20
+# A document is one transaction, which other writers wait for.
+_MAX_CHARACTERS = 20_000_000
 
 Progress = Callable[[float, str], None]
 
@@ -122,11 +124,11 @@ class Ingestion:
                 batch, size = [], 0
         if known:
             self.report.removed += self._remove_documents(known.id, list(old))
-        with self._editing() as editor:
-            # A file with faults gets no hash, so that they are reported until they are mended.
-            file_id = editor.put_file(*file, hash=None if faults else digest(data))
-            editor.move_documents(file_id, moved)
-            editor.remove_file(file_id)
+        if known or documents:
+            with self._editing() as editor:
+                # A file with faults gets no hash, so that they are reported until they are mended.
+                file_id = editor.put_file(*file, hash=None if faults else digest(data))
+                editor.move_documents(file_id, moved)
 
     def _write(
         self, file: tuple[str, str, str], known: Any, batch: list[NewDocument]
@@ -217,6 +219,10 @@ def _read(source: Source, data: bytes) -> tuple[list[Document], list[Skipped]]:
     for item in READERS[source.path.suffix.lower()](data):
         if isinstance(item, Fault):
             faults.append(item)
+        elif sum(len(block.text) for block in item.blocks) > _MAX_CHARACTERS:
+            raise UsageError(
+                f"has a document of over {_MAX_CHARACTERS:,} characters. Split it into files."
+            )
         elif any(block.text.strip() for block in item.blocks):
             documents.append(item)
     if faults and not documents:

@@ -4,13 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from ..db.knowledge_read import Passage, Reader
-from .query import Query, idf
+from .query import Query, Word, idf
 
 K1, B = 1.5, 0.75
 # The section's share of a passage's score: an answer's context often holds the question's words.
 _SECTION_SHARE = 0.7
 _MAX_TERMS = 64
 _MAX_POSTINGS = 150_000
+# Rarity is reckoned as if there were this many more sections: in five, every word is common.
+_PRIOR_SECTIONS = 30
 
 
 class Keywords:
@@ -18,11 +20,13 @@ class Keywords:
 
     def __init__(self, reader: Reader, query: Query) -> None:
         self.reader, self.query = reader, query
-        self.frequencies = reader.frequencies(list(query.counts))
+        self.frequencies = reader.frequencies(list(query.emphasis))
         self.weights = {
-            term: count * idf(self.frequencies.get(term, 1), max(reader.section_count, 1))
-            for term, count in sorted(query.counts.items())
+            term: emphasis * idf(self.frequencies.get(term, 1), max(reader.section_count, 1))
+            for term, emphasis in sorted(query.emphasis.items())
         }
+        self.readings = [[(word, self._rarity(word)) for word in words] for words in query.readings]
+        """Each reading's words, with their worth as evidence: 1 for a word of a single section."""
         self.passages: dict[int, Passage] = {}
         self.scores: dict[int, float] = {}
         """BM25, as a share of the most that this question could get."""
@@ -51,6 +55,15 @@ class Keywords:
                 credit = context * score / max(own) if score else 0
                 self.scores[id] = _SECTION_SHARE * credit + (1 - _SECTION_SHARE) * score
 
+    def damping(self, held: Counter[str], among: int) -> float:
+        """The count at which a term earns half of its weight, in a text of this length."""
+        return K1 * (1 - B + B * held.total() * among / max(self.reader.length, 1))
+
+    def _rarity(self, word: Word) -> float:
+        sections = self.reader.section_count + _PRIOR_SECTIONS
+        count = max(self.frequencies.get(term, 1) for term in word.pairs or (word.term,))
+        return word.weight * idf(count, sections) / idf(1, sections)
+
     def _telling(self) -> dict[str, float]:
         """The rarer terms choose the candidates, which bounds the work. All terms rank them."""
         chosen: dict[str, float] = {}
@@ -63,7 +76,7 @@ class Keywords:
         return chosen
 
     def _bm25(self, held: Counter[str], among: int) -> float:
-        damping = K1 * (1 - B + B * held.total() * among / max(self.reader.length, 1))
+        damping = self.damping(held, among)
         weights = self.weights.items()
         score = sum(weight * held[t] / (held[t] + damping) for t, weight in weights if t in held)
         return score and score / sum(self.weights.values())

@@ -29,6 +29,10 @@ class Word:
     weight: float
     pairs: tuple[str, ...] = ()
 
+    @property
+    def is_weak(self) -> bool:
+        return self.weight <= _WEAK
+
     def found_in(self, held: Container[str]) -> float:
         if self.term not in held:
             return 0
@@ -38,7 +42,8 @@ class Word:
 @dataclass(frozen=True, slots=True)
 class Query:
     text: str
-    counts: Mapping[str, int]
+    emphasis: Mapping[str, float]
+    """By term: more for one in a question within the message, and less for a weak word."""
     readings: tuple[tuple[Word, ...], ...]
     """The words of the whole message, then of each question in it."""
 
@@ -57,11 +62,14 @@ def parse(text: str) -> Query:
     asked = [s for s in sentences if len(sentences) > 1 and s.rstrip().endswith(("?", "？"))]
     parts = [text, *asked[-_MAX_QUESTIONS:]]
     counts = Counter(term for part in parts for term in set(terms(part)))
-    return Query(text, counts, tuple(_words(part) for part in parts))
+    emphasis = {term: n / 2 if term in _WEAK_TERMS else n for term, n in counts.items()}
+    return Query(text, emphasis, tuple(_words(part) for part in parts))
 
 
 def is_chinese(text: str) -> bool:
     """Chinese holds English names far more often than English holds Chinese."""
+    if text.isascii():
+        return False
     return len(_UNSPACED.findall(text)) > len(_SPACED_WORD.findall(text)) / 2
 
 

@@ -53,26 +53,19 @@ class Search:
         limit = max(self.top_k, _CANDIDATES)
         with self._reading() as reader:
             keywords = Keywords(reader, self.query)
-            named = named_subjects(keywords) if self.mode in (None, "graph", "hybrid") else {}
+            may_walk = self.mode in (None, "graph", "hybrid") and "graph" in self.policy.modes
+            named = named_subjects(keywords) if may_walk else {}
             mode, reason = self._route(keywords, bool(named))
-            revision = reader.collection and reader.collection.revision
-            # A revision is random, and so tells apart databases, tenants and collections too.
-            key = (
-                revision,
-                self.policy.domains,
-                mode,
-                "graph" in self.policy.modes,
-                self.query.text,
-            )
+            key = self._cache_key(reader, mode)
             with_vectors = self.embedder is not None and mode in ("vector", "hybrid")
-            nearest = self._start_vectors(limit, deadline) if with_vectors and not failure else None
+            ready = with_vectors and not failure
+            nearest = self._start_vectors(reader.collection, limit, deadline) if ready else None
             matches = keywords.search(limit)
             result = SearchResult(snippets=[], mode=mode, reason=reason)
             try:
                 if with_vectors and failure:
                     raise failure
                 meaning = nearest and nearest.result(max(deadline - time.monotonic(), 0))
-                named = named if "graph" in self.policy.modes else {}
                 hits = rank(mode, keywords, matches, meaning, named, limit, deadline)
                 _remember(key, hits[: self.top_k])
             except (TimeoutError, ModelError) as error:
@@ -85,6 +78,11 @@ class Search:
 
     def _reading(self) -> AbstractContextManager[Reader]:
         return reading(self.database, self.tenant_id, self.collection, self.policy.domains)
+
+    def _cache_key(self, reader: Reader, mode: Mode) -> tuple[Any, ...]:
+        """A revision is random, and so tells apart databases, tenants and collections too."""
+        revision = reader.collection and reader.collection.revision
+        return revision, self.policy.domains, self.policy.modes, mode, self.top_k, self.query.text
 
     def _load_model(self) -> ModelError | None:
         """Before the clock starts, or the first search of every process would degrade."""
@@ -119,12 +117,12 @@ class Search:
                 return rule.mode, rule.reason
         return usable[0], "No rule matched, and it is the first mode that the tenant may use."
 
-    def _start_vectors(self, limit: int, deadline: float) -> Future[Meaning]:
+    def _start_vectors(self, collection: Any, limit: int, deadline: float) -> Future[Meaning]:
         """On a thread of its own, which gives up by itself at the deadline."""
 
         def work(embedder: Any) -> Meaning:
             with self._reading() as reader:
-                return find_nearest(reader, embedder, self.query.text, limit, deadline)
+                return find_nearest(reader, collection, embedder, self.query.text, limit, deadline)
 
         pool = ThreadPoolExecutor(1, thread_name_prefix="crewyard-vectors")
         future = pool.submit(contextvars.copy_context().run, work, self.embedder)

@@ -76,9 +76,8 @@ class Meaning:
 
 
 def find_nearest(
-    reader: Reader, embedder: Embedder, question: str, limit: int, deadline: float
+    reader: Reader, collection: Any, embedder: Embedder, question: str, limit: int, deadline: float
 ) -> Meaning:
-    collection: Any = reader.collection
     vector = embedder.embed([question], timeout=max(deadline - time.monotonic(), 0))[0]
     require_model(collection, embedder.name, len(vector))
     cosines = reader.nearest(vector, limit, deadline)

@@ -9,7 +9,7 @@ from .document import Document, first_heading
 
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+|(?=[\u3400-\u9fff]))(.*)")
 _UNDERLINE = re.compile(r" {0,3}(?:(=+)|-{3,})\s*")
-_FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
+_FENCE = re.compile(r"\s*(`{3,}+(?!.*`)|~{3,})")
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(?=[\w-]+:)(.{0,10000}?\n)(?:---|\.\.\.)[ \t]*\n", re.S)
 _TITLE = re.compile(r"^title:(.*)$", re.MULTILINE)
 

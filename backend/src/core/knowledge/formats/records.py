@@ -6,7 +6,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 
 from ...config.text import decode
 from ...errors import UsageError
@@ -62,14 +62,31 @@ def read_csv(data: bytes) -> Iterator[Document]:
     else:
         delimiter = max(",;\t|", key=lambda mark: _shape(text, mark))
     width = _shape(text, delimiter)[1]
-    columns: list[str] = []
-    blocks: list[Block] = []
-    for cells, first, last in _rows(text, delimiter, strict=True):
-        if not columns and sum(map(bool, cells)) > max(1, width // 2):
-            columns = cells
-        else:
-            blocks.append(Block(table_row(columns, cells), first, last, alone=True))
-    yield Document(blocks)
+    rows = list(_rows(text, delimiter, strict=True))
+    header = _header([cells for cells, _, _ in rows[:_SAMPLE_ROWS]], width)
+    yield Document(
+        [
+            Block(
+                table_row(rows[header][0] if 0 <= header < n else [], cells),
+                first,
+                last,
+                alone=True,
+            )
+            for n, (cells, first, last) in enumerate(rows)
+            if n != header
+        ]
+    )
+
+
+def _header(rows: list[list[str]], width: int) -> int:
+    """The first row that names most columns, or -1. One that only groups them is passed over."""
+    for number, (row, below) in enumerate(pairwise(rows)):
+        filled = sum(map(bool, row))
+        numbers = any(character.isdigit() for cell in below for character in cell)
+        groups = len(row) - filled > (not row[0]) and all(below) and not numbers
+        if filled > max(1, width // 2) and not groups:
+            return number
+    return -1
 
 
 def _shape(text: str, delimiter: str) -> tuple[int, int]:

@@ -115,6 +115,7 @@ def test_a_word_file_that_expands_too_far_is_refused(docs, write):
         ('city,note\nRome,warm\nOslo,"cold, dark"\n', ":3"),
         ("city;note\nRome;warm\nOslo;cold, dark\n", ":3"),
         ("city\tnote\n\nRome\twarm\n\t\nOslo\tcold, dark", ":5"),
+        ('Place,Climate,\ncity,note,more\nOslo,"cold,\xa0\x1b[1mdark",\n', ":3"),
         ("sep=;\ncity;note\nOslo;cold, dark\n", ":3"),
         (
             'Cities, 2024\nExported today\n\ncity ; note\nRome ; warm\n"Oslo" ; "cold, dark" \n',

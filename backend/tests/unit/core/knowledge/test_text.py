@@ -11,7 +11,9 @@ from core.knowledge.sentences import split_sentences
 from core.knowledge.terms import terms
 
 PIECES = ["word", "Dr.", "U.S.", "。", "好", " ", "\n", "\n\n", ". ", "- ", "# ", "1. ", "?", "”"]
-texts = st.text() | st.lists(st.sampled_from(PIECES), max_size=300).map("".join)
+texts = st.text(st.characters(exclude_categories=["Cc", "Cs"])) | st.lists(
+    st.sampled_from(PIECES), max_size=300
+).map("".join)
 
 
 @pytest.mark.parametrize(
