@@ -318,7 +318,9 @@ def test_a_slow_graph_walk_degrades(configured, tmp_path):
 
 
 def test_a_link_that_the_question_does_not_ask_about_is_not_trusted(docs, write):
-    text = "## Annual leave\nTwenty days. More days: see Sick leave.\n## Sick leave\nBring a note."
+    text = (
+        "## Annual leave\nTwenty days. More days: see Payroll desk.\n## Payroll desk\nBring a note."
+    )
     docs.add(write("a.md", text))
     result = docs.search("How many days of annual leave do I get?", "graph")
     assert [snippet.low_confidence for snippet in result.snippets] == [False, True]
