@@ -7,6 +7,7 @@ score means the same in every mode.
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Literal
 
 from .keyword import Keywords
@@ -17,8 +18,8 @@ from .vectors import Meaning
 Evidence = Literal["words", "words_and_meaning", "meaning"]
 
 WEIGHTS: dict[Evidence, tuple[float, ...]] = {
-    "words": (-3.13, 6.53, 4.1, 5.37, -1.83, -2.59, -1.33),
-    "words_and_meaning": (-3.78, 4.14, 2.63, 3.43, -1.88, -2.61, -1.4, 4.06),
+    "words": (-2.48, 5.9, 3.63, 4.92, -1.63, -2.92, -1.31, 2.88, -1.07),
+    "words_and_meaning": (-3.69, 4.12, 2.48, 3.24, -1.79, -2.6, -1.4, 1.38, -0.26, 4.0),
     "meaning": (-4.41, -1.69, 9.15),
 }
 
@@ -47,9 +48,10 @@ def features(
         coverage, stress, named = _overlap(keywords, words, id)
         # Chance gives partial matches, the more so in a large collection and among characters.
         gap = 1 - coverage
-        readings.append(
-            (1, coverage, stress, named, gap * size, gap * chinese, gap * chinese * size)
-        )
+        chance = (gap * size, gap * chinese, gap * chinese * size)
+        # Neither says much of single characters.
+        phrases, unknown = (0, 0) if chinese else _wording(keywords, words, id)
+        readings.append((1, coverage, stress, named, *chance, phrases, unknown * size))
     if similarity is None:
         return [("words", values) for values in readings]
     if chinese != is_chinese(keywords.passages[id].text):
@@ -89,3 +91,14 @@ def _overlap(
             share = len(title.intersection(keywords.weights)) / len(title)
             named = max(named, share * math.log1p(worth))
     return held and held / sum(weight for _, weight in words), math.log1p(stress), named
+
+
+def _wording(
+    keywords: Keywords, words: Sequence[tuple[Word, float]], id: int
+) -> tuple[float, float]:
+    """How much of the question the passage has in the same order, and the share of it that the
+    whole collection lacks."""
+    text = f" {keywords.passages[id].terms} "
+    phrases = sum(min(u, w) for (a, u), (b, w) in pairwise(words) if f" {a.term} {b.term} " in text)
+    unknown = sum(weight * (1 - word.found_in(keywords.frequencies)) for word, weight in words)
+    return math.log1p(phrases), unknown and unknown / sum(weight for _, weight in words)

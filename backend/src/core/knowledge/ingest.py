@@ -45,8 +45,12 @@ class Ingestion:
     _dimensions: int | None = None
     _scale: tuple[float, float] | None = None
 
-    def add(self, roots: Sequence[Path], domain: str | None) -> AddReport:
+    def add(
+        self, roots: Sequence[Path], domain: str | None, relative_to: Path | None = None
+    ) -> AddReport:
         sources = find_sources(roots, self.report.skipped)
+        if relative_to:
+            sources = [source.named_from(relative_to) for source in sources]
         with self._reading() as reader:
             known = {Path(file.path): file for file in reader.files()}
         total, done = sum(source.size for source in sources) or 1, 0

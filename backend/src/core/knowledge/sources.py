@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..errors import UsageError
@@ -22,6 +22,9 @@ class Source:
     path: Path
     """Its absolute form, by which the file is known again."""
     size: int
+
+    def named_from(self, folder: Path) -> "Source":
+        return replace(self, label=Path(os.path.relpath(self.label, folder)).as_posix())
 
     def read(self) -> bytes:
         try:

@@ -68,11 +68,13 @@ class Knowledge:
         *,
         domain: str | None = None,
         progress: Progress | None = None,
+        relative_to: PathLike | None = None,
     ) -> AddReport:
         """Index files and folders, or bring them up to date.
 
         Without `domain`, a file stays in its data domain, and a new one goes to "default".
         `progress` is called with the share that is done and the file in hand.
+        Citations show paths as they are given, or else from the folder `relative_to`.
         """
         given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
         if "" in given:
@@ -80,7 +82,8 @@ class Knowledge:
         domain = None if domain is None else _name(domain, "A data domain")
         embedder, _ = self._embedder()
         ingestion = Ingestion(self._database, self._tenant, self.collection, embedder, progress)
-        return ingestion.add([Path(os.path.expanduser(path)) for path in given], domain)  # noqa: PTH111
+        roots = [Path(os.path.expanduser(path)) for path in given]  # noqa: PTH111
+        return ingestion.add(roots, domain, None if relative_to is None else Path(relative_to))
 
     def remove(self, target: PathLike) -> int:
         """Remove a file, a folder, or a record by its `_id`. Returns how many documents went."""
