@@ -68,6 +68,12 @@ class MissingKeyError(UsageError):
     code = "missing_key"
 
 
+class ScenarioNotFound(UsageError):
+    """No valid scenario has this id."""
+
+    code = "scenario_not_found"
+
+
 class RunNotFoundError(UsageError):
     """No such run for this tenant."""
 

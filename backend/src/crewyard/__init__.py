@@ -28,10 +28,16 @@ if TYPE_CHECKING:
     from core.errors import RunConflictError as RunConflictError
     from core.errors import RunNotFoundError as RunNotFoundError
     from core.errors import RunTimeoutError as RunTimeoutError
+    from core.errors import ScenarioNotFound as ScenarioNotFound
     from core.errors import StorageError as StorageError
     from core.errors import ToolError as ToolError
     from core.errors import ToolServerError as ToolServerError
     from core.errors import UsageError as UsageError
+    from core.scenarios.config import ScenarioConfig as ScenarioConfig
+    from core.scenarios.loader import ValidationResult as ValidationResult
+    from core.scenarios.loader import get_scenario as get_scenario
+    from core.scenarios.loader import list_scenarios as list_scenarios
+    from core.scenarios.loader import validate_scenario as validate_scenario
     from core.thought.api import think as think
     from core.thought.knowledge import Knowledge as Knowledge
     from core.thought.result import Thought as Thought
@@ -68,6 +74,12 @@ _MODULES = {
     "ToolError": "errors",
     "ToolServerError": "errors",
     "UsageError": "errors",
+    "ScenarioNotFound": "errors",
+    "ScenarioConfig": "scenarios.config",
+    "ValidationResult": "scenarios.loader",
+    "get_scenario": "scenarios.loader",
+    "list_scenarios": "scenarios.loader",
+    "validate_scenario": "scenarios.loader",
     "Thought": "thought.result",
     "think": "thought.api",
     "Knowledge": "thought.knowledge",

@@ -11,6 +11,11 @@ def names_in(template: str) -> list[str]:
     return [found[2] for found in _PLACEHOLDER.finditer(template) if found[2]]
 
 
+def literal(text: str) -> str:
+    """A template that fills to exactly this text."""
+    return re.sub(rf"\{{{_NAME}\}}", lambda found: f"{{{found[0]}}}", text)
+
+
 def fill(template: str, values: Mapping[str, object]) -> str:
     """Fill in one pass, so that braces in a value stay text. `{{name}}` gives `{name}`."""
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import AliasChoices, Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from ..errors import UsageError
@@ -22,6 +22,11 @@ class Settings(BaseSettings):
     home: Path = Path("~/.crewyard")
     database_url: str | None = Field(default=None, repr=False)
     config_dir: Path | None = None
+    scenario_config_dir: Path | None = Field(
+        default=None,
+        validation_alias=AliasChoices("CREWYARD_SCENARIO_CONFIG_DIR", "SCENARIO_CONFIG_DIR"),
+    )
+    """Unset, it is `scenarios` in the config folder, or else the packaged ones."""
     models_dir: Path | None = None
     """Where downloaded models are kept. Unset, it is `models` under the home."""
     model: str | None = None
@@ -40,8 +45,15 @@ class Settings(BaseSettings):
     teams_webhook_url: str | None = Field(default=None, pattern=_HTTP_URL, repr=False)
     pagerduty_routing_key: str | None = Field(default=None, repr=False)
     pagerduty_url: str = Field(default="https://events.pagerduty.com/v2/enqueue", pattern=_HTTP_URL)
+    allowed_hosts: str = ""
+    """The names by which the server is reached, with commas between them."""
+    max_upload_mb: int = Field(default=50, ge=1, le=256)
+    requests_per_minute: int = Field(default=6000, ge=1)
+    """For each tenant, in each server process."""
+    max_concurrent_runs: int = Field(default=500, ge=1)
+    """For each tenant, in each server process."""
 
-    @field_validator("home", "config_dir", "models_dir")
+    @field_validator("home", "config_dir", "scenario_config_dir", "models_dir")
     @classmethod
     def _expand(cls, path: Path | None) -> Path | None:
         return path and path.expanduser()

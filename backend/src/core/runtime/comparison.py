@@ -1,6 +1,7 @@
 """Old beside new: the rows that the terminal and the HTML page of `whatif` both show."""
 
 import difflib
+import json
 import re
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -55,6 +56,7 @@ def _facts(result: "RunResult") -> dict[str, str]:
         "Status": result.status,
         "Intent": result.intent.type if result.intent else "",
         "Tools": "\n".join(f"{describe(call)}: {call.status}" for call in result.tool_calls),
+        "Data": json.dumps(result.data, ensure_ascii=False) if result.data else "",
         "Sources": "\n".join(citation.source_ref for citation in result.citations),
         "Next": "\n".join(result.next_steps),
         "Tokens": tokens(result.usage),

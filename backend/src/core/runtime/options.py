@@ -38,6 +38,7 @@ Timeout = Annotated[float | None, typer.Option("--timeout", help="The deadline, 
 UserAgent = Annotated[
     str | None, typer.Option("--user-agent", help="An entry of the user-agent catalog.")
 ]
+Scenario = Annotated[str | None, typer.Option("--scenario", help="A scenario's id.")]
 RiskProfile = Annotated[
     str | None, typer.Option("--risk-profile", help="low, medium, high, or one of your own.")
 ]

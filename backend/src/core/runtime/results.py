@@ -45,6 +45,9 @@ def show_result(result: "RunResult", as_json: bool, streamed: bool = False) -> N
     out.print("" if streamed else plain(result.response))
     sections = {
         "Waiting": [describe(call) for call in result.tool_calls if call.is_pending],
+        "Data": [
+            f"{k}: {json.dumps(v, ensure_ascii=False)}" for k, v in (result.data or {}).items()
+        ],
         "Sources": [citation.source_ref for citation in result.citations],
         "Next": result.next_steps,
         "Wrote": result.files,

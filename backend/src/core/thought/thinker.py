@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 Context = Mapping[str, Any] | str | None
 """Values by slot name, or text in which to look for them."""
 
-_TOP_K = 5
+TOP_K = 5
 _EARLIER_MESSAGES = 3
 _TRACE_ID = re.compile(r"[\w.:-]{1,128}", re.ASCII)
 _TENANT_ID = re.compile("[^\x00\ud800-\udfff]{1,200}")
@@ -60,6 +60,7 @@ class Thinker:
         earlier: Sequence[str] = (),
         risk_profile: str | None = None,
         knowledge: "Knowledge | None" = None,
+        top_k: int = TOP_K,
     ) -> Thought:
         """It writes nothing. `earlier` holds the user's earlier messages, oldest first."""
         started = time.perf_counter()
@@ -79,7 +80,7 @@ class Thinker:
         if self._settings.thought_engine:
             self._understand(thought, question, context, recent, rules)
         if knowledge is not None and question.strip():
-            self._search(thought, knowledge, question, recent, rules)
+            self._search(thought, knowledge, question, recent, rules, top_k)
         if self._settings.thought_engine:
             self._decide(thought)
         thought.latency_ms = round((time.perf_counter() - started) * 1000, 3)
@@ -168,6 +169,7 @@ class Thinker:
         question: str,
         recent: Sequence[str],
         rules: Sequence[Strictness],
+        top_k: int,
     ) -> None:
         """A collection opened with no tenant serves every tenant, each within their own policy.
         One opened for a tenant is never shown to another, who gets their own of that name."""
@@ -179,12 +181,12 @@ class Thinker:
             policy = self._routing.policy(tenant_id)
             threshold, domains = max(threshold, policy.threshold), policy.domains
         with part_of_a_thought():
-            found = knowledge.search(question, top_k=_TOP_K, threshold=threshold, domains=domains)
+            found = knowledge.search(question, top_k=top_k, threshold=threshold, domains=domains)
             strategy = strategy_of(knowledge.collection, found)
             unsure = all(snippet.low_confidence for snippet in found.snippets)
             may_follow = unsure and recent and thought.next_step != "reply"
             if may_follow and (both := with_previous(recent[0], question)):
-                again = knowledge.search(both, top_k=_TOP_K, threshold=threshold, domains=domains)
+                again = knowledge.search(both, top_k=top_k, threshold=threshold, domains=domains)
                 strategy.latency_ms = round((found.seconds + again.seconds) * 1000, 1)
                 strategy.degraded = found.degraded or again.degraded
                 if not all(snippet.low_confidence for snippet in again.snippets):

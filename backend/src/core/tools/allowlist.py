@@ -14,13 +14,23 @@ def _variable_name(name: str) -> str:
     return name
 
 
+Builtin = Literal[
+    "calculator",
+    "current_time",
+    "read_file",
+    "generate_action_items",
+    "classify_ticket",
+    "create_ticket",
+    "scan_contract",
+    "score_risk",
+]
 VariableName = Annotated[str, AfterValidator(_variable_name)]
 
 
 class ToolEntry(Section):
     """With none of builtin, python and mcp, the tool comes from create_crew(tools=...)."""
 
-    builtin: Literal["calculator", "current_time", "read_file"] | None = None
+    builtin: Builtin | None = None
     root: Text | None = None
     """The only folder that read_file may read, relative to this file."""
     python: Text | None = None

@@ -9,10 +9,12 @@ from ..agent.crewai.assembly import reader_root, user_agent_faults
 from ..agent.crewai.template import CrewAITemplate
 from ..agent.crewai.template_loader import load_crewai_template
 from ..config.catalog_files import CatalogFiles, read_catalog_files
+from ..config.folder import STATIC_ROOT
 from ..config.schema import suggest
 from ..errors import ConfigError, Problem, UsageError
 from ..knowledge.routing import load_routing
 from ..llm.models import find_model
+from ..scenarios.loader import list_scenarios
 from ..thought.templates import load_thought_templates
 from .formats import FORMATS
 
@@ -38,6 +40,10 @@ def check(folder: Path | None) -> CheckReport:
             load(folder)
         except ConfigError as error:
             report.errors += error.problems
+    scenarios = list_scenarios(folder)
+    report.errors += scenarios.errors
+    # A project with its own tools.yaml need not list the tools of scenarios that it never uses.
+    report.warnings += (w for w in scenarios.warnings if not w.file.startswith(str(STATIC_ROOT)))
     if template:
         report.inputs = [
             name for name in template.inputs if name != "message" or not template.needs_message

@@ -12,6 +12,7 @@ from pydantic import BaseModel, computed_field
 from ..agent.crewai import bridge
 from ..agent.crewai.blueprint import Blueprint
 from ..agent.crewai.replies import Verdict
+from ..agent.crewai.request import Ask
 from ..agent.crewai.result import RunResult
 from ..agent.crewai.setup import Setup
 from ..agent.crewai.template_loader import load_crewai_template
@@ -125,9 +126,9 @@ class Suite:
     def _models(self, old: Blueprint, setup: Setup, tenant: str) -> dict[str, ChatModel]:
         """With no key the host's crew falls back to another model, which is not an edit."""
         template = setup.blueprint(tenant).template
-        return dict(
-            self._recaster.edited(replace(old, user_agent=None), template, tenant, None).models
-        )
+        return {
+            a: self._recaster.model_for(old, template, a, None) for a in template.working_agents
+        }
 
     def _run(
         self, jobs: Sequence[_Job], at_once: int, timeout: float | None
@@ -155,9 +156,7 @@ class Suite:
             return trial, Rehearsal()
 
         def on_miss(entry: Entry) -> None:
-            if entry.kind == "history":
-                entry.status, entry.result = "done", [[e.user, e.assistant] for e in case.history]
-            elif job.stale:
+            if job.stale:
                 where = f"the {entry.step} step" if entry.step else "the start"
                 raise CrewyardError(
                     f"The recording is stale at {where}; {job.stale}. Record again with --record."
@@ -170,9 +169,9 @@ class Suite:
                 faults += [] if verdict.valid else [("rubric", verdict.feedback or "is not met")]
             trial.failures = [self._at(job.index, f"expect.{key}", text) for key, text in faults]
 
-        tenant, session = case.tenant or DEFAULT_TENANT, "eval" if case.history else None
-        tape = [entry for entry in job.tape if entry.kind != "history"]
-        scene = Scene(case.message, case.inputs, tenant, session, tape, case.risk_profile)
+        history = [(said.user, said.assistant) for said in case.history]
+        ask = Ask(case.message, None, case.tenant, case.inputs, None, case.risk_profile, history)
+        scene = Scene(ask, job.tape)
         rehearsal = await rehearse(
             self._recaster.database, blueprint, scene, on_miss, timeout=timeout, afterwards=judge
         )

@@ -21,7 +21,7 @@ from ..errors import CrewyardError
 from ..llm.ask import estimate_input_tokens
 from ..llm.chat import ModelRequest
 from .recast import Recaster
-from .rehearsal import Prompt, Rehearsal, Scene, answer_with, rehearse
+from .rehearsal import Prompt, Rehearsal, Scene, answer_with, rehearse, stand_in
 
 ASSUMED_OUTPUT_TOKENS = 150
 
@@ -61,16 +61,11 @@ class Explanation(BaseModel):
 def explain_message(database: Database, blueprint: Blueprint, scene: Scene) -> Explanation:
     """Every step is shown, with stand-ins for what earlier steps would have said."""
 
-    def stand_in(entry: Entry) -> None:
+    def on_miss(entry: Entry) -> None:
         if entry.kind == "model":
-            text = f"<what the {entry.step} step will say>"
-            # One object that fits every shape that the crew asks for.
-            shaped = {"type": "question", "response": text, "valid": True}
-            answer_with(
-                entry, json.dumps(shaped) if "schema" in json.loads(entry.request) else text
-            )
+            answer_with(entry, stand_in(entry, blueprint, f"<what the {entry.step} step will say>"))
 
-    rehearsal = engine_loop.wait(rehearse(database, blueprint, scene, stand_in, every_step=True))
+    rehearsal = engine_loop.wait(rehearse(database, blueprint, scene, on_miss, every_step=True))
     if rehearsal.error:
         raise rehearsal.error
     return _explanation(blueprint, rehearsal, None)

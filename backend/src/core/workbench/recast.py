@@ -7,6 +7,7 @@ from typing import Any
 
 from ..agent.crewai.assembly import apply_user_agent, gather_tools
 from ..agent.crewai.blueprint import Blueprint
+from ..agent.crewai.scenario import apply_scenario, with_scenario
 from ..agent.crewai.sources import named_knowledge
 from ..agent.crewai.template import CrewAITemplate
 from ..config.catalog import Capability, LLMCatalog
@@ -16,6 +17,7 @@ from ..db.catalog import read_catalog, read_user_agents
 from ..errors import UsageError
 from ..llm.chat import ChatModel, ModelReply, ModelRequest, OnText
 from ..llm.models import default_model_name, resolve_model
+from ..scenarios.loader import get_scenario
 from ..thought.thinker import Thinker
 from ..tools.tool import Tool
 
@@ -36,11 +38,13 @@ class Recaster:
         self, old: Blueprint, template: CrewAITemplate, tenant_id: str, model: str | None
     ) -> Blueprint:
         """An agent keeps the model that it ran on, unless its `llm` or `model` says otherwise."""
+        scenario = get_scenario(old.scenario, self._settings.config_dir) if old.scenario else None
+        template = apply_scenario(template, scenario) if scenario else template
         rows = read_user_agents(self.database, old.user_agent) if old.user_agent else []
         if own := [row for row in rows if row.tenant_id in (None, tenant_id)]:
             template = apply_user_agent(template, max(own, key=lambda row: bool(row.tenant_id)))
         models = {
-            agent: self._model_for(old, template, agent, model) for agent in template.working_agents
+            agent: self.model_for(old, template, agent, model) for agent in template.working_agents
         }
         # A tool is described as it was recorded. Only a built-in one can be described afresh.
         known = {
@@ -48,7 +52,8 @@ class Recaster:
             for name in (*old.passed, *template.named_tools)
             if name in old.tools or (name in template.tools and not template.tools[name].builtin)
         }
-        return replace(old, template=template, models=models, tools=gather_tools(template, known))
+        new = replace(old, template=template, models=models, tools=gather_tools(template, known))
+        return with_scenario(new, scenario) if scenario else new
 
     def model(self, name: str) -> ChatModel:
         if name not in self._models:
@@ -61,7 +66,7 @@ class Recaster:
         except UsageError as error:
             return _Gone(name, str(error))
 
-    def _model_for(
+    def model_for(
         self, old: Blueprint, template: CrewAITemplate, agent: str, forced: str | None
     ) -> ChatModel:
         llm, before = template.agents[agent].llm, old.template.agents.get(agent)

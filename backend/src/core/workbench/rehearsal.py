@@ -4,7 +4,8 @@ It is the real crew on the real engine: only the journal and the store differ.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+import json
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -12,10 +13,11 @@ from sqlalchemy import Connection
 
 from ..agent.crewai.blueprint import Blueprint
 from ..agent.crewai.prompts import Said
-from ..agent.crewai.request import make_request
+from ..agent.crewai.request import Ask, CrewRequest, make_request
 from ..agent.crewai.result import RunResult
 from ..agent.crewai.template import Step
 from ..agent.crewai.turn import Turn
+from ..config.settings import DEFAULT_TENANT
 from ..db.database import Database
 from ..db.records import PENDING, Entry, RunRecord
 from ..engine.journal import Journal
@@ -26,6 +28,7 @@ from ..engine.store import Store
 from ..engine.usage import Usage
 from ..errors import CrewyardError
 from ..llm.chat import ModelReply
+from ..scenarios.outputs import SHAPES
 
 SPENDER = "workbench"
 """The tenant that pays for rehearsals, so that they use up no real tenant's budget."""
@@ -38,24 +41,14 @@ OnMiss = Callable[[Entry], None]
 class Scene:
     """What was asked, and what is known of how it went."""
 
-    message: str | None
-    inputs: Mapping[str, Any]
-    tenant_id: str
-    session_id: str | None = None
+    ask: Ask
     tape: Sequence[Entry] = ()
-    risk_profile: str | None = None
 
     @classmethod
     def of_run(cls, record: RunRecord, entries: Sequence[Entry]) -> "Scene":
-        request = record.request
-        return cls(
-            request["message"],
-            request["inputs"],
-            record.tenant_id,
-            record.session_id,
-            entries,
-            request["risk_profile"],
-        )
+        asked = CrewRequest.model_validate(record.request)
+        own = asked.model_dump(exclude={"budget", "scenario"})
+        return cls(Ask(**own, tenant_id=record.tenant_id, session_id=record.session_id), entries)
 
 
 class Prompt(NamedTuple):
@@ -95,10 +88,9 @@ async def rehearse(
         return result
 
     try:
-        request = make_request(
-            blueprint.template, scene.message, scene.inputs, None, scene.risk_profile
-        ).model_dump()
-        record = new_record(real, "crew", scene.tenant_id, scene.session_id, "", request)
+        ask, tenant_id = scene.ask, scene.ask.tenant_id or DEFAULT_TENANT
+        request = make_request(blueprint.template, ask, blueprint.scenario).model_dump()
+        record = new_record(real, "crew", tenant_id, ask.session_id, "", request)
         run = Run(_DryStore(database), record, Attempt(timeout))
         run.journal = _Replay(real, record, scene.tape, on_miss, rehearsal)
         run.meter = Meter(real, SPENDER, blueprint.template.workflow.budget, None)
@@ -118,6 +110,16 @@ def answer_with(entry: Entry, reply: ModelReply | str) -> None:
     if isinstance(reply, str):
         reply = ModelReply(model=entry.name, text=reply, usage=Usage())
     entry.status, entry.result = "done", {"reply": reply.model_dump(mode="json"), "estimate": {}}
+
+
+def stand_in(entry: Entry, blueprint: Blueprint, text: str) -> str:
+    """The text, or where JSON is asked for, one object that fits every shape of the crew's."""
+    if "schema" not in json.loads(entry.request):
+        return text
+    shape = SHAPES.get(blueprint.template.workflow.output)
+    fields = shape.model_json_schema()["properties"].items() if shape else ()
+    data = {name: [] if "items" in field else field.get("enum", [""])[0] for name, field in fields}
+    return json.dumps({"type": "question", "response": text, "valid": True, "data": data, **data})
 
 
 class _EveryStep(Turn):

@@ -51,14 +51,17 @@ def _case_from(database: Database, run_id: str) -> Case:
     # An eval approves nothing, so it gets no further than the first call that needs approval.
     pause = next((i for i, name in enumerate(calls) if tools[name]["approval"]), None)
     files = (Path(citation.source_ref.split(":")[0]).name for citation in result.citations)
-    history = next((entry.result for entry in entries if entry.kind == "history"), [])
+    history = next((entry.result for entry in entries if entry.kind == "history"), None)
     return Case(
         name=f"run {run_id}",
         message=record.request["message"] or None,
         inputs=record.request["inputs"],
         tenant=None if record.tenant_id == DEFAULT_TENANT else record.tenant_id,
         risk_profile=record.request["risk_profile"],
-        history=tuple(Exchange(user=asked, assistant=said) for asked, said in history),
+        history=tuple(
+            Exchange(user=asked, assistant=said)
+            for asked, said in history or record.request["history"] or ()
+        ),
         expect=Expectations(
             status=result.status if pause is None else "awaiting_approval",
             intent=result.intent.type if result.intent else None,

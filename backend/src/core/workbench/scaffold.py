@@ -1,6 +1,7 @@
 """`crewyard init`: a config folder to edit, with JSON Schemas for the editor."""
 
 import json
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +9,11 @@ from pydantic import BaseModel, TypeAdapter
 
 from ..config.folder import STATIC_ROOT, find_yaml
 from ..errors import UsageError
+from ..scenarios.config import ScenarioConfig
 from .cases import CasesFile
 from .formats import FORMATS
+
+_SAMPLES = "scenarios/samples"
 
 
 class Scaffold(BaseModel):
@@ -29,18 +33,29 @@ def scaffold(folder: Path) -> Scaffold:
     try:
         _write_schema(folder, "cases", CasesFile)
         for relative, shape in FORMATS.items():
-            path = folder / relative
-            schema = _write_schema(folder, path.stem, shape)
-            if found := find_yaml(path):
-                report.kept.append(str(found))
-                continue
-            text = (STATIC_ROOT / relative).read_text(encoding="utf-8")
-            path.parent.mkdir(exist_ok=True)
-            path.write_text(f"# yaml-language-server: $schema=../{schema}\n{text}", "utf-8")
-            report.created.append(str(path))
+            _copy(relative, folder, _write_schema(folder, Path(relative).stem, shape), report)
+        schema = _write_schema(folder, "scenario", ScenarioConfig)
+        # Only once, so that a scenario that was deleted stays deleted.
+        if not (folder / "scenarios").exists():
+            for path in sorted((STATIC_ROOT / "scenarios").glob("*.yaml")):
+                _copy(f"scenarios/{path.name}", folder, schema, report)
+            shutil.copytree(
+                STATIC_ROOT / _SAMPLES, folder / _SAMPLES, copy_function=shutil.copyfile
+            )
     except OSError as error:
         raise UsageError(f"Cannot write {error.filename or folder}: {error.strerror}.") from None
     return report
+
+
+def _copy(relative: str, folder: Path, schema: str, report: Scaffold) -> None:
+    path = folder / relative
+    if found := find_yaml(path):
+        report.kept.append(str(found))
+        return
+    text = (STATIC_ROOT / relative).read_text(encoding="utf-8")
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f"# yaml-language-server: $schema=../{schema}\n{text}", "utf-8")
+    report.created.append(str(path))
 
 
 def _write_schema(folder: Path, name: str, shape: Any) -> str:

@@ -1,9 +1,10 @@
 """`crewyard whatif`: recent real runs, played again under edited YAML."""
 
 import asyncio
+import contextlib
 import json
-from collections import defaultdict, deque
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -21,12 +22,14 @@ from ..engine.loop import engine_loop
 from ..engine.usage import Usage
 from ..errors import UsageError
 from ..llm.chat import ModelReply
+from ..llm.json_reply import extract_json
 from .edits import Edit, edits_between, rethought
 from .explain import estimate
 from .recast import Recaster
-from .rehearsal import OnMiss, Rehearsal, Scene, answer_with, rehearse
+from .rehearsal import OnMiss, Rehearsal, Scene, answer_with, rehearse, stand_in
 
 _AT_ONCE = 8
+_OTHER = "something else"
 
 
 class Plan(BaseModel):
@@ -117,7 +120,7 @@ class WhatIf:
         return WhatIfReport(plan=plan, runs=runs, spent=sum((run.spent for run in runs), Usage()))
 
     def _count(self, vary: bool) -> Usage:
-        rehearsals = self._rehearse_all(lambda subject: _understudy(subject.scene.tape, vary), None)
+        rehearsals = self._rehearse_all(lambda subject: _understudy(subject, vary), None)
         estimates = (
             estimate(subject.blueprint, entry, (usage_of(entry) or Usage()).output_tokens)
             for subject, rehearsal in zip(self._subjects, rehearsals, strict=True)
@@ -149,9 +152,9 @@ def _block_tools(entry: Entry) -> None:
         entry.status, entry.result = "done", {"error": error}
 
 
-def _understudy(tape: Sequence[Entry], vary: bool) -> OnMiss:
-    said: dict[str, deque[ModelReply]] = defaultdict(deque)
-    for entry in tape:
+def _understudy(subject: _Subject, vary: bool) -> OnMiss:
+    said: dict[str, list[ModelReply]] = defaultdict(list)
+    for entry in subject.scene.tape:
         if entry.kind == "model" and entry.status == "done":
             said[entry.step].append(ModelReply.model_validate(entry.result["reply"]))
 
@@ -160,33 +163,31 @@ def _understudy(tape: Sequence[Entry], vary: bool) -> OnMiss:
         if entry.kind != "model":
             return
         request, replies = json.loads(entry.request), said[entry.step]
-        # The reply that came after as many turns of the conversation as this request has.
-        turns = sum("tool_calls" in message for message in request["messages"])
-        reply = replies[turns] if turns < len(replies) else None
-        if reply and not reply.tool_calls and "schema" in request:
-            reply = replies[-1]  # the one that had the right shape
-        answer_with(entry, _varied(reply, "schema" in request) if vary or not reply else reply)
+        # Of replies in JSON, the last had the right shape. Others follow the rounds of tool calls.
+        shaped = "schema" in request
+        index = len(replies) - 1 if shaped else sum("tool_calls" in m for m in request["messages"])
+        if not 0 <= index < len(replies):
+            answer_with(entry, stand_in(entry, subject.blueprint, _OTHER))
+        else:
+            answer_with(entry, _varied(replies[index], shaped) if vary else replies[index])
 
     return on_miss
 
 
-def _varied(reply: ModelReply | None, shaped: bool) -> ModelReply | str:
-    if reply and reply.tool_calls:
-        return reply
-    text = "something else"
+def _varied(reply: ModelReply, shaped: bool) -> ModelReply:
+    text = _OTHER
     if shaped:
-        skips = reply and '"chat"' in reply.text
-        fields = {"type": "chat" if skips else "action", "plan": [text], "response": text}
-        text = json.dumps({**fields, "valid": True})
-    return reply.model_copy(update={"text": text}) if reply else text
+        with contextlib.suppress(ValueError, TypeError):
+            text = json.dumps({**extract_json(reply.text), "plan": [_OTHER], "response": _OTHER})
+    return reply if reply.tool_calls else reply.model_copy(update={"text": text})
 
 
 def _compared(subject: _Subject, rehearsal: Rehearsal) -> Comparison:
     asked = [entry for entry in rehearsal.missed if entry.kind == "model"]
-    scene = subject.scene
+    ask = subject.scene.ask
     return Comparison(
         run_id=subject.old.run_id,
-        message=scene.message or json.dumps(scene.inputs, ensure_ascii=False),
+        message=ask.message or json.dumps(ask.inputs, ensure_ascii=False),
         old=subject.old,
         new=rehearsal.result and rehearsal.result.model_copy(update={"run_id": subject.old.run_id}),
         error=rehearsal.error and str(rehearsal.error),
@@ -199,4 +200,12 @@ def _compared(subject: _Subject, rehearsal: Rehearsal) -> Comparison:
 def _outcome(result: RunResult) -> object:
     calls = [(call.name, call.arguments, call.status) for call in result.tool_calls]
     intent = result.intent and result.intent.type
-    return result.status, result.response, intent, calls, result.citations, result.next_steps
+    return (
+        result.status,
+        result.response,
+        intent,
+        calls,
+        result.citations,
+        result.next_steps,
+        result.data,
+    )

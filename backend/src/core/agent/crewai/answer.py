@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...config.text import has_chinese
 from ...engine.run import Run
+from ...llm.ask import schema_of
 from ...llm.chat import OnText
 from ...tools.calls import ToolCall
 from .blueprint import Blueprint
@@ -58,7 +59,8 @@ class Answerer:
         briefing, warnings = self._briefing, self._warnings()
         done = [task for task in self._tasks if task in briefing.outputs]
         last = self._workflow.answer if self._workflow.answer in done else done[-1]
-        text, more = briefing.outputs[last], dict[str, Any]()
+        text = briefing.outputs[last]
+        more: dict[str, Any] = {}
         unclear = briefing.intent is not None and briefing.intent.type == "unclear"
         if self._found_nothing():
             text = (briefing.thought and briefing.thought.not_found) or ""
@@ -67,6 +69,8 @@ class Answerer:
             text, more = self._checked(text, evidence)
         elif briefing.organized:
             more = {"next_steps": briefing.organized.next_steps}
+        if briefing.data and more.get("grounding") in (None, "supported"):
+            more["data"] = briefing.data.model_dump(mode="json")
         response = "\n\n".join(filter(None, (text, *warnings)))
         self._stream.show(response, final=True)
         status = "needs_clarification" if unclear else "completed"
@@ -103,6 +107,8 @@ class Answerer:
             *(text for _, text in template.texts()),
             *(call.output or call.error or "" for call in self._calls()),
         ]
+        if shape := briefing.data_shape(self._workflow):
+            also.append(str(schema_of(shape)))  # a reply may well say "High" or "P2"
         strict = any("small" in model.capabilities for model in self._blueprint.models.values())
         return Evidence(briefing.question, briefing.passages, also, word_for_word=strict)
 
@@ -136,7 +142,7 @@ class Answerer:
             status=status,
             response=response,
             intent=briefing.intent,
-            tool_calls=self._calls(),
+            tool_calls=[*briefing.missing_tools, *self._calls()],
             outputs={t: briefing.outputs[t] for t in self._tasks if t in briefing.outputs},
             files=sorted(briefing.files),
             usage=self._run.meter.usage,

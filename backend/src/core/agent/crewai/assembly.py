@@ -13,7 +13,7 @@ from ...config.schema import suggest
 from ...errors import ConfigError, Problem, UsageError
 from ...llm.chat import ChatModel
 from ...llm.models import default_model_name, resolve_model
-from ...tools import builtin
+from ...tools import builtin, office
 from ...tools.allowlist import ToolEntry
 from ...tools.tool import Tool, as_tool
 from . import bridge
@@ -128,7 +128,8 @@ def _load(template: CrewAITemplate, name: str, entry: ToolEntry) -> Tool | None:
         root = reader_root(template, name)
         return replace(as_tool(bridge.load("file_reader").file_reader(root)), idempotent=True)
     if entry.builtin:
-        return replace(as_tool(getattr(builtin, entry.builtin)), idempotent=True)
+        function = getattr(builtin, entry.builtin, None) or getattr(office, entry.builtin)
+        return replace(as_tool(function), idempotent=True)
     if entry.python:
         # It may import CrewAI's tools, which would otherwise load a .env into the process.
         with bridge.host_preserved():

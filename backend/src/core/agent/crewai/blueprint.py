@@ -1,7 +1,7 @@
 """Everything that decides what a run does. It is stored with the run, so that a resumed run
 finishes on the configuration that it began with."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,12 +11,22 @@ from ...config.hashing import canonical_json, digest
 from ...config.settings import Language
 from ...errors import UsageError
 from ...llm.chat import ChatModel
-from ...thought.thinker import Thinker
+from ...thought.thinker import TOP_K, Thinker
 from ...tools.tool import Tool
 from .template import CrewAITemplate, Step
 
 if TYPE_CHECKING:
     from ...knowledge.store import Knowledge
+
+_PLAIN_FIELDS = (
+    "passed",
+    "language",
+    "user_agent",
+    "scenario",
+    "top_k",
+    "audited",
+    "missing_tools",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,13 +36,17 @@ class Blueprint:
     """By agent."""
     tools: Mapping[str, Tool]
     thinker: Thinker
-    passed: tuple[str, ...] = ()
+    passed: Sequence[str] = ()
     """The tools that the host passed in code."""
     knowledge: "Knowledge | None" = None
     language: Language | None = None
     output_dir: Path | None = None
     user_agent: str | None = None
+    scenario: str | None = None
+    top_k: int = TOP_K
     audited: bool = True
+    missing_tools: Sequence[str] = ()
+    """Named by the scenario, but not in tools.yaml."""
 
     def tools_of(self, step: Step) -> tuple[Tool, ...]:
         """A task's own tools, else its agent's. A tool that was passed in code and that no YAML
@@ -71,12 +85,10 @@ class Blueprint:
                 "template": self.template.to_json(),
                 "models": {agent: model.name for agent, model in self.models.items()},
                 "tools": tools,
-                "passed": self.passed,
                 "knowledge": self.knowledge
                 and [self.knowledge.collection, self.knowledge.tenant_id],
-                "language": self.language,
                 "output_dir": self.output_dir and str(self.output_dir),
-                "user_agent": self.user_agent,
+                **{name: getattr(self, name) for name in _PLAIN_FIELDS},
             }
         )
 
@@ -101,12 +113,10 @@ class Blueprint:
                 name: _as_declared(name, spec, tools.get(name))
                 for name, spec in stored["tools"].items()
             },
-            passed=tuple(stored["passed"]),
             knowledge=stored["knowledge"] and knowledge_named(*stored["knowledge"]),
             thinker=thinker,
-            language=stored["language"],
             output_dir=stored["output_dir"] and Path(stored["output_dir"]),
-            user_agent=stored["user_agent"],
+            **{name: stored[name] for name in _PLAIN_FIELDS},
         )
 
     @cached_property

@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 
 from ...config.tokens import estimate_tokens
 from ...llm.chat import ChatModel
+from ...scenarios.outputs import SHAPES, Shape
 from ...thought.result import Thought
 from ...tools.calls import ToolCall
 from .conversation import Conversation
 from .replies import Intent, Organized
 from .request import CrewRequest
+from .template import Workflow
 
 if TYPE_CHECKING:
     from ...knowledge.results import Snippet
@@ -31,6 +33,8 @@ class Briefing:
     outputs: dict[str, str] = field(default_factory=dict)
     conversations: dict[str, list[Conversation]] = field(default_factory=dict)
     """By task: its agent's, then those of the coworkers that it called on."""
+    data: Shape | None = None
+    missing_tools: list[ToolCall] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
 
     @property
@@ -61,6 +65,11 @@ class Briefing:
         self.intent = intent
         if intent.type in ("chat", "unclear"):
             self.passages = None
+
+    def data_shape(self, workflow: Workflow) -> type[Shape] | None:
+        """Small talk and a question back to the user have no data."""
+        asks_back = self.intent is not None and self.intent.type in ("chat", "unclear")
+        return None if asks_back else SHAPES.get(workflow.output)
 
     def tool_calls(self, tasks: Iterable[str]) -> list[ToolCall]:
         talks = (talk for task in tasks for talk in self.conversations.get(task, ()))

@@ -2,8 +2,9 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncGenerator, Callable, Coroutine, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ...engine.budget import Budget
@@ -13,7 +14,7 @@ from ...engine.loop import engine_loop
 from ...engine.run import Attempt
 from ...errors import Problem, UsageError
 from . import bridge, runs
-from .request import as_text
+from .request import Ask, as_text
 from .result import RunResult
 from .setup import Setup
 
@@ -44,9 +45,13 @@ class Crew:
         inputs: Mapping[str, Any] | None = None,
         budget: Budget | None = None,
         risk_profile: str | None = None,
+        history: Sequence[tuple[str, str]] | None = None,
     ) -> RunResult:
-        """Run to an answer or a pause. `inputs` fill the YAML's `{placeholders}`."""
-        ask = runs.Ask(message, session_id, tenant_id, inputs, budget, risk_profile)
+        """Run to an answer or a pause. `inputs` fill the YAML's `{placeholders}`.
+
+        `history`, as (message, response) pairs, is for a host that keeps the conversation itself.
+        """
+        ask = Ask(message, session_id, tenant_id, inputs, budget, risk_profile, history)
         return engine_loop.wait(runs.start(self._setup, ask, Attempt(timeout)))
 
     async def arun(
@@ -59,12 +64,13 @@ class Crew:
         inputs: Mapping[str, Any] | None = None,
         budget: Budget | None = None,
         risk_profile: str | None = None,
+        history: Sequence[tuple[str, str]] | None = None,
     ) -> RunResult:
         """Like `run`. Cancelling the task that awaits this cancels the run."""
-        ask = runs.Ask(message, session_id, tenant_id, inputs, budget, risk_profile)
+        ask = Ask(message, session_id, tenant_id, inputs, budget, risk_profile, history)
         return await engine_loop.call(runs.start(self._setup, ask, _from_this_loop(timeout)))
 
-    async def stream(
+    def stream(
         self,
         message: str | None = None,
         *,
@@ -74,25 +80,11 @@ class Crew:
         inputs: Mapping[str, Any] | None = None,
         budget: Budget | None = None,
         risk_profile: str | None = None,
-    ) -> AsyncIterator[Event]:
+        history: Sequence[tuple[str, str]] | None = None,
+    ) -> AsyncGenerator[Event, None]:
         """Like `arun`, as events that end with the result. Leaving early cancels the run."""
-        loop, events = asyncio.get_running_loop(), asyncio.Queue[Event | None]()
-
-        def relay(event: Event | None) -> None:
-            with contextlib.suppress(RuntimeError):  # the consumer's loop has closed
-                loop.call_soon_threadsafe(events.put_nowait, event)
-
-        ask = runs.Ask(message, session_id, tenant_id, inputs, budget, risk_profile)
-        attempt = replace(_from_this_loop(timeout), hooks=[relay], streaming=True)
-        running = engine_loop.submit(runs.start(self._setup, ask, attempt))
-        running.add_done_callback(lambda _: relay(None))
-        try:
-            while event := await events.get():
-                yield event
-            result = running.result()
-            yield Event("result", result.run_id, status=result.status, result=result)
-        finally:
-            running.cancel()
+        ask = Ask(message, session_id, tenant_id, inputs, budget, risk_profile, history)
+        return _events(partial(runs.start, self._setup, ask), Attempt(timeout))
 
     def resume(
         self,
@@ -132,6 +124,22 @@ class Crew:
             runs.resume(self._setup, run_id, tenant_id, decision, attempt)
         )
 
+    def stream_resume(
+        self,
+        run_id: str,
+        *,
+        approve: bool | None = None,
+        reason: str | None = None,
+        call_id: str | None = None,
+        tenant_id: str | None = None,
+        timeout: float | None = None,
+        budget: Budget | None = None,
+    ) -> AsyncGenerator[Event, None]:
+        """Like `aresume`, as events. They begin again at the first step."""
+        decision = _decision(approve, reason, call_id)
+        go_on = partial(runs.resume, self._setup, run_id, tenant_id, decision)
+        return _events(go_on, Attempt(timeout, budget))
+
     def cancel(self, run_id: str, *, tenant_id: str | None = None) -> bool:
         """Stop a run for good, in whichever process it is. False if it had already ended."""
         return engine_loop.wait(runs.cancel(self._setup.database, run_id, tenant_id))
@@ -152,6 +160,27 @@ class Crew:
 def setup_of(crew: Crew) -> Setup:
     """For the workbench, which rehearses a crew's runs."""
     return crew._setup
+
+
+async def _events(
+    begin: Callable[[Attempt], Coroutine[Any, Any, RunResult]], attempt: Attempt
+) -> AsyncGenerator[Event, None]:
+    loop, events = asyncio.get_running_loop(), asyncio.Queue[Event | None]()
+
+    def relay(event: Event | None) -> None:
+        with contextlib.suppress(RuntimeError):  # the consumer's loop has closed
+            loop.call_soon_threadsafe(events.put_nowait, event)
+
+    attempt = replace(attempt, caller_loop=loop, hooks=[relay], streaming=True)
+    running = engine_loop.submit(begin(attempt))
+    running.add_done_callback(lambda _: relay(None))
+    try:
+        while event := await events.get():
+            yield event
+        result = running.result()
+        yield Event("result", result.run_id, status=result.status, result=result)
+    finally:
+        running.cancel()
 
 
 def _from_this_loop(timeout: float | None) -> Attempt:

@@ -13,13 +13,15 @@ from ...db.database import Database
 from ...engine.budget import Budget
 from ...errors import UsageError
 from ...llm.chat import ChatModel
+from ...scenarios.loader import get_scenario
 from ...thought.thinker import Thinker
 from . import bridge
 from .assembly import apply_user_agent, choose_models, gather_tools, passed_tools
 from .blueprint import Blueprint
 from .crew import Crew
+from .scenario import apply_scenario, with_scenario
 from .setup import Setup
-from .sources import open_knowledge
+from .sources import open_knowledge, scenario_knowledge
 from .template import CrewAITemplate
 from .template_loader import load_crewai_template
 
@@ -35,6 +37,7 @@ def create_crew(
     tools: Iterable[Any] = (),
     config_dir: PathLike | None = None,
     database_url: str | None = None,
+    scenario: str | None = None,
     user_agent: str | None = None,
     knowledge: "Knowledge | PathLike | Iterable[PathLike] | None" = None,
     budget: Budget | None = None,
@@ -48,6 +51,7 @@ def create_crew(
         tools: Functions (sync or async), CrewAI tools, or either one wrapped in `tool()`.
         config_dir: A folder from `crewyard init`, or a CrewAI project's `config` folder.
         database_url: Where the catalogs and the journal are. Default: SQLite in CREWYARD_HOME.
+        scenario: The id of a scenario, which sets the agent, tools, documents and output.
         user_agent: The name of an entry in the user-agent catalog.
         knowledge: A `Knowledge` collection, or files and folders to index now.
         budget: For each run, in place of workflow.yaml's.
@@ -56,6 +60,9 @@ def create_crew(
     """
     settings = load_settings(config_dir=config_dir, database_url=database_url)
     template = load_crewai_template(settings.config_dir)
+    chosen = None if scenario is None else get_scenario(scenario, settings.config_dir)
+    if chosen:
+        template = apply_scenario(template, chosen)
     _check_arguments(model, budget, daily_budget)
     passed = passed_tools(tools)
     database = open_database(settings)
@@ -64,6 +71,8 @@ def create_crew(
     models = {t: choose_models(v, catalog, model, settings.model) for t, v in templates.items()}
     thinker = Thinker(settings, database)
     documents = None if knowledge is None else open_knowledge(knowledge, settings)
+    if documents is None and chosen and chosen.rag.enabled:
+        documents = scenario_knowledge(chosen, None, settings, fill=False)
     blueprints = {}
     for tenant, variant in templates.items():
         blueprints[tenant] = Blueprint(
@@ -77,6 +86,8 @@ def create_crew(
             output_dir=Path(output_dir).expanduser().absolute(),
             user_agent=user_agent,
         )
+        if chosen:
+            blueprints[tenant] = with_scenario(blueprints[tenant], chosen)
         blueprints[tenant].require_capable_models()
     bridge.load("kickoff")
     bridge.load("slices")

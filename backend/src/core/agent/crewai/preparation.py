@@ -5,21 +5,31 @@ from functools import partial
 from opentelemetry import trace
 
 from ...db.run_reads import session_runs
+from ...engine.events import Event
 from ...engine.run import Run
 from ...engine.threads import in_pool
 from ...thought.result import Thought
+from ...tools.calls import describe_call
 from .blueprint import Blueprint
 from .briefing import Briefing
-
-MAX_HISTORY_TURNS = 50
+from .request import MAX_HISTORY_TURNS
 
 
 async def prepare(run: Run, blueprint: Blueprint, briefing: Briefing) -> None:
-    """Both are journalled, so that a resumed run sees what the first attempt saw."""
-    if run.record.session_id is not None:
+    """All is journalled, so that a resumed run sees what the first attempt saw."""
+    if briefing.request.history is not None:
+        briefing.history = briefing.request.history
+    elif run.record.session_id is not None:
         await _recall(run, briefing)
     if blueprint.template.needs_message or blueprint.knowledge:
         briefing.take_thought(await _think(run, blueprint, briefing), blueprint.models.values())
+    for name in blueprint.missing_tools:
+        wording, entry = blueprint.template.wording, run.journal.entry("tool", "", name, {})
+        if entry.status != "done":
+            entry.complete({"error": wording.prompt("tool_missing", name=name)})
+            await run.journal.save(entry)
+        briefing.missing_tools.append(describe_call(entry, wording))
+        run.emit(Event("tool", run.id, name, "failed"))
 
 
 async def _recall(run: Run, briefing: Briefing) -> None:
@@ -48,6 +58,7 @@ async def _think(run: Run, blueprint: Blueprint, briefing: Briefing) -> Thought:
         earlier=[asked for asked, _ in briefing.history],
         risk_profile=briefing.request.risk_profile,
         knowledge=blueprint.knowledge,
+        top_k=blueprint.top_k,
     )
     try:
         blocks = blueprint.knowledge or thinker.templates.embeddings

@@ -9,6 +9,7 @@ from ...config.hashing import canonical_json
 from ...config.origin import Origin
 from ...config.placeholders import fill, names_in
 from ...config.tokens import estimate_tokens
+from ...llm.ask import schema_of
 from ...llm.chat import ChatModel, Message
 from ...tools.calls import ToolCall
 from . import bridge
@@ -61,6 +62,10 @@ class Prompter:
 
     def _system(self, name: str) -> Said:
         agent, fields = self._template.agents[name], ("role", "goal", "backstory")
+        if agent.system_prompt:
+            return Said(
+                "system", [self._filled(f"agents.{name}.system_prompt", agent.system_prompt)]
+            )
         values = {f: [self._filled(f"agents.{name}.{f}", getattr(agent, f))] for f in fields}
         return Said("system", list(self._slice("role_playing", **values)))
 
@@ -74,12 +79,27 @@ class Prompter:
             task += [_LINE, self._words("markdown")]
         if step.kind != "plain":
             task += [_GAP, self._words(f"{step.kind}_format")]
+        if step.kind == "organization":
+            task += self._scenario_parts()
         if context := _joined(self._context(step)):
             task = list(self._slice("task_with_context", task=task, context=context))
         message = self._briefing.request.message
         if message and "message" not in names_in(config.description):
             task += [_GAP, self._words("message"), _LINE, Part(message, USER)]
         return list(self._slice("native_task" if has_tools else "task_no_tools", input=task))
+
+    def _scenario_parts(self) -> Iterator[Part]:
+        workflow, origins = self._template.workflow, self._template.origins
+        if shape := self._briefing.data_shape(workflow):
+            schema = Part(canonical_json(schema_of(shape)), origins["workflow.output"])
+            yield from (_LINE, self._words("data_format"), _LINE, schema)
+        if workflow.rules:
+            yield from (
+                _GAP,
+                self._words("rules"),
+                _LINE,
+                Part(workflow.rules, origins["workflow.rules"]),
+            )
 
     def _context(self, step: Step) -> Iterator[list[Part]]:
         briefing = self._briefing
@@ -111,6 +131,8 @@ class Prompter:
             question = [self._words("small_question"), Part(" ", None), message]
             asked = [*question, _LINE, self._words("small_execution")]
             return [self._words("small_text"), *text, _GAP, *asked]
+        if step.kind == "organization" and briefing.data_shape(self._template.workflow):
+            return [message, _GAP, self._words("small_data")]
         return [message]
 
     def _filled(self, path: str, text: str) -> Part:

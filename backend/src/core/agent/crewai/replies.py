@@ -1,8 +1,9 @@
 """The JSON that the crew asks of models. Reading is lenient where the meaning is plain."""
 
+from functools import cache
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, WithJsonSchema
+from pydantic import BaseModel, BeforeValidator, ConfigDict, WithJsonSchema, create_model
 
 from ...config.schema import Text
 from .shapes import IntentType
@@ -40,3 +41,8 @@ class Organized(BaseModel):
 class Verdict(BaseModel):
     valid: bool
     feedback: Annotated[str | None, WithJsonSchema({"type": "string"})] = None
+
+
+@cache
+def organized_with(data: type[BaseModel]) -> type[Organized]:
+    return create_model("Organized", __base__=Organized, data=(data, ...))

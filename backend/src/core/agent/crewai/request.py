@@ -1,6 +1,7 @@
 """What a caller asks of the crew, checked before anything is stored or spent."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -14,6 +15,20 @@ from .template import CrewAITemplate
 MAX_MESSAGE_CHARS = 200_000
 MAX_INPUT_CHARS = 1_000_000
 MAX_ID_CHARS = 200
+MAX_HISTORY_TURNS = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Ask:
+    """As the caller gave it."""
+
+    message: str | None = None
+    session_id: str | None = None
+    tenant_id: str | None = None
+    inputs: Mapping[str, Any] | None = None
+    budget: Budget | None = None
+    risk_profile: str | None = None
+    history: Sequence[Sequence[str]] | None = None
 
 
 class CrewRequest(BaseModel):
@@ -23,6 +38,8 @@ class CrewRequest(BaseModel):
     inputs: dict[str, str] = {}
     budget: Budget | None = None
     risk_profile: str | None = None
+    history: list[list[str]] | None = None
+    scenario: str | None = None
 
     @property
     def values(self) -> dict[str, str]:
@@ -30,13 +47,8 @@ class CrewRequest(BaseModel):
         return {"message": self.message, **self.inputs} if self.message else self.inputs
 
 
-def make_request(
-    template: CrewAITemplate,
-    message: str | None,
-    inputs: Mapping[str, Any] | None,
-    budget: Budget | None = None,
-    risk_profile: str | None = None,
-) -> CrewRequest:
+def make_request(template: CrewAITemplate, ask: Ask, scenario: str | None = None) -> CrewRequest:
+    message, inputs, budget = ask.message, ask.inputs, ask.budget
     if not isinstance(message, str | None):
         raise UsageError(f"The message must be text, not {type(message).__name__}.")
     if not isinstance(inputs, Mapping | None):
@@ -51,7 +63,14 @@ def make_request(
         raise UsageError(f"The inputs are longer than {MAX_INPUT_CHARS:,} characters together.")
     if template.needs_message and not text.strip():
         raise UsageError("This crew needs a message, and it is empty.")
-    request = CrewRequest(message=text, inputs=given, budget=budget, risk_profile=risk_profile)
+    request = CrewRequest(
+        message=text,
+        inputs=given,
+        budget=budget,
+        risk_profile=ask.risk_profile,
+        history=_history(ask.history),
+        scenario=scenario,
+    )
     if missing := [name for name in template.inputs if name not in request.values]:
         unused = [name for name in given if name not in template.inputs]
         raise ConfigError(
@@ -75,6 +94,19 @@ def check_id(name: str, value: str | None) -> None:
 def check_timeout(timeout: float | None) -> None:
     if timeout is not None and not (isinstance(timeout, int | float) and 0 < timeout < 1e9):
         raise UsageError(f"timeout must be a positive number of seconds, not {timeout!r}.")
+
+
+def _history(turns: Sequence[Sequence[str]] | None) -> list[list[str]] | None:
+    if turns is None:
+        return None
+    recent = turns[-MAX_HISTORY_TURNS:] if isinstance(turns, list | tuple) else [None]
+    if not all(isinstance(turn, list | tuple) and len(turn) == 2 for turn in recent):
+        raise UsageError("history must be a list of (message, response) pairs.")
+    return [
+        [as_text(text)[:MAX_MESSAGE_CHARS] for text in turn]
+        for turn in recent
+        if turn and all(turn)
+    ]
 
 
 def _near(name: str, unused: list[str]) -> str:

@@ -1,6 +1,6 @@
 """What a run of the crew gives back."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -30,6 +30,8 @@ class RunResult(BaseModel):
     citations: list[Citation] = []
     grounding: Grounding | None = None
     """How the response stands to the documents; None where it was not checked against any."""
+    data: dict[str, Any] | None = None
+    """The validated shape that a scenario's `output.type` asks for."""
     next_steps: list[str] = []
     intent: Intent | None = None
     tool_calls: list[ToolCall] = []

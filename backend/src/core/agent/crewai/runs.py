@@ -1,7 +1,6 @@
 """Start and resume the crew's runs. Everything here is awaited on the engine's loop."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,29 +9,18 @@ from ...db.database import Database
 from ...db.records import RunRecord
 from ...db.run_reads import read_config
 from ...engine import lifecycle
-from ...engine.budget import Budget
 from ...engine.lifecycle import Decision
 from ...engine.run import Attempt, Run
 from ...engine.store import Store
 from ...engine.threads import in_pool
 from ...errors import UsageError
 from .blueprint import Blueprint, missing_tool
-from .request import CrewRequest, check_id, check_timeout, make_request
+from .request import Ask, CrewRequest, check_id, check_timeout, make_request
 from .result import RunResult
 from .setup import Setup
 from .turn import Turn
 
 KIND = "crew"
-
-
-@dataclass(frozen=True, slots=True)
-class Ask:
-    message: str | None = None
-    session_id: str | None = None
-    tenant_id: str | None = None
-    inputs: Mapping[str, Any] | None = None
-    budget: Budget | None = None
-    risk_profile: str | None = None
 
 
 async def start(setup: Setup, ask: Ask, attempt: Attempt) -> RunResult:
@@ -42,9 +30,7 @@ async def start(setup: Setup, ask: Ask, attempt: Attempt) -> RunResult:
     tenant, store = ask.tenant_id or DEFAULT_TENANT, Store.of(setup.database)
     blueprint = setup.blueprint(tenant)
     blueprint.thinker.strictness(tenant, ask.risk_profile)  # refuses an unknown profile
-    request = make_request(
-        blueprint.template, ask.message, ask.inputs, ask.budget, ask.risk_profile
-    )
+    request = make_request(blueprint.template, ask, blueprint.scenario)
     record = lifecycle.new_record(
         store, KIND, tenant, ask.session_id, blueprint.hash, request.model_dump(mode="json")
     )
@@ -78,10 +64,12 @@ async def cancel(database: Database, run_id: str, tenant_id: str | None) -> bool
     return await lifecycle.cancel(database, run_id, tenant_id)
 
 
-def user_agent_of(database: Database, run_id: str, tenant_id: str | None) -> str | None:
+def chosen_for(database: Database, run_id: str, tenant_id: str | None) -> dict[str, Any]:
+    """The scenario and user agent of a past run, as arguments for `create_crew`."""
     with database.read() as connection:
         record = lifecycle.require_run(connection, run_id, tenant_id)
-        return read_config(connection, record.config_hash).get("user_agent")
+        stored = read_config(connection, record.config_hash)
+    return {name: stored.get(name) for name in ("scenario", "user_agent")}
 
 
 def _budgeted(setup: Setup, tenant_id: str, request: CrewRequest, attempt: Attempt) -> Attempt:

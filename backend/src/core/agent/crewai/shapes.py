@@ -24,6 +24,8 @@ class AgentConfig(Section):
     role: Text
     goal: Text
     backstory: Text
+    system_prompt: Text | None = None
+    """The whole system prompt, in place of the three above."""
     llm: Text | None = None
     """This agent's model, as provider/model."""
     tools: tuple[Text, ...] | None = None

@@ -6,10 +6,14 @@ restate one, and it cannot tell a question from a greeting.
 
 from typing import Any
 
+from ...llm.ask import schema_of
 from ...llm.chat import OnText
+from ...scenarios.outputs import Shape
 from .briefing import Briefing
 from .conversation import Conversation
 from .replies import Intent
+
+_BOUNDS = {"array": {"maxItems": 3}, "string": {"maxLength": 120}}
 
 
 async def classify(talk: Conversation, briefing: Briefing) -> Intent:
@@ -30,7 +34,23 @@ async def classify(talk: Conversation, briefing: Briefing) -> Intent:
     return await talk.reply_as(Intent, schema=schema)
 
 
-async def organize(talk: Conversation, briefing: Briefing, on_text: OnText | None) -> str:
+async def organize(
+    talk: Conversation, briefing: Briefing, shape: type[Shape] | None, on_text: OnText | None
+) -> str:
     """Pass the work of the step before on as it is. With none, as for small talk, reply."""
     done = list(briefing.outputs.values())[1 if briefing.intent else 0 :]
-    return done[-1] if done else await talk.reply(on_text)
+    if not done:
+        return await talk.reply(on_text)
+    if shape:
+        briefing.data = await talk.reply_as(shape, schema=_bounded(schema_of(shape)))
+    return done[-1]
+
+
+def _bounded(schema: Any) -> Any:
+    """Left alone, it goes on with a list or a text until its output limit."""
+    if isinstance(schema, list):
+        return [_bounded(part) for part in schema]
+    if not isinstance(schema, dict):
+        return schema
+    bound = _BOUNDS.get(str(schema.get("type")), {}) if "enum" not in schema else {}
+    return {name: _bounded(part) for name, part in schema.items()} | bound

@@ -3,12 +3,14 @@
 import logging
 import os
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...config.hashing import digest
 from ...config.settings import Settings
 from ...errors import UsageError
+from ...scenarios.config import ScenarioConfig
 from . import bridge
 
 if TYPE_CHECKING:
@@ -46,6 +48,20 @@ def named_knowledge(collection: str, tenant_id: str | None, settings: Settings) 
     )
 
 
+def scenario_knowledge(
+    scenario: ScenarioConfig, tenant_id: str | None, settings: Settings, *, fill: bool = True
+) -> "Knowledge":
+    """That tenant's collection for the scenario, with its samples in if it is new."""
+    _knowledge_class()
+    from .samples import ScenarioKnowledge
+
+    knowledge = ScenarioKnowledge(scenario, tenant_id, settings)
+    if fill:
+        knowledge.fill_if_new()
+    return knowledge
+
+
+@cache
 def _knowledge_class() -> "type[Knowledge]":
     # It imports numpy, which adds warning filters.
     with bridge.host_preserved():

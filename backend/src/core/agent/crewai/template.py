@@ -14,6 +14,7 @@ from ...config.schema import Section
 from ...config.wording import Wording, packaged_wording
 from ...engine.budget import Budget
 from ...errors import Problem
+from ...scenarios.outputs import OutputType
 from ...tools.allowlist import McpServer, ToolEntry
 from .shapes import AgentConfig, IntentType, StepKind, TaskConfig
 
@@ -38,6 +39,9 @@ class Workflow(Section):
     answer: str | None = None
     budget: Budget | None = None
     daily_budget: Budget | None = None
+    output: OutputType = "general_answer"
+    rules: str | None = None
+    """A scenario's instructions, for the step that writes the reply."""
 
 
 @dataclass(frozen=True)
@@ -106,8 +110,9 @@ class CrewAITemplate:
     def texts(self) -> Iterator[tuple[str, str]]:
         """Every template that a run may fill, with its path."""
         for name in self.working_agents:
-            for field in AGENT_TEXTS:
-                yield f"agents.{name}.{field}", getattr(self.agents[name], field)
+            for field in (*AGENT_TEXTS, "system_prompt"):
+                if text := getattr(self.agents[name], field):
+                    yield f"agents.{name}.{field}", text
         for step in self.workflow.steps:
             task = self.tasks[step.task]
             for field in (*TASK_TEXTS, "output_file"):
@@ -121,7 +126,9 @@ class CrewAITemplate:
         values = {field: getattr(row, field) for field in (*AGENT_TEXTS, "tools")}
         changes = {k: v for k, v in {**values, "llm": row.model}.items() if v is not None}
         origins = {f"agents.{row.agent}.{field}": Origin.of_row(row, field) for field in changes}
-        agent = self.agents[row.agent].model_copy(update=changes)
+        # A whole system prompt would hide the row's texts.
+        shown = {"system_prompt": None} if changes.keys() & AGENT_TEXTS else {}
+        agent = self.agents[row.agent].model_copy(update=changes | shown)
         return replace(
             self, agents={**self.agents, row.agent: agent}, origins={**self.origins, **origins}
         )

@@ -20,7 +20,7 @@ from .guardrail import guarded
 from .output_files import output_paths, write_output
 from .preparation import prepare
 from .prompts import Prompter, Said
-from .replies import Intent, Organized
+from .replies import Intent, Organized, organized_with
 from .request import CrewRequest
 from .result import RunResult
 from .template import Step
@@ -84,10 +84,14 @@ class Turn:
             return intent.model_dump_json()
         if step.kind != "organization":
             return await talk.reply(on_text)
+        shape = briefing.data_shape(self.template.workflow)
         if small:
-            return await small_models.organize(talk, briefing, on_text)
+            return await small_models.organize(talk, briefing, shape, on_text)
         streamed = on_text and (lambda text: on_text(partial_field(text, "response")))
-        briefing.organized = await talk.reply_as(Organized, streamed)
+        briefing.organized = await talk.reply_as(
+            organized_with(shape) if shape else Organized, streamed
+        )
+        briefing.data = getattr(briefing.organized, "data", None)
         return briefing.organized.response
 
     def _open(self, step: Step) -> Conversation:

@@ -19,6 +19,7 @@ from ..options import (
     Message,
     Model,
     RiskProfile,
+    Scenario,
     Session,
     Tenant,
     Timeout,
@@ -50,6 +51,7 @@ def run(
     session: Session = None,
     tenant: Tenant = None,
     timeout: Timeout = None,
+    scenario: Scenario = None,
     user_agent: UserAgent = None,
     risk_profile: RiskProfile = None,
     output_dir: OutputDir = None,
@@ -59,7 +61,13 @@ def run(
     """Run the crew on one message."""
     values = parse_inputs(inputs)
     crew = crew_for(
-        config, app, model=model, knowledge=docs, user_agent=user_agent, output_dir=output_dir
+        config,
+        app,
+        model=model,
+        knowledge=docs,
+        scenario=scenario,
+        user_agent=user_agent,
+        output_dir=output_dir,
     )
     _name_models(crew)
     events = crew.stream(
@@ -86,6 +94,7 @@ def chat(
     session: Session = None,
     tenant: Tenant = None,
     timeout: Timeout = None,
+    scenario: Scenario = None,
     user_agent: UserAgent = None,
     output_dir: OutputDir = None,
     app: App = None,
@@ -94,7 +103,13 @@ def chat(
     """Talk to the crew, which remembers the conversation. End with /quit or Ctrl-D."""
     values, session = parse_inputs(inputs), session or uuid.uuid4().hex[:8]
     crew = crew_for(
-        config, app, model=model, knowledge=docs, user_agent=user_agent, output_dir=output_dir
+        config,
+        app,
+        model=model,
+        knowledge=docs,
+        scenario=scenario,
+        user_agent=user_agent,
+        output_dir=output_dir,
     )
     _name_models(crew)
     err.print(plain(f"Come back to this conversation with --session {session}"), style="dim")

@@ -102,10 +102,10 @@ def resume(
     as_json: Json = False,
 ) -> None:
     """Go on with a paused, failed or crashed run."""
-    from ...agent.crewai.runs import user_agent_of
+    from ...agent.crewai.runs import chosen_for
 
-    user_agent = None if app else user_agent_of(_database(config), run_id, tenant)
-    result = crew_for(config, app, user_agent=user_agent).resume(
+    chosen = {} if app else chosen_for(_database(config), run_id, tenant)
+    result = crew_for(config, app, **chosen).resume(
         run_id, approve=approve, reason=reason, call_id=call, tenant_id=tenant, timeout=timeout
     )
     show_result(result, as_json)

@@ -19,6 +19,7 @@ from ..options import (
     Json,
     Message,
     Model,
+    Scenario,
     Session,
     Tenant,
     Timeout,
@@ -74,23 +75,31 @@ def explain(
     inputs: Inputs = None,
     session: Session = None,
     tenant: Tenant = None,
+    scenario: Scenario = None,
     user_agent: UserAgent = None,
     app: App = None,
     as_json: Json = False,
 ) -> None:
     """Show the prompt that each agent would get, and where each part comes from."""
     from ...agent.crewai.crew import setup_of
+    from ...agent.crewai.request import Ask
     from ...workbench.explain import explain_message, explain_run
     from ...workbench.rehearsal import Scene
 
-    if run and (message or model or docs or inputs or session or user_agent or app):
+    if run and (message or model or docs or inputs or session or scenario or user_agent or app):
         raise UsageError("--run shows a run as it was, so it takes no message and no set-up.")
     if run:
         explanation = explain_run(settings_for(config), run, tenant)
     else:
-        scene = Scene(message, parse_inputs(inputs), tenant or DEFAULT_TENANT, session)
-        setup = setup_of(crew_for(config, app, model=model, knowledge=docs, user_agent=user_agent))
-        explanation = explain_message(setup.database, setup.blueprint(scene.tenant_id), scene)
+        scene = Scene(Ask(message, session, tenant, parse_inputs(inputs)))
+        setup = setup_of(
+            crew_for(
+                config, app, model=model, knowledge=docs, scenario=scenario, user_agent=user_agent
+            )
+        )
+        explanation = explain_message(
+            setup.database, setup.blueprint(tenant or DEFAULT_TENANT), scene
+        )
     (print_json if as_json else views.show_explanation)(explanation)
 
 
@@ -131,6 +140,7 @@ def evaluate(
     config: Config = None,
     model: Model = None,
     docs: Docs = None,
+    scenario: Scenario = None,
     user_agent: UserAgent = None,
     app: App = None,
     repeats: Annotated[int | None, typer.Option(min=1, max=100, help="Goes at each case.")] = None,
@@ -159,7 +169,9 @@ def evaluate(
         report = suite.replay(setup_of(crew_for(config, app)) if app else None, model)
     else:
         knowledge = docs or (None if app else suite.docs)
-        crew = crew_for(config, app, model=model, knowledge=knowledge, user_agent=user_agent)
+        crew = crew_for(
+            config, app, model=model, knowledge=knowledge, scenario=scenario, user_agent=user_agent
+        )
         report = suite.run_live(setup_of(crew), repeats, record, concurrency, timeout)
     (print_json if as_json else views.show_eval)(report)
     if record and any(trial.error for trial in report.trials):

@@ -3,7 +3,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.config.placeholders import fill, names_in
+from core.config.placeholders import fill, literal, names_in
 from core.config.schema import Section, Text, validate
 from core.config.text import decode
 from core.config.yaml_reader import MAX_BYTES, parse_yaml, read_yaml
@@ -90,6 +90,11 @@ def test_binary_and_damaged_files_are_refused():
         decode(bytes(range(256)) * 4)
     with pytest.raises(UsageError, match="damaged near byte 120"):
         decode("年假".encode() * 20 + b"\xff")
+
+
+@given(st.text(alphabet="{}ab "))
+def test_any_text_can_be_made_literal(text):
+    assert fill(literal(text), {}) == text
 
 
 def test_placeholders():

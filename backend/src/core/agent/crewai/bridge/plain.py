@@ -13,7 +13,7 @@ from ....errors import ToolError
 from ....tools.invoke import invoke
 from ....tools.tool import Tool
 from ..blueprint import Blueprint
-from ..request import make_request
+from ..request import Ask, make_request
 from ..template import AGENT_TEXTS, TASK_TEXTS
 from .llm import llm_for
 
@@ -65,7 +65,7 @@ def plain_crew(blueprint: Blueprint) -> Crew:
 
     def fill_in(inputs: dict[str, Any] | None) -> None:
         """Returning no inputs keeps CrewAI from filling the texts a second time."""
-        request = make_request(template, None, inputs)
+        request = make_request(template, Ask(inputs=inputs))
         for name, agent in agents.items():
             for field in AGENT_TEXTS:
                 setattr(agent, field, fill(getattr(template.agents[name], field), request.values))

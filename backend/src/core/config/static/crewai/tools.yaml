@@ -7,6 +7,13 @@ tools:
   current_time:
     builtin: current_time
 
+  # For the packaged scenarios.
+  generate_action_items: {builtin: generate_action_items}
+  scan_contract: {builtin: scan_contract}
+  classify_ticket: {builtin: classify_ticket}
+  create_ticket: {builtin: create_ticket, approval: true}
+  score_risk: {builtin: score_risk}
+
   # Reads files under one folder, which is relative to this file.
   # read_file:
   #   builtin: read_file

@@ -20,6 +20,8 @@ prompts:
     {"response": "your reply to the user", "citations": [numbers of the passages used], "next_steps": ["what the user might ask or do next"]}
     Write in the language of the user's message. Add no facts of your own, and report an action
     as done only if a tool call did it. If the request is unclear, ask one short question.
+  data_format: 'The object must also have "data", which fits this JSON Schema:'
+  rules: "The reply must respect these instructions, which the earlier step worked by:"
   markdown: Format your answer in Markdown.
   repair: |-
     That reply cannot be used: {reason}
@@ -34,6 +36,7 @@ prompts:
     The tool gave no result in {seconds} seconds. It may still take effect, so do not repeat it.
   tool_failed: The tool failed with {error}. The details are withheld.
   tool_unknown: There is no tool named "{name}". The tools are {names}.
+  tool_missing: The scenario names the tool "{name}", which is not in tools.yaml.
   tool_arguments: "The arguments are not valid: {reason}"
   tool_cut: "[Cut: {shown} of {total} characters are shown.]"
   coworker_unknown: There is no coworker "{name}". The coworkers are {names}.
@@ -61,6 +64,7 @@ prompts:
   small_intent: |-
     Is this message chat (a greeting or thanks), a question, or an action (a request to do something)?
     Reply in JSON.
+  small_data: Sum this up in JSON.
   small_text: "Text:"
   small_question: "Question:"
   small_execution: Answer with the sentence of the text that says it.

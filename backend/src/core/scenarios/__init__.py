@@ -1,0 +1,1 @@
+"""Scenarios: ready-made set-ups of the crew. This package only loads and checks them."""

@@ -1,0 +1,132 @@
+"""Read and check the scenario folder. Nothing is cached, so an edit shows at once."""
+
+import os
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..config.folder import STATIC_ROOT, config_file
+from ..config.schema import suggest, validate
+from ..config.settings import Settings, load_settings
+from ..config.yaml_reader import Document, read_yaml
+from ..errors import Problem, ScenarioNotFound, UsageError
+from .config import ScenarioConfig
+
+PathLike = str | os.PathLike[str]
+
+MAX_FILES = 1000
+
+
+@dataclass(frozen=True)
+class ValidationResult:
+    errors: tuple[Problem, ...] = ()
+    warnings: tuple[Problem, ...] = ()
+    """Such as a tool that does not exist: the scenario can still be shown and run."""
+
+    @property
+    def valid(self) -> bool:
+        return not self.errors
+
+
+class ScenarioList(list[ScenarioConfig]):
+    """The valid scenarios, in the order of their files' names, and what is wrong with the rest."""
+
+    def __init__(self, scenarios: Iterable[ScenarioConfig] = ()) -> None:
+        super().__init__(scenarios)
+        self.errors: list[Problem] = []
+        self.warnings: list[Problem] = []
+        self._broken: dict[str, list[Problem]] = {}
+
+
+def list_scenarios(config_dir: PathLike | None = None) -> ScenarioList:
+    """A bad file or a missing folder raises nothing: see the list's `errors`."""
+    settings, found = load_settings(config_dir=config_dir), ScenarioList()
+    folder, allowed = scenario_folder(settings), _allowed_tools(settings)
+    try:
+        paths = sorted(p for p in folder.iterdir() if p.suffix.lower() in (".yaml", ".yml"))
+    except OSError as error:
+        found.errors.append(
+            Problem(str(folder), 0, "", f"the scenario folder cannot be read: {error.strerror}.")
+        )
+        return found
+    if len(paths) > MAX_FILES:
+        found.errors.append(Problem(str(folder), 0, "", f"only {MAX_FILES} scenarios are read."))
+    first_files: dict[str, str] = {}
+    # Editors leave hidden copies, such as .#name.yaml.
+    for path in (path for path in paths[:MAX_FILES] if not path.name.startswith(".")):
+        document = read_yaml(path)
+        scenario, result = _checked(document, allowed)
+        found.errors += result.errors
+        found.warnings += result.warnings
+        if scenario is None:
+            named = document.data.get("id") if isinstance(document.data, dict) else None
+            found._broken[named if isinstance(named, str) else path.stem] = list(result.errors)
+        elif (first := first_files.setdefault(scenario.id, path.name)) != path.name:
+            message = f'"{scenario.id}" is already the id of {first}, which is kept. Change one.'
+            found.errors.append(document.problem(("id",), message))
+        else:
+            found.append(scenario)
+    return found
+
+
+def get_scenario(scenario_id: str, config_dir: PathLike | None = None) -> ScenarioConfig:
+    found = list_scenarios(config_dir)
+    for scenario in found:
+        if scenario.id == scenario_id:
+            return scenario
+    shown = str(scenario_id)[:64]
+    if problems := found._broken.get(shown):
+        raise ScenarioNotFound(
+            "\n".join((f'The scenario "{shown}" is invalid:', *map(str, problems)))
+        )
+    raise ScenarioNotFound(
+        f'There is no scenario "{shown}".{suggest(shown, (s.id for s in found))}'
+    )
+
+
+def validate_scenario(
+    config: Mapping[str, Any], config_dir: PathLike | None = None
+) -> ValidationResult:
+    """Check the fields, their types, the output type, and the tools against tools.yaml."""
+    data = dict(config) if isinstance(config, Mapping) else config
+    allowed = _allowed_tools(load_settings(config_dir=config_dir))
+    return _checked(Document("<scenario>", data), allowed)[1]
+
+
+def scenario_folder(settings: Settings) -> Path:
+    if settings.scenario_config_dir:
+        return settings.scenario_config_dir
+    if (own := settings.config_dir) and ((own / "scenarios").is_dir() or not own.is_dir()):
+        return own / "scenarios"
+    return STATIC_ROOT / "scenarios"
+
+
+def _checked(
+    document: Document, allowed: Collection[str]
+) -> tuple[ScenarioConfig | None, ValidationResult]:
+    scenario, warnings = validate(document, ScenarioConfig), []
+    if scenario is None or document.problems:
+        return None, ValidationResult(tuple(sorted(document.problems, key=lambda p: p.line)))
+    scenario._document = document
+    for index, name in enumerate(scenario.tools):
+        if name not in allowed:
+            message = (
+                f'the tool "{name}" is not in tools.yaml, so each run records an error for it.'
+            )
+            warnings.append(document.problem(("tools", index), message + suggest(name, allowed)))
+    if (samples := scenario.samples_path) and not samples.exists():
+        warnings.append(
+            document.problem(("rag", "samples"), f'there is no "{scenario.rag.samples}".')
+        )
+    return scenario, ValidationResult((), tuple(warnings))
+
+
+def _allowed_tools(settings: Settings) -> Collection[str]:
+    """The template loader reports what is wrong with that file."""
+    try:
+        data = read_yaml(config_file(settings.config_dir, "crewai/tools.yaml")).data
+    except UsageError:
+        return ()
+    tools = data.get("tools") if isinstance(data, dict) else None
+    return tools if isinstance(tools, dict) else ()

@@ -1,0 +1,146 @@
+"""A scenario applied to the crew: each field has its effect."""
+
+import json
+import sqlite3
+
+import pytest
+
+from core.agent.crewai.sources import scenario_knowledge
+from core.config.settings import load_settings
+from crewyard import ModelOutputError, create_crew, get_scenario, list_scenarios
+from support.crews import agent_of, config_folder, edit, text_of, three_agents
+from support.model_server import Reply
+
+TRIAGE = {"category": "outage", "priority": "P1", "team": "engineering", "summary": "Down"}
+ACCESS = "How do I get access to a production system?"
+
+
+def with_data(data, **replies):
+    inner = three_agents(**replies)
+
+    def handler(body):
+        if agent_of(body) != "organization":
+            return inner(body)
+        return Reply(json.dumps({"response": "It is P1, and High.", "data": data}))
+
+    return handler
+
+
+@pytest.fixture
+def qa(tmp_path):
+    return config_folder(tmp_path) / "scenarios/1_knowledge_qa.yaml"
+
+
+def run(qa, message=ACCESS, **options):
+    return create_crew(config_dir=qa.parent.parent, scenario="knowledge_qa").run(message, **options)
+
+
+def test_the_system_prompt_is_composed_unless_one_is_given(model_server, qa):
+    model_server.handler = three_agents("question")
+    edit(qa, "Base every answer", "Keep {braces}. Base every answer")
+    run(qa)
+    _, execution, organization = model_server.requests
+    system = execution["messages"][0]["content"]
+    assert all(text in system for text in ("base expert", "Keep {braces}.", "from the knowledge"))
+    assert [each["function"]["name"] for each in execution["tools"]] == ["generate_action_items"]
+    assert "Keep {braces}." in text_of(organization)
+    edit(qa, 'system_prompt: ""', 'system_prompt: "Only this."')
+    run(qa)
+    assert model_server.requests[4]["messages"][0]["content"] == "Only this."
+
+
+def test_rag_and_audit(model_server, qa, home):
+    model_server.handler = three_agents("question", answer="Open a request in the access portal.")
+    assert run(qa).citations[0].source_ref.startswith("procedures.md:")
+    edit(qa, "top_k: 5", "top_k: 1")
+    run(qa)
+    edit(qa, "rag:\n  enabled: true", "rag:\n  enabled: false")
+    edit(qa, "audit:\n  enabled: true", "audit:\n  enabled: false")
+    assert run(qa).citations == []
+    with sqlite3.connect(home / "crewyard.db") as connection:
+        rows = connection.execute("SELECT record FROM crewyard_audit ORDER BY id").fetchall()
+    many, one = (len(json.loads(record)["snippets"]) for (record,) in rows)
+    assert many > one == 1
+
+
+def test_each_tenant_has_its_own_collection_and_a_removed_sample_stays_removed(model_server, qa):
+    model_server.handler = three_agents("question")
+    scenario = get_scenario("knowledge_qa", qa.parent.parent)
+    acme = scenario_knowledge(scenario, "acme", load_settings())
+    for file in acme.files():
+        acme.remove(file.file)
+    assert run(qa, tenant_id="acme").grounding == "not_found"
+    assert run(qa, tenant_id="globex").grounding == "supported"
+
+
+def test_a_tool_that_does_not_exist_is_recorded_as_an_error(model_server, qa):
+    model_server.handler = three_agents("question")
+    edit(qa, "tools: [generate_action_items]", "tools: [teleport]")
+    result = run(qa)
+    [call] = result.tool_calls
+    assert (result.status, call.name, call.status) == ("completed", "teleport", "failed")
+    assert "not in tools.yaml" in call.error
+
+
+def test_the_output_has_a_validated_shape(model_server):
+    crew = create_crew(scenario="ticket_triage")
+    model_server.handler = with_data(TRIAGE)
+    assert crew.run("Which priority has a ticket about an outage?").data == TRIAGE
+    assert model_server.requests[-1]["response_format"]["json_schema"]["strict"] is True
+    model_server.handler = with_data({**TRIAGE, "priority": "ASAP"})
+    with pytest.raises(ModelOutputError, match=r"data\.priority"):
+        crew.run("The site is down")
+    model_server.handler = three_agents("chat")
+    assert crew.run("hi").data is None
+
+
+async def test_a_ticket_is_filed_once_it_is_approved(model_server, home):
+    ticket = {"title": "Down", "team": "engineering", "priority": "P1"}
+    model_server.handler = with_data(TRIAGE, calls=[("create_ticket", ticket)])
+    crew = create_crew(scenario="ticket_triage")
+    paused = await crew.arun("File a ticket")
+    assert (paused.status, (home / "tickets.jsonl").exists()) == ("awaiting_approval", False)
+    events = [event async for event in crew.stream_resume(paused.run_id, approve=True)]
+    assert "".join(event.text for event in events) == "It is P1, and High."
+    [filed] = map(json.loads, (home / "tickets.jsonl").read_text().splitlines())
+    assert filed["id"] in events[-1].result.tool_calls[0].output
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_every_example_finds_its_sample_documents(language):
+    for scenario in (s.localized(language) for s in list_scenarios() if s.rag.enabled):
+        knowledge = scenario_knowledge(scenario, None, load_settings())
+        for example in (
+            e for e in scenario.examples if "create_ticket" not in scenario.tools or e[-1] in "?？"
+        ):
+            best = knowledge.search(example).snippets[0]
+            assert (best.low_confidence, best.text.isascii()) == (False, language == "en"), example
+
+
+def test_the_commands(model_server, cli, qa):
+    model_server.handler = with_data(TRIAGE)
+    assert "ticket_triage" in cli("scenarios").out
+    assert 'priority: "P1"' in cli("run", "It is down", "--scenario", "ticket_triage").out
+    explained = cli("explain", "It is down", "--scenario", "ticket_triage").out
+    assert "3_ticket_triage.yaml:18 agent.goal" in explained
+    assert "Nothing is edited" in cli("whatif").err
+    edit(qa.with_name("3_ticket_triage.yaml"), "Support dispatcher", "Desk clerk")
+    assert "expecting 1 model call" in cli("whatif").err
+    assert "Desk clerk" in text_of(model_server.requests[3])
+    edit(qa, "type: general_answer", "type: general")
+    assert cli("check", "--json", expect=2).json["errors"][0]["field"] == "output.type"
+
+
+def test_history_that_the_host_keeps(model_server):
+    model_server.handler = three_agents("chat")
+    create_crew().run("And you?", history=[("I am Dana.", "Hello, Dana.")])
+    assert "I am Dana.\nHello, Dana." in text_of(model_server.requests[0])
+
+
+@pytest.mark.local_model
+def test_a_scenario_runs_on_the_local_model(models_dir):
+    crew = create_crew(
+        model="local/HuggingFaceTB/SmolLM2-135M-Instruct", scenario="meeting_actions"
+    )
+    result = crew.run("List the actions: Priya will update the pricing page by Friday.")
+    assert (result.status, list(result.data)) == ("completed", ["items"])
