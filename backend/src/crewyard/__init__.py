@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from core.scenarios.loader import get_scenario as get_scenario
     from core.scenarios.loader import list_scenarios as list_scenarios
     from core.scenarios.loader import validate_scenario as validate_scenario
+    from core.runtime.server.app import create_app as create_app
     from core.thought.api import think as think
     from core.thought.knowledge import Knowledge as Knowledge
     from core.thought.result import Thought as Thought
@@ -80,6 +81,7 @@ _MODULES = {
     "get_scenario": "scenarios.loader",
     "list_scenarios": "scenarios.loader",
     "validate_scenario": "scenarios.loader",
+    "create_app": "runtime.server.app",
     "Thought": "thought.result",
     "think": "thought.api",
     "Knowledge": "thought.knowledge",

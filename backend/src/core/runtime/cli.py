@@ -6,7 +6,7 @@ import sys
 import typer
 
 from ..errors import CrewyardError, UsageError
-from .commands import catalog, knowledge, run, runs, scenarios, thought, workbench
+from .commands import catalog, knowledge, run, runs, scenarios, serve, thought, workbench
 from .console import err, plain, print_json
 
 app = typer.Typer(
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for module in (run, workbench, scenarios, catalog, runs, knowledge, thought):
+for module in (run, workbench, scenarios, catalog, runs, knowledge, thought, serve):
     module.register(app)
 
 

@@ -1,0 +1,99 @@
+"""Making, checking and revoking API keys, and the sign-ins that browsers get for them."""
+
+import hashlib
+import secrets
+import time
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, Row, delete, insert, select, update
+
+from ..errors import UsageError
+from .tables.keys import keys, sign_ins
+
+PREFIX = "cyk_"
+SIGN_IN_SECONDS = 14 * 86_400
+
+_LIVE = keys.c.revoked_at.is_(None)
+
+
+@dataclass(frozen=True, slots=True)
+class Key:
+    id: str
+    tenant_id: str
+    name: str
+    created_at: str
+    revoked_at: str | None
+
+
+def create_key(connection: Connection, tenant_id: str, name: str = "") -> tuple[Key, str]:
+    """The key's record, and the key itself, which cannot be had again."""
+    id = secrets.token_hex(6)
+    secret = f"{PREFIX}{id}_{secrets.token_hex(24)}"
+    row = {"id": id, "tenant_id": tenant_id, "name": name, "created_at": time.time()}
+    connection.execute(insert(keys).values(hash=_hash(secret), **row))
+    return _find(connection, id), secret
+
+
+def list_keys(connection: Connection, tenant_id: str | None = None) -> list[Key]:
+    query = select(keys).order_by(keys.c.created_at)
+    if tenant_id is not None:
+        query = query.filter_by(tenant_id=tenant_id)
+    return [_key(row) for row in connection.execute(query)]
+
+
+def revoke_key(connection: Connection, id_or_key: str) -> Key:
+    """The key itself will do, as it is what one has in hand after a leak."""
+    id = id_or_key.strip().removeprefix(PREFIX).partition("_")[0]
+    connection.execute(update(keys).where(keys.c.id == id, _LIVE).values(revoked_at=time.time()))
+    connection.execute(delete(sign_ins).filter_by(key_id=id))
+    return _find(connection, id)
+
+
+def has_had_keys(connection: Connection) -> bool:
+    return connection.scalar(select(keys.c.id).limit(1)) is not None
+
+
+def tenant_of_key(connection: Connection, secret: str) -> str | None:
+    return connection.scalar(select(keys.c.tenant_id).where(keys.c.hash == _hash(secret), _LIVE))
+
+
+def start_sign_in(connection: Connection, secret: str) -> str | None:
+    """A token for a cookie, so that the browser does not keep the key. None for a wrong key."""
+    key_id = connection.scalar(select(keys.c.id).where(keys.c.hash == _hash(secret), _LIVE))
+    if key_id is None:
+        return None
+    token, now = secrets.token_hex(24), time.time()
+    connection.execute(delete(sign_ins).where(sign_ins.c.expires_at < now))
+    row = {"hash": _hash(token), "key_id": key_id, "expires_at": now + SIGN_IN_SECONDS}
+    connection.execute(insert(sign_ins).values(row))
+    return token
+
+
+def tenant_of_sign_in(connection: Connection, token: str) -> str | None:
+    query = select(keys.c.tenant_id).join(sign_ins, sign_ins.c.key_id == keys.c.id)
+    current = sign_ins.c.expires_at > time.time()
+    return connection.scalar(query.where(sign_ins.c.hash == _hash(token), current, _LIVE))
+
+
+def end_sign_in(connection: Connection, token: str) -> None:
+    connection.execute(delete(sign_ins).filter_by(hash=_hash(token)))
+
+
+def _hash(secret: str) -> str:
+    """A secret is 192 random bits, so a slow hash would add nothing."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def _find(connection: Connection, id: str) -> Key:
+    if (row := connection.execute(select(keys).filter_by(id=id)).first()) is None:
+        raise UsageError(f'There is no key "{id[:12]}". See: crewyard keys list')
+    return _key(row)
+
+
+def _key(row: Row) -> Key:
+    revoked_at = row.revoked_at and _moment(row.revoked_at)
+    return Key(row.id, row.tenant_id, row.name, _moment(row.created_at), revoked_at)
+
+
+def _moment(seconds: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))

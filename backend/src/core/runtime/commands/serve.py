@@ -1,0 +1,130 @@
+"""`serve`, `mcp` and `keys`."""
+
+import contextlib
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ...config.settings import DEFAULT_TENANT
+from ...errors import UsageError
+from ..console import err, out, plain, print_json, print_rows
+from ..crews import crew_for
+from ..options import App, Config, Json, Model, Tenant, settings_for
+
+if TYPE_CHECKING:
+    from ...db.database import Database
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(serve)
+    app.command()(mcp)
+    keys = typer.Typer(help="Make and revoke the server's keys.", no_args_is_help=True)
+    keys.command()(create)
+    keys.command("list")(list_keys)
+    keys.command()(revoke)
+    app.add_typer(keys, name="keys")
+
+
+def serve(
+    host: Annotated[str, typer.Option(help="Any but a loopback address needs keys.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65_535, help="0 takes a free one.")] = 8000,
+    config: Config = None,
+    model: Model = None,
+    app: App = None,
+) -> None:
+    """Serve the web app and the HTTP API."""
+    from ..server.app import create_app, require_extra
+
+    require_extra()
+    from ..server import serving
+
+    def announce(address: str, models: list[str]) -> None:
+        err.print(plain(f"Serving on {address} with {', '.join(models)}. Ctrl-C stops it."))
+
+    with contextlib.suppress(KeyboardInterrupt):
+        serving.serve(create_app(**_set_up(config, model, app)), host, port, announce)
+
+
+def mcp(config: Config = None, model: Model = None, app: App = None, tenant: Tenant = None) -> None:
+    """Offer the scenarios and knowledge search as MCP tools, on stdin and stdout."""
+    from ..server.library import Library
+    from ..server.mcp import serve_stdio
+
+    # What a tool prints would break the protocol.
+    wire = sys.stdout.buffer
+    with contextlib.redirect_stdout(sys.stderr), contextlib.suppress(KeyboardInterrupt):
+        serve_stdio(Library(**_set_up(config, model, app)), _tenant(tenant), wire)
+
+
+def create(
+    tenant: Tenant = None,
+    name: Annotated[str, typer.Option(help="A note of who has it.")] = "",
+    as_json: Json = False,
+) -> None:
+    """Make a key for a tenant. From then on, the server needs a key on loopback too."""
+    from ...agent.crewai.request import check_id
+    from ...db.keys import create_key
+
+    check_id("--name", name or None)
+    with _database().write(durable=True) as connection:
+        key, secret = create_key(connection, _tenant(tenant), name)
+    if as_json:
+        return print_json({"key": secret, **asdict(key)})
+    out.print(secret)
+    return err.print(f'Key {key.id}, for the tenant "{key.tenant_id}". It is not shown again.')
+
+
+def list_keys(tenant: Tenant = None, as_json: Json = False) -> None:
+    """List the keys, without their secrets."""
+    from ...db import keys
+
+    with _database().read() as connection:
+        found = keys.list_keys(connection, None if tenant is None else _tenant(tenant))
+    if as_json:
+        return print_json(found)
+    if not found:
+        return out.print("No keys.")
+    return print_rows(
+        ("Id", "Tenant", "Name", "Created", "Revoked"),
+        ((k.id, k.tenant_id, k.name, k.created_at, k.revoked_at or "") for k in found),
+    )
+
+
+def revoke(
+    key_id: Annotated[str, typer.Argument(metavar="ID", help="The key's id, or the key itself.")],
+    as_json: Json = False,
+) -> None:
+    """End a key, and every browser's sign-in with it. The server stays closed after the last."""
+    from ...db.keys import revoke_key
+
+    if not key_id.strip().isprintable():
+        raise UsageError("That is not a key's id. See: crewyard keys list")
+    with _database().write(durable=True) as connection:
+        key = revoke_key(connection, key_id)
+    return print_json(key) if as_json else out.print(f"Revoked {key.id}.")
+
+
+def _set_up(config: Path | None, model: str | None, app: str | None) -> dict[str, Any]:
+    # tools.yaml may name the project's own modules.
+    sys.path.append(str(Path.cwd()))
+    if app is None:
+        return {"config_dir": settings_for(config).config_dir, "model": model}
+    return {"config_dir": config, "model": model, "crew": crew_for(None, app)}
+
+
+def _tenant(given: str | None) -> str:
+    from ...agent.crewai.request import check_id
+
+    check_id("--tenant", given)
+    if given is not None and given != given.strip():
+        raise UsageError("--tenant must not begin or end with a space.")
+    return given or DEFAULT_TENANT
+
+
+def _database() -> "Database":
+    from ...config.initial.init_data import open_database
+
+    return open_database(settings_for())

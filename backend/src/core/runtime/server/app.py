@@ -1,0 +1,46 @@
+"""`create_app`. This module imports without the `server` extra, so that `import *` works."""
+
+import os
+from collections.abc import Iterable
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+from ...errors import MissingExtraError
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
+
+    from ...agent.crewai.crew import Crew
+    from ...llm.chat import ChatModel
+
+_EXTRA = ("fastapi", "jinja2", "prometheus_client", "python_multipart", "uvicorn")
+
+
+def require_extra() -> None:
+    if not all(map(find_spec, _EXTRA)):
+        raise MissingExtraError("The server", "server")
+
+
+def create_app(
+    *,
+    config_dir: str | os.PathLike[str] | None = None,
+    database_url: str | None = None,
+    model: "str | ChatModel | None" = None,
+    tools: Iterable[Any] = (),
+    crew: "Crew | None" = None,
+) -> "FastAPI":
+    """The API and the web app, to serve or to mount under any prefix. It needs no lifespan.
+
+    The first four arguments are `create_crew`'s, for every crew that the server builds. `crew`
+    answers requests that name no scenario, and lends the scenarios its tools, budgets, model,
+    config folder and database.
+    """
+    require_extra()
+    from ...agent.crewai.bridge import host_preserved
+
+    # numpy adds warning filters as it is imported.
+    with host_preserved():
+        from .assembly import assemble
+        from .service import Service
+
+    return assemble(Service(config_dir, database_url, model, tools, crew))

@@ -1,0 +1,119 @@
+"""`crewyard mcp`: the scenarios and knowledge search, as tools for another program's model.
+
+There is no tool that approves a paused run: that is for a person.
+"""
+
+import io
+from importlib.metadata import version
+from typing import Any, BinaryIO, Literal
+
+import anyio
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from ...agent.crewai.request import MAX_MESSAGE_CHARS
+from ...config.hashing import digest
+from ...config.schema import describe_faults, suggest
+from ...errors import UsageError
+from ...knowledge.routing import Mode
+from .library import Library, Offer
+from .public import public_failure, public_result
+
+SEARCH = "search_knowledge"
+
+_MAX_NAME_CHARS = 64
+
+
+class Ask(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    message: str = Field(max_length=MAX_MESSAGE_CHARS, description="The request, in full.")
+    session_id: str | None = Field(
+        default=None, description="Calls with the same id are one conversation."
+    )
+    inputs: dict[str, Any] | None = Field(
+        default=None, description="Values for the crew's placeholders, if it has any."
+    )
+
+
+class Search(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    query: str = Field(max_length=MAX_MESSAGE_CHARS)
+    collection: str = "default"
+    mode: Literal["auto"] | Mode = "auto"
+    top_k: int = Field(default=5, ge=1, le=100)
+
+
+def serve_stdio(library: Library, tenant_id: str, wire: BinaryIO) -> None:
+    """Until stdin closes."""
+    server = Server("crewyard", version("crewyard"))
+
+    @server.list_tools()
+    async def list_tools() -> list[types.Tool]:
+        return await library.blocking(_tools, library)
+
+    @server.call_tool(validate_input=False)
+    async def call_tool(name: str, arguments: dict[str, Any]) -> Any:
+        try:
+            return (await _call(library, tenant_id, name, arguments)).model_dump(mode="json")
+        except Exception as error:
+            failure = public_failure(error, library.settings)
+            run = f" (run {failure.run_id})" if failure.run_id else ""
+            text = types.TextContent(type="text", text=f"{failure.code}: {failure.message}{run}")
+            return types.CallToolResult(content=[text], isError=True)
+
+    async def run() -> None:
+        stdout = anyio.wrap_file(io.TextIOWrapper(wire, encoding="utf-8"))
+        async with stdio_server(stdout=stdout) as streams:
+            await server.run(*streams, server.create_initialization_options())
+
+    anyio.run(run)
+
+
+def _tools(library: Library) -> list[types.Tool]:
+    tools = [
+        types.Tool(
+            name=_name(offer),
+            title=offer.name,
+            description=offer.description,
+            inputSchema=Ask.model_json_schema(),
+        )
+        for offer in library.offers()
+    ]
+    collections = dict.fromkeys(s.collection for s in library.scenarios() if s.rag.enabled)
+    search = types.Tool(
+        name=SEARCH,
+        description="Find passages in a collection of documents, each with its source and score. "
+        f"Collections include: {', '.join(['default', *collections])}.",
+        inputSchema=Search.model_json_schema(),
+        annotations=types.ToolAnnotations(readOnlyHint=True),
+    )
+    return [*tools, search]
+
+
+async def _call(library: Library, tenant_id: str, name: str, given: dict[str, Any]) -> BaseModel:
+    if name == SEARCH:
+        return await library.blocking(library.search, tenant_id, **_checked(Search, given))
+    offers = {_name(offer): offer for offer in await library.blocking(library.offers)}
+    if name not in offers:
+        shown = name[:_MAX_NAME_CHARS]
+        raise UsageError(f'There is no tool "{shown}".{suggest(shown, [*offers, SEARCH])}')
+    arguments = _checked(Ask, given)
+    crew = await library.crew(offers[name].scenario)
+    return public_result(await crew.arun(tenant_id=tenant_id, **arguments))
+
+
+def _checked(shape: type[BaseModel], given: dict[str, Any]) -> dict[str, Any]:
+    try:
+        return dict(shape.model_validate(given))
+    except ValidationError as error:
+        raise UsageError(describe_faults(error)) from None
+
+
+def _name(offer: Offer) -> str:
+    """Models' providers take only ASCII names."""
+    fits = offer.id.isascii() and offer.id != SEARCH
+    return offer.id if fits else f"scenario_{digest(offer.id)[:8]}"

@@ -1,0 +1,1 @@
+"""The API. A route parses, calls the library, and returns."""

@@ -1,0 +1,62 @@
+"""`crewyard serve`: the app on uvicorn."""
+
+import asyncio
+import os
+import socket
+from collections.abc import Callable
+
+import uvicorn
+from fastapi import FastAPI
+
+from ...db.database import Database
+from ...db.keys import list_keys
+from ...errors import UsageError
+from .addresses import is_loopback
+
+_BACKLOG = 2048
+_SHUTDOWN_SECONDS = 10
+
+
+def require_keys_for(host: str, database: Database) -> None:
+    if is_loopback(host):
+        return
+    with database.read() as connection:
+        if all(key.revoked_at for key in list_keys(connection)):
+            raise UsageError(
+                f'Other machines can reach "{host}", so serving on it needs a key. '
+                "Make one with: crewyard keys create"
+            )
+
+
+def serve(app: FastAPI, host: str, port: int, announce: Callable[[str, list[str]], None]) -> None:
+    """Until Ctrl-C or SIGTERM. `announce` is given the address and the models."""
+    service = app.state.service
+    require_keys_for(host, service.database)
+    with _listen(host, port) as listener:
+        # Now, so that a fault in the YAML stops the start, and no request waits for the imports.
+        crew = asyncio.run(service.crew(None))
+        name = f"[{host}]" if ":" in host else host
+        announce(f"http://{name}:{listener.getsockname()[1]}", sorted(set(crew.models.values())))
+        config = uvicorn.Config(
+            app,
+            log_level="warning",
+            # Addresses hold the names of users' documents.
+            access_log=False,
+            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+        )
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
+    except (OSError, TypeError) as error:
+        known = isinstance(error, OSError) and (error.errno or 0) > 0
+        reason = os.strerror(error.errno) if known else "there is no such address"
+        raise UsageError(
+            f"Cannot listen on {host}, port {port}: {reason}. Choose another --host or --port."
+        ) from None
+    # Connections inherit it. asyncio sets it only on sockets that it made itself.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
