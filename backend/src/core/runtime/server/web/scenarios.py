@@ -1,0 +1,88 @@
+"""The list of scenarios, and each one's overview and documents."""
+
+import re
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Request, Response
+
+from ....errors import Problem
+from ....knowledge.formats import READERS
+from ....scenarios.config import ScenarioConfig
+from .. import documents
+from ..access import TenantDep
+from ..limits import MB
+from ..public import public_problem
+from ..routes.bodies import Id
+from ..service import ServiceDep
+from .page import render, words_for
+
+router = APIRouter()
+
+# The reader's messages are in English. Each kind has words under `problems`.
+_KINDS = {
+    "syntax": r"invalid YAML",
+    "unreadable": r"the file ",
+    "duplicate": r".* is already the id of ",
+    "missing": r"is (missing|empty)\.",
+    "unknown": r"unknown key ",
+    "tool": r"the tool ",
+}
+
+
+async def _scenario(
+    scenario_id: Id, request: Request, service: ServiceDep, _: TenantDep
+) -> ScenarioConfig:
+    found = await service.blocking(service.scenario, scenario_id)
+    return found.localized(words_for(request).language)
+
+
+ScenarioDep = Annotated[ScenarioConfig, Depends(_scenario)]
+
+
+@router.get("/")
+async def home_page(request: Request, service: ServiceDep, _: TenantDep) -> Response:
+    found, language = await service.blocking(service.scenarios), words_for(request).language
+    return await service.blocking(
+        render,
+        request,
+        "home.html",
+        scenarios=[scenario.localized(language) for scenario in found],
+        errors=[public_problem(problem, service.settings) for problem in found.errors],
+        warnings=[public_problem(problem, service.settings) for problem in found.warnings],
+        problem_kind=_kind,
+    )
+
+
+@router.get("/scenarios/{scenario_id}/")
+async def scenario_page(
+    request: Request, service: ServiceDep, scenario: ScenarioDep, session: Id | None = None
+) -> Response:
+    return await service.blocking(
+        render, request, "scenario.html", scenario=scenario, session=session
+    )
+
+
+@router.get("/scenarios/{scenario_id}/documents/")
+async def documents_page(
+    request: Request,
+    service: ServiceDep,
+    tenant: TenantDep,
+    scenario: ScenarioDep,
+    session: Id | None = None,
+) -> Response:
+    return await service.blocking(
+        render,
+        request,
+        "documents.html",
+        scenario=scenario,
+        session=session,
+        files=await service.blocking(documents.listed, service, scenario.id, tenant),
+        suffixes=list(READERS),
+        max_bytes=service.settings.max_upload_mb * MB,
+    )
+
+
+def _kind(problem: Problem) -> str:
+    if not problem.line:
+        return "folder"
+    return next((kind for kind, sign in _KINDS.items() if re.match(sign, problem.message)), "value")

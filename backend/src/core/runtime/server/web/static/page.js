@@ -1,0 +1,102 @@
+// What every page shares: words, requests, announcements, dialogs and local times.
+
+export const words = JSON.parse(document.getElementById("words").textContent);
+export const root = document.documentElement.dataset.root;
+
+export class Failure extends Error {
+  constructor({ code, message = "", run_id = null }) {
+    super(message);
+    this.code = code;
+    this.runId = run_id;
+  }
+
+  /** The API's error in a response's body, which a proxy may have replaced with its own. */
+  static from(body) {
+    try {
+      return new Failure(JSON.parse(body).error);
+    } catch {
+      return new Failure({ code: "error" });
+    }
+  }
+}
+
+/** A step, status or error that we have no words for stands as it is. */
+export function wordFor(section, name, otherwise = name) {
+  return Object.hasOwn(words[section], name) ? words[section][name] : otherwise;
+}
+
+export function explain(error) {
+  if (!(error instanceof Failure)) return { title: words.errors.network, detail: "" };
+  return { title: wordFor("errors", error.code, words.errors.error), detail: error.message };
+}
+
+export function failureNotice(error) {
+  const notice = copyOf("failure");
+  const { title, detail } = explain(error);
+  notice.children[0].textContent = title;
+  notice.children[1].textContent = detail;
+  announce(title);
+  return notice;
+}
+
+export async function request(url, { json, ...options } = {}) {
+  const headers = { Accept: "application/json" };
+  if (json !== undefined) {
+    options = { method: "POST", body: JSON.stringify(json), ...options };
+    headers["Content-Type"] = "application/json";
+  }
+  const response = await fetch(url, { ...options, headers });
+  if (!response.ok) throw Failure.from(await response.text());
+  return response;
+}
+
+/** HTML that the server rendered and escaped. No other text is ever parsed as markup. */
+export async function fetchHtml(url, options) {
+  const holder = document.createElement("template");
+  holder.innerHTML = await (await request(url, options)).text();
+  showLocalTimes(holder.content);
+  return holder.content;
+}
+
+/** Returns a function that takes server-sent text, in pieces cut anywhere. */
+export function eventReader(onEvent) {
+  let rest = "";
+  return (text) => {
+    const blocks = (rest + text).split(/\r?\n\r?\n/);
+    rest = blocks.pop();
+    for (const block of blocks) {
+      const lines = block.split(/\r?\n/);
+      const field = (name) => lines.filter((line) => line.startsWith(name)).map((line) => line.slice(name.length));
+      const [type] = field("event:");
+      if (type) onEvent(type.trim(), JSON.parse(field("data:").join("\n")));
+    }
+  };
+}
+
+export function copyOf(templateId) {
+  return document.getElementById(templateId).content.firstElementChild.cloneNode(true);
+}
+
+export function announce(text) {
+  document.getElementById("announcer").textContent = text;
+}
+
+function showLocalTimes(within) {
+  const { lang } = document.documentElement;
+  const locale = navigator.languages.find((name) => name.slice(0, 2) === lang.slice(0, 2)) ?? lang;
+  const format = new Intl.DateTimeFormat(locale, { dateStyle: "medium", timeStyle: "short" });
+  for (const time of within.querySelectorAll("time[datetime]")) {
+    time.textContent = format.format(new Date(time.dateTime));
+  }
+}
+
+showLocalTimes(document);
+
+document.addEventListener("click", ({ target, clientX: x, clientY: y }) => {
+  const opener = target.closest("[data-opens]");
+  if (opener) document.getElementById(opener.dataset.opens).showModal();
+  if (target instanceof HTMLDialogElement) {
+    const box = target.getBoundingClientRect();
+    if (x < box.left || x > box.right || y < box.top || y > box.bottom) target.close();
+  }
+});

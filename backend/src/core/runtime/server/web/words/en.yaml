@@ -1,0 +1,277 @@
+# Every language has the same keys. "one|many" goes by {n}.
+
+app:
+  skip: Skip to the content
+  sections: Sections
+  scenarios: Scenarios
+  runs: Runs
+  other_language: 中文
+  tenant: Tenant
+  sign_out: Sign out
+  close: Close
+  cancel: Cancel
+  details: Details
+  "yes": "Yes"
+  "no": "No"
+  none: None
+  home: Back to the scenarios
+  needs_script: This page needs JavaScript.
+
+sign_in:
+  title: Sign in
+  lead: Your key decides whose documents and runs you see.
+  key: Access key
+  wrong: That key is not valid. It may be mistyped, or have been revoked.
+  help: "Whoever runs this server can make one with:"
+
+home:
+  lead: Each is a crew set up for one kind of work, with its own instructions, tools and documents.
+  empty: There is no scenario to show. Add a YAML file to the scenario folder, and reload.
+  errors: "{n} scenario file could not be loaded|{n} scenario files could not be loaded"
+  folder: The scenario folder could not be loaded
+  warnings: "{n} warning about scenarios that still load|{n} warnings about scenarios that still load"
+  line: line {line}
+
+problems:
+  folder: The folder is missing, cannot be read, or has too many files.
+  syntax: The file is not valid YAML.
+  unreadable: The file cannot be read.
+  duplicate: Another scenario has this id. The first is kept.
+  missing: A required field is missing.
+  unknown: This field is not known.
+  tool: This tool does not exist, so runs record an error for it.
+  value: This value cannot be used.
+
+scenario:
+  chat: Chat
+  documents: Documents
+  overview: Overview
+  start: Start a chat
+  questions: Good for
+  rag_on: Retrieval on
+  rag_off: Retrieval off
+  tool_count: "{n} tool|{n} tools"
+  agent: Agent
+  role: Role
+  goal: Goal
+  instructions: Instructions
+  system_prompt: System prompt
+  system_prompt_used: The model gets this in place of the role, goal and instructions.
+  settings: Settings
+  id: Id
+  rag: Retrieval
+  collection: Collection
+  top_k: Passages per search
+  tools: Tools
+  output: Output
+  audit: Audit
+
+chat:
+  conversations: Conversations
+  new: New conversation
+  no_conversations: Your conversations will be listed here.
+  log: Messages
+  welcome: How can the crew help?
+  examples: Examples to start from
+  message: Message
+  placeholder: Write a message
+  hint: Enter sends. Shift+Enter starts a new line. Esc stops an answer.
+  send: Send
+  stop: Stop
+  you: "You:"
+  crew: "The crew:"
+  steps: Steps
+  tools: Tools
+  sources: Sources
+  relevance: Relevance {percent}%
+  next: Next steps
+  approval: "{tool} needs your approval"
+  interrupted: "{tool} was interrupted, and may have taken effect. Run it again?"
+  approve: Approve
+  refuse: Refuse
+  reason: Reason, if you refuse
+  retry: Try again
+  running: This run has not ended yet.
+  view_run: View the run
+  earlier: Only the latest {n} messages are shown. The rest are under Runs.
+
+documents:
+  lead: The crew searches these and cites them. A file with the same name replaces the old one.
+  rag_off: Retrieval is off for this scenario, so it has no documents.
+  choose: Choose files, or drop them here
+  kinds: "{kinds}, up to {size} MB each"
+  count: "{n} file|{n} files"
+  file: File
+  passages: Passages
+  actions: Actions
+  remove: Remove
+  confirm: Remove this file?
+  confirm_detail: The crew will no longer find it. Past answers keep their citations.
+  empty: No documents yet.
+
+runs:
+  lead: What the crews did, and what it cost.
+  period: Last {n} days
+  calls: Model calls
+  input: Input tokens
+  output: Output tokens
+  tokens: Tokens
+  cost: Cost
+  chart: Tokens per day
+  chart_alt: A bar chart of tokens per day. The same figures follow as a table.
+  as_table: Show as a table
+  day: Day (UTC)
+  model: Model
+  unknown: A dash is a figure that a provider did not report, or a price that is not known.
+  latest: Latest runs
+  limit: Only the latest {n} are listed.
+  message: Message
+  no_message: (no message)
+  scenario: Scenario
+  status: Status
+  started: Started
+  any_scenario: All scenarios
+  any_status: All statuses
+  filter: Filter
+  empty: No runs to show.
+  run: Run
+  open_chat: Open the conversation
+  time: Time
+  timeline: Timeline
+  share: Share of the run's time
+  answer: Answer
+  reply: Reply
+  arguments: Arguments
+  result: Result
+  error: Error
+  tools_offered: Tools offered
+  token_count: "{tokens} tokens"
+
+thought:
+  task_type: Task type
+  slots: Details found
+  hypotheses: Hypotheses
+  gaps: Missing
+  search: Search
+  next_step: Next step
+  weak: low confidence
+
+steps:
+  before the crew: Preparation
+  intent: Intent
+  execution: Execution
+  organization: Organization
+
+calls:
+  model: Model call
+  tool: Tool
+  thought: Thought
+  history: Earlier messages
+
+roles:
+  system: System
+  user: User
+  assistant: Assistant
+  tool: Tool result
+
+# Of runs, steps and calls.
+status:
+  running: Running
+  started: Running
+  begun: Begun
+  new: Not started
+  completed: Completed
+  done: Completed
+  needs_clarification: Asked back
+  awaiting_approval: Awaiting approval
+  approved: Approved
+  paused: Paused
+  skipped: Skipped
+  refused: Refused
+  interrupted: Interrupted
+  failed: Failed
+  cancelled: Stopped
+
+grounding:
+  supported: Checked against the documents
+  quoted: Quoted from the documents
+  not_found: Not found in the documents
+
+outputs:
+  general_answer: General answer
+  action_items: Action items
+  document_review: Document review
+  ticket_triage: Ticket triage
+  risk_report: Risk report
+
+# Headings for structured answers and tools' arguments. Others are shown by their own names.
+fields:
+  items: Action items
+  task: Task
+  owner: Owner
+  due: Due
+  verdict: Verdict
+  findings: Findings
+  severity: Severity
+  issue: Issue
+  suggestion: Suggestion
+  category: Category
+  priority: Priority
+  team: Team
+  summary: Summary
+  level: Level
+  risks: Risks
+  risk: Risk
+  mitigation: Mitigation
+  title: Title
+  description: Description
+
+values:
+  low: Low
+  medium: Medium
+  high: High
+  approve: Approve
+  revise: Revise
+  reject: Reject
+
+script:
+  uploading: Uploading
+  indexing: Indexing
+  indexed: Indexed
+  partly_indexed: Indexed, with parts left out
+  removed: Removed
+  waiting: Waiting
+
+# By the error's code.
+errors:
+  error: Something went wrong.
+  internal: Something went wrong on the server. Its log says more.
+  network: The server could not be reached. Check the connection, and try again.
+  usage: That request cannot be carried out.
+  config: The configuration has errors. Run "crewyard check" to see them.
+  missing_extra: A part of Crewyard that this needs is not installed.
+  missing_key: The model provider's key is not set on the server.
+  run_not_found: There is no such run.
+  run_conflict: This run has moved on, perhaps in another window.
+  scenario_not_found: There is no such scenario, or its file is invalid.
+  storage: The database cannot be used right now.
+  model: The model gave no usable answer.
+  model_auth: The model provider refused the server's key.
+  model_output: The model's answer was cut short, or had the wrong shape.
+  timeout: The run took too long, and was stopped.
+  cancelled: Stopped.
+  budget_exceeded: The budget is used up.
+  guardrail: The answer broke one of this crew's rules.
+  tool_server: A tool server could not be reached.
+  unauthorized: You are no longer signed in. Reload the page to sign in again.
+  forbidden_host: The server does not answer to this address.
+  forbidden_origin: The server refused a request that seemed to come from another site.
+  forbidden_tenant: That belongs to another tenant.
+  not_found: There is no such page.
+  method_not_allowed: That cannot be done at this address.
+  too_large: That is over the size limit.
+  rate_limited: Too many requests. Wait a moment, and try again.
+  unsupported_type: This type of file cannot be read.
+  unreadable_document: No text could be read from this file.
+  document_not_found: There is no such document.
+  documents_disabled: This scenario does not use documents.

@@ -1,0 +1,274 @@
+# The same keys as en.yaml.
+
+app:
+  skip: 跳到正文
+  sections: 栏目
+  scenarios: 场景
+  runs: 运行记录
+  other_language: English
+  tenant: 租户
+  sign_out: 退出登录
+  close: 关闭
+  cancel: 取消
+  details: 详情
+  "yes": 是
+  "no": 否
+  none: 无
+  home: 返回场景列表
+  needs_script: 此页面需要启用 JavaScript。
+
+sign_in:
+  title: 登录
+  lead: 密钥决定你能看到哪个租户的文档和运行记录。
+  key: 访问密钥
+  wrong: 密钥无效，可能输入有误，或已被吊销。
+  help: 服务器管理员可用以下命令创建密钥：
+
+home:
+  lead: 每个场景都是为一类工作配置好的智能体团队，有各自的指令、工具和文档。
+  empty: 暂无可用场景。请在场景目录中添加 YAML 文件，然后刷新页面。
+  errors: 有 {n} 个场景文件无法加载
+  folder: 场景目录无法加载
+  warnings: 有 {n} 条警告，相关场景仍可使用
+  line: 第 {line} 行
+
+problems:
+  folder: 配置目录不存在、无法读取，或文件过多。
+  syntax: YAML 语法错误。
+  unreadable: 文件无法读取。
+  duplicate: 场景 ID 重复，已保留第一个。
+  missing: 缺少必填字段。
+  unknown: 未知字段。
+  tool: 工具不存在，运行时会记录工具错误。
+  value: 字段的值无效。
+
+scenario:
+  chat: 对话
+  documents: 文档
+  overview: 概览
+  start: 进入对话
+  questions: 适用题型
+  rag_on: RAG 已启用
+  rag_off: RAG 未启用
+  tool_count: "{n} 个工具"
+  agent: 智能体
+  role: 角色
+  goal: 目标
+  instructions: 指令
+  system_prompt: 系统提示词
+  system_prompt_used: 模型使用此提示词，而不是角色、目标和指令。
+  settings: 配置
+  id: ID
+  rag: RAG 检索
+  collection: 文档集合
+  top_k: 每次检索段落数
+  tools: 工具
+  output: 输出类型
+  audit: 审计
+
+chat:
+  conversations: 历史对话
+  new: 新对话
+  no_conversations: 你的对话会显示在这里。
+  log: 消息
+  welcome: 有什么可以帮你？
+  examples: 示例消息
+  message: 消息
+  placeholder: 输入消息
+  hint: Enter 发送，Shift+Enter 换行，Esc 停止回答。
+  send: 发送
+  stop: 停止
+  you: 你：
+  crew: 助手：
+  steps: 步骤
+  tools: 工具
+  sources: 引用来源
+  relevance: 相关度 {percent}%
+  next: 下一步
+  approval: "{tool} 需要你的批准"
+  interrupted: "{tool} 执行时中断，可能已经生效。要重新执行吗？"
+  approve: 批准
+  refuse: 拒绝
+  reason: 如拒绝，请填写原因
+  retry: 重试
+  running: 此运行尚未结束。
+  view_run: 查看运行详情
+  earlier: 仅显示最近 {n} 条消息，其余请到运行记录中查看。
+
+documents:
+  lead: 助手会检索并引用这些文档。上传同名文件会替换旧文件。
+  rag_off: 此场景未启用 RAG 检索，因此没有文档。
+  choose: 选择文件，或拖放到这里
+  kinds: "{kinds}，每个不超过 {size} MB"
+  count: "{n} 个文件"
+  file: 文件
+  passages: 段落数
+  actions: 操作
+  remove: 删除
+  confirm: 删除这个文件？
+  confirm_detail: 删除后助手将检索不到它，以往回答中的引用仍会保留。
+  empty: 还没有文档。
+
+runs:
+  lead: 查看每次运行做了什么，花了多少。
+  period: 最近 {n} 天
+  calls: 模型调用
+  input: 输入 Token
+  output: 输出 Token
+  tokens: Token
+  cost: 费用
+  chart: 每日 Token 用量
+  chart_alt: 每日 Token 用量柱状图，其后的表格列出相同数据。
+  as_table: 以表格显示
+  day: 日期（UTC）
+  model: 模型
+  unknown: 横线表示服务商未返回用量，或价格未知。
+  latest: 最近的运行
+  limit: 仅列出最近 {n} 条。
+  message: 消息
+  no_message: （无消息）
+  scenario: 场景
+  status: 状态
+  started: 开始时间
+  any_scenario: 全部场景
+  any_status: 全部状态
+  filter: 筛选
+  empty: 暂无运行记录。
+  run: 运行
+  open_chat: 打开对话
+  time: 耗时
+  timeline: 时间线
+  share: 占总耗时的比例
+  answer: 回答
+  reply: 模型回复
+  arguments: 参数
+  result: 结果
+  error: 错误
+  tools_offered: 可用工具
+  token_count: "{tokens} Token"
+
+thought:
+  task_type: 任务类型
+  slots: 已识别信息
+  hypotheses: 假设
+  gaps: 缺失信息
+  search: 检索
+  next_step: 下一步
+  weak: 低置信度
+
+steps:
+  before the crew: 准备
+  intent: 意图识别
+  execution: 执行
+  organization: 整理回答
+
+calls:
+  model: 模型调用
+  tool: 工具
+  thought: 思考
+  history: 历史消息
+
+roles:
+  system: 系统
+  user: 用户
+  assistant: 助手
+  tool: 工具结果
+
+status:
+  running: 运行中
+  started: 运行中
+  begun: 已开始
+  new: 未开始
+  completed: 已完成
+  done: 已完成
+  needs_clarification: 待澄清
+  awaiting_approval: 待批准
+  approved: 已批准
+  paused: 已暂停
+  skipped: 已跳过
+  refused: 已拒绝
+  interrupted: 已中断
+  failed: 失败
+  cancelled: 已停止
+
+grounding:
+  supported: 已对照文档核对
+  quoted: 引自文档原文
+  not_found: 文档中未找到
+
+outputs:
+  general_answer: 通用回答
+  action_items: 行动项
+  document_review: 文档审核
+  ticket_triage: 工单分诊
+  risk_report: 风险报告
+
+fields:
+  items: 行动项
+  task: 任务
+  owner: 负责人
+  due: 截止时间
+  verdict: 结论
+  findings: 发现的问题
+  severity: 严重程度
+  issue: 问题
+  suggestion: 建议
+  category: 类别
+  priority: 优先级
+  team: 团队
+  summary: 摘要
+  level: 等级
+  risks: 风险项
+  risk: 风险
+  mitigation: 应对措施
+  title: 标题
+  description: 描述
+
+values:
+  low: 低
+  medium: 中
+  high: 高
+  approve: 通过
+  revise: 需修改
+  reject: 不通过
+
+script:
+  uploading: 正在上传
+  indexing: 正在建立索引
+  indexed: 已入库
+  partly_indexed: 已入库，部分内容被跳过
+  removed: 已删除
+  waiting: 排队中
+
+errors:
+  error: 出错了。
+  internal: 服务器内部出错，详情请查看服务器日志。
+  network: 无法连接服务器，请检查网络后重试。
+  usage: 无法执行该请求。
+  config: 配置有误，请运行 crewyard check 查看。
+  missing_extra: 服务器未安装所需的 Crewyard 组件。
+  missing_key: 服务器未设置模型服务商的密钥。
+  run_not_found: 找不到该运行记录。
+  run_conflict: 该运行的状态已改变，可能已在其他窗口处理。
+  scenario_not_found: 场景不存在，或其配置文件无效。
+  storage: 数据库暂时不可用。
+  model: 模型没有给出可用的回答。
+  model_auth: 模型服务商拒绝了服务器的密钥。
+  model_output: 模型的回答被截断，或格式不正确。
+  timeout: 运行超时，已停止。
+  cancelled: 已停止。
+  budget_exceeded: 预算已用完。
+  guardrail: 回答违反了此场景的规则。
+  tool_server: 无法连接工具服务器。
+  unauthorized: 登录已失效，请刷新页面后重新登录。
+  forbidden_host: 服务器不接受通过此地址访问。
+  forbidden_origin: 请求似乎来自其他网站，已被服务器拒绝。
+  forbidden_tenant: 该内容属于其他租户。
+  not_found: 页面不存在。
+  method_not_allowed: 此地址不支持该操作。
+  too_large: 超出大小限制。
+  rate_limited: 请求过于频繁，请稍后重试。
+  unsupported_type: 不支持此文件类型。
+  unreadable_document: 无法从该文件中读取文本。
+  document_not_found: 文档不存在。
+  documents_disabled: 此场景不使用文档。
