@@ -145,4 +145,4 @@ class ToolError(Exception):
 
 
 class OutcomeUnknownError(ToolError):
-    """The call may have taken effect, so the model is not allowed to repeat it."""
+    """Raise this in a tool whose call may have taken effect, so that it is not made twice."""

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from core.errors import ModelAuthError as ModelAuthError
     from core.errors import ModelError as ModelError
     from core.errors import ModelOutputError as ModelOutputError
+    from core.errors import OutcomeUnknownError as OutcomeUnknownError
     from core.errors import RunCancelledError as RunCancelledError
     from core.errors import RunConflictError as RunConflictError
     from core.errors import RunNotFoundError as RunNotFoundError
@@ -33,12 +34,12 @@ if TYPE_CHECKING:
     from core.errors import ToolError as ToolError
     from core.errors import ToolServerError as ToolServerError
     from core.errors import UsageError as UsageError
+    from core.runtime.server.app import create_app as create_app
     from core.scenarios.config import ScenarioConfig as ScenarioConfig
     from core.scenarios.loader import ValidationResult as ValidationResult
     from core.scenarios.loader import get_scenario as get_scenario
     from core.scenarios.loader import list_scenarios as list_scenarios
     from core.scenarios.loader import validate_scenario as validate_scenario
-    from core.runtime.server.app import create_app as create_app
     from core.thought.api import think as think
     from core.thought.knowledge import Knowledge as Knowledge
     from core.thought.result import Thought as Thought
@@ -75,6 +76,7 @@ _MODULES = {
     "ToolError": "errors",
     "ToolServerError": "errors",
     "UsageError": "errors",
+    "OutcomeUnknownError": "errors",
     "ScenarioNotFound": "errors",
     "ScenarioConfig": "scenarios.config",
     "ValidationResult": "scenarios.loader",

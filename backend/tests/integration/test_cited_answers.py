@@ -63,6 +63,19 @@ def test_nothing_relevant_is_said_so_without_further_calls(model_server):
     assert len(model_server.requests) == 1
 
 
+def test_with_no_passage_an_actions_numbers_and_names_are_marked(model_server):
+    result = ask(
+        model_server, "Tell me the pension rate", intent="action", answer="It is 977 euros."
+    )
+    assert (result.grounding, "not confirmed" in result.response) == ("unconfirmed", True)
+
+
+def test_the_models_earlier_reply_is_no_evidence(model_server):
+    model_server.handler = three_agents("question", answer="You get 977 days.")
+    result = create_crew(knowledge=HANDBOOK).run(QUESTION, history=[("Hi", "It is 977.")])
+    assert result.grounding == "quoted"
+
+
 def test_small_talk_is_not_held_to_the_documents(model_server):
     result = ask(model_server, "Hello!", intent="chat", answer="Hi, I am Crewyard.")
     assert (result.response, result.grounding) == ("Hi, I am Crewyard.", None)

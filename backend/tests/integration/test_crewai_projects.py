@@ -217,3 +217,42 @@ def test_nothing_is_dropped_silently(project, cli):
         "a.human_input",
     ):
         assert warning in done.err
+
+
+def test_yaml_as_real_projects_write_it(model_server, project, cli):
+    agents = """
+        defaults: &defaults
+          llm: {model: openai/chosen, temperature: 0.2}
+          max_iter:
+        w:
+          <<: *defaults
+          role: R
+          goal: Handle order #123
+          backstory: B
+          tools: SerperDevTool
+    """
+    folder = project(
+        task("a", agent="w", guardrail="check_it", output_file="output/r.md"), agents=agents
+    )
+    write_files(folder, tools="- their own")
+    done = cli("run", "--config", folder)
+    assert ([body["model"] for body in model_server.requests], Path("output/r.md").read_text()) == (
+        ["chosen"],
+        "out-a",
+    )
+    for warning in (
+        "not temperature",
+        "start of a comment",
+        "SerperDevTool",
+        "check_it",
+        "tools.yaml:1",
+    ):
+        assert warning in done.err
+
+
+def test_a_folder_with_a_file_missing_or_with_none(project, cli, tmp_path):
+    folder = project(task("a"))
+    (folder / "tasks.yaml").rename(folder / "task.yaml")
+    assert "config/tasks.yaml:1: is missing" in cli("check", "--config", folder, expect=2).out
+    (tmp_path / "a/b").mkdir(parents=True)
+    assert "packaged crew is used" in cli("check", "--config", tmp_path / "a/b").out

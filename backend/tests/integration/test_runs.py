@@ -323,7 +323,9 @@ class TestBudgets:
         assert (len(model_server.requests), paid) == (2, [])
         with pytest.raises(BudgetExceededError):
             crew.resume(raised.value.run_id)
-        result = crew.resume(raised.value.run_id, budget=Budget(model_calls=4))
+        result = crew.resume(
+            raised.value.run_id, budget=Budget(model_calls=4, tokens=440, cost_usd=1)
+        )
         assert (len(model_server.requests), result.usage.model_calls, paid) == (4, 4, [5])
         assert result.usage.cost_usd == pytest.approx(4 * (100 * 0.15 + 10 * 0.6) / 1e6)
 

@@ -51,9 +51,10 @@ def test_the_system_prompt_is_composed_unless_one_is_given(model_server, qa):
 
 def test_rag_and_audit(model_server, qa, home):
     model_server.handler = three_agents("question", answer="Open a request in the access portal.")
-    assert run(qa).citations[0].source_ref.startswith("procedures.md:")
+    broad = "Who must approve access to production systems, and buying software?"
+    assert run(qa, broad).citations[0].source_ref.startswith("procedures.md:")
     edit(qa, "top_k: 5", "top_k: 1")
-    run(qa)
+    run(qa, broad)
     edit(qa, "rag:\n  enabled: true", "rag:\n  enabled: false")
     edit(qa, "audit:\n  enabled: true", "audit:\n  enabled: false")
     assert run(qa).citations == []

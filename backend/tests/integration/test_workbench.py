@@ -10,7 +10,7 @@ import yaml
 
 from crewyard import create_crew, tool
 from support.cli import ROOT
-from support.crews import MODEL, agent_of, edit, text_of, three_agents, tool_results
+from support.crews import MODEL, agent_of, edit, text_of, three_agents, tool_results, write_files
 from support.model_server import Raw, Reply
 
 HANDBOOK = ROOT / "examples/handbook"
@@ -215,6 +215,29 @@ class TestWhatIf:
             'input "tone" is missing' in cli("whatif", "--json", expect=1).json["runs"][0]["error"]
         )
 
+    def test_a_new_input_a_new_budget_and_another_crews_runs(
+        self, model_server, cli, crew, configs, tmp_path
+    ):
+        crew.run("Where is A1?")
+        agents, tasks = (
+            "w: {role: R, goal: G, backstory: B}",
+            "t: {description: D, expected_output: E}",
+        )
+        cli("run", "--config", write_files(tmp_path / "other", agents=agents, tasks=tasks))
+        edit(configs / "crewai/agents.yaml", "You specialize", "As a {who}, you specialize")
+        report = cli("whatif", "--input", "who=pirate", "--json").json
+        assert (report["plan"]["other_crews_runs"], report["runs"][0]["new"]["response"][:3]) == (
+            1,
+            "Arr",
+        )
+        edit(
+            configs / "crewai/workflow.yaml",
+            "# budget: {model_calls: 12",
+            "budget: {model_calls: 2",
+        )
+        failed = cli("whatif", "--input", "who=pirate", "--json", expect=1)
+        assert ("workflow.yaml" in failed.err, "budget is used up" in failed.out) == (True, True)
+
     def test_with_no_runs(self, cli):
         assert "no finished run" in cli("whatif", expect=2).err
 
@@ -252,7 +275,11 @@ class TestEval:
             )
 
         model_server.handler = handler
-        edit(configs / "crewai/agents.yaml", "execution:\n", "execution:\n  tools: [calculator]\n")
+        edit(
+            configs / "crewai/agents.yaml",
+            "execution:\n",
+            "execution:\n  tools: [calculator, current_time]\n",
+        )
         (tmp_path / "cases.yaml").write_text(CASES)
         return tmp_path / "cases.yaml"
 
@@ -268,8 +295,9 @@ class TestEval:
         wrong = {
             "status": "awaiting_approval",
             "intent": "chat",
+            "grounding": "quoted",
             "tools": "current_time",
-            "no_tools": "calculator",
+            "no_tools": True,
             "contains": "20 weeks",
             "not_contains": "EACH",
             "cites": "expenses.md",
@@ -298,8 +326,8 @@ class TestEval:
         model_server.requests.clear()
         assert "1 passed, 0 failed. Spent: 0 model calls" in cli("eval", cases, "--replay").out
 
-        edit(cases, "contains: 16", "contains: 17")
-        assert '"17" is not in the response' in cli("eval", cases, "--replay", expect=1).out
+        edit(cases, "contains: 16", "contains: 6")
+        assert '"6" is not in the response' in cli("eval", cases, "--replay", expect=1).out
         tasks = configs / "crewai/tasks.yaml"
         edit(tasks, "Format final", "Polish final")
         stale = cli("eval", cases, "--replay", expect=1).out
@@ -328,11 +356,31 @@ class TestEval:
         assert yaml.safe_load(cases.read_text())["cases"][1]["expect"] == {
             "status": "completed",
             "intent": "question",
+            "grounding": "supported",
             "tools": ["calculator"],
             "cites": ["leave.md"],
         }
         assert "2 passed" in cli("eval", cases).out
         assert "already has" in cli("eval", cases, "--save-run", run_id, expect=2).err
+
+    @pytest.mark.parametrize(
+        ("old", "new", "words"),
+        [
+            ("no_tools: current_time", "no_tools: curent_time", 'Did you mean "current_time"'),
+            ("cases:", "judge: opnai/x\ncases:", 'Did you mean "openai"'),
+            ("message: How long is parental leave?", "", "needs a message"),
+        ],
+    )
+    def test_a_faulty_case_is_refused_before_anything_is_spent(
+        self, model_server, cli, cases, old, new, words
+    ):
+        edit(cases, old, new)
+        refusal = cli("eval", cases, expect=2).err
+        assert ("cases.yaml:" in refusal, words in refusal, model_server.requests) == (
+            True,
+            True,
+            [],
+        )
 
     def test_a_case_that_expects_nothing_is_refused(self, cli, cases):
         cases.write_text("cases: [{name: a, message: hi, expect: {}}]")

@@ -8,6 +8,8 @@ STATIC_ROOT = Path(__file__).parent / "static"
 
 
 def require_folder(config_dir: Path) -> None:
+    if config_dir.is_file():
+        raise UsageError(f'"{config_dir}" is a file. Name its folder, "{config_dir.parent}".')
     if not config_dir.is_dir():
         raise UsageError(
             f'There is no config folder "{config_dir}". Make one with: crewyard init {config_dir}'

@@ -29,6 +29,13 @@ _HINTS = (
     ("", "Check the indentation and the quotes around this line."),
 )
 
+_SLIPS = (
+    (r"\s*[a-z_]+：", 'the colon after the key is a full-width "：". Type ": ".'),
+    (r"\s*\w+:[\xa0\u3000]", "the space after the colon is not a plain one. Type it again."),
+    (r"\s*\w+:\s+\{+\w+\}+\s*[^\s#}]", 'a value that starts with "{" must be in quotes.'),
+    (r"```", "this is a Markdown fence. Remove the line."),
+)
+
 
 @dataclass
 class Document:
@@ -41,12 +48,16 @@ class Document:
     spellings: dict[Key, str] = field(default_factory=dict)
     """Numbers and booleans as they were typed, for fields that want text (`1.10`, `no`)."""
     problems: list[Problem] = field(default_factory=list)
+    text: str = field(default="", repr=False)
 
     def line(self, key: Key) -> int:
         """The value's line, or that of the nearest thing that holds it."""
         while key and key not in self.lines:
             key = key[:-1]
         return self.lines.get(key, 1)
+
+    def source_line(self, key: Key) -> str:
+        return "".join(self.text.split("\n", self.line(key))[self.line(key) - 1 :][:1])
 
     def problem(self, key: Key, message: str) -> Problem:
         return Problem(self.file, self.line(key), dotted(key), message)
@@ -67,7 +78,7 @@ def read_yaml(path: Path) -> Document:
 
 
 def parse_yaml(text: str, file: str) -> Document:
-    document = Document(file)
+    document = Document(file, text=text)
     try:
         _check_limits(text)
         if (root := yaml.compose(text, _Loader)) is not None:
@@ -101,8 +112,12 @@ def _describe(error: yaml.YAMLError, text: str) -> tuple[int, str]:
     hint = next(hint for sign, hint in _HINTS if sign in what)
     if "another document" in what:
         what, hint = "a second document begins here", 'Remove the "---".'
-    elif re.match(r"\s*\w+：", "".join(text.split("\n")[line - 1 : line])):
-        hint = 'The colon after the key is a full-width "："; type ": ".'
+    # The parser often notices a slip only on the line after it.
+    lines = text.split("\n")
+    for number in (line - 1, line):
+        for slip, fix in _SLIPS if 0 < number <= len(lines) else ():
+            if re.match(slip, lines[number - 1]) and "second document" not in what:
+                return number, f"invalid YAML: {fix}"
     return line, f"invalid YAML: {what}. {hint}"
 
 

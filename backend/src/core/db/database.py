@@ -1,10 +1,10 @@
 """Connections to one database, shared by everything in the process that names its URL."""
 
 import contextlib
-import os
 import sqlite3
 import threading
 import time
+import weakref
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,10 +13,12 @@ from sqlalchemy import URL, Connection, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, NoSuchModuleError
 
 from ..errors import StorageError, UsageError
+from .fork_gate import ForkGate
 
 LOCK_WAIT_SECONDS = 30
 
 _open: dict[str, "Database"] = {}
+_every: "weakref.WeakSet[Database]" = weakref.WeakSet()
 _opening = threading.Lock()
 
 
@@ -31,6 +33,7 @@ class Database:
             self.engine = create_engine(parsed, hide_parameters=True, max_overflow=-1)
         except (ImportError, NoSuchModuleError) as error:
             raise UsageError(f"No driver for {self.name} is installed: {error}") from None
+        self._kept: Connection | None = None
         # SQLite makes a waiting writer poll; threads of one process queue here instead.
         self._writing = threading.RLock() if self.is_sqlite else contextlib.nullcontext()
         if self.is_sqlite:
@@ -39,7 +42,7 @@ class Database:
 
     @contextlib.contextmanager
     def read(self) -> Iterator[Connection]:
-        with self._translated(), self.engine.connect() as connection:
+        with _gate.passing(), self._translated(), self.engine.connect() as connection:
             yield connection
 
     @contextlib.contextmanager
@@ -49,8 +52,29 @@ class Database:
             yield connection
 
     @contextlib.contextmanager
+    def write_again(self, durable: bool) -> Iterator[Connection]:
+        """`write`, for the one thread that writes all the time. Its connection is kept, as taking
+        one from the pool costs as much as a commit."""
+        with _gate.passing():
+            with self._translated():
+                connection = self._kept = self._kept or self.engine.connect()
+            with self.transaction(connection, durable):
+                yield connection
+
+    def rest(self) -> None:
+        """Close the connections that are not in use. They are opened again when needed."""
+        with _gate.passing():
+            self._close()
+
+    def _close(self) -> None:
+        kept, self._kept = self._kept, None
+        with contextlib.suppress(StorageError), self._translated():
+            if kept:
+                kept.close()
+            self.engine.dispose()
+
+    @contextlib.contextmanager
     def transaction(self, connection: Connection, durable: bool) -> Iterator[None]:
-        """`write`, on a connection that the caller keeps."""
         with self._translated(), self._writing:
             driver: Any = connection.connection.driver_connection
             synced = durable and self.is_sqlite
@@ -89,6 +113,7 @@ def connect(url: str) -> Database:
         deleted = parsed.get_backend_name() == "sqlite" and not Path(parsed.database or "").exists()
         if deleted or key not in _open:
             _open[key] = Database(key)
+            _every.add(_open[key])
         return _open[key]
 
 
@@ -136,14 +161,17 @@ def _configure_sqlite(driver: sqlite3.Connection, _record: object) -> None:
     driver.execute("PRAGMA secure_delete = ON")
 
 
-def _after_fork() -> None:
+def _close_all() -> None:
+    for database in list(_every):
+        database._close()
+
+
+def _start_child() -> None:
     global _opening
     _opening = threading.Lock()
-    for database in _open.values():
-        database.engine.dispose(close=False)
+    for database in _every:
         if database.is_sqlite:
             database._writing = threading.RLock()
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
+_gate = ForkGate(_close_all, _start_child)

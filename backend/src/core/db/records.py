@@ -57,4 +57,7 @@ class Entry:
 
     @property
     def id(self) -> str:
-        return f"{self.request_hash[:16]}-{self.occurrence}"
+        """An interruption has an id of its own, so that the first approval, sent again, is not
+        taken for a wish to run the call a second time."""
+        again = f"-{round(self.started_at * 1000):x}" if self.status == "interrupted" else ""
+        return f"{self.request_hash[:16]}-{self.occurrence}{again}"

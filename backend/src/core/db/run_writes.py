@@ -59,11 +59,23 @@ def save_entry(connection: Connection, row: dict[str, Any]) -> None:
     _SAVE_ENTRY.run(connection, row)
 
 
+def save_late_outcome(connection: Connection, row: dict[str, Any]) -> None:
+    """From a process that has lost the run, but alone knows how the call that it began ended."""
+    same = (
+        entries.c[name] == row[name]
+        for name in ("run_id", "request_hash", "occurrence", "started_at")
+    )
+    waiting = update(entries).where(*same, entries.c.status.in_(("started", "interrupted")))
+    connection.execute(
+        waiting.values({name: row[name] for name in ("status", "result", "seconds")})
+    )
+
+
 def finish_run(connection: Connection, row: dict[str, Any]) -> bool:
     return _FINISH.run(connection, row) == 1
 
 
-def claim_run(connection: Connection, seen: RunRecord, owner: str) -> bool:
+def claim_run(connection: Connection, seen: RunRecord, owner: str, request: str) -> bool:
     """Take the run, unless it has changed since it was read. Of two claims, one wins."""
     unchanged = and_(
         runs.c.id == seen.id,
@@ -73,7 +85,7 @@ def claim_run(connection: Connection, seen: RunRecord, owner: str) -> bool:
     )
     claim = update(runs).where(unchanged).values(status="running", epoch=seen.epoch + 1)
     values = {"owner": owner, "updated_at": time.time(), "error": None, "error_code": None}
-    return connection.execute(claim.values(values)).rowcount == 1
+    return connection.execute(claim.values(request=request, **values)).rowcount == 1
 
 
 def renew_leases(connection: Connection, run_ids: Collection[str], owner: str) -> None:

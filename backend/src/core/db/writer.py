@@ -1,7 +1,6 @@
 """Writes from an event loop: queued to one thread, which commits whatever has gathered at once."""
 
 import asyncio
-import contextlib
 import queue
 import threading
 from collections.abc import Callable
@@ -11,7 +10,6 @@ from typing import Any, TypeVar
 from sqlalchemy import Connection
 from sqlalchemy.exc import OperationalError
 
-from ..errors import StorageError
 from .database import Database
 
 T = TypeVar("T")
@@ -38,10 +36,6 @@ class Writer:
         self._queue: queue.SimpleQueue[_Write] = queue.SimpleQueue()
         self._lock = threading.Lock()
         self._working = False
-        # One connection is kept while there is work, as taking it from the pool costs as much
-        # as a commit.
-        self._held = contextlib.ExitStack()
-        self._connection: Connection | None = None
 
     def write(self, work: Callable[[Connection], T], *, durable: bool = False) -> asyncio.Future[T]:
         write = _Write(work, durable, self._loop.create_future())
@@ -52,6 +46,10 @@ class Writer:
                 self._working = True
         return write.done
 
+    @property
+    def is_working(self) -> bool:
+        return self._working
+
     def _work(self) -> None:
         while batch := self._next_batch():
             self._commit(batch)
@@ -61,9 +59,9 @@ class Writer:
         try:
             batch = [self._queue.get(timeout=_IDLE_SECONDS)]
         except queue.Empty:
+            self._database.rest()
             with self._lock:
                 if self._queue.empty():
-                    self._disconnect()
                     self._working = False
                     return []
             batch = []
@@ -73,13 +71,11 @@ class Writer:
 
     def _commit(self, batch: list[_Write]) -> None:
         try:
-            if (connection := self._connection) is None:
-                connection = self._connection = self._held.enter_context(self._database.read())
-            with self._database.transaction(connection, any(w.durable for w in batch)):
+            with self._database.write_again(any(w.durable for w in batch)) as connection:
                 for write in batch:
                     write.value = write.work(connection)
         except Exception as error:
-            self._disconnect()
+            self._database.rest()
             outage = self._database.engine.dialect.loaded_dbapi.OperationalError
             shared_fault = isinstance(error.__cause__, (OperationalError, outage))
             for write in batch:
@@ -88,11 +84,6 @@ class Writer:
                 else:
                     # One run's bad write must not fail the runs that shared its commit.
                     self._commit([write])
-
-    def _disconnect(self) -> None:
-        self._connection = None
-        with contextlib.suppress(StorageError):
-            self._held.close()
 
 
 def _settle(batch: list[_Write]) -> None:

@@ -32,6 +32,13 @@ class Budget(Section):
         return next((name for name, limit in limits if getattr(spent, name) >= limit), None)
 
 
+def overlaid(base: Budget | None, own: Budget | None) -> Budget | None:
+    """Limit by limit, so that setting one does not lift the others."""
+    if base is None or own is None:
+        return own or base
+    return base.model_copy(update=own.model_dump(exclude_none=True))
+
+
 def require_room(budget: Budget | None, spent: Spent, whose: str) -> None:
     if budget is not None and (name := budget.reached(spent)):
         used, limit = round(getattr(spent, name), 6), getattr(budget, name)

@@ -23,3 +23,7 @@ class Event:
 
 Hook = Callable[[Event], None]
 """Is called on the engine's loop, so it must not block. Its failure never fails the run."""
+
+
+class Paused(Exception):
+    """A call waits for a person. The run's body catches this, and reports what is pending."""

@@ -51,6 +51,8 @@ class DayUsage(Usage):
     day: str
     tenant_id: str
     model: str
+    unknown_cost_calls: int
+    """Calls that were aborted, reported no usage or have no price. The sums lack them."""
 
 
 class UsageReport(BaseModel):
@@ -61,11 +63,8 @@ class UsageReport(BaseModel):
 def report_usage(database: Database, days: int, tenant_id: str | None) -> UsageReport:
     with database.read() as connection:
         found = list_spending(connection, days, tenant_id)
-    for row in found:
-        if row["unknown_cost_calls"]:
-            row["cost_usd"] = None
-        if row["estimated_tokens"]:
-            row["input_tokens"] = row["output_tokens"] = None
+    for row in (row for row in found if row["unknown_cost_calls"] >= row["model_calls"]):
+        row["cost_usd"] = None
     rows = [DayUsage.model_validate(row) for row in found]
     return UsageReport(rows=rows, total=sum(rows, Usage()))
 
@@ -94,8 +93,8 @@ def purge(
 
 
 def usage_of(entry: Entry) -> Usage | None:
-    reply = entry.result.get("reply") if entry.kind == "model" and entry.result else None
-    return reply and Usage(**reply["usage"])
+    charges = entry.result.get("charges") if entry.kind == "model" and entry.result else None
+    return sum((Usage(**charge["usage"]) for charge in charges), Usage()) if charges else None
 
 
 def _report(record: RunRecord, entries: list[Entry]) -> RunReport:

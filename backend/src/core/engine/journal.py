@@ -34,6 +34,16 @@ class Journal:
             self._record.id, request_hash, occurrence, kind, step, name, body, time.time()
         )
 
+    def has_strayed(self, entry: Entry) -> bool:
+        """Whether an earlier attempt ran this tool in this step, in a call that this attempt has
+        not come to. Its model was then asked afresh, and may be asking for the same thing again."""
+        return any(
+            (past.kind, past.step, past.name) == (entry.kind, entry.step, entry.name)
+            and past.status in ("started", "interrupted", "done")
+            and past.occurrence >= self._seen[past.request_hash]
+            for past in self._past.values()
+        )
+
     async def save(
         self,
         entry: Entry,
@@ -54,6 +64,8 @@ class Journal:
             starts = row["status"] == "started"
             if running or (not starts and run_writes.holds(connection, record, running=False)):
                 run_writes.save_entry(connection, row)
+            elif row["kind"] == "tool" and row["status"] == "done":
+                run_writes.save_late_outcome(connection, row)
             return running
 
         if not await self._store.write(work, durable=durable):

@@ -7,17 +7,40 @@ pools and limits are shared without locks, and nothing that a run does can stall
 import asyncio
 import atexit
 import contextlib
+import contextvars
 import os
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from ..errors import UsageError
 
 T = TypeVar("T")
 
-_CLOSE_SECONDS = 5
+_CLOSE_SECONDS = 10
+
+
+def in_own_thread(work: Callable[[], T], name: str) -> Future[T]:
+    """On a daemon thread. Work that never returns holds up no exit, and, unlike a pool's, it can
+    still be started after the main thread has ended."""
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    context = contextvars.copy_context()
+    threading.Thread(target=context.run, args=(run,), name=name, daemon=True).start()
+    return future
+
+
+class _OwnThreads(ThreadPoolExecutor):
+    def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        return in_own_thread(lambda: fn(*args, **kwargs), "crewyard-helper")
 
 
 class BackgroundLoop:
@@ -35,6 +58,7 @@ class BackgroundLoop:
         with self._starting:
             if self._loop is None:
                 self._loop = asyncio.new_event_loop()
+                self._loop.set_default_executor(_OwnThreads())
                 self._thread = threading.Thread(
                     target=self._loop.run_forever, name=self._name, daemon=True
                 )

@@ -40,6 +40,12 @@ class Meter:
         self._spent.model_calls += 1
         self._add(usage, estimate)
 
+    def release(self, model: str) -> Callable[[Connection], None] | None:
+        """For an admitted call that the provider never answered."""
+        if self._daily is None:
+            return None
+        return lambda c: add_spending(c, self._tenant_id, model, model_calls=-1)
+
     def charge(
         self, asked: str, answered: str, usage: Usage, estimate: Spent
     ) -> Callable[[Connection], None]:
@@ -47,8 +53,8 @@ class Meter:
         self._add(usage, estimate)
 
         def work(connection: Connection) -> None:
-            if self._daily is not None:
-                add_spending(connection, self._tenant_id, asked, model_calls=-1)
+            if release := self.release(asked):
+                release(connection)
             add_spending(
                 connection,
                 self._tenant_id,
@@ -58,7 +64,7 @@ class Meter:
                 cached_input_tokens=usage.cached_input_tokens or 0,
                 output_tokens=usage.output_tokens or 0,
                 cost_usd=usage.cost_usd or 0,
-                unknown_cost_calls=int(usage.cost_usd is None),
+                unknown_cost_calls=int(usage.cost_usd is None or not usage.model_calls),
                 estimated_tokens=estimate.tokens,
                 estimated_cost_usd=estimate.cost_usd,
             )

@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -14,7 +14,7 @@ from ..db import run_writes
 from ..db.records import Entry, RunRecord, RunStatus
 from ..errors import CrewyardError, RunCancelledError, RunTimeoutError, StorageError
 from .budget import Budget
-from .events import Event, Hook
+from .events import Event, Hook, Paused
 from .journal import Journal
 from .meter import Meter
 from .spans import span
@@ -22,11 +22,9 @@ from .store import Store
 
 R = TypeVar("R", bound=BaseModel)
 
+_FAILURE_WAIT_SECONDS = 0.5
+
 _log = logging.getLogger("crewyard")
-
-
-class Paused(Exception):
-    """A call waits for a person. The run's body catches this, and reports what is pending."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +38,14 @@ class Attempt:
     streaming: bool = False
     caller_loop: asyncio.AbstractEventLoop | None = None
     """Async tools run here, as they may use things that are bound to it."""
+    began: float = field(default_factory=time.monotonic)
+
+    @property
+    def time_left(self) -> float | None:
+        return None if self.timeout is None else self.began + self.timeout - time.monotonic()
+
+    def timed_out(self) -> RunTimeoutError:
+        return RunTimeoutError(f"The run passed its deadline of {self.timeout:g} s.")
 
 
 class Run:
@@ -51,6 +57,8 @@ class Run:
         self.journal = Journal(store, record, past)
         self.meter = Meter(store, record.tenant_id, attempt.budget, attempt.daily_budget)
         self._steps = {step["name"]: step for step in record.steps or ()}
+        self.unknown_outcomes: dict[str, dict[str, Any]] = {}
+        """Tool calls that may have taken effect, by tool and arguments."""
         self._tasks: set[asyncio.Task[Any]] = set()
         self._stopped: BaseException | None = None
 
@@ -59,7 +67,7 @@ class Run:
 
         A new run comes with its configuration, as JSON, which is kept for whoever resumes it.
         """
-        loop, timeout = asyncio.get_running_loop(), self.attempt.timeout
+        loop, timeout = asyncio.get_running_loop(), self.attempt.time_left
         deadline = None if timeout is None else loop.call_later(timeout, self._time_out)
         self.store.hold(self.record, self.stop)
         attributes = {"crewyard.run.id": self.id, "gen_ai.conversation.id": self.record.session_id}
@@ -85,8 +93,19 @@ class Run:
             for task in self._tasks:
                 task.cancel()
 
+    def is_live(self) -> bool:
+        """Any thread may ask."""
+        left = self.attempt.time_left
+        return self._stopped is None and (left is None or left > 0)
+
+    @property
+    def was_called_off(self) -> bool:
+        """By its deadline or by a person, and not by a failure of its own."""
+        return isinstance(self._stopped, RunTimeoutError | RunCancelledError | None)
+
     def require_live(self) -> None:
-        if self._stopped is not None:
+        if not self.is_live():
+            self._time_out()  # unless it has been stopped already
             raise asyncio.CancelledError
 
     @contextmanager
@@ -153,7 +172,8 @@ class Run:
         raise stopped or AssertionError
 
     def _time_out(self) -> None:
-        self.stop(RunTimeoutError(f"The run passed its deadline of {self.attempt.timeout:g} s."))
+        if self._stopped is None:
+            self.stop(self.attempt.timed_out())
 
     def _note_step(self, name: str, status: str, seconds: float) -> None:
         earlier = self._steps.get(name, {}).get("seconds", 0.0)
@@ -174,7 +194,17 @@ class Run:
         elif isinstance(error, Exception):
             self.record.error_code, self.record.error = "internal", type(error).__name__
         cancelled = isinstance(error, asyncio.CancelledError | RunCancelledError)
+        done = asyncio.get_running_loop().create_future()
+        # The caller is not kept waiting on a locked database, which may be why the run failed.
+        self.store.linger(
+            self.id, self._store_failure("cancelled" if cancelled else "failed", done)
+        )
+        await asyncio.wait([done], timeout=_FAILURE_WAIT_SECONDS)
+
+    async def _store_failure(self, status: RunStatus, done: asyncio.Future[None]) -> None:
         try:
-            await self._finish("cancelled" if cancelled else "failed")
+            await self._finish(status)
         except StorageError as failure:
             _log.warning("Could not store how run %s ended. %s", self.id, failure)
+        finally:
+            done.set_result(None)

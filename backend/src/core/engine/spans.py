@@ -1,5 +1,6 @@
 """OpenTelemetry spans, sent to whatever provider the host has set. They hold no user text."""
 
+import asyncio
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
@@ -7,6 +8,7 @@ from opentelemetry import trace
 from opentelemetry.trace import Span, SpanKind, StatusCode
 
 from ..errors import CrewyardError
+from .events import Paused
 
 _tracer = trace.get_tracer("crewyard")
 
@@ -33,7 +35,9 @@ def span(
     ) as current:
         try:
             yield current
-        except Exception as error:
+        except Paused:
+            raise
+        except (Exception, asyncio.CancelledError) as error:
             mark_failed(
                 current, error.code if isinstance(error, CrewyardError) else type(error).__name__
             )

@@ -7,9 +7,9 @@ import os
 import socket
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection
 
@@ -26,6 +26,7 @@ T = TypeVar("T")
 LEASE_SECONDS = 10.0
 POLL_SECONDS = 0.25
 _RENEW_SECONDS = 2.0
+_EXIT_WAIT_SECONDS = 5.0
 _IDS_PER_QUERY = 5000
 
 _log = logging.getLogger("crewyard")
@@ -44,6 +45,7 @@ class Store:
         self._writer = Writer(database)
         self.owner = f"{uuid.uuid4().hex[:12]}:{os.getpid()}:{socket.gethostname()}"
         self.held: dict[str, Held] = {}
+        self._lingering: dict[str, set[asyncio.Task[None]]] = {}
         self._watcher: asyncio.Task[None] | None = None
 
     @classmethod
@@ -69,6 +71,31 @@ class Store:
     def release(self, record: RunRecord) -> None:
         if (held := self.held.get(record.id)) and held.record is record:
             del self.held[record.id]
+
+    def linger(self, run_id: str, work: Coroutine[Any, Any, None]) -> None:
+        """Finish something for a run that has stopped, such as the record of a tool in flight."""
+
+        async def finish() -> None:
+            try:
+                with contextlib.suppress(CrewyardError):
+                    await work
+            finally:
+                tasks.discard(task)
+                if not tasks:
+                    del self._lingering[run_id]
+
+        tasks = self._lingering.setdefault(run_id, set())
+        tasks.add(task := asyncio.create_task(finish()))
+
+    async def settle(self, run_id: str) -> None:
+        """Until all that this process has to write about the run is written."""
+        while tasks := self._lingering.get(run_id):
+            await asyncio.wait(tasks)
+        await self.flush()
+
+    async def flush(self) -> None:
+        if self._writer.is_working:
+            await self.write(lambda _: None)
 
     def is_abandoned(self, record: RunRecord) -> bool:
         """Whether the owner of a running run is surely gone. A wrong yes is safe, though wasteful:
@@ -112,11 +139,14 @@ class Store:
             await self.write(lambda c: run_writes.renew_leases(c, ids, self.owner))
 
     async def _close(self) -> None:
-        """At exit, let runs that were just cancelled write how they ended."""
+        """At exit, let cancelled runs write how they ended, and tools in flight finish."""
         await asyncio.sleep(0.05 if self.held else 0)
+        if lingering := [task for tasks in self._lingering.values() for task in tasks]:
+            _, unfinished = await asyncio.wait(lingering, timeout=_EXIT_WAIT_SECONDS)
+            if unfinished:
+                _log.warning("Exiting with %d tool calls still running.", len(unfinished))
         with contextlib.suppress(StorageError):
-            if self.held:
-                await self.write(lambda _: None)
+            await self.flush()
 
 
 def _loss(record: RunRecord, standing: dict[str, tuple[str, int]]) -> CrewyardError | None:

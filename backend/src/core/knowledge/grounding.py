@@ -1,12 +1,14 @@
 """Hold an answer against the passages that it was meant to come from."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from ..config.text import has_chinese
-from .claims import known_numbers, stated_names, stated_numbers
+from .names import is_everyday, stated_addresses, stated_names
+from .numbers import known_numbers, stated_numbers
 from .results import Snippet
 from .sentences import split_sentences
 from .terms import fold, terms
@@ -21,6 +23,7 @@ _RUNNER_UP_SHARE = 0.25
 _CARRIED = 0.3
 _WEAK_WEIGHT = 0.5
 
+_LEADS_IN = re.compile(r"[:：]\W*$|^\s*#")
 _WEAK_TERMS = frozenset(terms(" ".join(WEAK_WORDS)))
 
 
@@ -40,7 +43,7 @@ class Evidence:
         """
         self.passages, self._question, self._word_for_word = passages, question, word_for_word
         whole = [(passage.text, passage) for passage in passages]
-        texts = best_sentences(question, passages, 1) if word_for_word else whole
+        texts = best_sentences(question, passages, 1) if word_for_word and passages else whole
         described = (f"{p.title}\n{p.heading}\n{text}" for text, p in texts)
         places = (p.source_ref.rpartition("/")[2].partition(":")[0] for p in passages)
         self._text = fold("\n".join((question, *described, *places, *also)))
@@ -52,17 +55,16 @@ class Evidence:
         return self._verdicts[sentence]
 
     def supported_part(self, text: str, *, finished: bool = True) -> str:
-        """The text up to its first unsupported sentence. Of an unfinished text, only sentences
-        that later words cannot change are judged."""
+        """The text without its unsupported sentences. Of an unfinished text, only sentences that
+        later words cannot change are judged, so the result only ever grows."""
         sentences = split_sentences(text)
         if not finished:
             settled = len(sentences[-1].split()) > 1 or has_chinese(sentences[-1]) if text else True
             sentences = sentences[: -1 if settled else -2]
-        kept = []
-        for sentence in sentences:
-            if not self.supports(sentence):
-                break
-            kept.append(sentence)
+        kept = [sentence for sentence in sentences if self.supports(sentence)]
+        # A lead-in such as "You should:" goes with what follows it.
+        while kept and not (finished and kept == sentences) and _LEADS_IN.search(kept[-1]):
+            kept.pop()
         if self._word_for_word and not set(terms("".join(kept))) - set(terms(self._question)):
             return ""  # it has only said the question back
         return "".join(kept)
@@ -74,23 +76,36 @@ class Evidence:
             words = set(terms(sentence))
             shares = [len(words & theirs) / (len(words) or 1) for theirs in held]
             covered = (s for s, p in zip(shares, self.passages, strict=True) if p in sources)
-            if max(shares) >= _SOURCE_SHARE > max(covered, default=0):
+            if max(shares, default=0) >= _SOURCE_SHARE > max(covered, default=0):
                 sources.append(self.passages[shares.index(max(shares))])
         return sources
 
-    def quotes(self) -> list[tuple[str, Snippet]]:
-        return best_sentences(self._question, self.passages, 2)
+    def quotes(self, answer: str) -> list[tuple[str, Snippet]]:
+        """What the passages say where the answer went wrong."""
+        wrong = (
+            s for s in split_sentences(answer) if not (self._word_for_word or self.supports(s))
+        )
+        return best_sentences(" ".join((self._question, *wrong)), self.passages, 2)
 
     def _judge(self, sentence: str) -> bool:
         if any(values.isdisjoint(self._numbers) for values in stated_numbers(sentence)):
             return False
+        if any(address not in self._text.lower() for address in stated_addresses(sentence)):
+            return False
         # A name that has been translated cannot be found, so across languages only numbers count.
-        if has_chinese(sentence) in self._languages and not all(
+        if self._in_their_language(sentence) and not all(
             map(self._has_name, stated_names(sentence))
         ):
             return False
         words = set(terms(sentence)) - _WEAK_TERMS if self._word_for_word else set()
         return len(words & self._terms) >= _WORD_FOR_WORD_SHARE * len(words)
+
+    def _in_their_language(self, sentence: str) -> bool:
+        if has_chinese(sentence) not in self._languages:
+            return False
+        words = re.findall(r"\b[a-z]{2,}\b", fold(sentence))
+        known = sum(is_everyday(word) or self._has_name(word) for word in words)
+        return len(words) < 2 or has_chinese(sentence) or known >= len(words) / 3
 
     def _has_name(self, name: str) -> bool:
         return name.lower() in self._words or (
@@ -111,7 +126,7 @@ class Evidence:
 
     @cached_property
     def _languages(self) -> set[bool]:
-        return {has_chinese(passage.text) for passage in self.passages}
+        return {has_chinese(text) for text in [p.text for p in self.passages] or [self._text]}
 
 
 def best_sentences(

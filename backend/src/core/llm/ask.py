@@ -1,12 +1,15 @@
 """A model call inside a run: journalled, metered and traced."""
 
+import asyncio
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from typing import Any, TypeVar
 
 from opentelemetry.trace import SpanKind
 from pydantic import BaseModel, ValidationError
+from sqlalchemy import Connection
 
 from ..config.hashing import canonical_json
 from ..config.schema import describe_faults
@@ -16,6 +19,7 @@ from ..db.records import Entry
 from ..engine.budget import Spent
 from ..engine.run import Run
 from ..engine.spans import span
+from ..engine.usage import Usage
 from ..errors import CrewyardError, ModelOutputError, UsageError
 from .chat import ChatModel, ModelReply, ModelRequest, OnText
 from .json_reply import extract_json
@@ -23,24 +27,39 @@ from .once import once
 
 S = TypeVar("S", bound=BaseModel)
 
+_UNKNOWN = Usage(input_tokens=None, output_tokens=None, cost_usd=None)
+
 
 async def ask(
-    run: Run, step: str, model: ChatModel, request: ModelRequest, on_text: OnText | None = None
+    run: Run,
+    step: str,
+    model: ChatModel,
+    request: ModelRequest,
+    on_text: OnText | None = None,
+    *,
+    whole: bool = True,
 ) -> ModelReply:
-    return (await _ask(run, step, model, request, on_text))[0]
+    """A reply that hit the output limit is an error, unless the caller does not need it whole."""
+    return (await _ask(run, step, model, request, on_text, whole))[0]
 
 
 async def _ask(
-    run: Run, step: str, model: ChatModel, request: ModelRequest, on_text: OnText | None
+    run: Run,
+    step: str,
+    model: ChatModel,
+    request: ModelRequest,
+    on_text: OnText | None,
+    whole: bool,
 ) -> tuple[ModelReply, Entry]:
     entry = run.journal.entry("model", step, model.name, request_json(request))
+    for charge in (entry.result or {}).get("charges", ()):
+        run.meter.replay(Usage(**charge["usage"]), Spent(**charge["estimate"]))
     if entry.status == "done":
-        reply = _count_again(run, entry)
+        reply = ModelReply.model_validate(entry.result["reply"])
     else:
-        if entry.result and "reply" in entry.result:
-            _count_again(run, entry)
-        reply = await _call(run, entry, model, request, on_text)
-    reply.require_whole(f"in the {step} step")
+        reply = await _call(run, entry, model, request, on_text, whole)
+    if whole:
+        reply.require_whole(f"in the {step} step")
     return reply, entry
 
 
@@ -62,7 +81,7 @@ async def ask_for(
         schema = canonical_json(request.schema)
         repair = {"role": "user", "content": wording.prompt("repair", reason=error, schema=schema)}
     request = replace(request, messages=[*request.messages, reply.as_message(), repair])
-    reply, entry = await _ask(run, step, model, request, on_text)
+    reply, entry = await _ask(run, step, model, request, on_text, True)
     try:
         return parse(shape, reply.text)
     except ValueError as error:
@@ -108,14 +127,13 @@ def estimate_input_tokens(request: ModelRequest) -> int:
     return framing + estimate_tokens("".join(m["content"] for m in request.messages) + extras)
 
 
-def _count_again(run: Run, entry: Entry) -> ModelReply:
-    reply = ModelReply.model_validate(entry.result["reply"])
-    run.meter.replay(reply.usage, Spent(**entry.result["estimate"]))
-    return reply
-
-
 async def _call(
-    run: Run, entry: Entry, model: ChatModel, request: ModelRequest, on_text: OnText | None
+    run: Run,
+    entry: Entry,
+    model: ChatModel,
+    request: ModelRequest,
+    on_text: OnText | None,
+    whole: bool,
 ) -> ModelReply:
     if run.meter.limits_cost and await once(model.price, 1, 1) is None:
         raise UsageError(
@@ -123,37 +141,69 @@ async def _call(
             "Give it input_price and output_price in llm_catalog.yaml, and run init-data."
         )
     await run.meter.admit(model.name)
-    entry.started_at = time.time()
+    entry.started_at, received = time.time(), ""
+    # Each attempt at this call that was paid for, so that budgets hold across resumes.
+    charges = (entry.result or {}).get("charges", [])
+
+    def relay(text: str) -> None:
+        nonlocal received
+        received = text
+        if on_text:
+            on_text(text)
+
+    def charge(reply: ModelReply, usage: Usage) -> Callable[[Connection], None]:
+        estimate = _estimate_what_is_unknown(model, request, reply)
+        estimated = {"tokens": estimate.tokens, "cost_usd": estimate.cost_usd}
+        charges.append({"usage": vars(usage), "estimate": estimated})
+        return run.meter.charge(model.name, reply.model, usage, estimate)
+
     try:
-        reply = await _traced(model, request, on_text if run.attempt.streaming else None)
+        reply = await _traced(
+            run, model, request, relay if on_text and run.attempt.streaming else None
+        )
     except CrewyardError as error:
-        entry.complete({"error": str(error)}, "failed")
-        await run.journal.save(entry)
+        entry.complete({"error": str(error), "charges": charges}, "failed")
+        await run.journal.save(entry, also=run.meter.release(model.name))
         raise
-    estimate = _estimate_what_is_unknown(model, request, reply)
-    estimated = {"tokens": estimate.tokens, "cost_usd": estimate.cost_usd}
-    result = {"reply": reply.model_dump(mode="json"), "estimate": estimated}
+    except asyncio.CancelledError:
+        # The provider bills what it had done by then, and says nothing of how much that was.
+        work = charge(ModelReply(model=model.name, text=received, usage=_UNKNOWN), Usage())
+        entry.complete({"error": "The request was aborted.", "charges": charges}, "failed")
+        run.store.linger(run.id, run.journal.save(entry, also=work))
+        raise
+    work = charge(reply, reply.usage)
     # A reply that was cut short is paid for, but a resumed run must ask again.
-    entry.complete(result, "failed" if reply.truncated else "done")
-    charge = run.meter.charge(model.name, reply.model, reply.usage, estimate)
-    await run.journal.save(entry, also=charge)
+    result = {"reply": reply.model_dump(mode="json"), "charges": charges}
+    entry.complete(result, "failed" if reply.truncated and whole else "done")
+    await run.journal.save(entry, also=work)
     return reply
 
 
-async def _traced(model: ChatModel, request: ModelRequest, on_text: OnText | None) -> ModelReply:
+async def _traced(
+    run: Run, model: ChatModel, request: ModelRequest, on_text: OnText | None
+) -> ModelReply:
     provider, _, name = model.name.partition("/")
-    attributes = {"gen_ai.provider.name": provider, "gen_ai.request.model": name}
+    attributes = {
+        "gen_ai.provider.name": provider,
+        "gen_ai.request.model": name,
+        "gen_ai.conversation.id": run.record.session_id,
+    }
     with span("chat", name, attributes, SpanKind.CLIENT) as current:
         reply = await model.complete(request, on_text)
         if current.is_recording():
             found = {
                 "gen_ai.response.model": reply.model.partition("/")[2],
+                "gen_ai.response.finish_reasons": [_finish_reason(reply)],
                 "gen_ai.usage.input_tokens": reply.usage.input_tokens,
                 "gen_ai.usage.cache_read.input_tokens": reply.usage.cached_input_tokens,
                 "gen_ai.usage.output_tokens": reply.usage.output_tokens,
             }
             current.set_attributes({k: v for k, v in found.items() if v is not None})
     return reply
+
+
+def _finish_reason(reply: ModelReply) -> str:
+    return "length" if reply.truncated else "tool_calls" if reply.tool_calls else "stop"
 
 
 def _estimate_what_is_unknown(model: ChatModel, request: ModelRequest, reply: ModelReply) -> Spent:

@@ -52,6 +52,8 @@ def show_plan(plan: "Plan") -> None:
         err.print(plain(f"Edited: {edit.where}"))
     if not plan.edits:
         err.print("Nothing is edited.")
+    if plan.other_crews_runs:
+        err.print(f"Passed over {count(plan.other_crews_runs, 'run')} of other crews.")
     expected, most = plan.expected, plan.knock_on
     line = f"Replaying {count(plan.runs, 'run')}: expecting "
     line += f"{count(expected.model_calls, 'model call')}, {_about(expected.cost_usd)}"

@@ -1,31 +1,27 @@
 """A tool call inside a run: checked, approved, journalled, and never made twice unasked."""
 
 import asyncio
-import contextlib
 import json
-import logging
 import time
-import traceback
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
-from pydantic_core import to_json
+from pydantic_core import to_jsonable_python
 
-from ..config.hashing import digest
+from ..config.hashing import canonical_json, digest
 from ..config.schema import describe_faults
 from ..config.wording import Wording
-from ..db.records import PENDING, Entry
+from ..db.records import PENDING, Entry, EntryStatus
 from ..engine.events import Event
 from ..engine.run import Run
 from ..engine.spans import mark_failed, span
-from ..errors import CrewyardError, OutcomeUnknownError, ToolError
-from . import context
-from .invoke import invoke, is_async
-from .tool import DEFAULT_MAX_OUTPUT_CHARS, DEFAULT_TIMEOUT, Tool
-
-_log = logging.getLogger("crewyard")
-_late_writes: set[asyncio.Task[None]] = set()
+from ..errors import UsageError
+from . import context, outcomes
+from .invoke import Invocation
+from .outcomes import Outcome
+from .tool import DEFAULT_TIMEOUT, Tool
 
 
 class ToolCall(BaseModel):
@@ -52,135 +48,142 @@ class Toolbox:
         self._run, self._step, self._wording = run, step, wording
         self._tools = {name: tool for tool in tools for name in (tool.name, tool.wire_name)}
         self._names = ", ".join(tool.wire_name for tool in tools) or "none"
-        self._unknown_outcomes: dict[str, Any] = {}
 
     async def call(self, name: str, arguments: dict[str, Any] | str) -> ToolCall:
-        tool = self._tools.get(name)
-        entry = self._run.journal.entry("tool", self._step, tool.name if tool else name, arguments)
-        if entry.status not in ("done", "refused", *PENDING):
-            if tool is None:
-                error = self._wording.prompt("tool_unknown", name=name, names=self._names)
-                await self._conclude(entry, {"error": error})
-            else:
-                await self._advance(entry, tool, arguments)
-        if entry.status == "done" and entry.result.get("unknown"):
-            self._unknown_outcomes[entry.request_hash] = entry.result
+        run, tool = self._run, self._tools.get(name)
+        entry = run.journal.entry("tool", self._step, tool.name if tool else name, arguments)
+        if entry.status == "started" and not (tool and tool.idempotent):
+            entry.status = "interrupted"
+            await run.journal.save(entry)
+        elif entry.status not in ("done", "refused", *PENDING):
+            await self._advance(entry, tool, arguments)
+        if entry.status == "done" and "identity" in entry.result:
+            run.unknown_outcomes[entry.result["identity"]] = entry.result
         call = describe_call(entry, self._wording)
-        self._run.emit(Event("tool", self._run.id, call.name, call.status))
+        run.emit(Event("tool", run.id, call.name, call.status))
         return call
 
-    async def _advance(self, entry: Entry, tool: Tool, given: dict[str, Any] | str) -> None:
+    async def _advance(self, entry: Entry, tool: Tool | None, given: dict[str, Any] | str) -> None:
         run, record = self._run, self._run.record
-        key = digest(f"{run.id}/{entry.request_hash}/{entry.occurrence}")
+        if tool is None:
+            error = self._wording.prompt("tool_unknown", name=entry.name, names=self._names)
+            return await self._conclude(entry, {"error": error})
+        if isinstance(arguments := self._checked(tool, given), str):
+            error = self._wording.prompt("tool_arguments", reason=arguments)
+            return await self._conclude(entry, {"error": error})
+        # After a call that may have taken effect, the same call is the same payment, however the
+        # model spells it: it is made again under the same key, or not at all.
+        identity = digest(canonical_json([tool.name, _comparable(arguments)]))
+        earlier = run.unknown_outcomes.get(identity)
+        if earlier and not tool.idempotent:
+            return await self._conclude(entry, earlier)
+        key = (
+            earlier["key"]
+            if earlier
+            else digest(f"{run.id}/{entry.request_hash}/{entry.occurrence}")
+        )
         context.current.set(context.RunContext(record.tenant_id, run.id, record.session_id, key))
-        try:
-            if isinstance(given, str):
-                raise ValueError("they must be one JSON object")
-            arguments = tool.check(given)
-        except ValueError as error:
-            reason = describe_faults(error) if isinstance(error, ValidationError) else error
-            text = self._wording.prompt("tool_arguments", reason=reason)
-            return await self._conclude(entry, {"error": text})
-        if not tool.idempotent and entry.request_hash in self._unknown_outcomes:
-            # The first call may still take effect, whatever the model makes of its error.
-            return await self._conclude(entry, self._unknown_outcomes[entry.request_hash])
         # A side effect is pointless if no model call is left to report it.
         run.meter.require_room()
-        if entry.status == "started" and not tool.idempotent:
-            entry.status = "interrupted"
-        elif entry.status == "new" and await self._needs_approval(tool, arguments):
+        if entry.status == "new" and await self._needs_approval(entry, tool, arguments):
             entry.status = "awaiting_approval"
-        else:
-            return await self._perform(entry, tool, arguments)
-        return await run.journal.save(entry)
+            return await run.journal.save(entry)
+        return await self._perform(entry, tool, arguments, {"identity": identity, "key": key})
 
-    async def _needs_approval(self, tool: Tool, arguments: dict[str, Any]) -> bool:
+    def _checked(self, tool: Tool, given: dict[str, Any] | str) -> dict[str, Any] | str:
+        """The function's arguments, or what is wrong with the model's."""
+        try:
+            return "they must be one JSON object" if isinstance(given, str) else tool.check(given)
+        except UsageError:
+            raise
+        except ValueError as error:
+            return describe_faults(error) if isinstance(error, ValidationError) else str(error)
+        except Exception as error:
+            outcomes.log_failure(f"Checking the arguments of {tool.name}", error)
+            return type(error).__name__
+
+    async def _needs_approval(self, entry: Entry, tool: Tool, arguments: dict[str, Any]) -> bool:
+        if self._run.record.epoch and not tool.idempotent:
+            await asyncio.sleep(0)  # for the other calls of this reply to find their entries
+            if self._run.journal.has_strayed(entry):
+                return True
         if not callable(tool.approval):
             return bool(tool.approval)
         try:
             async with asyncio.timeout(tool.timeout or DEFAULT_TIMEOUT):
-                loop = self._run.attempt.caller_loop
-                return await invoke(tool.approval, loop, dict(arguments)) is not False
+                check = partial(tool.approval, dict(arguments))
+                return await Invocation(check, self._run.attempt.caller_loop).run({}) is not False
         except Exception as error:
-            _log_failure(f"The approval check of {tool.name}", error)
+            outcomes.log_failure(f"The approval check of {tool.name}", error)
             return True
 
-    async def _perform(self, entry: Entry, tool: Tool, arguments: dict[str, Any]) -> None:
+    async def _perform(
+        self, entry: Entry, tool: Tool, arguments: dict[str, Any], if_unknown: dict[str, str]
+    ) -> None:
         run, before = self._run, entry.status
-        entry.status, entry.started_at = "started", time.time()
+        invocation = Invocation(tool.function, run.attempt.caller_loop, run.is_live)
+        entry.status, entry.started_at, work = "started", time.time(), None
         try:
             await run.journal.save(entry, durable=not tool.idempotent)
             run.require_live()
+            run.emit(Event("tool", run.id, tool.name, "started"))
+            work = asyncio.create_task(
+                self._outcome(entry, tool, invocation, arguments, if_unknown)
+            )
+            outcome = await asyncio.shield(work)
         except asyncio.CancelledError:
-            # It never began, so a resumed run need not ask about it.
-            entry.status = before
-            self._save_later(entry)
+            never_began = invocation.call_off()
+            if work and (never_began or (invocation.is_async and run.was_called_off)):
+                work.cancel()
+            run.store.linger(run.id, self._see_out(entry, None if never_began else work, before))
             raise
-        run.emit(Event("tool", run.id, tool.name, "started"))
-        seconds = tool.timeout or DEFAULT_TIMEOUT
+        await self._conclude(entry, outcome)
+
+    async def _outcome(
+        self,
+        entry: Entry,
+        tool: Tool,
+        invocation: Invocation,
+        arguments: dict[str, Any],
+        if_unknown: dict[str, str],
+    ) -> Outcome:
+        seconds, wording = tool.timeout or DEFAULT_TIMEOUT, self._wording
         attributes = {"gen_ai.tool.name": tool.name, "gen_ai.tool.call.id": entry.id}
         with span("execute_tool", tool.name, attributes) as current:
-            work = asyncio.create_task(self._outcome(tool, arguments))
+            running = asyncio.create_task(
+                invocation.run(arguments, partial(outcomes.of_value, tool, wording))
+            )
             try:
-                await asyncio.wait([work], timeout=seconds)
-            except asyncio.CancelledError:
-                self._abandon(entry, tool, work)
-                raise
-            if work.done():
-                result = work.result()
+                done, _ = await asyncio.wait([running], timeout=seconds)
+            finally:
+                running.cancel()
+            if invocation.call_off():
+                self._run.require_live()
+            if not done:
+                error = wording.prompt("tool_timeout", seconds=f"{seconds:g}")
+                outcome: Outcome = {"error": error, "unknown": True}
+            elif error := asyncio.CancelledError() if running.cancelled() else running.exception():
+                outcome = outcomes.of_error(tool, wording, error)
             else:
-                work.cancel()
-                error = self._wording.prompt("tool_timeout", seconds=f"{seconds:g}")
-                result = {"error": error, "unknown": True}
-            if "error" in result:
+                outcome = running.result()
+            if "error" in outcome:
                 mark_failed(current, "tool_error")
-        await self._conclude(entry, result)
+        return outcome | if_unknown if outcome.get("unknown") else outcome
 
-    async def _outcome(self, tool: Tool, arguments: dict[str, Any]) -> dict[str, Any]:
-        try:
-            value = await invoke(tool.function, self._run.attempt.caller_loop, **arguments)
-            return {"output": self._capped(tool, _as_text(value))}
-        except OutcomeUnknownError as error:
-            return {"error": str(error), "unknown": True}
-        except ToolError as error:
-            return {"error": self._capped(tool, str(error))}
-        except (Exception, asyncio.CancelledError) as error:
-            if (task := asyncio.current_task()) and task.cancelling():
-                raise
-            _log_failure(f"The tool {tool.name}", error)
-            return {"error": self._wording.prompt("tool_failed", error=type(error).__name__)}
+    async def _see_out(
+        self, entry: Entry, work: asyncio.Task[Outcome] | None, before: EntryStatus
+    ) -> None:
+        """The run has stopped. A resumed run need not ask about a call that never began, or that
+        finishes all the same."""
+        if work is None:
+            entry.status = before
+            return await self._run.journal.save(entry)
+        await asyncio.wait([work])
+        return None if work.cancelled() else await self._conclude(entry, work.result())
 
-    def _abandon(self, entry: Entry, tool: Tool, work: asyncio.Task[dict[str, Any]]) -> None:
-        """The run has stopped. If the tool finishes anyway, a resumed run can use its result."""
-
-        def keep(_: object) -> None:
-            if not work.cancelled():
-                entry.complete(work.result())
-                self._save_later(entry)
-
-        if is_async(tool.function):
-            work.cancel()
-        work.add_done_callback(keep)
-
-    def _save_later(self, entry: Entry) -> None:
-        async def save() -> None:
-            with contextlib.suppress(CrewyardError):
-                await self._run.journal.save(entry)
-
-        task = asyncio.create_task(save())
-        _late_writes.add(task)
-        task.add_done_callback(_late_writes.discard)
-
-    async def _conclude(self, entry: Entry, result: dict[str, Any]) -> None:
-        entry.complete(result)
+    async def _conclude(self, entry: Entry, outcome: Outcome) -> None:
+        entry.complete(outcome)
         await self._run.journal.save(entry)
-
-    def _capped(self, tool: Tool, text: str) -> str:
-        limit = tool.max_output_chars or DEFAULT_MAX_OUTPUT_CHARS
-        shown = text[:limit].encode(errors="replace").decode()
-        if len(text) <= limit:
-            return shown
-        return f"{shown}\n{self._wording.prompt('tool_cut', shown=limit, total=len(text))}"
 
 
 def describe_call(entry: Entry, wording: Wording) -> ToolCall:
@@ -201,17 +204,8 @@ def describe_call(entry: Entry, wording: Wording) -> ToolCall:
     )
 
 
-def _as_text(value: Any) -> str:
-    if isinstance(value, str):
-        return value
-    try:
-        return to_json(value, fallback=str).decode()
-    except ValueError:
-        # The tool did its work, so it must not be reported as failed.
-        return str(value)
-
-
-def _log_failure(what: str, error: BaseException) -> None:
-    """The message and the source lines may hold secrets, so only the type and places are logged."""
-    places = [f"{f.filename}:{f.lineno}" for f in traceback.extract_tb(error.__traceback__)]
-    _log.warning("%s raised %s at %s", what, type(error).__name__, " < ".join(places[:-4:-1]))
+def _comparable(arguments: dict[str, Any]) -> Any:
+    plain = json.dumps(to_jsonable_python(arguments, fallback=str, bytes_mode="base64"))
+    return json.loads(
+        plain, parse_float=lambda text: int(n) if (n := float(text)).is_integer() else n
+    )

@@ -2,11 +2,11 @@
 
 import asyncio
 import inspect
+import threading
 from collections.abc import Callable
 from typing import Any
 
-from ..engine.loop import BackgroundLoop
-from ..engine.threads import in_own_thread
+from ..engine.loop import BackgroundLoop, in_own_thread
 
 # For async tools of a run that was started from plain code. It is not the engine's loop,
 # because a tool that blocks would then stop every deadline.
@@ -17,39 +17,57 @@ class ToolExitError(Exception):
     """The tool called `sys.exit`, which would otherwise stop the loop that awaits it."""
 
 
-def is_async(function: Callable[..., Any]) -> bool:
-    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(
-        type(function).__call__
-    )
+class Invocation:
+    """One call, which either begins or is called off, however late its loop gets to it."""
 
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        loop: asyncio.AbstractEventLoop | None = None,
+        may_begin: Callable[[], bool] = lambda: True,
+    ) -> None:
+        self._function, self._loop, self._may_begin = function, loop, may_begin
+        self._deciding = threading.Lock()
+        self._began: bool | None = None
+        self.is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
 
-async def invoke(
-    function: Callable[..., Any],
-    loop: asyncio.AbstractEventLoop | None,
-    /,
-    *args: Any,
-    **kwargs: Any,
-) -> Any:
-    """Cancelling this cancels an async function. A thread cannot be stopped, and runs on."""
+    def call_off(self) -> bool:
+        """Whether it had not begun. It then never will."""
+        with self._deciding:
+            self._began = bool(self._began)
+            return not self._began
 
-    def call() -> Any:
-        try:
-            return function(*args, **kwargs)
-        except (SystemExit, KeyboardInterrupt, StopIteration):
-            raise ToolExitError from None
+    async def run(
+        self, arguments: dict[str, Any], finish: Callable[[Any], Any] = lambda v: v
+    ) -> Any:
+        """`finish` is applied to the result where the function ran, as it may run users' code too.
 
-    async def finish(started: Any) -> Any:
-        try:
-            return await (call() if started is None else started)
-        except SystemExit:
-            raise ToolExitError from None
+        Cancelling this cancels an async function. A thread cannot be stopped, and runs on.
+        """
 
-    started = None
-    if not is_async(function):
-        started = await asyncio.wrap_future(in_own_thread(call))
-        # A plain decorator around an async function hands back its coroutine.
-        if not inspect.isawaitable(started):
-            return started
-    return await asyncio.wrap_future(
-        asyncio.run_coroutine_threadsafe(finish(started), loop or _tool_loop.loop)
-    )
+        def call() -> Any:
+            with self._deciding:
+                if self._began is None:
+                    self._began = self._may_begin()
+            if not self._began:
+                raise asyncio.CancelledError
+            try:
+                value = self._function(**arguments)
+                return value if inspect.isawaitable(value) else finish(value)
+            except (SystemExit, KeyboardInterrupt, StopIteration):
+                raise ToolExitError from None
+
+        async def awaited(pending: Any) -> Any:
+            try:
+                return finish(await (pending or call()))
+            except SystemExit:
+                raise ToolExitError from None
+
+        pending = None
+        if not self.is_async:
+            pending = await asyncio.wrap_future(in_own_thread(call, "crewyard-tool"))
+            # A plain decorator around an async function hands back its coroutine.
+            if not inspect.isawaitable(pending):
+                return pending
+        loop = self._loop or _tool_loop.loop
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(awaited(pending), loop))

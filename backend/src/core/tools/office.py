@@ -24,12 +24,13 @@ _DUTY = re.compile(
 _OWNER = re.compile(
     r"@(\w+)|\b(?!(?:The|This|That|It|There|We|They)\b)([A-Z]\w+(?: [A-Z]\w+)?)"
     r" (?:will|shall|must|should|needs? to|ha(?:s|ve) to|agreed to|is to)\b"
-    r"|(?:^|[，：:由]\s?)([\u4e00-\u9fff]{2,3})(?:负责|需要|将在)"
+    r"|(?:由|^|[，：:]\s?)(?!由)([\u4e00-\u9fff]{2,3})(?:负责|需要|将在)"
 )
 _DUE = re.compile(
     r"\b(?:by|before|on|until|within) (?:the )?((?:next |this |end of (?:the )?)?"
     r"(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|tomorrow|week|month|quarter)"
-    r"|\d{4}-\d\d-\d\d|\d{1,2} (?-i:[A-Z][a-z]+)|(?-i:[A-Z][a-z]+) \d{1,2}|\d+ (?:hour|day|week)s?)\b"
+    r"|\d{4}-\d\d-\d\d|\d{1,2} (?-i:[A-Z][a-z]+)|(?-i:[A-Z][a-z]+) \d{1,2}"
+    r"|\d+ (?:hour|day|week)s?)\b"
     r"|([本下]?(?:周|星期)[一二三四五六日]|[今明后]天|[本下]?月底"
     r"|\d{1,2}月\d{1,2}[日号]|\d+(?:天|小时)内)",
     re.IGNORECASE,

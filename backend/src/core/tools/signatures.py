@@ -1,6 +1,7 @@
 """A tool's name, description, schema and argument check, read from Python."""
 
 import inspect
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any, NamedTuple
@@ -25,6 +26,8 @@ def from_function(function: Callable[..., Any]) -> Signature:
     name = getattr(inner, "__name__", type(inner).__name__)
     if name == "<lambda>":
         name = "function"
+    if inspect.isasyncgenfunction(inner):
+        raise UsageError(f'The tool "{name}" is an async generator. Return its result instead.')
     # What the host has bound is not the model's to set.
     bound = function.keywords if isinstance(function, partial) else {}
     try:
@@ -49,8 +52,11 @@ def from_crewai_tool(source: Any) -> Signature:
     shape: type[BaseModel] = source.args_schema
 
     def check(arguments: Arguments) -> Arguments:
-        shape.model_validate(arguments)
-        return arguments
+        """Converted and with defaults, so that an approval check sees what the tool will."""
+        values = shape.model_validate(arguments).model_dump(by_alias=True) or arguments
+        if any(isinstance(value, float) and not math.isfinite(value) for value in values.values()):
+            raise ValueError("a number must be finite")
+        return values
 
     def outcome(result: Any) -> Any:
         if type(result).__name__ == "ToolFailure":
@@ -81,7 +87,9 @@ def _arguments_model(parameters: list[inspect.Parameter]) -> type[BaseModel]:
         # By alias, since names such as `json` and `_id` cannot be pydantic fields.
         aliased = Annotated[annotation, Field(alias=parameter.name)]
         fields[f"field_{index}"] = (aliased, default)
-    return create_model("Arguments", __config__=ConfigDict(extra="forbid"), **fields)
+    # NaN passes any check of the form `amount > limit`.
+    config = ConfigDict(extra="forbid", allow_inf_nan=False)
+    return create_model("Arguments", __config__=config, **fields)
 
 
 def _schema(shape: type[BaseModel]) -> dict[str, Any]:

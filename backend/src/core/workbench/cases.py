@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import yaml
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
+from ..agent.crewai.result import Grounding
 from ..agent.crewai.shapes import IntentType, one_or_more
 from ..config.schema import Section, Text, load
 from ..config.yaml_reader import Document, read_yaml
@@ -19,10 +20,12 @@ Texts = Annotated[tuple[Text, ...], one_or_more(Text)]
 class Expectations(Section):
     status: Literal["completed", "needs_clarification", "awaiting_approval"] | None = None
     intent: IntentType | None = None
+    grounding: Grounding | None = None
+    """With "supported", a quoted fallback fails the case."""
     tools: Texts = ()
-    """Each must have been called."""
-    no_tools: Texts = ()
-    """None may have been called."""
+    """Each must have been called, and not have failed."""
+    no_tools: Annotated[tuple[Text, ...] | Literal[True], one_or_more(Text, keep=True)] = ()
+    """None of these may have been asked for. With true, no tool at all."""
     contains: Texts = ()
     """Each must be in the response, in any letter case."""
     not_contains: Texts = ()

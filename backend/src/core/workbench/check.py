@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from ..agent.crewai.assembly import reader_root, user_agent_faults
+from ..agent.crewai.crew_files import PACKAGED, CrewFiles, read_crew_files
 from ..agent.crewai.template import CrewAITemplate
 from ..agent.crewai.template_loader import load_crewai_template
 from ..config.catalog_files import CatalogFiles, read_catalog_files
@@ -50,10 +51,10 @@ def check(folder: Path | None) -> CheckReport:
         ]
         report.warnings += template.warnings
         report.errors += (*_tool_faults(template), *_user_agent_faults(template, catalogs))
-        # In a CrewAI project, --model is the usual way past a provider that is not listed.
-        (report.warnings if template.stock else report.errors).extend(
-            _model_faults(template, catalogs)
-        )
+    # Apart from the template, so that one fault does not hide the other. In a CrewAI project,
+    # --model is the usual way past a provider that is not listed.
+    files = read_crew_files(folder or PACKAGED)
+    (report.warnings if files.stock else report.errors).extend(_model_faults(files, catalogs))
     if folder:
         report.warnings += _strays(folder)
     return report
@@ -68,13 +69,13 @@ def _tool_faults(template: CrewAITemplate) -> Iterator[Problem]:
             yield template.origins[f"tools.{name}.root"].problem(str(error))
 
 
-def _model_faults(template: CrewAITemplate, catalogs: CatalogFiles) -> Iterator[Problem]:
-    for name, agent in template.agents.items():
+def _model_faults(files: CrewFiles, catalogs: CatalogFiles) -> Iterator[Problem]:
+    for name, agent in files.agents.items():
         try:
-            if agent.llm and catalogs.llm:
+            if agent and agent.llm and catalogs.llm:
                 find_model(agent.llm, catalogs.llm)
         except UsageError as error:
-            yield template.origins[f"agents.{name}.llm"].problem(str(error))
+            yield files.documents["agents"].problem((name, "llm"), f"{error} --model overrides it.")
 
 
 def _user_agent_faults(template: CrewAITemplate, catalogs: CatalogFiles) -> Iterator[Problem]:

@@ -57,9 +57,9 @@ def _values(blueprint: Blueprint) -> Iterator[tuple[str, str]]:
         "workflow.steps",
         "; ".join(_shown(s.model_dump(exclude_none=True).values()) for s in steps),
     )
-    for field in ("answer", "output", "rules"):
+    for field in ("answer", "output", "rules", "budget"):
         if value := getattr(template.workflow, field):
-            yield f"workflow.{field}", value
+            yield f"workflow.{field}", str(value)
     yield from template.wording.texts.items()
     for agent, model in blueprint.models.items():
         yield f"the {agent} agent's model", model.name

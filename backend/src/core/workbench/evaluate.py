@@ -12,17 +12,19 @@ from pydantic import BaseModel, computed_field
 from ..agent.crewai import bridge
 from ..agent.crewai.blueprint import Blueprint
 from ..agent.crewai.replies import Verdict
-from ..agent.crewai.request import Ask
+from ..agent.crewai.request import Ask, make_request
 from ..agent.crewai.result import RunResult
 from ..agent.crewai.setup import Setup
+from ..agent.crewai.sources import open_knowledge
 from ..agent.crewai.template_loader import load_crewai_template
+from ..config.schema import suggest
 from ..config.settings import DEFAULT_TENANT, Settings
 from ..db.records import Entry
 from ..engine.history import usage_of
 from ..engine.loop import engine_loop
 from ..engine.run import Run
 from ..engine.usage import Usage
-from ..errors import CrewyardError
+from ..errors import ConfigError, CrewyardError, UsageError
 from ..llm.ask import ask_for
 from ..llm.chat import ChatModel, ModelRequest
 from .cases import Case, read_cases
@@ -75,12 +77,26 @@ class Suite:
         self._path, self._settings = path, settings
         self._file, self._document = read_cases(path)
         self._recaster = Recaster(settings)
-        self.docs = [path.parent / name for name in self._file.docs]
+        if judge := self._file.judge:
+            try:
+                self._recaster.model(judge)
+            except UsageError as error:
+                raise ConfigError([self._document.problem(("judge",), str(error))]) from None
 
     def run_live(
-        self, setup: Setup, repeats: int | None, record: bool, at_once: int, timeout: float | None
+        self,
+        setup: Setup,
+        docs: Sequence[Path] | None,
+        repeats: int | None,
+        record: bool,
+        at_once: int,
+        timeout: float | None,
     ) -> EvalReport:
         """Models and tools are really called. A call that needs approval stays paused."""
+        if docs := docs or [self._path.parent / name for name in self._file.docs]:
+            knowledge = open_knowledge(docs, setup.settings)
+            with_docs = {t: replace(b, knowledge=knowledge) for t, b in setup.blueprints.items()}
+            setup = replace(setup, blueprints=with_docs)
         count = repeats or self._file.repeats
         jobs = [
             _Job(index, _numbered(case.name, number, count), setup.blueprint(case.tenant))
@@ -110,7 +126,11 @@ class Suite:
             old = self._recaster.as_it_was(recording.blueprints[recorded.blueprint])
             tenant = case.tenant or DEFAULT_TENANT
             if setup:
-                new = replace(setup.blueprint(tenant), models=self._models(old, setup, tenant))
+                new = replace(
+                    setup.blueprint(tenant),
+                    models=self._models(old, setup, tenant),
+                    knowledge=old.knowledge,
+                )
             else:
                 new = self._recaster.edited(old, template, tenant, model)
             asked = self._asked(case).items()
@@ -142,12 +162,33 @@ class Suite:
 
             return await asyncio.gather(*map(one, jobs))
 
+        self._require_runnable(jobs)
         bridge.load("kickoff")
         done = engine_loop.wait(every())
         paid = (usage_of(entry) for _, rehearsal in done for entry in rehearsal.missed)
         spent = sum(filter(None, paid), Usage())
         report = EvalReport(file=str(self._path), trials=[trial for trial, _ in done], spent=spent)
         return report, [rehearsal for _, rehearsal in done]
+
+    def _require_runnable(self, jobs: Sequence[_Job]) -> None:
+        """Before anything is spent. With a tool that the crew lacks, `no_tools` always holds."""
+        problems = []
+        for index, blueprint in {job.index: job.blueprint for job in jobs if job.blueprint}.items():
+            case, at = self._file.cases[index], ("cases", index)
+            try:
+                make_request(blueprint.template, Ask(case.message, inputs=case.inputs))
+            except UsageError as error:
+                problems.append(self._document.problem(at, str(error)))
+            for key, names in (("tools", case.expect.tools), ("no_tools", case.expect.no_tools)):
+                for name in (
+                    n
+                    for n in (names if isinstance(names, tuple) else ())
+                    if n not in blueprint.tools
+                ):
+                    message = f'the crew has no tool "{name}".{suggest(name, blueprint.tools)}'
+                    problems.append(self._document.problem((*at, "expect", key), message))
+        if problems:
+            raise ConfigError(problems)
 
     async def _try(self, job: _Job, timeout: float | None) -> tuple[Trial, Rehearsal]:
         case, trial, started = self._file.cases[job.index], Trial(name=job.name), time.monotonic()

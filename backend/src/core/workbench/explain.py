@@ -121,9 +121,11 @@ def _explanation(blueprint: Blueprint, rehearsal: Rehearsal, run_id: str | None)
                 usage=sum(filter(None, usages), Usage()),
             )
         )
-    total = sum((step.usage for step in steps), Usage())
-    if run_id and rehearsal.result:
-        total = rehearsal.result.usage
+    # It includes the calls that have no prompt of an agent's, such as a guardrail's.
+    made = (entry for entry in rehearsal.entries if entry.kind == "model")
+    total = sum(
+        filter(None, (usage_of(e) if run_id else estimate(blueprint, e) for e in made)), Usage()
+    )
     return Explanation(run_id=run_id, steps=steps, usage=total)
 
 

@@ -92,8 +92,8 @@ async def rehearse(
         request = make_request(blueprint.template, ask, blueprint.scenario).model_dump()
         record = new_record(real, "crew", tenant_id, ask.session_id, "", request)
         run = Run(_DryStore(database), record, Attempt(timeout))
-        run.journal = _Replay(real, record, scene.tape, on_miss, rehearsal)
         run.meter = Meter(real, SPENDER, blueprint.template.workflow.budget, None)
+        run.journal = _Replay(real, record, scene.tape, on_miss, rehearsal, run.meter)
         turn = (_EveryStep if every_step else Turn)(
             run,
             replace(blueprint, output_dir=None, audited=False),
@@ -109,7 +109,7 @@ def answer_with(entry: Entry, reply: ModelReply | str) -> None:
     """Fill in a model call, so that it is not made."""
     if isinstance(reply, str):
         reply = ModelReply(model=entry.name, text=reply, usage=Usage())
-    entry.status, entry.result = "done", {"reply": reply.model_dump(mode="json"), "estimate": {}}
+    entry.status, entry.result = "done", {"reply": reply.model_dump(mode="json")}
 
 
 def stand_in(entry: Entry, blueprint: Blueprint, text: str) -> str:
@@ -145,15 +145,18 @@ class _Replay(Journal):
         tape: Iterable[Entry],
         on_miss: OnMiss,
         log: Rehearsal,
+        meter: Meter,
     ) -> None:
         settled = [replace(e) for e in tape if e.status in ("done", "refused", *PENDING)]
         super().__init__(store, record, settled)
-        self._on_miss, self._log = on_miss, log
+        self._on_miss, self._log, self._meter = on_miss, log, meter
         # An edit may move a tool call to another step, or make it once more.
         self._readings = {(e.kind, e.name, e.request): e for e in settled if e.kind != "model"}
 
     def entry(self, kind: str, step: str, name: str, request: Any) -> Entry:
         entry = super().entry(kind, step, name, request)
+        if kind == "model":
+            self._meter.require_room()  # an edited budget binds replayed calls too
         self._log.entries.append(entry)
         if entry.status != "new":
             return entry
@@ -163,6 +166,9 @@ class _Replay(Journal):
             self._log.missed.append(entry)
             self._on_miss(entry)
         return entry
+
+    def has_strayed(self, entry: Entry) -> bool:
+        return False
 
     async def save(
         self,

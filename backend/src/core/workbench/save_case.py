@@ -47,9 +47,9 @@ def _case_from(database: Database, run_id: str) -> Case:
     if record.result is None or record.status in ("failed", "cancelled", "running"):
         raise UsageError(f"Run {run_id} is {record.status}, so it has no result to expect.")
     result = RunResult.model_validate(record.result)
-    calls = [call.name for call in result.tool_calls if call.name in tools]
+    calls = [call.name for call in result.tool_calls if call.status != "failed"]
     # An eval approves nothing, so it gets no further than the first call that needs approval.
-    pause = next((i for i, name in enumerate(calls) if tools[name]["approval"]), None)
+    pause = next((i for i, name in enumerate(calls) if tools[name]["approval"] is True), None)
     files = (Path(citation.source_ref.split(":")[0]).name for citation in result.citations)
     history = next((entry.result for entry in entries if entry.kind == "history"), None)
     return Case(
@@ -65,6 +65,7 @@ def _case_from(database: Database, run_id: str) -> Case:
         expect=Expectations(
             status=result.status if pause is None else "awaiting_approval",
             intent=result.intent.type if result.intent else None,
+            grounding=result.grounding if pause is None else None,
             tools=tuple(dict.fromkeys(calls if pause is None else calls[: pause + 1])),
             cites=tuple(dict.fromkeys(files)) if pause is None else (),
         ),

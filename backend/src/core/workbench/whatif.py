@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import json
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 
@@ -13,7 +13,7 @@ from pydantic import BaseModel, computed_field
 from ..agent.crewai import bridge
 from ..agent.crewai.blueprint import Blueprint
 from ..agent.crewai.result import RunResult
-from ..agent.crewai.template_loader import load_crewai_template
+from ..agent.crewai.template_loader import CrewAITemplate, load_crewai_template
 from ..config.settings import Settings
 from ..db import run_reads
 from ..db.records import ANSWERED, Entry
@@ -29,11 +29,14 @@ from .recast import Recaster
 from .rehearsal import OnMiss, Rehearsal, Scene, answer_with, rehearse, stand_in
 
 _AT_ONCE = 8
+_LOOK_PAST = 500
 _OTHER = "something else"
 
 
 class Plan(BaseModel):
     runs: int
+    other_crews_runs: int
+    """Recent runs that were passed over, as their tasks are not this crew's."""
     edits: list[Edit]
     expected: Usage
     """For the requests that the edits change."""
@@ -74,15 +77,25 @@ class _Subject:
 
 class WhatIf:
     def __init__(
-        self, settings: Settings, last: int, tenant_id: str | None, model: str | None
+        self,
+        settings: Settings,
+        last: int,
+        tenant_id: str | None,
+        model: str | None,
+        inputs: Mapping[str, str],
     ) -> None:
+        """`inputs` are for placeholders that the old runs were not given."""
         template, recaster = load_crewai_template(settings.config_dir), Recaster(settings)
         self._database = recaster.database
         self._edits: dict[str, Edit] = {}
+        self._subjects: list[_Subject] = []
+        self._passed_over = 0
 
         @cache
-        def blueprint(config_hash: str, tenant: str) -> Blueprint:
+        def blueprint(config_hash: str, tenant: str) -> Blueprint | None:
             old = recaster.as_it_was(run_reads.read_config(connection, config_hash))
+            if not _is_same_crew(old.template, template):
+                return None
             new = recaster.edited(old, template, tenant, model)
             for edit in edits_between(old, new):
                 self._edits.setdefault(edit.where, edit)
@@ -90,18 +103,22 @@ class WhatIf:
 
         with self._database.read() as connection:
             records = run_reads.list_runs(
-                connection, last, tenant_id=tenant_id, statuses=ANSWERED, kind="crew"
+                connection, last + _LOOK_PAST, tenant_id=tenant_id, statuses=ANSWERED, kind="crew"
             )
-            self._subjects: list[_Subject] = []
             for record in records:
-                new = blueprint(record.config_hash, record.tenant_id)
+                if len(self._subjects) == last:
+                    break
+                if (new := blueprint(record.config_hash, record.tenant_id)) is None:
+                    self._passed_over += 1
+                    continue
                 tape, edits = rethought(run_reads.read_entries(connection, record.id), new)
                 self._edits |= {edit.where: edit for edit in edits}
+                record.request["inputs"] = {**inputs, **record.request["inputs"]}
                 old = RunResult.model_validate(record.result)
                 self._subjects.append(_Subject(Scene.of_run(record, tape), old, new))
         if not self._subjects:
             raise UsageError(
-                f"There is no finished run to replay in {self._database.name}. Run the crew first."
+                f"There is no finished run of this crew in {self._database.name}. Run it first."
             )
         bridge.load("kickoff")
 
@@ -109,6 +126,7 @@ class WhatIf:
         """Two dry passes, in which a model that would be asked again says what it said before."""
         return Plan(
             runs=len(self._subjects),
+            other_crews_runs=self._passed_over,
             edits=list(self._edits.values()),
             expected=self._count(vary=False),
             knock_on=self._count(vary=True),
@@ -122,7 +140,7 @@ class WhatIf:
     def _count(self, vary: bool) -> Usage:
         rehearsals = self._rehearse_all(lambda subject: _understudy(subject, vary), None)
         estimates = (
-            estimate(subject.blueprint, entry, (usage_of(entry) or Usage()).output_tokens)
+            estimate(subject.blueprint, entry, entry.result["reply"]["usage"]["output_tokens"])
             for subject, rehearsal in zip(self._subjects, rehearsals, strict=True)
             for entry in rehearsal.missed
             if entry.kind == "model"
@@ -144,6 +162,12 @@ class WhatIf:
             return await asyncio.gather(*map(one, self._subjects))
 
         return engine_loop.wait(every())
+
+
+def _is_same_crew(old: CrewAITemplate, new: CrewAITemplate) -> bool:
+    """Projects share a database by default. An edit may add or drop tasks, but not most of them."""
+    ours, theirs = ({step.task for step in t.workflow.steps} for t in (new, old))
+    return 2 * len(ours & theirs) >= min(len(ours), len(theirs))
 
 
 def _block_tools(entry: Entry) -> None:

@@ -38,7 +38,7 @@ class Answerer:
         answers = step.task == (self._workflow.answer or self._tasks[-1])
         if not (self._run.attempt.streaming and answers) or self._found_nothing():
             return None
-        if (evidence := self._evidence()) is None:
+        if not self._briefing.passages or (evidence := self._evidence()) is None:
             return self._stream.show
         return lambda text: self._stream.show(evidence.supported_part(text, finished=False))
 
@@ -65,11 +65,17 @@ class Answerer:
         if self._found_nothing():
             text = (briefing.thought and briefing.thought.not_found) or ""
             more, unclear = {"grounding": "not_found"}, True
-        elif evidence := self._evidence():
+        elif (evidence := self._evidence()) and evidence.passages:
             text, more = self._checked(text, evidence)
-        elif briefing.organized:
-            more = {"next_steps": briefing.organized.next_steps}
-        if briefing.data and more.get("grounding") in (None, "supported"):
+        else:
+            more = {"next_steps": briefing.organized.next_steps} if briefing.organized else {}
+            # With nothing to quote, and a task that may be to make something up, it only warns.
+            if evidence and evidence.supported_part(text) != text:
+                more["grounding"], warnings = (
+                    "unconfirmed",
+                    [*warnings, self._notice("unconfirmed")],
+                )
+        if briefing.data and more.get("grounding") not in ("quoted", "not_found"):
             more["data"] = briefing.data.model_dump(mode="json")
         response = "\n\n".join(filter(None, (text, *warnings)))
         self._stream.show(response, final=True)
@@ -77,8 +83,8 @@ class Answerer:
         return self._result(status, response, warnings=warnings, **more)
 
     def _checked(self, text: str, evidence: "Evidence") -> tuple[str, dict[str, Any]]:
-        """The answer, if the evidence bears it out. Otherwise it is cut before its first
-        unsupported sentence, and the documents speak for themselves."""
+        """The answer, if the evidence bears it out. Otherwise it loses its unsupported
+        sentences, and the documents speak for themselves."""
         organized, supported = self._briefing.organized, evidence.supported_part(text)
         if supported == text:
             cited = _retrieved(organized.citations if organized else (), evidence.passages)
@@ -88,7 +94,7 @@ class Answerer:
                 "citations": _citations(evidence.sources_of(text, cited)),
                 "next_steps": [step for step in steps if evidence.supports(step)],
             }
-        quotes = evidence.quotes()
+        quotes = evidence.quotes(text)
         lines = (f"> {sentence}" for sentence, _ in quotes)
         blocks = (supported.strip(), self._notice("unsupported"), *lines)
         passages = [*(passage for _, passage in quotes), *evidence.sources_of(supported)]
@@ -97,20 +103,25 @@ class Answerer:
 
     def _evidence(self) -> "Evidence | None":
         briefing, template = self._briefing, self._blueprint.template
-        if not briefing.passages:
+        if briefing.passages is None:
             return None
         from ...knowledge.grounding import Evidence
 
         also = [
             *briefing.request.inputs.values(),
-            *(text for turn in briefing.history for text in turn),
+            *(asked for asked, _ in briefing.history),
             *(text for _, text in template.texts()),
             *(call.output or call.error or "" for call in self._calls()),
         ]
         if shape := briefing.data_shape(self._workflow):
             also.append(str(schema_of(shape)))  # a reply may well say "High" or "P2"
         strict = any("small" in model.capabilities for model in self._blueprint.models.values())
-        return Evidence(briefing.question, briefing.passages, also, word_for_word=strict)
+        return Evidence(
+            briefing.question,
+            briefing.passages,
+            also,
+            word_for_word=strict and bool(briefing.passages),
+        )
 
     def _found_nothing(self) -> bool:
         briefing = self._briefing
@@ -130,9 +141,11 @@ class Answerer:
     def _warnings(self) -> list[str]:
         talks = (t for task in self._tasks for t in self._briefing.conversations.get(task, ()))
         return [
-            self._notice("tool_limit", task=talk.step, limit=talk.max_rounds)
+            self._notice(
+                "cut" if talk.was_cut else "tool_limit", task=talk.step, limit=talk.max_rounds
+            )
             for talk in talks
-            if talk.hit_limit
+            if talk.hit_limit or talk.was_cut
         ]
 
     def _result(self, status: Any, response: str, **more: Any) -> RunResult:

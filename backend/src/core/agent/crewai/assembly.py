@@ -43,7 +43,7 @@ def choose_models(
             try:
                 models[agent] = named(own)
             except UsageError as error:
-                problems.append(origin.problem(str(error)))
+                problems.append(origin.problem(f"{error} --model overrides it."))
         else:
             models[agent] = named(forced or default or default_model_name(catalog))
     if problems:

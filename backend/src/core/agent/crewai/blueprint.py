@@ -75,7 +75,7 @@ class Blueprint:
             name: {
                 "description": tool.description,
                 "parameters": tool.parameters,
-                "approval": tool.approval is True,
+                "approval": "checked" if callable(tool.approval) else bool(tool.approval),
                 "idempotent": tool.idempotent,
             }
             for name, tool in self.tools.items()
@@ -146,6 +146,7 @@ def _as_declared(name: str, spec: Mapping[str, Any], current: Tool | None) -> To
         current,
         description=spec["description"],
         parameters=spec["parameters"],
-        approval=spec["approval"] or current.approval,
+        # A check that this crew lacks cannot wave a call through.
+        approval=spec["approval"] is True or current.approval or spec["approval"] == "checked",
         idempotent=spec["idempotent"] and current.idempotent,
     )

@@ -63,7 +63,7 @@ class Briefing:
 
     def take_intent(self, intent: Intent) -> None:
         self.intent = intent
-        if intent.type in ("chat", "unclear"):
+        if intent.type == "chat":
             self.passages = None
 
     def data_shape(self, workflow: Workflow) -> type[Shape] | None:

@@ -8,10 +8,11 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from ...config.wording import Wording
-from ...engine.run import Paused, Run
+from ...engine.events import Paused
+from ...engine.run import Run
 from ...errors import ModelOutputError
 from ...llm.ask import ask, ask_for
-from ...llm.chat import ChatModel, Message, ModelRequest, OnText, ToolRequest
+from ...llm.chat import ChatModel, Message, ModelReply, ModelRequest, OnText, ToolRequest
 from ...tools.calls import Toolbox, ToolCall
 from ...tools.tool import Tool
 
@@ -40,6 +41,7 @@ class Conversation:
     max_rounds: int = 0
     calls: list[ToolCall] = field(default_factory=list)
     hit_limit: bool = False
+    was_cut: bool = False
 
     def __post_init__(self) -> None:
         self._rounds = 0
@@ -58,6 +60,13 @@ class Conversation:
         )
         self.messages.append({"role": "assistant", "content": value.model_dump_json()})
         return value
+
+    async def reply_even_if_cut(self, on_text: OnText | None) -> ModelReply:
+        request = ModelRequest(list(self.messages))
+        reply = await ask(self.run, self.step, self.model, request, on_text, whole=False)
+        self.messages.append(reply.as_message())
+        self.was_cut = reply.truncated
+        return reply
 
     async def reply(self, on_text: OnText | None = None) -> str:
         while True:

@@ -1,19 +1,18 @@
 """`Crew`: the ways to start, follow, resume and cancel a run."""
 
 import asyncio
-import contextlib
-from collections.abc import AsyncGenerator, Callable, Coroutine, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from ...engine.budget import Budget
-from ...engine.events import Event
-from ...engine.lifecycle import Decision
+from ...engine.decisions import Decision
 from ...engine.loop import engine_loop
 from ...engine.run import Attempt
 from ...errors import Problem, UsageError
 from . import bridge, runs
+from .event_stream import EventStream
 from .request import Ask, as_text
 from .result import RunResult
 from .setup import Setup
@@ -81,10 +80,10 @@ class Crew:
         budget: Budget | None = None,
         risk_profile: str | None = None,
         history: Sequence[tuple[str, str]] | None = None,
-    ) -> AsyncGenerator[Event, None]:
+    ) -> EventStream:
         """Like `arun`, as events that end with the result. Leaving early cancels the run."""
         ask = Ask(message, session_id, tenant_id, inputs, budget, risk_profile, history)
-        return _events(partial(runs.start, self._setup, ask), Attempt(timeout))
+        return EventStream(partial(runs.start, self._setup, ask), Attempt(timeout))
 
     def resume(
         self,
@@ -134,11 +133,11 @@ class Crew:
         tenant_id: str | None = None,
         timeout: float | None = None,
         budget: Budget | None = None,
-    ) -> AsyncGenerator[Event, None]:
+    ) -> EventStream:
         """Like `aresume`, as events. They begin again at the first step."""
         decision = _decision(approve, reason, call_id)
         go_on = partial(runs.resume, self._setup, run_id, tenant_id, decision)
-        return _events(go_on, Attempt(timeout, budget))
+        return EventStream(go_on, Attempt(timeout, budget))
 
     def cancel(self, run_id: str, *, tenant_id: str | None = None) -> bool:
         """Stop a run for good, in whichever process it is. False if it had already ended."""
@@ -160,27 +159,6 @@ class Crew:
 def setup_of(crew: Crew) -> Setup:
     """For the workbench, which rehearses a crew's runs."""
     return crew._setup
-
-
-async def _events(
-    begin: Callable[[Attempt], Coroutine[Any, Any, RunResult]], attempt: Attempt
-) -> AsyncGenerator[Event, None]:
-    loop, events = asyncio.get_running_loop(), asyncio.Queue[Event | None]()
-
-    def relay(event: Event | None) -> None:
-        with contextlib.suppress(RuntimeError):  # the consumer's loop has closed
-            loop.call_soon_threadsafe(events.put_nowait, event)
-
-    attempt = replace(attempt, caller_loop=loop, hooks=[relay], streaming=True)
-    running = engine_loop.submit(begin(attempt))
-    running.add_done_callback(lambda _: relay(None))
-    try:
-        while event := await events.get():
-            yield event
-        result = running.result()
-        yield Event("result", result.run_id, status=result.status, result=result)
-    finally:
-        running.cancel()
 
 
 def _from_this_loop(timeout: float | None) -> Attempt:

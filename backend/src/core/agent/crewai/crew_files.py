@@ -1,5 +1,7 @@
 """Find and read a crew's four files, and check each one alone."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar, get_args
@@ -10,6 +12,7 @@ from ...config.yaml_reader import Document, read_yaml
 from ...errors import Problem, UsageError
 from ...tools.allowlist import ToolsFile
 from .shapes import AgentConfig, StepKind, TaskConfig, WorkflowFile
+from .stock import as_unused, set_aside_foreign_files, simplify_entry
 
 S = TypeVar("S", bound=Section)
 
@@ -23,6 +26,7 @@ class CrewFiles:
     """An entry that failed its checks is None, so that references to it still resolve."""
 
     documents: dict[str, Document]
+    root: Path
     stock: bool
     warnings: list[Problem] = field(default_factory=list)
     agents: dict[str, AgentConfig | None] = field(default_factory=dict)
@@ -37,19 +41,14 @@ def read_crew_files(folder: Path) -> CrewFiles:
     nested = (folder / "crewai").is_dir()
     root = folder / "crewai" if nested else folder
     found = {name: find_yaml(root / f"{name}.yaml") for name in NAMES}
-    if not nested and not any(found.values()):
-        _refuse_if_files_are_deeper(folder)
     documents = {name: read_yaml(path) for name, path in found.items() if path}
-    stock = (
-        root.resolve().name != "crewai"
-        and {"agents", "tasks"} <= documents.keys()
-        and not _has_our_steps(documents.get("workflow"))
-    )
-    if stock:
+    files = CrewFiles(documents, root, _is_stock(root, documents))
+    if not nested and not documents:
+        _look_deeper(folder, files)
+    if files.stock:
+        set_aside_foreign_files(documents, files.warnings)
         documents.setdefault("workflow", Document(str(root / "workflow.yaml")))
-    files = CrewFiles(
-        {name: documents.get(name) or read_yaml(PACKAGED / f"{name}.yaml") for name in NAMES}, stock
-    )
+    files.documents = {n: documents.get(n) or read_yaml(PACKAGED / f"{n}.yaml") for n in NAMES}
     files.agents = _entries(files, "agents", AgentConfig)
     files.tasks = _entries(files, "tasks", TaskConfig)
     files.workflow = validate(files.documents["workflow"], WorkflowFile)
@@ -57,11 +56,25 @@ def read_crew_files(folder: Path) -> CrewFiles:
     return files
 
 
-def _refuse_if_files_are_deeper(folder: Path) -> None:
-    """Falling back to the packaged crew would hide a path that is a level or two off."""
-    for pattern in ("config", "configs/crewai", "*/config", "src/*/config"):
-        for path in folder.glob(f"{pattern}/agents.y*ml"):
+def _look_deeper(folder: Path, files: CrewFiles) -> None:
+    """Falling back to the packaged crew must not hide a path that is a level or two off."""
+    for pattern in ("config", "configs/crewai", "*/config", "src/*/config", "src/*/crews/*/config"):
+        for path in sorted(folder.glob(f"{pattern}/agents.y*ml")):
             raise UsageError(f'"{folder}" has no agents.yaml. Did you mean "{path.parent}"?')
+    if not any((folder / part.name).is_dir() for part in STATIC_ROOT.iterdir()):
+        message = "has none of Crewyard's files, so the packaged crew is used."
+        files.warnings.append(Problem(str(folder), 0, "", message))
+
+
+def _is_stock(root: Path, documents: dict[str, Document]) -> bool:
+    if not {"agents", "tasks"} <= documents.keys():
+        return False
+    if "workflow" in documents and _has_our_steps(documents["workflow"]):
+        return False
+    # Our own folder may rely on the packaged workflow, and then it has that workflow's tasks.
+    tasks = documents["tasks"].data
+    relies = not isinstance(tasks, dict) or not tasks.keys().isdisjoint(get_args(StepKind))
+    return root.resolve().name != "crewai" or not ("workflow" in documents or relies)
 
 
 def _has_our_steps(workflow: Document | None) -> bool:
@@ -87,6 +100,11 @@ def _entries(files: CrewFiles, name: str, shape: type[S]) -> dict[str, S | None]
     unused: list[Problem] = []
     entries: dict[str, S | None] = {}
     for key, value in document.data.items():
+        if _only_holds_an_anchor(document, key, shape):
+            continue
+        if files.stock and isinstance(value, dict):
+            files.warnings += simplify_entry(document, key)
+        files.warnings += _cut_by_a_comment(document, key)
         if _is_group(value, shape):
             document.report(
                 (key,),
@@ -96,17 +114,33 @@ def _entries(files: CrewFiles, name: str, shape: type[S]) -> dict[str, S | None]
             entries[key] = None
         else:
             entries[key] = validate(document, shape, (key,), unused if files.stock else None)
-    files.warnings += [_as_unused(problem) for problem in unused]
+    files.warnings += [as_unused(problem) for problem in unused]
     return entries
+
+
+def _only_holds_an_anchor(document: Document, key: str, shape: type[Section]) -> bool:
+    """Such as `defaults: &defaults`, for other entries to merge."""
+    value, needed = (
+        document.data[key],
+        (n for n, f in shape.model_fields.items() if f.is_required()),
+    )
+    whole = isinstance(value, dict) and all(name in value for name in needed)
+    return not whole and re.search(r":\s+&\S", document.source_line((key,))) is not None
+
+
+def _cut_by_a_comment(document: Document, key: str) -> Iterator[Problem]:
+    fields = document.data[key] if isinstance(document.data[key], dict) else {}
+    for name, value in fields.items():
+        if isinstance(value, str) and re.search(
+            rf": +{re.escape(value[:200])} +#\w", document.source_line((key, name))
+        ):
+            message = (
+                'YAML takes " #" for the start of a comment, and drops the rest. Quote the value.'
+            )
+            yield document.problem((key, name), message)
 
 
 def _is_group(value: object, shape: type[Section]) -> bool:
     if not isinstance(value, dict) or not value or shape.model_fields.keys() & value.keys():
         return False
     return all(isinstance(inner, dict) for inner in value.values())
-
-
-def _as_unused(problem: Problem) -> Problem:
-    _, _, guess = problem.message.partition(" Did you mean")
-    message = "Crewyard does not use this key." + (f" Did you mean{guess}" if guess else "")
-    return Problem(problem.file, problem.line, problem.field, message)

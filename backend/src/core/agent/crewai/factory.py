@@ -19,6 +19,7 @@ from . import bridge
 from .assembly import apply_user_agent, choose_models, gather_tools, passed_tools
 from .blueprint import Blueprint
 from .crew import Crew
+from .request import check_budget
 from .scenario import apply_scenario, with_scenario
 from .setup import Setup
 from .sources import open_knowledge, scenario_knowledge
@@ -115,5 +116,5 @@ def _check_arguments(model: object, budget: object, daily_budget: object) -> Non
             f'model must be a name such as "openai/gpt-4o-mini", not {type(model).__name__}.'
         )
     daily = daily_budget.values() if isinstance(daily_budget, Mapping) else [daily_budget]
-    if not all(isinstance(each, Budget | None) for each in (budget, *daily)):
-        raise UsageError("A budget must be a crewyard.Budget, such as Budget(cost_usd=5).")
+    for each in (budget, *daily):
+        check_budget(each)

@@ -19,6 +19,7 @@ def output_paths(
         if folder is None or not (name := template.tasks[step.task].output_file):
             continue
         name = fill(name, values)
+        name = name.removeprefix(f"{folder.name}/")  # CrewAI projects write "output/report.md"
         usable = name.isprintable() and not leaves_folder(name)
         path = (folder / name).resolve() if usable else folder
         if folder.resolve() not in path.parents:

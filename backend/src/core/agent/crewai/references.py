@@ -29,9 +29,12 @@ def resolve_steps(files: CrewFiles) -> list[Step]:
         elif any(step.task == config.task for step in steps):
             document.report((*at, "task"), f'"{config.task}" is listed twice. Remove one.')
         else:
-            if config.when and not any(step.kind == "intent" for step in steps):
+            step, knows_intent = _step(files, config, at), any(s.kind == "intent" for s in steps)
+            if config.when and not knows_intent and len(steps) == index:
                 document.report((*at, "when"), "needs a step of kind intent before it.")
-            steps.append(_step(files, config, at))
+            if step.kind == "execution" and knows_intent and not files.workflow.steps:
+                step = step.model_copy(update={"intents": ("question", "action")})
+            steps.append(step)
     _check_order(files, steps)
     return steps
 

@@ -53,8 +53,7 @@ def make_request(template: CrewAITemplate, ask: Ask, scenario: str | None = None
         raise UsageError(f"The message must be text, not {type(message).__name__}.")
     if not isinstance(inputs, Mapping | None):
         raise UsageError(f"inputs must map names to values, not be {type(inputs).__name__}.")
-    if not isinstance(budget, Budget | None):
-        raise UsageError(f"budget must be a crewyard.Budget, not {type(budget).__name__}.")
+    check_budget(budget)
     given = {str(name): as_text(value) for name, value in (inputs or {}).items()}
     text = as_text(message) if message and not message.isspace() else given.get("message", "")
     if len(text) > MAX_MESSAGE_CHARS:
@@ -89,6 +88,11 @@ def check_id(name: str, value: str | None) -> None:
         return
     if not (isinstance(value, str) and 0 < len(value) <= MAX_ID_CHARS and value.isprintable()):
         raise UsageError(f"{name} must be 1 to {MAX_ID_CHARS} printable characters.")
+
+
+def check_budget(budget: object) -> None:
+    if not isinstance(budget, Budget | None):
+        raise UsageError("A budget must be a crewyard.Budget, such as Budget(cost_usd=5).")
 
 
 def check_timeout(timeout: float | None) -> None:

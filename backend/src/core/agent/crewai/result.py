@@ -8,7 +8,7 @@ from ...engine.usage import Usage
 from ...tools.calls import ToolCall
 from .replies import Intent
 
-Grounding = Literal["supported", "quoted", "not_found"]
+Grounding = Literal["supported", "quoted", "unconfirmed", "not_found"]
 
 
 class Citation(BaseModel):

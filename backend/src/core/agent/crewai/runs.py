@@ -1,5 +1,6 @@
 """Start and resume the crew's runs. Everything here is awaited on the engine's loop."""
 
+import asyncio
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,13 +10,14 @@ from ...db.database import Database
 from ...db.records import RunRecord
 from ...db.run_reads import read_config
 from ...engine import lifecycle
-from ...engine.lifecycle import Decision
+from ...engine.budget import overlaid
+from ...engine.decisions import Decision
 from ...engine.run import Attempt, Run
 from ...engine.store import Store
 from ...engine.threads import in_pool
-from ...errors import UsageError
+from ...errors import CrewyardError, RunNotFoundError, UsageError
 from .blueprint import Blueprint, missing_tool
-from .request import Ask, CrewRequest, check_id, check_timeout, make_request
+from .request import Ask, CrewRequest, check_budget, check_id, check_timeout, make_request
 from .result import RunResult
 from .setup import Setup
 from .turn import Turn
@@ -31,10 +33,12 @@ async def start(setup: Setup, ask: Ask, attempt: Attempt) -> RunResult:
     blueprint = setup.blueprint(tenant)
     blueprint.thinker.strictness(tenant, ask.risk_profile)  # refuses an unknown profile
     request = make_request(blueprint.template, ask, blueprint.scenario)
+    budget, daily_budget = setup.budgets(tenant)
+    request = request.model_copy(update={"budget": overlaid(budget, ask.budget)})
     record = lifecycle.new_record(
         store, KIND, tenant, ask.session_id, blueprint.hash, request.model_dump(mode="json")
     )
-    run = Run(store, record, _budgeted(setup, tenant, request, attempt))
+    run = Run(store, record, replace(attempt, budget=request.budget, daily_budget=daily_budget))
     return await run.execute(Turn(run, blueprint).play, blueprint.json)
 
 
@@ -44,17 +48,24 @@ async def resume(
     check_id("run_id", run_id)
     check_id("tenant_id", tenant_id)
     check_timeout(attempt.timeout)
+    check_budget(attempt.budget)
     store = Store.of(setup.database)
-    record = await store.read(lambda c: lifecycle.require_run(c, run_id, tenant_id))
-    if record.kind != KIND:
-        raise UsageError(f"Run {run_id} is a {record.kind} run, which cannot be resumed.")
-    blueprint = await _blueprint_of(setup, store, record)
-    if decision and decision.approve and record.status == "awaiting_approval":
-        _require_pending_tools(setup, record)
-    if (past := await lifecycle.take_up(store, record, decision)) is None:
+    try:
+        async with asyncio.timeout(attempt.time_left):
+            await store.settle(run_id)
+            record = await store.read(lambda c: lifecycle.require_run(c, run_id, tenant_id))
+            blueprint = await _blueprint_of(setup, store, record, decision)
+            budget = overlaid(CrewRequest.model_validate(record.request).budget, attempt.budget)
+            record.request["budget"] = budget and budget.model_dump()
+            past = await lifecycle.take_up(store, record, decision)
+    except (CrewyardError, TimeoutError) as cause:
+        error = cause if isinstance(cause, CrewyardError) else attempt.timed_out()
+        error.run_id = None if isinstance(error, RunNotFoundError) else run_id
+        raise error from None
+    if past is None:
         return RunResult.model_validate(record.result)
-    request = CrewRequest.model_validate(record.request)
-    run = Run(store, record, _budgeted(setup, record.tenant_id, request, attempt), past)
+    _, daily_budget = setup.budgets(record.tenant_id)
+    run = Run(store, record, replace(attempt, budget=budget, daily_budget=daily_budget), past)
     return await run.execute(lambda: Turn(run, blueprint).play())
 
 
@@ -72,13 +83,13 @@ def chosen_for(database: Database, run_id: str, tenant_id: str | None) -> dict[s
     return {name: stored.get(name) for name in ("scenario", "user_agent")}
 
 
-def _budgeted(setup: Setup, tenant_id: str, request: CrewRequest, attempt: Attempt) -> Attempt:
-    budget, daily_budget = setup.budgets(tenant_id)
-    own = attempt.budget or request.budget or budget
-    return replace(attempt, budget=own, daily_budget=daily_budget)
-
-
-async def _blueprint_of(setup: Setup, store: Store, record: RunRecord) -> Blueprint:
+async def _blueprint_of(
+    setup: Setup, store: Store, record: RunRecord, decision: Decision | None
+) -> Blueprint:
+    if record.kind != KIND:
+        raise UsageError(f"Run {record.id} is a {record.kind} run, which cannot be resumed.")
+    if decision and decision.approve and record.status == "awaiting_approval":
+        _require_pending_tools(setup, record)
     current = setup.blueprint(record.tenant_id)
     if current.hash == record.config_hash:
         return current

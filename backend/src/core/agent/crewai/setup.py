@@ -7,7 +7,7 @@ from typing import Any
 from ...config.catalog import LLMCatalog
 from ...config.settings import Settings
 from ...db.database import Database
-from ...engine.budget import Budget
+from ...engine.budget import Budget, overlaid
 from ...llm.chat import ChatModel
 from ...llm.models import resolve_model
 from ...tools.tool import Tool
@@ -33,7 +33,7 @@ class Setup:
         workflow, daily = self.blueprint(tenant_id).template.workflow, self.daily_budget
         if isinstance(daily, Mapping):
             daily = daily.get(tenant_id) or daily.get("*")
-        return self.budget or workflow.budget, daily or workflow.daily_budget
+        return overlaid(workflow.budget, self.budget), overlaid(workflow.daily_budget, daily)
 
     def restore(self, stored: Mapping[str, Any], tools: Mapping[str, Tool]) -> Blueprint:
         """The blueprint that a past run began with."""

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, PositiveInt
+from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
 from ...config.schema import Section, Text
 from ...engine.budget import Budget
@@ -11,16 +11,28 @@ IntentType = Literal["chat", "question", "action", "unclear"]
 StepKind = Literal["intent", "execution", "organization", "plain"]
 
 
-def one_or_more(item: Any) -> BeforeValidator:
-    """For a list whose brackets may be left out round a single item."""
+def one_or_more(item: Any, keep: object = None) -> BeforeValidator:
+    """For a list whose brackets may be left out round a single item. `keep` may stand alone."""
 
     def listed(value: Any) -> Any:
-        return value if isinstance(value, list | tuple | dict | None) else [value]
+        return value if value is keep or isinstance(value, list | tuple | dict | None) else [value]
 
-    return BeforeValidator(listed, json_schema_input_type=list[item] | item)
+    return BeforeValidator(listed, json_schema_input_type=list[item] | item | type(keep))
 
 
-class AgentConfig(Section):
+class _Entry(Section):
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_means_default(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        optional = {name for name, field in cls.model_fields.items() if not field.is_required()}
+        return {
+            key: value for key, value in data.items() if value is not None or key not in optional
+        }
+
+
+class AgentConfig(_Entry):
     role: Text
     goal: Text
     backstory: Text
@@ -36,7 +48,7 @@ class AgentConfig(Section):
     """Lets the agent hand work to the others."""
 
 
-class TaskConfig(Section):
+class TaskConfig(_Entry):
     description: Text
     expected_output: Annotated[Text | None, BeforeValidator(lambda text: text or None)] = None
     """Required, except in a plain CrewAI project's folder."""
@@ -81,7 +93,7 @@ class WorkflowFile(Section):
         tuple[StepConfig, ...],
         BeforeValidator(_task_names_as_steps, json_schema_input_type=list[StepConfig | str]),
     ] = ()
-    """Default: every task, in the order of tasks.yaml."""
+    """Default: every task, in the order of tasks.yaml, with no execution for small talk."""
     answer: Text | None = None
     """The task whose output is the response. Default: the last one that runs."""
     budget: Budget | None = None

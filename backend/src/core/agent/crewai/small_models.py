@@ -6,6 +6,7 @@ restate one, and it cannot tell a question from a greeting.
 
 from typing import Any
 
+from ...knowledge.sentences import split_sentences
 from ...llm.ask import schema_of
 from ...llm.chat import OnText
 from ...scenarios.outputs import Shape
@@ -34,13 +35,20 @@ async def classify(talk: Conversation, briefing: Briefing) -> Intent:
     return await talk.reply_as(Intent, schema=schema)
 
 
+async def work(talk: Conversation, on_text: OnText | None) -> str:
+    """It often runs on or repeats itself. Its whole sentences are kept, with a warning."""
+    reply = await talk.reply_even_if_cut(on_text)
+    sentences = split_sentences(reply.text.strip())
+    return "".join(sentences[:-1] or sentences).strip() if reply.truncated else reply.text.strip()
+
+
 async def organize(
     talk: Conversation, briefing: Briefing, shape: type[Shape] | None, on_text: OnText | None
 ) -> str:
     """Pass the work of the step before on as it is. With none, as for small talk, reply."""
     done = list(briefing.outputs.values())[1 if briefing.intent else 0 :]
     if not done:
-        return await talk.reply(on_text)
+        return await work(talk, on_text)
     if shape:
         briefing.data = await talk.reply_as(shape, schema=_bounded(schema_of(shape)))
     return done[-1]

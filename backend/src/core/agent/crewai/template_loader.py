@@ -32,6 +32,10 @@ def load_crewai_template(static_root: str | os.PathLike[str] | None = None) -> C
         for document in files.documents.values()
         for problem in sorted(document.problems, key=_line)
     ]
+    for name, document in files.documents.items():
+        if document.problems and Path(document.file).parent == PACKAGED != files.root:
+            message = "is missing, and the packaged one does not fit your other files."
+            problems.insert(0, Problem(str(files.root / f"{name}.yaml"), 1, "", message))
     try:
         wording = load_wording(folder)
     except ConfigError as error:

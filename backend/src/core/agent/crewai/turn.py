@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from ...config.placeholders import fill
-from ...engine.run import Paused, Run
+from ...engine.events import Paused
+from ...engine.run import Run
 from ...engine.spans import span
 from ...engine.threads import in_pool
 from ...llm.chat import OnText
@@ -61,7 +62,12 @@ class Turn:
 
     async def perform(self, step: Step) -> str:
         task, briefing = self.template.tasks[step.task], self._briefing
-        tags = {"gen_ai.agent.name": step.agent, "crewyard.step": step.task}
+        provider = self.blueprint.models[step.agent].name.partition("/")[0]
+        tags = {
+            "gen_ai.agent.name": step.agent,
+            "gen_ai.provider.name": provider,
+            "crewyard.step": step.task,
+        }
         with self.run.step(step.task), span("invoke_agent", step.agent, tags):
             talk = self._open(step)
             rules = [fill(rule, self.request.values) for rule in task.guardrail or ()]
@@ -82,6 +88,8 @@ class Turn:
             )
             briefing.take_intent(intent)
             return intent.model_dump_json()
+        if small and step.kind == "execution" and not talk.tools:
+            return await small_models.work(talk, on_text)
         if step.kind != "organization":
             return await talk.reply(on_text)
         shape = briefing.data_shape(self.template.workflow)

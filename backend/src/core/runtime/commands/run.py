@@ -1,5 +1,6 @@
 """`run` and `chat`."""
 
+import re
 import sys
 import uuid
 from pathlib import Path
@@ -115,7 +116,8 @@ def chat(
     err.print(plain(f"Come back to this conversation with --session {session}"), style="dim")
     failed = False
     while (message := _read("\nyou> ")) not in (None, "/quit", "/exit"):
-        if not message:
+        if not message or re.fullmatch(r"/\w+", message):
+            err.print("Type a message, or /quit to end.", style="dim")
             continue
         try:
             events = crew.stream(
@@ -134,9 +136,10 @@ def chat(
 
 
 def _settle(crew: "Crew", result: "RunResult", timeout: float | None, as_json: bool) -> None:
-    """Ask about each paused call in turn. Anything but a yes refuses, as the reason."""
+    """Ask about each paused call in turn. Anything else that is typed refuses, as the reason."""
     while call := next((call for call in result.tool_calls if call.is_pending), None):
-        if (said := _read(plain(f"Run {describe(call)}? [y, or why not] "))) is None:
+        if not (said := _read(plain(f"Run {describe(call)}? [y, or why not] "))):
+            err.print(f"It stays paused. See: crewyard runs resume {result.run_id} --help")
             return
         approve = said.lower() in ("y", "yes", "是", "好", "同意")
         result = crew.resume(
@@ -158,6 +161,11 @@ def _read(prompt: str) -> str | None:
         return input().strip()
     except EOFError:
         return None
+    except KeyboardInterrupt:
+        if not sys.stdin.isatty():
+            raise
+        err.print()
+        return ""
 
 
 def _enable_line_editing() -> None:

@@ -170,7 +170,12 @@ def usage(
             for row in report.rows
         ),
     )
-    return out.print(f"\nIn all: {summary(report.total)}")
+    out.print(f"\nIn all: {summary(report.total)}")
+    if unknown := sum(row.unknown_cost_calls for row in report.rows):
+        out.print(
+            f"The cost of {count(unknown, 'call')} is unknown: aborted, unreported or unpriced."
+        )
+    return None
 
 
 def _database(config: Path | None = None) -> "Database":

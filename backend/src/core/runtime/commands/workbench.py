@@ -108,6 +108,7 @@ def whatif(
     last: Annotated[int, typer.Option(min=1, max=1000, help="How many recent runs.")] = 10,
     model: Model = None,
     tenant: Tenant = None,
+    inputs: Inputs = None,
     html: Annotated[Path, typer.Option(help="Where the page goes.")] = Path("whatif.html"),
     plan: Annotated[bool, typer.Option("--plan", help="Only say what it would cost.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask before spending.")] = False,
@@ -119,7 +120,7 @@ def whatif(
     from ...workbench.whatif import WhatIf
     from ..whatif_page import whatif_page
 
-    replayer = WhatIf(settings_for(config), last, tenant, model)
+    replayer = WhatIf(settings_for(config), last, tenant, model, parse_inputs(inputs))
     planned = replayer.plan()
     views.show_plan(planned)
     if plan:
@@ -162,17 +163,16 @@ def evaluate(
 
     if record + replay + bool(save_run) > 1:
         raise UsageError("Give only one of --record, --replay and --save-run.")
+    if replay and repeats:
+        raise UsageError("--replay plays each recorded go once, so it takes no --repeats.")
     if save_run:
         return _save(save_run, cases, config, as_json)
     suite = Suite(cases, settings_for(config))
     if replay:
         report = suite.replay(setup_of(crew_for(config, app)) if app else None, model)
     else:
-        knowledge = docs or (None if app else suite.docs)
-        crew = crew_for(
-            config, app, model=model, knowledge=knowledge, scenario=scenario, user_agent=user_agent
-        )
-        report = suite.run_live(setup_of(crew), repeats, record, concurrency, timeout)
+        crew = crew_for(config, app, model=model, scenario=scenario, user_agent=user_agent)
+        report = suite.run_live(setup_of(crew), docs, repeats, record, concurrency, timeout)
     (print_json if as_json else views.show_eval)(report)
     if record and any(trial.error for trial in report.trials):
         err.print("Nothing was recorded, as a case ended in an error.", style="yellow")

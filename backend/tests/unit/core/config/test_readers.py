@@ -45,7 +45,7 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" fo
         ("[" * 50_000, "nest"),
         ("a: &a [*a]", "no finished anchor"),
         ("a: !!python/object/apply:os.getcwd []", "tags are not supported"),
-        ("a: {{topic}} news", "invalid YAML"),
+        ("a: {topic} news", "must be in quotes"),
         ("a: 1\n---\nb: 2", "second document"),
         ("a:\n  goal: x\n  role：审核员\n  b: c", "full-width"),
     ],

@@ -26,6 +26,10 @@ CHINESE = passage("全职员工每年有二十五天年假。报销由财务部�
         "Claims take 3 weeks, and Finance's team decides.",
         "Unfortunately, one has to wait. Approval is required. I am sorry.",
         "## Leave Overview\n1. Submit a claim.\n2. **Final Step:** Ask HR.",
+        "Hope this helps! Safe travels! Carryover is limited. Include photos of the receipt.",
+        "**Annual Leave Entitlement** (source: a.md, lines 5-8): see the Travel Policy, in EUR.",
+        "Here are two things. Step 2: claim €1.2k from 10 am.",
+        "Das Hotellimit beträgt 25 Euro pro Nacht.",
         "Order 77 is yours, Dana.",
         "你每年有25天假，3月31日到期。",
     ],
@@ -48,6 +52,12 @@ def test_supported(answer):
         "Paris.",
         "Ask **Margaret**.",
         "Use the SAP form.",
+        "James will do it.",
+        "Michael, our admin, does.",
+        "- **Sarah Connor:** approves claims",
+        "Write to leave@acme.example.",
+        "It is 25k euros, from the eighth day.",
+        "You get one year.",
         "你每年有30天假。",
     ],
 )
@@ -65,21 +75,29 @@ def test_invented(answer):
         ("每年有３０天年假。", False),
         ("报销由王经理审批。", False),
         ("请联系张伟。", False),
-        ("详见《财务条例》。", False),
+        ("上限是八百欧元。", False),
+        ("年假天数为四十。", False),
+        ("请告知周敏。", False),
+        ("请注意以下两点，并在周末前咨询HR。", True),
     ],
 )
 def test_against_a_chinese_passage(answer, supported):
     assert Evidence("年假有几天?", [CHINESE]).supports(answer) is supported
 
 
-def test_the_answer_is_cut_at_its_first_invention():
+def test_the_answer_loses_its_inventions_and_a_lead_in_to_nothing():
     evidence = Evidence("leave?", [ENGLISH])
     text = "You get 25 days. Seniors get 40. That is all."
-    assert evidence.supported_part(text) == "You get 25 days. "
+    assert evidence.supported_part(text) == "You get 25 days. That is all."
+    assert (
+        evidence.supported_part("You get 25 days. Also:\n- Seniors get 40.") == "You get 25 days. "
+    )
 
 
 @given(
-    st.lists(st.sampled_from(["Get 25 days.", "It is 1,200.", "Ask Paris.", "1.", "Ask HR", "\n-"]))
+    st.lists(
+        st.sampled_from(["Get 25 days.", "It is 1,200.", "Ask Paris.", "1.", "Ask HR:", "\n-"])
+    )
 )
 def test_what_is_streamed_is_never_taken_back(pieces):
     evidence, text = Evidence("leave?", [ENGLISH]), " ".join(pieces)

@@ -10,7 +10,7 @@ from pydantic import PrivateAttr
 from ....config.placeholders import fill, names_in
 from ....engine.loop import engine_loop
 from ....errors import ToolError
-from ....tools.invoke import invoke
+from ....tools.invoke import Invocation
 from ....tools.tool import Tool
 from ..blueprint import Blueprint
 from ..request import Ask, make_request
@@ -28,7 +28,7 @@ class _PlainTool(BaseTool):
         required = tool.parameters.get("required", ())
         given = {k: v for k, v in arguments.items() if v is not None or k in required}
         try:
-            return engine_loop.wait(invoke(tool.function, None, **tool.check(given)))
+            return engine_loop.wait(Invocation(tool.function).run(tool.check(given)))
         except ToolError as error:
             return str(error)
         except Exception as error:

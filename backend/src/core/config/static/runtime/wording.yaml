@@ -72,16 +72,22 @@ prompts:
 notices:
   en:
     unsupported: >-
-      I could not confirm an answer from the documents, so here is what they say:
+      I could not confirm all of the answer from the documents, so here is what they say:
+    unconfirmed: >-
+      I found nothing relevant in the documents, so the numbers and names above are not confirmed
+      by them.
     awaiting_approval: "Waiting for approval to run: {tools}."
     interrupted: >-
       The run stopped while {tools} was running, and it may have taken effect. Approve to run it
       again, or refuse to go on without it.
+    cut: The model ran on or repeated itself, so its answer was cut short.
     tool_limit: >-
       The {task} task stopped at its limit of {limit} rounds of tool calls, so the answer may be
       incomplete.
   zh:
-    unsupported: 我无法根据文档确认答案，以下是文档原文：
+    unsupported: 我无法根据文档确认全部答案，以下是文档原文：
+    unconfirmed: 文档中没有找到相关内容，以上数字和名称未经文档证实。
     awaiting_approval: 等待批准后执行：{tools}。
     interrupted: 运行在 {tools} 执行期间中断，该操作可能已生效。批准将重新执行，拒绝则跳过并继续。
+    cut: 模型的回答过长或出现重复，已被截断。
     tool_limit: 任务 {task} 已达到 {limit} 轮工具调用的上限，回答可能不完整。

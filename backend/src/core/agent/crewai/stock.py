@@ -1,0 +1,57 @@
+"""What a plain CrewAI project's YAML may hold that ours may not. Each change is a warning."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ...config.yaml_reader import Document
+from ...errors import Problem
+from ...tools.allowlist import ToolsFile
+from .shapes import WorkflowFile
+
+# CrewAI's own keys that look like slips for ours.
+_NO_SLIPS = ("output_json", "output_pydantic", "max_rpm", "max_retry_limit", "max_tokens")
+
+
+def set_aside_foreign_files(documents: dict[str, Document], warnings: list[Problem]) -> None:
+    """A project may have a `tools.yaml` or a `workflow.yaml` for purposes of its own."""
+    for name, shape in (("tools", ToolsFile), ("workflow", WorkflowFile)):
+        document = documents.get(name)
+        data = document and document.data
+        if (
+            document
+            and data
+            and not (isinstance(data, dict) and data.keys() & shape.model_fields.keys())
+        ):
+            warnings.append(document.problem((), "is not in Crewyard's format, and is not used."))
+            del documents[name]
+
+
+def simplify_entry(document: Document, key: str) -> Iterator[Problem]:
+    """Rewrite an agent or a task, in place, into the shapes that we read."""
+    entry = document.data[key]
+    if isinstance(llm := entry.get("llm"), dict) and "model" in llm:
+        entry["llm"] = llm["model"]
+        if others := [name for name in llm if name != "model"]:
+            yield document.problem(
+                (key, "llm"), f"only its model is used, not {', '.join(others)}."
+            )
+    if isinstance(tools := entry.get("tools"), str):
+        entry["tools"] = [name.strip() for name in tools.split(",") if name.strip()]
+    elif isinstance(tools, list):
+        entry["tools"] = [_tool_name(tool) for tool in tools]
+    if isinstance(rule := entry.get("guardrail"), str) and re.fullmatch(r"[\w.]+", rule, re.ASCII):
+        del entry["guardrail"]
+        message = f'"{rule}" names a Python function, which is not run. Write the rule in words.'
+        yield document.problem((key, "guardrail"), message)
+
+
+def as_unused(problem: Problem) -> Problem:
+    """An unknown key's error, as a warning."""
+    _, asks, guess = problem.message.partition(" Did you mean")
+    hint = "" if problem.field.endswith(_NO_SLIPS) else asks + guess
+    return replace(problem, message=f"Crewyard does not use this key.{hint}")
+
+
+def _tool_name(tool: object) -> object:
+    return tool.get("name") or next(iter(tool)) if isinstance(tool, dict) and tool else tool

@@ -1,0 +1,41 @@
+"""A person's answer to a paused run, and which calls it is about."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..db.records import PENDING, Entry, RunRecord
+from ..errors import RunConflictError
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    approve: bool
+    reason: str | None = None
+    call_id: str | None = None
+    """The one call that it is about; None for all that are pending."""
+
+
+def decide(decision: Decision, record: RunRecord, past: Sequence[Entry]) -> list[Entry]:
+    """Change the entries that it is about, and return them.
+
+    A decision that comes again, as after a crash, changes nothing. One that contradicts what has
+    happened raises: a refusal must never look as if it had worked.
+    """
+    calls = [e for e in past if e.kind == "tool" and decision.call_id in (None, e.id)]
+    if not decision.approve:
+        # Until the tool starts, an approval can be taken back.
+        open_calls = [entry for entry in calls if entry.status in (*PENDING, "approved")]
+    elif decision.call_id or record.status == "awaiting_approval":
+        open_calls = [entry for entry in calls if entry.status in PENDING]
+    else:
+        open_calls = []  # no one has been shown them
+    for entry in open_calls:
+        if not decision.approve:
+            entry.result = {"reason": decision.reason, "interrupted": entry.status == "interrupted"}
+        entry.status = "approved" if decision.approve else "refused"
+    refused = any(entry.status == "refused" for entry in calls)
+    repeated = refused != decision.approve and bool(calls or decision.call_id is None)
+    if open_calls or (repeated and record.status != "awaiting_approval"):
+        return open_calls
+    what = f'a call "{decision.call_id}"' if decision.call_id else "any call"
+    raise RunConflictError(f"Run {record.id} is not waiting on {what}, or was decided otherwise.")
