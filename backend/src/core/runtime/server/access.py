@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from ...config.settings import DEFAULT_TENANT
 from ...db import keys
 from .addresses import is_local
+from .library import on_pool
 from .refusals import Refusal, SignInRequired
 from .service import Service
 
@@ -26,7 +27,7 @@ async def identify(request: Request) -> str:
     requests, so a key stops working the moment it is revoked."""
     if TENANT not in request.scope:
         service = _service(request)
-        request.scope[TENANT] = await service.blocking(_look_up, request)
+        request.scope[TENANT] = await on_pool(service.door, lambda: _look_up(request))
         service.rate.take(request.scope[TENANT])
     return request.scope[TENANT]
 

@@ -85,7 +85,7 @@ class _Upload(Ingestion):
     def put(self, name: str, data: bytes) -> AddReport:
         with self._reading() as reader:
             known = next((file for file in reader.files() if file.label == name), None)
-            model = reader.collection and reader.collection.embeddings
+            model = reader.collection.embeddings if reader.collection else None
         self.embedder = find_embedder(model, self.database) if model else None
         # Relative, so that adding a folder never takes it for a file that has gone from there.
         path = Path(known.path) if known else Path(digest(name), PurePosixPath(name).name)

@@ -6,8 +6,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from .access import TENANT, identify
 from .addresses import check_host, check_origin, host_names
 from .limits import MAX_ANONYMOUS_BYTES, MAX_BODY_BYTES, MB
-from .problems import error_response, route_path
-from .refusals import Refusal, too_large
+from .problems import route_path
+from .refusals import too_large
 from .service import Service
 
 _MULTIPART_FRAMING_BYTES = 16 * 2**10
@@ -22,19 +22,27 @@ class Gate:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        request = Request(scope)
+        request, started = Request(scope), False
 
         async def answer(message: Message) -> None:
+            nonlocal started
             if message["type"] == "http.response.start":
+                started = True
                 self._note(scope, message)
             await send(message)
 
         try:
             check_host(request, self._allowed)
             check_origin(request, self._allowed)
-        except Refusal as refusal:
-            return await (await error_response(request, refusal))(scope, receive, answer)
-        return await self._app(scope, self._limited(request, receive), answer)
+            await self._app(scope, self._limited(request, receive), answer)
+        except Exception as error:
+            if started:
+                raise
+            # Starlette would answer too, but then raise it again: the server would log its
+            # message, which may quote a user, and drop the connection under the next request.
+            response = await request.app.exception_handlers[Exception](request, error)
+            await response(scope, receive, answer)
+        return None
 
     def _limited(self, request: Request, receive: Receive) -> Receive:
         """FastAPI reads a body before it runs a route's dependencies, so the key of a request
@@ -66,10 +74,7 @@ class Gate:
 
     def _note(self, scope: Scope, start: Message) -> None:
         headers = list(start.get("headers", ()))
-        # A static file's ETag lets it be cached.
-        given = {name for name, _ in headers} | {
-            b"cache-control" for n, _ in headers if n == b"etag"
-        }
+        given = {name for name, _ in headers}
         start["headers"] = headers + [pair for pair in _HEADERS.items() if pair[0] not in given]
         if tenant_id := scope.get(TENANT):
             route = getattr(scope.get("route"), "path", "")

@@ -74,7 +74,7 @@ class Library:
         if self.settings.config_dir:
             require_folder(self.settings.config_dir)
         self.database = open_database(self.settings)
-        # Not the host's pool, and long work has its own, so that a key is always checked at once.
+        # Not the host's pool, and long work has its own.
         self._pool = ThreadPoolExecutor(_THREADS, "crewyard-server")
         self._builder = ThreadPoolExecutor(1, "crewyard-build")
         self._indexer = ThreadPoolExecutor(_INDEXING_THREADS, "crewyard-index")
@@ -84,11 +84,11 @@ class Library:
 
     async def blocking(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Do blocking work off the loop."""
-        return await _in(self._pool, partial(work, *args, **kwargs))
+        return await on_pool(self._pool, partial(work, *args, **kwargs))
 
     async def indexing(self, work: Callable[[], T]) -> T:
         """`blocking`, for work that may take minutes."""
-        return await _in(self._indexer, work)
+        return await on_pool(self._indexer, work)
 
     async def crew(self, scenario_id: str | None) -> Crew:
         """The scenario's crew, or the default one."""
@@ -160,12 +160,12 @@ class Library:
     def _building(self, scenario_id: str | None) -> Future[Crew]:
         if scenario_id is not None:
             self.scenario(scenario_id)
-        key, build = ("crew", scenario_id), partial(self._builder.submit, self._build, scenario_id)
+        key = ("crew", scenario_id)
         with self._lock:
             # What made a build fail, such as a tool server that was down, may have passed.
             if (last := self._kept.get(key)) and last.done() and last.exception():
                 del self._kept[key]
-            return self._keep(key, build)
+            return self._keep(key, lambda: self._builder.submit(self._build, scenario_id))
 
     def _build(self, scenario_id: str | None) -> Crew:
         with _operators_fault():
@@ -204,7 +204,7 @@ def _entries(folder: str | Path) -> list[os.DirEntry[str]]:
         return []
 
 
-async def _in(pool: ThreadPoolExecutor, work: Callable[[], T]) -> T:
+async def on_pool(pool: ThreadPoolExecutor, work: Callable[[], T]) -> T:
     return await asyncio.wrap_future(pool.submit(contextvars.copy_context().run, work))
 
 

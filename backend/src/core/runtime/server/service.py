@@ -1,5 +1,6 @@
 """What every route shares."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated, Any
 
 from fastapi import Depends, Request
@@ -16,6 +17,8 @@ class Service(Library):
         super().__init__(*arguments)
         self.rate = RateLimit(self.settings.requests_per_minute)
         self.metrics = Metrics()
+        self.door = ThreadPoolExecutor(4, "crewyard-door")
+        """For key checks and health probes, which must not queue behind searches."""
 
 
 async def _service(request: Request) -> Service:

@@ -7,15 +7,17 @@ from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 from ....db.database import Database
 from ....db.keys import has_had_keys
 from ..access import TenantDep
+from ..library import on_pool
 from ..service import ServiceDep
 
 router = APIRouter(tags=["operations"])
 
 
+@router.head("/healthz", include_in_schema=False)
 @router.get("/healthz")
 async def health(service: ServiceDep) -> dict[str, str]:
     """200 while the database answers. It needs no key."""
-    await service.blocking(_read_something, service.database)
+    await on_pool(service.door, lambda: _read_something(service.database))
     return {"status": "ok"}
 
 

@@ -115,7 +115,7 @@ def _job(service: Service, tenant: str, body: Chat) -> tuple[Job, Language]:
         raise UsageError("messages must end with one from the user.")
     *earlier, (message, _) = chats.turns_of(said)
     language = service.settings.language or chats.language_of(within_limit(message))
-    if verdict := earlier and chats.verdict_of(message, earlier[-1][1]):
+    if earlier and (verdict := chats.verdict_of(message, earlier[-1][1])):
         run = record_of(service.database, verdict.run_id, tenant)
         arguments = {"run_id": run.id, "approve": verdict.decision(run.result)}
         return Job(service, tenant, run.request.get("scenario"), arguments), language
