@@ -20,9 +20,9 @@ def amount(value: int | None) -> str:
 def money(usd: float | None) -> str:
     if usd is None:
         return UNKNOWN
-    if 0 < usd < 0.0001:
-        return "<$0.0001"
-    return f"${usd:.4f}" if 0 < usd < 1 else f"${usd:,.2f}"
+    # Two significant digits at least, since a run may cost a hundredth of a cent.
+    places = 1 - math.floor(math.log10(usd)) if 0 < usd < 0.1 else 2
+    return f"${usd:,.{places}f}"
 
 
 def duration(seconds: float | None) -> str:

@@ -1,6 +1,7 @@
 """A template as a response: in the reader's language, with addresses under the app's prefix."""
 
 import json
+import re
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,8 @@ from .words import LANGUAGES, Words, choose_language, words_in
 _LANGUAGE_COOKIE = "crewyard_language"
 _LANGUAGE_COOKIE_SECONDS = 365 * 86_400
 _FOR_SCRIPTS = ("errors", "script", "status", "steps")
+# A long line that the next one continues: not with a list item, a row or a field.
+_HARD_WRAP = re.compile(r"(?<=[^\n]{60})\n(?=[A-Za-z])(?!\w+:)")
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -84,6 +87,7 @@ def _templates() -> Environment:
     filters: dict[str, Any] = {
         "markdown": render_markdown,
         "pretty": _pretty,
+        "unwrap": partial(_HARD_WRAP.sub, " "),
         "amount": figures.amount,
         "duration": figures.duration,
         "money": figures.money,

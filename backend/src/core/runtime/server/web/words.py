@@ -1,6 +1,7 @@
 """The web app's own words, from `words/LANGUAGE.yaml`, and which language a reader gets."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -36,6 +37,11 @@ class Words:
         spaced = field.replace("_", " ")
         return self.sections["fields"].get(field, spaced[:1].upper() + spaced[1:])
 
+    def ordered(self, fields: Iterable[str]) -> list[str]:
+        """The journal keeps keys by alphabet, which would put a task after its due date."""
+        places = {field: place for place, field in enumerate(self.sections["fields"])}
+        return sorted(dict.fromkeys(fields), key=lambda field: places.get(field, len(places)))
+
     def error(self, code: str | None) -> str:
         errors = self.sections["errors"]
         return errors.get(code or "", errors["error"])
@@ -51,5 +57,7 @@ def choose_language(*choices: str | None, accept: str = "") -> Language:
     """The first choice that we speak, or else the best in an Accept-Language header."""
     ranges = filter(None, map(_RANGE.fullmatch, accept.lower().split(",")))
     weighed = sorted(((r[1], float(r[2] or 1)) for r in ranges), key=lambda each: -each[1])
-    wanted = (*choices, *(name for name, weight in weighed if weight))
-    return next((ours for name in wanted for ours in LANGUAGES if name == ours), "en")
+    for name in (*choices, *(name for name, weight in weighed if weight)):
+        if name in LANGUAGES:
+            return name
+    return "en"

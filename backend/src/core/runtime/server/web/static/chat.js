@@ -147,6 +147,8 @@ composer.addEventListener("submit", (event) => {
 
 box.addEventListener("input", () => setDraft(box.value));
 stopButton.addEventListener("click", stop);
+// Leaving cancels the run for good, so the browser asks first.
+window.addEventListener("beforeunload", (event) => current && event.preventDefault());
 
 // Enter and Escape also end an input method's composition. Safari reports that only as key 229.
 const composing = (event) => event.isComposing || event.keyCode === 229;
@@ -162,9 +164,10 @@ document.addEventListener("keydown", (event) => {
   if (event.key === "Escape" && !composing(event) && !closesSomething()) stop();
 });
 
-scroller.addEventListener("click", ({ target }) => {
+scroller.addEventListener("click", ({ target, detail: clicks }) => {
   const button = target.closest("button");
-  if (!button) return;
+  // The second click of a double one may land on the next approval, which nobody has read.
+  if (!button || clicks > 1) return;
   const turn = button.closest(".turn");
   const { dataset } = button;
   if ("say" in dataset) {

@@ -19,7 +19,7 @@ app:
 
 sign_in:
   title: Sign in
-  lead: Your key decides whose documents and runs you see.
+  lead: Your key opens your team's documents and runs.
   key: Access key
   wrong: That key is not valid. It may be mistyped, or have been revoked.
   help: "Whoever runs this server can make one with:"
@@ -122,7 +122,7 @@ runs:
   as_table: Show as a table
   day: Day (UTC)
   model: Model
-  unknown: A dash is a figure that a provider did not report, or a price that is not known.
+  unknown: "The sums lack {n} call that was aborted, reported no usage or has no known price.|The sums lack {n} calls that were aborted, reported no usage or have no known price."
   latest: Latest runs
   limit: Only the latest {n} are listed.
   message: Message
@@ -193,8 +193,9 @@ status:
   cancelled: Stopped
 
 grounding:
-  supported: Checked against the documents
+  supported: Numbers and names in the text checked
   quoted: Quoted from the documents
+  unconfirmed: Not confirmed by the documents
   not_found: Not found in the documents
 
 outputs:
@@ -204,8 +205,12 @@ outputs:
   ticket_triage: Ticket triage
   risk_report: Risk report
 
-# Headings for structured answers and tools' arguments. Others are shown by their own names.
+# Headings for structured answers and tools' arguments, in the order shown. Other fields follow,
+# under their own names.
 fields:
+  title: Title
+  summary: Summary
+  description: Description
   items: Action items
   task: Task
   owner: Owner
@@ -218,13 +223,10 @@ fields:
   category: Category
   priority: Priority
   team: Team
-  summary: Summary
   level: Level
   risks: Risks
   risk: Risk
   mitigation: Mitigation
-  title: Title
-  description: Description
 
 values:
   low: Low
@@ -254,6 +256,7 @@ errors:
   run_not_found: There is no such run.
   run_conflict: This run has moved on, perhaps in another window.
   scenario_not_found: There is no such scenario, or its file is invalid.
+  model_not_found: There is no scenario of that name.
   storage: The database cannot be used right now.
   model: The model gave no usable answer.
   model_auth: The model provider refused the server's key.

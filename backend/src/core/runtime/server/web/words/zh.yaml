@@ -122,7 +122,7 @@ runs:
   as_table: 以表格显示
   day: 日期（UTC）
   model: 模型
-  unknown: 横线表示服务商未返回用量，或价格未知。
+  unknown: 有 {n} 次调用因中止、未返回用量或价格未知而未完整计入。
   latest: 最近的运行
   limit: 仅列出最近 {n} 条。
   message: 消息
@@ -192,8 +192,9 @@ status:
   cancelled: 已停止
 
 grounding:
-  supported: 已对照文档核对
+  supported: 正文中的数字和名称已核对
   quoted: 引自文档原文
+  unconfirmed: 未经文档证实
   not_found: 文档中未找到
 
 outputs:
@@ -204,6 +205,9 @@ outputs:
   risk_report: 风险报告
 
 fields:
+  title: 标题
+  summary: 摘要
+  description: 描述
   items: 行动项
   task: 任务
   owner: 负责人
@@ -216,13 +220,10 @@ fields:
   category: 类别
   priority: 优先级
   team: 团队
-  summary: 摘要
   level: 等级
   risks: 风险项
   risk: 风险
   mitigation: 应对措施
-  title: 标题
-  description: 描述
 
 values:
   low: 低
@@ -251,6 +252,7 @@ errors:
   run_not_found: 找不到该运行记录。
   run_conflict: 该运行的状态已改变，可能已在其他窗口处理。
   scenario_not_found: 场景不存在，或其配置文件无效。
+  model_not_found: 没有该名称的场景。
   storage: 数据库暂时不可用。
   model: 模型没有给出可用的回答。
   model_auth: 模型服务商拒绝了服务器的密钥。

@@ -1,0 +1,405 @@
+"""The web app in Chromium. Every test here is sync: see `support.web.chromium`."""
+
+import json
+import re
+import threading
+
+import pytest
+from playwright.sync_api import expect
+
+from support.crews import agent_of, text_of, tool_results
+from support.model_server import Raw, Reply
+from support.serving import new_key
+from support.waiting import wait_until
+from support.web import TICKET, answering, chromium, filing
+
+PATIENCE_MS = 60_000
+MARKUP = "<img src=x onerror=alert(1)><b id=injected>bold</b>"
+NO_ITEMS = {"items": []}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    expect.set_options(timeout=PATIENCE_MS)
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser, site):
+    """Fails its test on a request outside the app, a script error, an alert, or anything that
+    the Content-Security-Policy had to block."""
+    faults = []
+
+    def on_dialog(dialog):
+        if dialog.type != "beforeunload":
+            faults.append(dialog.message)
+        dialog.accept()
+
+    with browser.new_context(base_url=site.url, locale="en-GB", reduced_motion="reduce") as context:
+        context.set_default_timeout(PATIENCE_MS)
+        context.on("request", lambda r: r.url.startswith(site.url) or faults.append(r.url))
+        context.on(
+            "response", lambda r: "/static/" in r.url and r.status > 304 and faults.append(r)
+        )
+        context.on("weberror", lambda error: faults.append(error.error))
+        context.on("dialog", on_dialog)
+        context.on("console", lambda m: "Security Policy" in m.text and faults.append(m.text))
+        yield context.new_page()
+    assert faults == []
+
+
+def button(within, name):
+    return within.get_by_role("button", name=name, exact=True)
+
+
+def link(within, name):
+    return within.get_by_role("link", name=name, exact=True)
+
+
+def box(page):
+    return page.locator("textarea")
+
+
+def say(page, message):
+    box(page).fill(message)
+    box(page).press("Enter")
+
+
+def last_turn(page, status="completed"):
+    turn = page.locator(".turn").last
+    expect(turn).to_have_attribute("data-status", status)
+    return turn
+
+
+def upload(page, name, text):
+    file = {"name": name, "mimeType": "text/plain", "buffer": text.encode()}
+    page.locator("#chooser").set_input_files(file)
+    return page.locator(".upload").last
+
+
+def tab_to(page, target, key="Tab"):
+    for _ in range(40):
+        page.keyboard.press(key)
+        if target.evaluate("element => element === document.activeElement"):
+            return
+    pytest.fail(f"{key} never reaches {target}")
+
+
+def tickets(home):
+    path = home / "tickets.jsonl"
+    return path.read_text().splitlines() if path.exists() else []
+
+
+def chunks(*texts, before_last=None):
+    """A streamed reply that is left unfinished, or that pings until `before_last` is set."""
+
+    def chunk(text, finish=None):
+        choice = {"index": 0, "delta": {"content": text}, "finish_reason": finish}
+        return f"data: {json.dumps({'choices': [choice]})}\n\n"
+
+    def body():
+        yield from map(chunk, texts[:-1])
+        while before_last and not before_last.is_set():
+            yield ": ping\n\n"
+        yield chunk(texts[-1], before_last and "stop")
+
+    return Raw(200, body(), "text/event-stream", chunk_delay=0.02)
+
+
+def test_upload_ask_cite_approve_and_reload(page, model_server, home):
+    page.goto("")
+    link(page.get_by_role("article", name="Ticket triage"), "Start a chat").click()
+    link(page, "Documents").click()
+    row = upload(page, "kiosks.md", "# Kiosks\n\nA broken kiosk is repaired within 36 hours.")
+    expect(row).to_contain_text("Indexed")
+    expect(page.locator("#files")).to_contain_text("kiosks.md")
+
+    link(page, "Chat").click()
+    model_server.handler = answering(
+        "It is repaired within **36 hours**.",
+        steps=["File a ticket for the broken kiosk"],
+        data={"category": "fault", "priority": "P3", "team": "Support", "summary": "A kiosk"},
+    )
+    say(page, "How soon is a broken kiosk repaired?")
+    turn = last_turn(page)
+    expect(turn.locator(".prose strong")).to_have_text("36 hours")
+    expect(turn.locator("dt")).to_have_text(["Summary", "Category", "Priority", "Team"])
+    turn.get_by_role("button", name="kiosks.md").click()
+    expect(page.get_by_role("dialog")).to_contain_text("A broken kiosk is repaired within 36")
+    button(page, "Close").click()
+
+    model_server.handler = filing()
+    button(page, "File a ticket for the broken kiosk").click()
+    last_turn(page, "awaiting_approval")
+    page.reload()
+    expect(page.locator("#recent")).to_contain_text("Awaiting approval")
+    expect(page.locator(".approval")).to_contain_text(TICKET["title"])
+    assert tickets(home) == []
+    button(page, "Approve").dblclick()
+    expect(last_turn(page).locator(".tools")).to_have_text(re.compile("create_ticket.*Completed"))
+    assert len(tickets(home)) == 1
+
+    page.reload()
+    expect(page.locator(".prose")).to_have_text(
+        ["It is repaired within 36 hours.", "The ticket is filed."]
+    )
+    link(page, "New conversation").click()
+    expect(page.locator(".turn")).to_have_count(0)
+    page.get_by_role("link", name="How soon is a broken kiosk").click()
+    link(page, "View the run").last.click()
+    steps = page.locator(".timeline h3")
+    expect(steps).to_have_text(["Preparation", "Intent", "Execution", "Organization"])
+    page.locator("summary", has_text="create_ticket").click()
+    expect(page.locator(".call[open]")).to_contain_text('"id":"T-')
+    link(page, "Runs").click()
+    expect(page.locator(".runs tbody tr")).to_have_count(2)
+    expect(page.locator(".chart rect.input")).to_be_visible()
+
+
+def test_steps_tools_and_text_show_as_they_come_and_a_retry_replaces(page, model_server):
+    finish = threading.Event()
+    replies = iter(
+        (
+            chunks('{"response": "A false ', "start"),
+            chunks(
+                '{"response": "The **second** try',
+                ' is whole.", "data": {"items": []}}',
+                before_last=finish,
+            ),
+        )
+    )
+    earlier = answering("", intent="action", calls=[("generate_action_items", {"text": "Go."})])
+    model_server.handler = lambda b: next(replies) if agent_of(b) == "organization" else earlier(b)
+    page.goto("scenarios/meeting_actions/chat/")
+    page.locator(".examples button").first.click()
+    live = page.locator(".turn.live")
+    expect(live.locator(".prose")).to_have_text("The second try")
+    expect(live.locator(".prose strong")).to_have_text("second")
+    expect(live.locator('.steps [data-status="completed"]')).to_have_text(["Intent", "Execution"])
+    expect(live.locator(".tools li")).to_have_text(["generate_action_itemsCompleted"])
+    expect(page.get_by_role("status")).to_have_text("Organization: Running")
+    finish.set()
+    last_turn(page)
+    expect(page.get_by_role("status")).to_have_text("The second try is whole.")
+
+
+def test_stop_ends_the_model_call(page, model_server):
+    model_server.handler = lambda body: Reply("{}", delay=60)
+    asked = []
+    page.on("dialog", lambda dialog: asked.append(dialog.type))
+    page.goto("scenarios/meeting_actions/chat/")
+    for stopped, stop in enumerate((button(page, "Stop").click, page.reload), 1):
+        say(page, "Take your time.")
+        expect(page.locator(".live .steps li")).to_have_text("Intent")
+        wait_until(lambda: model_server.in_flight)
+        stop()
+        expect(last_turn(page, "cancelled")).to_contain_text("Stopped.")
+        wait_until(lambda stopped=stopped: model_server.aborted == stopped)
+    expect(button(page, "Send")).to_be_visible()
+    assert asked == ["beforeunload"]
+
+
+def test_markup_stays_text(page, model_server):
+    name = "<img src=x onerror=alert(1)> & 'x'.txt"
+    page.goto("scenarios/ticket_triage/documents/")
+    expect(upload(page, name, f"The kiosk banner says {MARKUP}")).to_contain_text("Indexed")
+    expect(page.locator("#files")).to_contain_text(name)
+    expect(page.locator("main img")).to_have_count(0)
+
+    link(page, "Chat").click()
+    data = {"category": MARKUP, "priority": "P1", "team": MARKUP, "summary": MARKUP}
+    model_server.handler = answering(f"It says {MARKUP}", steps=[MARKUP], data=data)
+    say(page, f"What does the kiosk banner say? {MARKUP}")
+    turn = last_turn(page)
+    for part in (".said", ".prose", ".facts", ".next", ".passage"):
+        expect(turn.locator(part)).to_contain_text(MARKUP)
+    expect(turn.locator("[data-opens]")).to_contain_text(name)
+    model_server.handler = filing(ticket=TICKET | {"title": MARKUP})
+    say(page, "File a ticket")
+    expect(last_turn(page, "awaiting_approval")).to_contain_text(MARKUP)
+    expect(page.locator("#recent")).to_contain_text(MARKUP)
+    expect(page.locator("main img, #injected")).to_have_count(0)
+    link(page, "View the run").first.click()
+    expect(page.locator("h1")).to_contain_text(MARKUP)
+    expect(page.locator("main img, #injected")).to_have_count(0)
+
+    page.goto("scenarios/meeting_actions/chat/")
+    answer = f"{MARKUP} ![chart]({model_server.url}/a.png) [run](javascript:alert(1)) and more"
+    model_server.handler = answering(answer, data=NO_ITEMS, chunk_delay=0.02)
+    say(page, "hello")
+    expect(last_turn(page).locator(".prose")).to_contain_text(f"{MARKUP} chart (http")
+    expect(page.locator("main img, #injected, .prose a")).to_have_count(0)
+
+    page.goto("scenarios/ticket_triage/documents/")
+    button(page, f"Remove {name}").click()
+    button(page.get_by_role("dialog"), "Remove").click()
+    expect(page.locator("#files")).not_to_contain_text(name)
+
+
+def test_a_broken_file_is_reported_in_either_language(page, site):
+    (site.scenarios / "broken.yaml").write_text("id: [oops\nname: x\n")
+    page.goto("")
+    expect(page.get_by_role("article")).to_have_count(5)
+    expect(page.locator(".notice")).to_contain_text("1 scenario file could not be loaded")
+    link(page, "中文").click()
+    expect(page.locator(".problems")).to_contain_text(
+        re.compile("broken.yaml.*YAML 语法错误", re.S)
+    )
+    link(page, "知识库问答助手").click()
+    expect(page.get_by_role("heading", name="智能体")).to_be_visible()
+
+
+def test_sign_in_and_out(page, site, model_server):
+    key = new_key("acme")
+    page.goto("scenarios/meeting_actions/chat/?session=kept")
+    page.get_by_label("Access key").fill("wrong")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("That key is not valid")
+    page.get_by_label("Access key").fill(f" {key} ")
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(f"{site.url}scenarios/meeting_actions/chat/?session=kept")
+    expect(page.get_by_role("banner")).to_contain_text("acme")
+    model_server.handler = answering("Hello.", intent="chat", data=NO_ITEMS)
+    say(page, "hello")
+    last_turn(page)
+    button(page, "Sign out").click()
+    expect(page.get_by_label("Access key")).to_be_visible()
+
+    page.goto("scenarios/meeting_actions/chat/?session=kept")
+    page.get_by_label("Access key").fill(other := new_key("globex"))
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("banner")).to_contain_text("globex")
+    expect(page.locator(".turn, #recent li")).to_have_count(0)
+    site.revoke(other)
+    say(page, "Words worth keeping")
+    expect(page.locator(".turn")).to_contain_text("You are no longer signed in")
+    expect(box(page)).to_have_value("Words worth keeping")
+    page.reload()
+    page.get_by_label("Access key").fill(key)
+    page.keyboard.press("Enter")
+    expect(box(page)).to_have_value("Words worth keeping")
+
+
+def test_by_keyboard_alone(page, model_server, home):
+    model_server.handler = filing("I did not file it.")
+    page.goto("")
+    page.keyboard.press("Tab")
+    expect(link(page, "Skip to the content")).to_be_focused()
+    page.keyboard.press("Enter")
+    start = link(page.get_by_role("article", name="Ticket triage"), "Start a chat")
+    tab_to(page, start)
+    expect(start).to_have_css("outline-style", "solid")
+    page.keyboard.press("Enter")
+
+    expect(box(page)).to_be_focused()
+    page.keyboard.type("File a P1 ticket.")
+    page.keyboard.press("Shift+Enter")
+    page.keyboard.type("It is an outage for everyone.")
+    page.keyboard.press("Enter")
+    turn = last_turn(page, "awaiting_approval")
+    expect(page.get_by_role("status")).to_contain_text("create_ticket needs your approval")
+    tab_to(page, page.get_by_label("Reason, if you refuse"), "Shift+Tab")
+    page.keyboard.type("It is known already.")
+    page.keyboard.press("Enter")
+    expect(last_turn(page)).to_contain_text("Refused")
+    expect(turn).to_be_focused()
+    assert "P1 ticket.\nIt is" in text_of(model_server.requests[0])
+    assert "It is known already." in tool_results(model_server.requests[-2])[0]
+    assert tickets(home) == []
+
+    source = turn.locator("[data-opens]").first
+    tab_to(page, source)
+    page.keyboard.press("Enter")
+    expect(button(page, "Close")).to_be_focused()
+    page.keyboard.press("Escape")
+    expect(source).to_be_focused()
+
+    model_server.handler = lambda body: Reply("{}", delay=60)
+    tab_to(page, box(page))
+    page.keyboard.type("One more thing")
+    page.keyboard.press("Enter")
+    expect(page.locator(".live .steps li")).to_have_text("Intent")
+    page.keyboard.press("Escape")
+    last_turn(page, "cancelled")
+
+    tab_to(page, link(page, "Documents"), "Shift+Tab")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    tab_to(page, page.locator("#chooser"))
+    tab_to(page, button(page, "Remove service-levels.md"))
+    page.keyboard.press("Enter")
+    expect(button(page, "Cancel")).to_be_focused()
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", name="1 file")).to_be_focused()
+
+
+def test_enter_that_ends_a_composition_sends_nothing(page, model_server):
+    model_server.handler = answering("你好。", intent="chat", data=NO_ITEMS)
+    page.goto("scenarios/meeting_actions/chat/?lang=zh")
+    expect(box(page)).to_be_focused()
+    ime = page.context.new_cdp_session(page)
+    ime.send("Input.imeSetComposition", {"text": "ni hao", "selectionStart": 6, "selectionEnd": 6})
+    ime.send("Input.dispatchKeyEvent", {"type": "rawKeyDown", "key": "Enter"})
+    ime.send("Input.insertText", {"text": "你好"})
+    box(page).dispatch_event("keydown", {"key": "Enter", "keyCode": 229})  # as Safari does
+    expect(box(page)).to_have_value("你好")
+    expect(page.locator(".turn")).to_have_count(0)
+    page.keyboard.press("Enter")
+    expect(last_turn(page).locator(".said")).to_have_text("你好")
+
+
+@pytest.mark.parametrize("site", [{"CREWYARD_MAX_UPLOAD_MB": "1"}], indirect=True)
+def test_errors_are_in_chinese_and_a_failed_run_goes_on(page, model_server):
+    page.goto("scenarios/knowledge_qa/documents/?lang=zh")
+    expect(upload(page, "程序.exe", "x")).to_contain_text("不支持此文件类型")
+    expect(upload(page, "空.txt", " ")).to_contain_text("无法从该文件中读取文本")
+    expect(upload(page, "大.txt", "x" * (2**20 + 1))).to_contain_text("超出大小限制")
+
+    model_server.handler = lambda body: Raw(401, {"error": {"message": "Bad key"}})
+    link(page, "对话").click()
+    say(page, "你好")
+    expect(last_turn(page, "failed")).to_contain_text("模型服务商拒绝了服务器的密钥")
+    model_server.handler = answering("你好。", intent="chat")
+    button(page, "重试").click()
+    expect(last_turn(page).locator(".prose")).to_have_text("你好。")
+
+    page.context.set_offline(True)
+    say(page, "还在吗")
+    expect(page.locator(".turn").last).to_contain_text("无法连接服务器")
+    expect(box(page)).to_have_value("还在吗")
+
+
+def test_a_decision_made_in_another_window_is_not_overturned(page, model_server, home):
+    model_server.handler = filing()
+    page.goto("scenarios/ticket_triage/chat/")
+    say(page, "File a ticket")
+    last_turn(page, "awaiting_approval")
+    other = page.context.new_page()
+    other.goto(page.url)
+    button(other, "Approve").click()
+    last_turn(other)
+    button(page, "Refuse").click()
+    expect(last_turn(page)).to_contain_text("This run has moved on")
+    assert len(tickets(home)) == 1
+
+
+def test_nothing_overflows_a_phone(page, model_server):
+    long = "W" * 150
+    model_server.handler = filing(f"{long}\n\n|a|b|\n|-|-:|\n|{long}|{long}|".lower())
+    page.set_viewport_size({"width": 340, "height": 700})
+    overflow = "[document.documentElement, ...document.querySelectorAll('#scroller')]"
+    overflow += ".some(e => e.scrollWidth > e.clientWidth)"
+    page.goto("scenarios/ticket_triage/chat/")
+    say(page, f"File a ticket {long}")
+    button(page, "Approve").click()
+    run = last_turn(page).get_attribute("data-run")
+    assert not page.evaluate(overflow)
+    button(page, "Conversations").click()
+    expect(link(page, "New conversation")).to_be_visible()
+    scenario = "scenarios/ticket_triage/"
+    for path in ("", scenario, f"{scenario}documents/", "runs/", f"runs/{run}/"):
+        page.goto(path)
+        page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
+        assert not page.evaluate(overflow), path

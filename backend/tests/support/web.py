@@ -1,0 +1,53 @@
+"""A browser to drive the web app, and a model that plays the scenarios."""
+
+import json
+import shutil
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from support.crews import agent_of, three_agents
+from support.model_server import Reply
+
+TICKET = {"title": "Checkout is down", "team": "Engineering", "priority": "P1"}
+TRIAGE = {"category": "outage", "priority": "P1", "team": "Engineering", "summary": "No checkout"}
+
+_BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+_OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+
+
+@contextmanager
+def chromium():
+    """While this is open, Playwright's loop counts as running in this thread, and no async test
+    can run. So hold it for one module of sync tests, never for the session."""
+    path = next(filter(None, map(shutil.which, _BROWSERS)), None)
+    if path is None:
+        pytest.skip("There is no chromium on PATH. On Debian: apt-get install chromium")
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=path, args=_OFFLINE) as browser,
+    ):
+        yield browser
+
+
+def answering(response, *, intent="question", calls=(), steps=(), data=None, **reply):
+    """A handler whose last agent gives this. `reply` goes to that agent's `Reply`."""
+    earlier = three_agents(intent, calls)
+    last = {"response": response, "citations": [1], "next_steps": list(steps), "data": data}
+
+    def handler(body):
+        if agent_of(body) != "organization":
+            return earlier(body)
+        return Reply(json.dumps(last, ensure_ascii=False), **reply)
+
+    return handler
+
+
+def filing(response="The ticket is filed.", ticket=TICKET, data=TRIAGE):
+    return answering(response, intent="action", calls=[("create_ticket", ticket)], data=data)
