@@ -50,6 +50,12 @@ def models_dir(home, monkeypatch):
 
 
 @pytest.fixture
+def paid():
+    """Where a test's payment tool notes each time that it really ran."""
+    return []
+
+
+@pytest.fixture
 def cli(home, monkeypatch, capsys, tmp_path):
     """Runs `crewyard ...` in an empty folder, and requires the exit status `expect`."""
     from support.cli import in_process

@@ -11,11 +11,6 @@ PAY = [("pay", {"amount": 5})]
 
 
 @pytest.fixture
-def paid():
-    return []
-
-
-@pytest.fixture
 def crew_with(model_server, paid):
     def pay(amount: int):
         paid.append(amount)

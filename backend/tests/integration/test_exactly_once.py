@@ -29,11 +29,6 @@ PAY = [("pay", {"amount": 5})]
 
 
 @pytest.fixture
-def paid():
-    return []
-
-
-@pytest.fixture
 def pay(model_server, paid):
     def pay(amount: float, currency: str = "USD"):
         paid.append(run_context().idempotency_key)

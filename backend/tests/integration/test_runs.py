@@ -34,11 +34,6 @@ PAY = [("pay", {"amount": 5})]
 
 
 @pytest.fixture
-def paid():
-    return []
-
-
-@pytest.fixture
 def pay(paid):
     def pay(amount: int):
         paid.append(amount)

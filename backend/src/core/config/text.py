@@ -1,10 +1,11 @@
-"""Text out of files as people save them."""
+"""Text out of files as people save them, and into files."""
 
 import codecs
 import re
+import uuid
 from pathlib import Path
 
-from ..errors import UsageError
+from ..errors import StorageError, UsageError
 
 # UTF-32 first: its little-endian mark begins with UTF-16's.
 _MARKS = (
@@ -29,6 +30,20 @@ def read_text(path: Path, max_bytes: int) -> str:
     if len(data) > max_bytes:
         raise UsageError(f"is larger than the limit of {max_bytes / 2**20:g} MB")
     return decode(data)
+
+
+def write_text(path: Path, text: str) -> None:
+    """Whole or not at all, even when two runs write at once."""
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_text(text, encoding="utf-8", newline="")
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise StorageError(f"Cannot write {path}: {error.strerror}.") from None
 
 
 def decode(data: bytes) -> str:

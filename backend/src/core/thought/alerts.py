@@ -3,16 +3,14 @@
 import logging
 import time
 from collections.abc import Iterable, Sequence
-from typing import Literal
 
-from pydantic import BaseModel
 from sqlalchemy import Connection
 
 from ..db import audit
 from ..db.database import Database
 from ..errors import StorageError
 from .templates import AlertRules
-from .webhooks import Webhook
+from .webhooks import Alert, Webhook
 
 # Also how long a process that dies while sending keeps the others quiet.
 RETRY_SECONDS = 60
@@ -21,13 +19,6 @@ logger = logging.getLogger("crewyard")
 
 # For when the database cannot be written, which is when thoughts fail and an alert matters most.
 _quiet_until: dict[tuple[str, str], float] = {}
-
-
-class Alert(BaseModel):
-    name: str
-    severity: Literal["warning", "error"]
-    summary: str
-    details: dict[str, str]
 
 
 def due_alerts(

@@ -9,12 +9,11 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any, Literal
+
+from pydantic import BaseModel
 
 from ..config.settings import Settings
-
-if TYPE_CHECKING:
-    from .alerts import Alert
 
 TIMEOUT_SECONDS = 5
 RETRY_WAITS = (0.5, 2)
@@ -22,13 +21,20 @@ RETRY_WAITS = (0.5, 2)
 logger = logging.getLogger("crewyard")
 
 
+class Alert(BaseModel):
+    name: str
+    severity: Literal["warning", "error"]
+    summary: str
+    details: dict[str, str]
+
+
 @dataclass(frozen=True)
 class Webhook:
     name: str
     url: str = field(repr=False)
-    render: Callable[["Alert"], dict[str, Any]] = field(repr=False)
+    render: Callable[[Alert], dict[str, Any]] = field(repr=False)
 
-    def send(self, alert: "Alert") -> bool:
+    def send(self, alert: Alert) -> bool:
         """Whether it was accepted. The address is a secret, and is never logged."""
         body = json.dumps(self.render(alert)).encode()
         status = _post(self.url, body)
@@ -53,7 +59,7 @@ def configured_webhooks(settings: Settings) -> list[Webhook]:
     return webhooks
 
 
-def _adaptive_card(alert: "Alert") -> dict[str, Any]:
+def _adaptive_card(alert: Alert) -> dict[str, Any]:
     # A TextBlock or a FactSet would read a collection's name as Markdown; a TextRun does not.
     facts = [
         {"type": "RichTextBlock", "inlines": [{"type": "TextRun", "text": f"{name}: {value}"}]}
@@ -78,7 +84,7 @@ def _adaptive_card(alert: "Alert") -> dict[str, Any]:
     }
 
 
-def _trigger(routing_key: str, alert: "Alert") -> dict[str, Any]:
+def _trigger(routing_key: str, alert: Alert) -> dict[str, Any]:
     import socket
 
     return {

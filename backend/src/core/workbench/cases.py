@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 import yaml
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
+from ..agent.crewai.loading.shapes import IntentType, one_or_more
 from ..agent.crewai.result import Grounding
-from ..agent.crewai.shapes import IntentType, one_or_more
 from ..config.schema import Section, Text, load
 from ..config.yaml_reader import Document, read_yaml
 from ..errors import ConfigError

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from ..agent.crewai.assembly import reader_root, user_agent_faults
-from ..agent.crewai.crew_files import PACKAGED, CrewFiles, read_crew_files
+from ..agent.crewai.loading.crew_files import PACKAGED, CrewFiles, read_crew_files
 from ..agent.crewai.template import CrewAITemplate
 from ..agent.crewai.template_loader import load_crewai_template
 from ..config.catalog_files import CatalogFiles, read_catalog_files

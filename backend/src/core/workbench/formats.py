@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..agent.crewai.shapes import AgentConfig, TaskConfig, WorkflowFile
+from ..agent.crewai.loading.shapes import AgentConfig, TaskConfig, WorkflowFile
 from ..config.catalog import LLMCatalog, UserAgentCatalog
 from ..config.wording import WordingFile
 from ..knowledge.routing import Routing

@@ -8,9 +8,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from ..agent.crewai.blueprint import Blueprint
-from ..agent.crewai.output_files import write_output
 from ..config.hashing import canonical_json
-from ..config.text import read_text
+from ..config.text import read_text, write_text
 from ..db.records import Entry, EntryStatus
 from ..errors import UsageError
 
@@ -67,7 +66,7 @@ def read_recording(path: Path) -> Recording:
 
 
 def write_recording(path: Path, recording: Recording) -> None:
-    write_output(path, recording.model_dump_json(indent=1) + "\n")
+    write_text(path, recording.model_dump_json(indent=1) + "\n")
 
 
 def tape_of(calls: Sequence[RecordedCall]) -> list[Entry]:

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection
 
 from ..agent.crewai.blueprint import Blueprint
-from ..agent.crewai.prompts import Said
 from ..agent.crewai.request import Ask, CrewRequest, make_request
 from ..agent.crewai.result import RunResult
 from ..agent.crewai.template import Step
-from ..agent.crewai.turn import Turn
+from ..agent.crewai.turn.prompts import Said
+from ..agent.crewai.turn.turn import Turn
 from ..config.settings import DEFAULT_TENANT
 from ..db.database import Database
 from ..db.records import PENDING, Entry, RunRecord

@@ -3,10 +3,9 @@
 import re
 from pathlib import Path
 
-from ..agent.crewai.output_files import write_output
 from ..agent.crewai.result import RunResult
 from ..config.settings import DEFAULT_TENANT
-from ..config.text import read_text
+from ..config.text import read_text, write_text
 from ..config.yaml_reader import MAX_BYTES, parse_yaml
 from ..db import run_reads
 from ..db.database import Database
@@ -19,7 +18,7 @@ def save_case(database: Database, run_id: str, path: Path) -> Case:
     """Add it to the file, leaving every line that is there as it is."""
     case = _case_from(database, run_id)
     if not path.exists():
-        write_output(path, f"cases:\n{as_list_item(case, 2)}")
+        write_text(path, f"cases:\n{as_list_item(case, 2)}")
         return case
     file, document = read_cases(path)
     if any(other.name == case.name for other in file.cases):
@@ -35,7 +34,7 @@ def save_case(database: Database, run_id: str, path: Path) -> Case:
     text = "\n".join(lines[:end]) + "\n" + item + "".join(f"{line}\n" for line in lines[end:])
     if parse_yaml(text, str(path)).problems:
         raise UsageError(f'The cases in {path} are not a list of "- " lines. Add this:\n{item}')
-    write_output(path, text.replace("\n", "\r\n") if b"\r" in path.read_bytes() else text)
+    write_text(path, text.replace("\n", "\r\n") if b"\r" in path.read_bytes() else text)
     return case
 
 

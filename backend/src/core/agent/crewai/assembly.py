@@ -17,7 +17,7 @@ from ...tools import builtin, office
 from ...tools.allowlist import ToolEntry
 from ...tools.tool import Tool, as_tool
 from . import bridge
-from .references import not_allowed
+from .loading.references import not_allowed
 from .template import CrewAITemplate
 
 

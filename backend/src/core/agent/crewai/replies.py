@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, WithJsonSchema, create_model
 
 from ...config.schema import Text
-from .shapes import IntentType
+from .loading.shapes import IntentType
 
 
 def _listed(value: Any) -> Any:

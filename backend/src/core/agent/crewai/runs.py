@@ -20,7 +20,7 @@ from .blueprint import Blueprint, missing_tool
 from .request import Ask, CrewRequest, check_budget, check_id, check_timeout, make_request
 from .result import RunResult
 from .setup import Setup
-from .turn import Turn
+from .turn.turn import Turn
 
 KIND = "crew"
 

@@ -16,7 +16,7 @@ from ...engine.budget import Budget
 from ...errors import Problem
 from ...scenarios.outputs import OutputType
 from ...tools.allowlist import McpServer, ToolEntry
-from .shapes import AgentConfig, IntentType, StepKind, TaskConfig
+from .loading.shapes import AgentConfig, IntentType, StepKind, TaskConfig
 
 AGENT_TEXTS = ("role", "goal", "backstory")
 TASK_TEXTS = ("description", "expected_output")

@@ -8,8 +8,8 @@ from ...config.wording import load_wording, packaged_wording
 from ...config.yaml_reader import dotted
 from ...errors import ConfigError, Problem
 from ...tools.allowlist import ToolEntry
-from .crew_files import PACKAGED, CrewFiles, read_crew_files
-from .references import resolve_steps
+from .loading.crew_files import PACKAGED, CrewFiles, read_crew_files
+from .loading.references import resolve_steps
 from .template import CrewAITemplate, Workflow
 
 __all__ = ["CrewAITemplate", "load_crewai_template"]

@@ -116,7 +116,7 @@ def whatif(
     as_json: Json = False,
 ) -> None:
     """Replay recent runs under the edited YAML, and show old beside new. No tool is run."""
-    from ...agent.crewai.output_files import write_output
+    from ...config.text import write_text
     from ...workbench.whatif import WhatIf
     from ..whatif_page import whatif_page
 
@@ -129,7 +129,7 @@ def whatif(
         typer.confirm("Go on?", default=True, abort=True, err=True)
     report = replayer.replay(planned, timeout)
     (print_json if as_json else views.show_whatif)(report)
-    write_output(html, whatif_page(report))
+    write_text(html, whatif_page(report))
     err.print(plain(f"Wrote {html}"))
     if any(run.error for run in report.runs):
         raise typer.Exit(1)
@@ -157,7 +157,7 @@ def evaluate(
 ) -> None:
     """Run cases with expectations. The exit status is 1 if any fails."""
     from ...agent.crewai.crew import setup_of
-    from ...agent.crewai.output_files import write_output
+    from ...config.text import write_text
     from ...workbench.evaluate import Suite
     from ...workbench.junit import junit_xml
 
@@ -177,7 +177,7 @@ def evaluate(
     if record and any(trial.error for trial in report.trials):
         err.print("Nothing was recorded, as a case ended in an error.", style="yellow")
     if junit:
-        write_output(junit, junit_xml(report))
+        write_text(junit, junit_xml(report))
     if report.failed:
         raise typer.Exit(1)
     return None

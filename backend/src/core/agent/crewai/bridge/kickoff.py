@@ -18,7 +18,7 @@ from .listeners import note_listeners
 from .llm import llm_for
 
 if TYPE_CHECKING:
-    from ..turn import Turn
+    from ..turn.turn import Turn
 
 
 M = TypeVar("M", bound=BaseModel)

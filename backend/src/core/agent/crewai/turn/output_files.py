@@ -1,13 +1,12 @@
 """A task's `output_file`, confined to the output folder."""
 
-import uuid
 from collections.abc import Mapping
 from pathlib import Path
 
-from ...config.placeholders import fill
-from ...errors import ConfigError, StorageError
-from .references import leaves_folder
-from .template import CrewAITemplate
+from ....config.placeholders import fill
+from ....errors import ConfigError
+from ..loading.references import leaves_folder
+from ..template import CrewAITemplate
 
 
 def output_paths(
@@ -27,17 +26,3 @@ def output_paths(
             raise ConfigError([origin.problem(f'"{name}" is not a file inside {folder}.')])
         paths[step.task] = path
     return paths
-
-
-def write_output(path: Path, text: str) -> None:
-    """Whole or not at all, even when two runs write at once."""
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_text(text, encoding="utf-8", newline="")
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise StorageError(f"Cannot write {path}: {error.strerror}.") from None

@@ -4,15 +4,15 @@ from functools import partial
 
 from opentelemetry import trace
 
-from ...db.run_reads import session_runs
-from ...engine.events import Event
-from ...engine.run import Run
-from ...engine.threads import in_pool
-from ...thought.result import Thought
-from ...tools.calls import describe_call
-from .blueprint import Blueprint
+from ....db.run_reads import session_runs
+from ....engine.events import Event
+from ....engine.run import Run
+from ....engine.threads import in_pool
+from ....thought.result import Thought
+from ....tools.calls import describe_call
+from ..blueprint import Blueprint
+from ..request import MAX_HISTORY_TURNS
 from .briefing import Briefing
-from .request import MAX_HISTORY_TURNS
 
 
 async def prepare(run: Run, blueprint: Blueprint, briefing: Briefing) -> None:

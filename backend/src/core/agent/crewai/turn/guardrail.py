@@ -2,11 +2,11 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 
-from ...errors import GuardrailError
-from ...llm.ask import ask_for
-from ...llm.chat import ModelRequest
+from ....errors import GuardrailError
+from ....llm.ask import ask_for
+from ....llm.chat import ModelRequest
+from ..replies import Verdict
 from .conversation import Conversation
-from .replies import Verdict
 
 
 async def guarded(

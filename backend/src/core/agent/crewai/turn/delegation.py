@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from typing import Any
 
-from ...config.wording import Wording
-from . import bridge
+from ....config.wording import Wording
+from .. import bridge
 from .conversation import Handoff
 
 # Each tool's name, the key of its description in CrewAI's wording, and its main argument.

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar, get_args
 
-from ...config.folder import STATIC_ROOT, find_yaml, require_folder
-from ...config.schema import Section, validate
-from ...config.yaml_reader import Document, read_yaml
-from ...errors import Problem, UsageError
-from ...tools.allowlist import ToolsFile
+from ....config.folder import STATIC_ROOT, find_yaml, require_folder
+from ....config.schema import Section, validate
+from ....config.yaml_reader import Document, read_yaml
+from ....errors import Problem, UsageError
+from ....tools.allowlist import ToolsFile
 from .shapes import AgentConfig, StepKind, TaskConfig, WorkflowFile
 from .stock import as_unused, set_aside_foreign_files, simplify_entry
 

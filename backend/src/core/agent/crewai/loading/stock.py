@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ...config.yaml_reader import Document
-from ...errors import Problem
-from ...tools.allowlist import ToolsFile
+from ....config.yaml_reader import Document
+from ....errors import Problem
+from ....tools.allowlist import ToolsFile
 from .shapes import WorkflowFile
 
 # CrewAI's own keys that look like slips for ours.

@@ -3,28 +3,30 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
-from ...config.placeholders import fill
-from ...engine.events import Paused
-from ...engine.run import Run
-from ...engine.spans import span
-from ...engine.threads import in_pool
-from ...llm.chat import OnText
-from ...llm.json_reply import partial_field
-from ...tools.tool import Tool
-from . import bridge, small_models
+from ....config.placeholders import fill
+from ....config.text import write_text
+from ....engine.events import Paused
+from ....engine.run import Run
+from ....engine.spans import span
+from ....engine.threads import in_pool
+from ....llm.chat import OnText
+from ....llm.json_reply import partial_field
+from ....tools.tool import Tool
+from .. import bridge
+from ..blueprint import Blueprint
+from ..replies import Intent, Organized, organized_with
+from ..request import CrewRequest
+from ..result import RunResult
+from ..template import Step
+from . import small_models
 from .answer import Answerer
-from .blueprint import Blueprint
 from .briefing import Briefing
 from .conversation import Conversation, Handoff
 from .delegation import delegation_handoffs
 from .guardrail import guarded
-from .output_files import output_paths, write_output
+from .output_files import output_paths
 from .preparation import prepare
 from .prompts import Prompter, Said
-from .replies import Intent, Organized, organized_with
-from .request import CrewRequest
-from .result import RunResult
-from .template import Step
 
 OnPrompt = Callable[[str, str, Sequence[Said]], None]
 """Is shown each step's name, its agent, and the prompt that opens it."""
@@ -76,7 +78,7 @@ class Turn:
             text = await guarded(talk, attempt, rules, task.guardrail_max_retries)
             briefing.outputs[step.task] = text
             if path := self._paths.get(step.task):
-                await in_pool("files", partial(write_output, path, text))
+                await in_pool("files", partial(write_text, path, text))
                 briefing.files.append(str(path))
         return text
 

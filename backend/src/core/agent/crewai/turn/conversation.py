@@ -7,14 +7,14 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from ...config.wording import Wording
-from ...engine.events import Paused
-from ...engine.run import Run
-from ...errors import ModelOutputError
-from ...llm.ask import ask, ask_for
-from ...llm.chat import ChatModel, Message, ModelReply, ModelRequest, OnText, ToolRequest
-from ...tools.calls import Toolbox, ToolCall
-from ...tools.tool import Tool
+from ....config.wording import Wording
+from ....engine.events import Paused
+from ....engine.run import Run
+from ....errors import ModelOutputError
+from ....llm.ask import ask, ask_for
+from ....llm.chat import ChatModel, Message, ModelReply, ModelRequest, OnText, ToolRequest
+from ....tools.calls import Toolbox, ToolCall
+from ....tools.tool import Tool
 
 S = TypeVar("S", bound=BaseModel)
 

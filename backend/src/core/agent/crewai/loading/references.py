@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any, cast, get_args
 
-from ...config.schema import suggest
-from ...config.yaml_reader import Key
+from ....config.schema import suggest
+from ....config.yaml_reader import Key
+from ..template import Step
 from .crew_files import CrewFiles
 from .pairing import guess_agent
 from .shapes import AgentConfig, StepConfig, StepKind, TaskConfig
-from .template import Step
 
 
 def resolve_steps(files: CrewFiles) -> list[Step]:

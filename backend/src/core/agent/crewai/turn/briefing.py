@@ -4,18 +4,18 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from ...config.tokens import estimate_tokens
-from ...llm.chat import ChatModel
-from ...scenarios.outputs import SHAPES, Shape
-from ...thought.result import Thought
-from ...tools.calls import ToolCall
+from ....config.tokens import estimate_tokens
+from ....llm.chat import ChatModel
+from ....scenarios.outputs import SHAPES, Shape
+from ....thought.result import Thought
+from ....tools.calls import ToolCall
+from ..replies import Intent, Organized
+from ..request import CrewRequest
+from ..template import Workflow
 from .conversation import Conversation
-from .replies import Intent, Organized
-from .request import CrewRequest
-from .template import Workflow
 
 if TYPE_CHECKING:
-    from ...knowledge.results import Snippet
+    from ....knowledge.results import Snippet
 
 _PASSAGES_SHARE_OF_CONTEXT = 0.35
 

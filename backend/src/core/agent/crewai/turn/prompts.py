@@ -5,16 +5,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from ...config.hashing import canonical_json
-from ...config.origin import Origin
-from ...config.placeholders import fill, names_in
-from ...config.tokens import estimate_tokens
-from ...llm.ask import schema_of
-from ...llm.chat import ChatModel, Message
-from ...tools.calls import ToolCall
-from . import bridge
+from ....config.hashing import canonical_json
+from ....config.origin import Origin
+from ....config.placeholders import fill, names_in
+from ....config.tokens import estimate_tokens
+from ....llm.ask import schema_of
+from ....llm.chat import ChatModel, Message
+from ....tools.calls import ToolCall
+from .. import bridge
+from ..template import CrewAITemplate, Step
 from .briefing import Briefing
-from .template import CrewAITemplate, Step
 
 CREWAI = "CrewAI's wording"
 USER = "the user's message"
@@ -124,7 +124,7 @@ class Prompter:
         if step.kind == "intent":
             return [self._words("small_intent"), _GAP, message]
         if step.kind == "execution" and briefing.passages:
-            from ...knowledge.grounding import best_sentences
+            from ....knowledge.grounding import best_sentences
 
             best = best_sentences(briefing.question, briefing.passages, _SMALL_MODEL_SENTENCES)
             text = [Part(f" {sentence}", f"passage {p.source_ref}") for sentence, p in best]

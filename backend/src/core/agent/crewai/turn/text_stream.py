@@ -1,7 +1,7 @@
 """The answer so far, as `text` events."""
 
-from ...engine.events import Event
-from ...engine.run import Run
+from ....engine.events import Event
+from ....engine.run import Run
 
 
 class TextStream:

@@ -6,13 +6,13 @@ restate one, and it cannot tell a question from a greeting.
 
 from typing import Any
 
-from ...knowledge.sentences import split_sentences
-from ...llm.ask import schema_of
-from ...llm.chat import OnText
-from ...scenarios.outputs import Shape
+from ....knowledge.sentences import split_sentences
+from ....llm.ask import schema_of
+from ....llm.chat import OnText
+from ....scenarios.outputs import Shape
+from ..replies import Intent
 from .briefing import Briefing
 from .conversation import Conversation
-from .replies import Intent
 
 _BOUNDS = {"array": {"maxItems": 3}, "string": {"maxLength": 120}}
 

@@ -4,20 +4,20 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ...config.text import has_chinese
-from ...engine.run import Run
-from ...llm.ask import schema_of
-from ...llm.chat import OnText
-from ...tools.calls import ToolCall
-from .blueprint import Blueprint
+from ....config.text import has_chinese
+from ....engine.run import Run
+from ....llm.ask import schema_of
+from ....llm.chat import OnText
+from ....tools.calls import ToolCall
+from ..blueprint import Blueprint
+from ..result import Citation, RunResult
+from ..template import Step
 from .briefing import Briefing
-from .result import Citation, RunResult
-from .template import Step
 from .text_stream import TextStream
 
 if TYPE_CHECKING:
-    from ...knowledge.grounding import Evidence
-    from ...knowledge.results import Snippet
+    from ....knowledge.grounding import Evidence
+    from ....knowledge.results import Snippet
 
 
 class Answerer:
@@ -105,7 +105,7 @@ class Answerer:
         briefing, template = self._briefing, self._blueprint.template
         if briefing.passages is None:
             return None
-        from ...knowledge.grounding import Evidence
+        from ....knowledge.grounding import Evidence
 
         also = [
             *briefing.request.inputs.values(),

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
-from ...config.schema import Section, Text
-from ...engine.budget import Budget
+from ....config.schema import Section, Text
+from ....engine.budget import Budget
 
 IntentType = Literal["chat", "question", "action", "unclear"]
 StepKind = Literal["intent", "execution", "organization", "plain"]

@@ -1,0 +1,1 @@
+"""Reading and checking a crew's files, for the template loader."""

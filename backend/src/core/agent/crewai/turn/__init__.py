@@ -1,0 +1,1 @@
+"""One run of the crew: its prompts, its agents at work, and its answer."""
