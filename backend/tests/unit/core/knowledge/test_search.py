@@ -124,7 +124,7 @@ def test_vectors_find_what_words_miss(embedded, handbook):
     ("query", "mode", "reason"),
     [
         ("PO-42", "keyword", "is a code"),
-        ("年假", "vector", "none of the question's words"),
+        ("年假", "hybrid", "together"),
         ("What is the hotel limit?", "hybrid", "together"),
     ],
 )
@@ -140,6 +140,7 @@ def test_mixing_can_be_switched_off(embedded, handbook, monkeypatch):
     monkeypatch.setenv("CREWYARD_MIX_SEARCH", "false")
     modes = [Knowledge("docs").search("hotel limit", mode).mode for mode in ("auto", "hybrid")]
     assert modes == ["keyword", "keyword"]
+    assert Knowledge("docs").search("年假").mode == "vector"
 
 
 def test_the_graph_follows_the_link_that_is_asked_about_and_explains_it(docs, tmp_path):

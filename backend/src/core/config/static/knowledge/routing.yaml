@@ -19,11 +19,12 @@ defaults:
     - when: [identifier]
       mode: keyword
       reason: The question is a code, which must match exactly.
+    - mode: hybrid
+      reason: Words and meaning together find more than either.
+    # Where hybrid search cannot be used:
     - when: [unknown_words]
       mode: vector
       reason: The documents hold none of the question's words.
-    - mode: hybrid
-      reason: Words and meaning together find more than either.
     - when: [named_subject]
       mode: graph
       reason: The question names a document, whose links may lead to the answer.
