@@ -84,7 +84,7 @@ def validate(
                 parent = _descend(holder, tuple(parents))
                 mended = mended or parent[last] != document.spellings[key]
                 parent[last] = document.spellings[key]
-            else:
+            elif fault["type"] != "too_short" or not fault["input"]:  # else its items are at fault
                 faults.setdefault(key, _word(fault))
         if not mended:
             break

@@ -33,6 +33,7 @@ class RunRecord:
     error: str | None = None
     epoch: int = 0
     owner: str | None = None
+    scenario: str | None = None
 
 
 @dataclass(slots=True)

@@ -27,10 +27,12 @@ def list_runs(
     session_id: str | None = None,
     statuses: Collection[str] | None = None,
     kind: str | None = None,
+    scenario: str | None = None,
 ) -> list[RunRecord]:
     """Newest first."""
     query = select(runs).order_by(runs.c.created_at.desc()).limit(limit)
-    for column, value in (("tenant_id", tenant_id), ("session_id", session_id), ("kind", kind)):
+    equal = {"tenant_id": tenant_id, "session_id": session_id, "kind": kind, "scenario": scenario}
+    for column, value in equal.items():
         if value is not None:
             query = query.where(runs.c[column] == value)
     if statuses is not None:

@@ -16,8 +16,8 @@ _INSERT_CONFIG = Statement(
 )
 _INSERT_RUN = Statement(
     "INSERT INTO crewyard_runs (id, kind, tenant_id, session_id, status, config_hash, request,"
-    " epoch, owner, created_at, updated_at) VALUES (:id, :kind, :tenant_id, :session_id, :status,"
-    " :config_hash, :request, :epoch, :owner, :created_at, :updated_at)"
+    " epoch, owner, scenario, created_at, updated_at) VALUES (:id, :kind, :tenant_id, :session_id,"
+    " :status, :config_hash, :request, :epoch, :owner, :scenario, :created_at, :updated_at)"
 )
 _TOUCH = "UPDATE crewyard_runs SET updated_at = :updated_at WHERE id = :id AND epoch = :epoch"
 _TOUCH_OWN = Statement(_TOUCH)

@@ -31,7 +31,7 @@ def new_record(
     run_id = f"{int(now):08x}{uuid.uuid4().hex[-15:]}"
     return RunRecord(
         run_id, kind, tenant_id, session_id, "running", config_hash, request, now, now,
-        owner=store.owner,
+        owner=store.owner, scenario=request.get("scenario"),
     )  # fmt: skip
 
 

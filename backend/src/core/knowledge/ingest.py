@@ -7,7 +7,7 @@ replaced whole, other writers never wait long, and an `add` that is interrupted 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from ..db.database import Database
@@ -15,12 +15,12 @@ from ..db.knowledge_dialect import pack
 from ..db.knowledge_read import Reader, reading
 from ..db.knowledge_write import Editor, NewDocument, editing
 from ..errors import UsageError
-from .embedder import Embedder
+from .embedder import Embedder, find_embedder
 from .formats import READERS
 from .formats.document import Document, Fault
 from .indexing import context, digest, document_hash, prepare, text_hash
 from .results import AddReport, Skipped
-from .sources import Source, find_sources, locate
+from .sources import InMemory, Source, find_sources, locate
 from .vectors import measure, require_model
 
 DEFAULT_DOMAIN = "default"
@@ -64,6 +64,19 @@ class Ingestion:
                 self.report.removed += self._remove_file(file.id)
         self._embed_the_rest()
         self._tell(1, "")
+        return self.report
+
+    def put(self, name: str, data: bytes) -> AddReport:
+        """A file that is not on this machine, such as an upload. Its name is only a label."""
+        with self._reading() as reader:
+            known = next((file for file in reader.files() if file.label == name), None)
+            model = reader.collection.embeddings if reader.collection else None
+        self.embedder = find_embedder(model, self.database) if model else None
+        # Relative, so that adding a folder never takes it for a file that has gone from there.
+        path = Path(known.path) if known else Path(digest(name.encode()), PurePosixPath(name).name)
+        for share in self._add_file(InMemory(name, path, len(data), data), known, None):
+            self._tell(share, name)
+        self._tell(1, name)
         return self.report
 
     def remove(self, target: str) -> int:

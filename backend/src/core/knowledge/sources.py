@@ -37,6 +37,14 @@ class Source:
         return data
 
 
+@dataclass(frozen=True, slots=True)
+class InMemory(Source):
+    data: bytes
+
+    def read(self) -> bytes:
+        return self.data
+
+
 def locate(path: Path) -> Path:
     """Absolute, but a link to a file keeps its own name, whose suffix tells the format."""
     return path.resolve() if path.is_dir() else path.parent.resolve() / path.name

@@ -49,6 +49,7 @@ class Knowledge:
         self.collection = _name(collection, "A collection's name")
         self.tenant_id = None if tenant_id is None else _name(tenant_id, "A tenant's id")
         self._settings = load_settings(database_url=database_url, config_dir=config_dir)
+        self._reader: str | None = None
         self._routing = load_routing(self._settings.config_dir)
         self._database = open_database(self._settings)
         self._chosen = None if embeddings is None else find_embedder(embeddings, self._database)
@@ -60,6 +61,16 @@ class Knowledge:
         """The collection of the same name that belongs to another tenant."""
         other = copy.copy(self)
         other.tenant_id = None if tenant_id is None else _name(tenant_id, "A tenant's id")
+        return other
+
+    def as_seen_by(self, tenant_id: str) -> "Knowledge":
+        """What a run of this tenant may search. A collection that was opened with no tenant serves
+        every tenant, each under its own policy. One opened for a tenant is never shown to another,
+        who gets their own of that name."""
+        if tenant_id == DEFAULT_TENANT:
+            return self
+        other = self.for_tenant(None if self.tenant_id is None else tenant_id)
+        other._reader = tenant_id
         return other
 
     def add(
@@ -102,7 +113,9 @@ class Knowledge:
     def modes(self) -> list[Mode]:
         """The modes that this tenant may use and that this collection can answer in."""
         _, has_vectors = self._embedder()
-        return self._routing.policy(self._tenant).usable(has_vectors, self._settings.mix_search)
+        return self._routing.policy(self._reader or self._tenant).usable(
+            has_vectors, self._settings.mix_search
+        )
 
     def search(
         self,
@@ -167,7 +180,7 @@ class Knowledge:
     def _policy(
         self, domains: Iterable[str] | None, threshold: float | None, tokens: int | None
     ) -> Policy:
-        policy = self._routing.policy(self._tenant)
+        policy = self._routing.policy(self._reader or self._tenant)
         changes: dict[str, Any] = {}
         if domains is not None:
             asked = {

@@ -3,7 +3,6 @@
 import re
 import time
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ..config.schema import suggest
@@ -12,7 +11,6 @@ from ..config.text import has_chinese
 from ..db.audit import new_id
 from ..db.database import Database
 from ..errors import UsageError
-from ..knowledge.routing import Routing, load_routing
 from . import phrasing
 from .auditor import Auditor, current_trace_id, part_of_a_thought
 from .follow_ups import leftover, with_previous, words_of
@@ -171,22 +169,15 @@ class Thinker:
         rules: Sequence[Strictness],
         top_k: int,
     ) -> None:
-        """A collection opened with no tenant serves every tenant, each within their own policy.
-        One opened for a tenant is never shown to another, who gets their own of that name."""
-        tenant_id, domains = thought.tenant_id, None
+        knowledge = knowledge.as_seen_by(thought.tenant_id)
         threshold = max(rule.threshold for rule in rules)
-        if tenant_id != DEFAULT_TENANT and knowledge.tenant_id is not None:
-            knowledge = knowledge.for_tenant(tenant_id)
-        elif tenant_id != DEFAULT_TENANT:
-            policy = self._routing.policy(tenant_id)
-            threshold, domains = max(threshold, policy.threshold), policy.domains
         with part_of_a_thought():
-            found = knowledge.search(question, top_k=top_k, threshold=threshold, domains=domains)
+            found = knowledge.search(question, top_k=top_k, threshold=threshold)
             strategy = strategy_of(knowledge.collection, found)
             unsure = all(snippet.low_confidence for snippet in found.snippets)
             may_follow = unsure and recent and thought.next_step != "reply"
             if may_follow and (both := with_previous(recent[0], question)):
-                again = knowledge.search(both, top_k=top_k, threshold=threshold, domains=domains)
+                again = knowledge.search(both, top_k=top_k, threshold=threshold)
                 strategy.latency_ms = round((found.seconds + again.seconds) * 1000, 1)
                 strategy.degraded = found.degraded or again.degraded
                 if not all(snippet.low_confidence for snippet in again.snippets):
@@ -207,10 +198,6 @@ class Thinker:
         elif lacks_evidence:
             thought.next_step, thought.clarification = "clarify", thought.not_found
         thought.summary = phrasing.summarise(self.templates, thought)
-
-    @cached_property
-    def _routing(self) -> Routing:
-        return load_routing(self._settings.config_dir)
 
 
 def _check(question: Any, tenant_id: Any, trace_id: Any, context: Any, earlier: Any) -> None:

@@ -18,6 +18,7 @@ runs = Table(
     Column("kind", Text, nullable=False),
     Column("tenant_id", Text, nullable=False),
     Column("session_id", Text),
+    Column("scenario", Text),
     Column("status", Text, nullable=False),
     Column("config_hash", Text, nullable=False),
     Column("request", Text, nullable=False),
@@ -31,6 +32,7 @@ runs = Table(
     Column("created_at", Double, nullable=False),
     Column("updated_at", Double, nullable=False),
     Index("crewyard_runs_by_session", "tenant_id", "session_id", "created_at"),
+    Index("crewyard_runs_by_scenario", "tenant_id", "scenario", "created_at"),
     Index("crewyard_runs_by_time", "created_at"),
 )
 

@@ -11,6 +11,8 @@ from ...config.settings import DEFAULT_TENANT
 from ...db import keys
 from .addresses import is_local
 from .library import on_pool
+from .limits import LIGHT_ROUTES
+from .problems import route_path
 from .refusals import Refusal, SignInRequired
 from .service import Service
 
@@ -28,7 +30,7 @@ async def identify(request: Request) -> str:
     if TENANT not in request.scope:
         service = _service(request)
         request.scope[TENANT] = await on_pool(service.door, lambda: _look_up(request))
-        service.rate.take(request.scope[TENANT])
+        service.rate.take(request.scope[TENANT], LIGHT_ROUTES.get(route_path(request), 1))
     return request.scope[TENANT]
 
 

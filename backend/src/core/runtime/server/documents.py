@@ -4,17 +4,13 @@ An upload is indexed from memory. Its name is a label, and never reaches the fil
 """
 
 import re
-from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import BinaryIO
 
 from ...agent.crewai.sources import scenario_knowledge
-from ...config.hashing import digest
-from ...knowledge.embedder import find_embedder
 from ...knowledge.formats import READERS
 from ...knowledge.ingest import Ingestion, Progress
 from ...knowledge.results import AddReport, IndexedFile
-from ...knowledge.sources import Source
 from ...knowledge.store import Knowledge
 from .library import Library
 from .limits import MB
@@ -50,7 +46,7 @@ def add(
         raise Refusal(415, "unsupported_type", message)
     if not data.strip():
         raise Refusal(422, "unreadable_document", f"{name}: has no text")
-    report = _Upload(library.database, tenant_id, collection, progress=progress).put(name, data)
+    report = Ingestion(library.database, tenant_id, collection, progress=progress).put(name, data)
     if not (report.added or report.updated or report.unchanged or report.removed):
         raise Refusal(422, "unreadable_document", "\n".join(map(str, report.skipped)))
     return report
@@ -71,25 +67,3 @@ def _collection(library: Library, scenario_id: str, tenant_id: str) -> Knowledge
         message = f'The scenario "{scenario.id}" reads no documents: its rag.enabled is false.'
         raise Refusal(409, "documents_disabled", message)
     return scenario_knowledge(scenario, tenant_id, library.settings)
-
-
-@dataclass(frozen=True, slots=True)
-class _InMemory(Source):
-    data: bytes
-
-    def read(self) -> bytes:
-        return self.data
-
-
-class _Upload(Ingestion):
-    def put(self, name: str, data: bytes) -> AddReport:
-        with self._reading() as reader:
-            known = next((file for file in reader.files() if file.label == name), None)
-            model = reader.collection.embeddings if reader.collection else None
-        self.embedder = find_embedder(model, self.database) if model else None
-        # Relative, so that adding a folder never takes it for a file that has gone from there.
-        path = Path(known.path) if known else Path(digest(name), PurePosixPath(name).name)
-        for share in self._add_file(_InMemory(name, path, len(data), data), known, None):
-            self._tell(share, name)
-        self._tell(1, name)
-        return self.report

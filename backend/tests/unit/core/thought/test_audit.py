@@ -20,7 +20,10 @@ from core.thought.records import audit_schema
 from core.thought.templates import AlertRules
 
 SCHEMA = json.loads((STATIC_ROOT / "react" / "react_thought.schema.json").read_text())
-ANSWERED, UNANSWERED = "What is the limit for a hotel?", "Who approves unpaid adoption leave?"
+ANSWERED, UNANSWERED = (
+    "What is the limit for a hotel?",
+    "Which agency handles adoption paperwork and court leave?",
+)
 
 
 def rows(database):

@@ -128,7 +128,7 @@ def test_a_question_gets_snippets_and_a_strategy(think, handbook):
 
 
 def test_an_unanswered_question_names_the_nearest_topics(think, handbook):
-    thought = think("Who approves unpaid adoption leave?", knowledge=handbook)
+    thought = think("Which agency handles adoption paperwork and court leave?", knowledge=handbook)
     assert (thought.next_step, thought.blocked) == ("clarify", False)
     assert "“Annual leave”" in thought.clarification
     assert "没有找到" in think("食堂几点开门？", knowledge=handbook).clarification
@@ -157,7 +157,9 @@ def test_thresholds_only_tighten(make_thinker, handbook):
 
     assert threshold() == threshold(tenant_id="lax") == 0.6
     assert threshold(tenant_id="lax", risk_profile="high") == 0.8
-    assert not think("hotel limit", knowledge=handbook, tenant_id="strict").confident_snippets
+    assert threshold(tenant_id="strict") == 1
+    assert think("hotel prices", knowledge=handbook).confident_snippets
+    assert not think("hotel prices", knowledge=handbook, tenant_id="strict").confident_snippets
 
 
 def test_one_tenant_never_gets_anothers_collection(think, handbook_file):
@@ -168,12 +170,14 @@ def test_one_tenant_never_gets_anothers_collection(think, handbook_file):
     assert not think("hotel limit", knowledge=theirs, tenant_id="rival").snippets
 
 
-def test_a_shared_collection_keeps_to_the_tenants_domains(configure, make_thinker, handbook):
+def test_a_shared_collection_keeps_to_the_tenants_policy(configure, make_thinker, handbook):
     routing = configure("") / "knowledge" / "routing.yaml"
     routing.parent.mkdir()
-    routing.write_text("tenants: {acme: {domains: [public]}}")
+    routing.write_text("tenants: {acme: {domains: [public]}, shy: {redact_patterns: {sum: '500'}}}")
+    handbook = Knowledge(handbook.collection, config_dir=routing.parent.parent)
     think = make_thinker("").think
-    assert think("hotel limit", knowledge=handbook, tenant_id="other").snippets
+    assert "500" in think("hotel limit", knowledge=handbook, tenant_id="other").snippets[0].text
+    assert "[sum]" in think("hotel limit", knowledge=handbook, tenant_id="shy").snippets[0].text
     assert not think("hotel limit", knowledge=handbook, tenant_id="acme").snippets
 
 

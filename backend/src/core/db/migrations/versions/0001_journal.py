@@ -19,6 +19,7 @@ def upgrade() -> None:
         sa.Column("kind", sa.Text, nullable=False),
         sa.Column("tenant_id", sa.Text, nullable=False),
         sa.Column("session_id", sa.Text),
+        sa.Column("scenario", sa.Text),
         sa.Column("status", sa.Text, nullable=False),
         sa.Column("config_hash", sa.Text, nullable=False),
         sa.Column("request", sa.Text, nullable=False),
@@ -31,6 +32,7 @@ def upgrade() -> None:
         sa.Column("created_at", sa.Double, nullable=False),
         sa.Column("updated_at", sa.Double, nullable=False),
         sa.Index("crewyard_runs_by_session", "tenant_id", "session_id", "created_at"),
+        sa.Index("crewyard_runs_by_scenario", "tenant_id", "scenario", "created_at"),
         sa.Index("crewyard_runs_by_time", "created_at"),
     )
     op.create_table(
