@@ -1,7 +1,5 @@
 """A tenant's past runs, as a client sees them. Everything here blocks."""
 
-
-
 from ...db.database import Database
 from ...db.records import RunRecord
 from ...engine.history import RunReport, report_run, report_runs
