@@ -104,7 +104,7 @@ def test_only_the_tenants_staff_approve_and_a_refund_is_made_once(client, shop, 
     assert paused["status"] == "awaiting_approval"
     assert decide(client, paused, "customer").status_code == 403
     assert decide(client, paused, "outsider").status_code == 404
-    assert decide(client, paused, call_id="another").status_code == 400
+    assert decide(client, paused, call_id="another").status_code == 409
     assert decide(client, paused, approve="false").status_code == 422
     assert order.refunded_cents == 0
     assert [decide(client, paused).json()["status"] for _ in range(2)] == ["completed"] * 2

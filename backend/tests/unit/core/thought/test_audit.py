@@ -22,7 +22,7 @@ from core.thought.templates import AlertRules
 SCHEMA = json.loads((STATIC_ROOT / "react" / "react_thought.schema.json").read_text())
 ANSWERED, UNANSWERED = (
     "What is the limit for a hotel?",
-    "Which agency handles adoption paperwork and court leave?",
+    "What is the speed limit on German motorways?",
 )
 
 

@@ -128,9 +128,9 @@ def test_a_question_gets_snippets_and_a_strategy(think, handbook):
 
 
 def test_an_unanswered_question_names_the_nearest_topics(think, handbook):
-    thought = think("Which agency handles adoption paperwork and court leave?", knowledge=handbook)
+    thought = think("What is the speed limit on German motorways?", knowledge=handbook)
     assert (thought.next_step, thought.blocked) == ("clarify", False)
-    assert "“Annual leave”" in thought.clarification
+    assert "“Hotels”" in thought.clarification
     assert "没有找到" in think("食堂几点开门？", knowledge=handbook).clarification
 
 
