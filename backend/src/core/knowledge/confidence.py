@@ -25,6 +25,8 @@ WEIGHTS: dict[Evidence, tuple[float, ...]] = {
 
 # Past this size, the judged sets show chance matches getting no better.
 _MAX_SECTIONS = 1000
+# A few sentences hold few characters to match by chance, so that allowance fades below this size.
+_LEAST_FITTED_SIZE = math.log10(16)
 _ELSEWHERE_IN_SECTION = 0.5
 
 
@@ -48,7 +50,11 @@ def features(
         coverage, stress, named = _overlap(keywords, words, id)
         # Chance gives partial matches, the more so in a large collection and among characters.
         gap = 1 - coverage
-        chance = (gap * size, gap * chinese, gap * chinese * size)
+        chance = (
+            gap * size,
+            gap * chinese * min(1, size / _LEAST_FITTED_SIZE),
+            gap * chinese * size,
+        )
         # Neither says much of single characters.
         phrases, unknown = (0, 0) if chinese else _wording(keywords, words, id)
         readings.append((1, coverage, stress, named, *chance, phrases, unknown * size))
