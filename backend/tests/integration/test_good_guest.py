@@ -69,7 +69,7 @@ def test_the_wheel_runs_the_crew_in_a_service_with_its_own_core(model_server, tm
         "print(response, core.WHOSE, crewyard.create_crew.__code__.co_filename)"
     )
     model_server.handler = three_agents()
-    printed = python("main.py", cwd=service, PYTHONPATH=str(tmp_path / "site")).out
+    printed = python("-W", "error", "main.py", cwd=service, PYTHONPATH=str(tmp_path / "site")).out
     assert printed.startswith(f"Done. theirs {tmp_path / 'site'}")
 
 

@@ -8,6 +8,7 @@ import pytest
 from core.agent.crewai.sources import scenario_knowledge
 from core.config.settings import load_settings
 from crewyard import ModelOutputError, create_crew, get_scenario, list_scenarios
+from crewyard.testing import ScriptedModel
 from support.crews import agent_of, config_folder, edit, text_of, three_agents
 from support.model_server import Reply
 
@@ -144,4 +145,28 @@ def test_a_scenario_runs_on_the_local_model(models_dir):
         model="local/HuggingFaceTB/SmolLM2-135M-Instruct", scenario="meeting_actions"
     )
     result = crew.run("List the actions: Priya will update the pricing page by Friday.")
-    assert (result.status, list(result.data)) == ("completed", ["items"])
+    assert [(item["owner"], item["due"]) for item in result.data["items"]] == [("Priya", "Friday")]
+
+
+def test_a_model_that_cannot_call_tools_says_what_did_not_run():
+    model = ScriptedModel({"type": "action"})
+    model.capabilities = frozenset({"small"})
+    result = create_crew(model=model, scenario="ticket_triage").run("I was charged twice")
+    assert result.response.startswith("- **team**: billing\n- **priority**: P2")
+    assert result.warnings == ["This model cannot call tools, so these did not run: create_ticket."]
+
+
+def test_a_review_reads_the_file_that_it_names_and_may_propose_figures(model_server, tmp_path):
+    clauses = [f"Clause {word} is fine." for word in "abcdefghi"] + ["Nothing caps what we owe."]
+    (tmp_path / "acme-deal.txt").write_text("\n\n".join(clauses))
+    scenario_knowledge(get_scenario("document_review"), None, load_settings()).add(
+        tmp_path / "acme-deal.txt"
+    )
+    data = {"verdict": "revise", "findings": []}
+    inner = three_agents()
+    reply = Reply(json.dumps({"response": "Cap it at 77 euros.", "data": data, "citations": [1]}))
+    model_server.handler = lambda body: reply if agent_of(body) == "organization" else inner(body)
+    result = create_crew(scenario="document_review").run("请审核acme-deal.txt")
+    assert all(clause in text_of(model_server.requests[1]) for clause in clauses)
+    assert (result.data, result.grounding, len(result.citations)) == (data, "unconfirmed", 1)
+    assert result.response.startswith("Cap it at 77 euros.\n\n以上部分数字")

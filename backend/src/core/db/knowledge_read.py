@@ -131,6 +131,11 @@ class Reader:
         )
         return self._passages(passages.c.section_id.in_(self._run(theirs).scalars().all()))
 
+    def opening_of(self, file_id: int, limit: int) -> list[Passage]:
+        p = passages.c
+        own = select(p.id).where(self._on(passages), p.file_id == file_id).order_by(p.id)
+        return self._passages(p.id.in_(self._run(own.limit(limit)).scalars().all()))
+
     def without_vectors(self, after: int, limit: int) -> list[Passage]:
         p, v = passages.c, vectors.c
         has = select(v.passage_id).where(v.shelf_id == p.shelf_id, v.passage_id == p.id).exists()

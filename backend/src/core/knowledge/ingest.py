@@ -84,6 +84,12 @@ class Ingestion:
         with self._reading() as reader:
             files, records = reader.files(), reader.documents(name=target)
         chosen = [file for file in files if file.label == target]
+        if len(chosen) > 1:
+            here = [file for file in chosen if Path(file.path) == locate(Path(target))]
+            if not here:
+                places = ", ".join(file.path for file in chosen)
+                raise UsageError(f'Several files were added as "{target}". Name one: {places}')
+            chosen = here
         if not chosen and not records:
             place = locate(Path(target).expanduser())
             chosen = [file for file in files if Path(file.path).is_relative_to(place)]

@@ -15,6 +15,7 @@ from ..errors import ModelError, UsageError
 from .embedder import Embedder
 from .graph import named_subjects
 from .keyword import Keywords
+from .named_files import with_named_files
 from .query import Query, is_chinese
 from .results import SearchResult
 from .retrieval import Hit, rank
@@ -71,7 +72,11 @@ class Search:
             except (TimeoutError, ModelError) as error:
                 hits = self._degrade(result, error, _cache.get(key))
                 hits = hits or rank("keyword", keywords, matches, None, {}, limit, deadline)
-        result.snippets = list(to_snippets(hits[: self.top_k], self.policy))
+            tokens = self.policy.max_context_tokens
+            hits = with_named_files(reader, self.query.text, hits[: self.top_k], tokens)
+            if reader.passage_count == 0:
+                result.reason = f'The collection "{self.collection}" is empty or does not exist.'
+        result.snippets = list(to_snippets(hits, self.policy))
         result.threshold = self.policy.threshold
         result.seconds = round(time.monotonic() - started, 4)
         return result

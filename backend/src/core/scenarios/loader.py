@@ -76,7 +76,9 @@ def get_scenario(scenario_id: str, config_dir: PathLike | None = None) -> Scenar
         if scenario.id == scenario_id:
             return scenario
     shown = str(scenario_id)[:64]
-    if problems := found._broken.get(shown):
+    # A file that cannot be parsed has no id, but its name often holds it.
+    by_name = (faults for name, faults in found._broken.items() if name.endswith(f"_{shown}"))
+    if problems := found._broken.get(shown) or next(by_name, None):
         raise ScenarioNotFound(
             "\n".join((f'The scenario "{shown}" is invalid:', *map(str, problems)))
         )

@@ -109,7 +109,7 @@ def score_risk(likelihood: OneToFive, impact: OneToFive) -> dict[str, int | str]
     """Place a risk on the five-by-five matrix: low, medium or high."""
     score = likelihood * impact
     level = "high" if score >= 15 else "medium" if score >= 6 or impact == 5 else "low"
-    return {"score": score, "level": level}
+    return {"likelihood": likelihood, "impact": impact, "score": score, "level": level}
 
 
 def _clauses(text: str) -> list[str]:

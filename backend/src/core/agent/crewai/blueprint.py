@@ -26,6 +26,7 @@ _PLAIN_FIELDS = (
     "top_k",
     "audited",
     "missing_tools",
+    "unusable_tools",
 )
 
 
@@ -47,6 +48,8 @@ class Blueprint:
     audited: bool = True
     missing_tools: Sequence[str] = ()
     """Named by the scenario, but not in tools.yaml."""
+    unusable_tools: Sequence[str] = ()
+    """The scenario's, where its model cannot call tools."""
 
     def tools_of(self, step: Step) -> tuple[Tool, ...]:
         """A task's own tools, else its agent's. A tool that was passed in code and that no YAML
@@ -57,7 +60,8 @@ class Blueprint:
         named = template.tasks[step.task].tools or template.agents[step.agent].tools or ()
         if step.kind == "execution" or not self._has_execution:
             named = (*named, *self._unassigned)
-        return tuple(self.tools[name] for name in dict.fromkeys(named) if name in self.tools)
+        usable = (name for name in dict.fromkeys(named) if name not in self.unusable_tools)
+        return tuple(self.tools[name] for name in usable if name in self.tools)
 
     def require_capable_models(self) -> None:
         for step in self.template.workflow.steps:

@@ -1,6 +1,5 @@
 """Lay a scenario over a crew."""
 
-import logging
 from dataclasses import replace
 
 from ...config.placeholders import literal
@@ -52,17 +51,11 @@ def with_scenario(blueprint: Blueprint, scenario: ScenarioConfig) -> Blueprint:
     """The scenario's rules for a run. Its agent is in the blueprint's template already."""
     template = blueprint.template
     steps = (step for step in template.workflow.steps if step.kind == "execution")
-    model, tools = blueprint.models[next(steps).agent], blueprint.tools
-    if "tools" not in model.capabilities and (own := tools.keys() & scenario.tools):
-        # A scenario is there to be tried, on the local model too.
-        names = ", ".join(sorted(own))
-        logging.getLogger("crewyard").warning(
-            "%s cannot call tools, so %s runs without %s.", model.name, scenario.id, names
-        )
-        tools = {name: tool for name, tool in tools.items() if name not in own}
+    # A scenario is there to be tried, on the local model too.
+    capable = "tools" in blueprint.models[next(steps).agent].capabilities
     return replace(
         blueprint,
-        tools=tools,
+        unusable_tools=[] if capable else [n for n in scenario.tools if n in blueprint.tools],
         scenario=scenario.id,
         top_k=scenario.rag.top_k,
         audited=scenario.audit.enabled,

@@ -7,6 +7,7 @@ from typing import Any
 
 from ...agent.crewai.result import RunResult
 from ...config.hashing import digest
+from ...config.outline import outline
 from ...config.settings import Language
 from ...config.text import has_chinese
 
@@ -47,7 +48,7 @@ def language_of(message: str) -> Language:
 
 
 def footer(result: RunResult, language: Language) -> str:
-    """What follows the response: the calls that wait for a decision, or else the sources."""
+    """What follows the response: the calls that wait for a decision, or else data and sources."""
     words = _WORDS[language]
     if result.status == "awaiting_approval":
         calls = (
@@ -59,7 +60,9 @@ def footer(result: RunResult, language: Language) -> str:
         return f"{_RULE}{''.join(calls)}\n{words['decide']} {mark}"
     sources = dict.fromkeys(citation.source_ref for citation in result.citations)
     lines = (f"\n- {_code(source)}" for source in sources)
-    return f"{_RULE}{words['sources']}{''.join(lines)}" if sources else ""
+    blocks = (result.data and outline(result.data), sources and words["sources"] + "".join(lines))
+    shown = "\n\n".join(block for block in blocks if isinstance(block, str))
+    return f"{_RULE}{shown}" if shown else ""
 
 
 def restart_notice(language: Language) -> str:

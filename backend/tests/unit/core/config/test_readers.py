@@ -3,6 +3,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from core.config.outline import outline
 from core.config.placeholders import fill, literal, names_in
 from core.config.schema import Section, Text, validate
 from core.config.text import decode
@@ -95,6 +96,12 @@ def test_binary_and_damaged_files_are_refused():
 @given(st.text(alphabet="{}ab "))
 def test_any_text_can_be_made_literal(text):
     assert fill(literal(text), {}) == text
+
+
+def test_an_outline_keeps_markup_as_text():
+    data = {"level": "[a](b)", "risks": [{"risk": "<i>\nx", "owner": None}], "none": []}
+    expected = "- **level**: \\[a\\](b)\n- **risks**:\n  - risk: \\<i\\> x\n- **none**: -"
+    assert outline(data) == expected
 
 
 def test_placeholders():

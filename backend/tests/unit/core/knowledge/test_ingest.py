@@ -197,3 +197,15 @@ def test_another_model_is_refused_until_the_collection_is_empty(embedded, model_
             attempt()
     embedded.remove("a.md")
     assert other.add("a.md").added == 1
+
+
+def test_a_name_that_two_files_share_removes_neither(tmp_path, monkeypatch):
+    knowledge = Knowledge("twins")
+    for folder in ("a", "b"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "x.md").write_text(f"Text {folder}")
+        knowledge.add(tmp_path / folder, relative_to=tmp_path / folder)
+    with pytest.raises(UsageError, match="Several files"):
+        knowledge.remove("x.md")
+    monkeypatch.chdir(tmp_path / "a")
+    assert (knowledge.remove("x.md"), len(knowledge.files())) == (1, 1)

@@ -29,6 +29,8 @@ def host_preserved() -> Iterator[None]:
         warn, filters = warnings.warn, list(warnings.filters)
         handlers, level = list(logging.root.handlers), logging.root.level
         os.environ.update(temporary)
+        # CrewAI's imports warn about themselves, which fails a host that makes warnings errors.
+        warnings.simplefilter("ignore")
         try:
             yield
         finally:

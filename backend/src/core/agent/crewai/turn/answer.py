@@ -38,7 +38,8 @@ class Answerer:
         answers = step.task == (self._workflow.answer or self._tasks[-1])
         if not (self._run.attempt.streaming and answers) or self._found_nothing():
             return None
-        if not self._briefing.passages or (evidence := self._evidence()) is None:
+        withholds = self._briefing.passages and not self._briefing.data_shape(self._workflow)
+        if not withholds or (evidence := self._evidence()) is None:
             return self._stream.show
         return lambda text: self._stream.show(evidence.supported_part(text, finished=False))
 
@@ -65,18 +66,17 @@ class Answerer:
         if self._found_nothing():
             text = (briefing.thought and briefing.thought.not_found) or ""
             more, unclear = {"grounding": "not_found"}, True
-        elif (evidence := self._evidence()) and evidence.passages:
+        elif (evidence := self._evidence()) and evidence.passages and not briefing.data:
             text, more = self._checked(text, evidence)
         else:
             more = {"next_steps": briefing.organized.next_steps} if briefing.organized else {}
-            # With nothing to quote, and a task that may be to make something up, it only warns.
+            # A review proposes figures of its own, and with no passage there is nothing to quote.
             if evidence and evidence.supported_part(text) != text:
-                more["grounding"], warnings = (
-                    "unconfirmed",
-                    [*warnings, self._notice("unconfirmed")],
-                )
-        if briefing.data and more.get("grounding") not in ("quoted", "not_found"):
-            more["data"] = briefing.data.model_dump(mode="json")
+                more["grounding"] = "unconfirmed"
+                warnings.append(self._notice("suggested" if evidence.passages else "unconfirmed"))
+            if evidence and evidence.passages:
+                more = {"grounding": "supported", "citations": self._cited(text, evidence), **more}
+            more["data"] = briefing.data and briefing.data.model_dump(mode="json")
         response = "\n\n".join(filter(None, (text, *warnings)))
         self._stream.show(response, final=True)
         status = "needs_clarification" if unclear else "completed"
@@ -87,11 +87,10 @@ class Answerer:
         sentences, and the documents speak for themselves."""
         organized, supported = self._briefing.organized, evidence.supported_part(text)
         if supported == text:
-            cited = _retrieved(organized.citations if organized else (), evidence.passages)
             steps = organized.next_steps if organized else ()
             return text, {
                 "grounding": "supported",
-                "citations": _citations(evidence.sources_of(text, cited)),
+                "citations": self._cited(text, evidence),
                 "next_steps": [step for step in steps if evidence.supports(step)],
             }
         quotes = evidence.quotes(text)
@@ -100,6 +99,11 @@ class Answerer:
         passages = [*(passage for _, passage in quotes), *evidence.sources_of(supported)]
         more = {"grounding": "quoted", "citations": _citations(passages)}
         return "\n\n".join(filter(None, blocks)), more
+
+    def _cited(self, text: str, evidence: "Evidence") -> list[Citation]:
+        organized = self._briefing.organized
+        named = _retrieved(organized.citations if organized else (), evidence.passages)
+        return _citations(evidence.sources_of(text, named))
 
     def _evidence(self) -> "Evidence | None":
         briefing, template = self._briefing, self._blueprint.template
@@ -140,13 +144,18 @@ class Answerer:
 
     def _warnings(self) -> list[str]:
         talks = (t for task in self._tasks for t in self._briefing.conversations.get(task, ()))
-        return [
+        warnings = [
             self._notice(
                 "cut" if talk.was_cut else "tool_limit", task=talk.step, limit=talk.max_rounds
             )
             for talk in talks
             if talk.hit_limit or talk.was_cut
         ]
+        called, intent = {call.name for call in self._calls()}, self._briefing.intent
+        idle = [name for name in self._blueprint.unusable_tools if name not in called]
+        if idle and intent and intent.type == "action":
+            warnings.append(self._notice("no_tools", tools=", ".join(idle)))
+        return warnings
 
     def _result(self, status: Any, response: str, **more: Any) -> RunResult:
         briefing = self._briefing

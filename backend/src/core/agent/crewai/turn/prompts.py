@@ -131,8 +131,6 @@ class Prompter:
             question = [self._words("small_question"), Part(" ", None), message]
             asked = [*question, _LINE, self._words("small_execution")]
             return [self._words("small_text"), *text, _GAP, *asked]
-        if step.kind == "organization" and briefing.data_shape(self._template.workflow):
-            return [message, _GAP, self._words("small_data")]
         return [message]
 
     def _filled(self, path: str, text: str) -> Part:

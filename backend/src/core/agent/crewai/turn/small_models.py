@@ -1,28 +1,34 @@
-"""How the intent and organization steps use a model with the `small` capability.
+"""How the crew uses a model with the `small` capability.
 
 Such a model finds an answer in one passage well enough, but it invents when it is asked to
-restate one, and it cannot tell a question from a greeting.
+restate one or to fill in a form, and it cannot tell a question from a greeting.
 """
 
+import contextlib
+import json
+from collections.abc import Sequence
 from typing import Any
 
+from ....config.outline import outline
 from ....knowledge.sentences import split_sentences
-from ....llm.ask import schema_of
 from ....llm.chat import OnText
 from ....scenarios.outputs import Shape
+from ....tools.calls import Toolbox
+from ....tools.tool import Tool
 from ..replies import Intent
 from .briefing import Briefing
 from .conversation import Conversation
 
-_BOUNDS = {"array": {"maxItems": 3}, "string": {"maxLength": 120}}
 
-
-async def classify(talk: Conversation, briefing: Briefing) -> Intent:
+async def classify(talk: Conversation, briefing: Briefing, has_a_job: bool) -> Intent:
     """Only a question is held to the documents, so the other types are a choice only where
-    nothing could be invented by taking them."""
+    nothing could be invented by taking them. For a scenario with a job, such as a review,
+    whatever is not asked is the thing to work on."""
     thought, types = briefing.thought, ["question", "action"]
     if thought and thought.next_step == "reply" and not briefing.passages:
         types = ["chat"]
+    elif has_a_job:
+        types = ["question" if briefing.question.rstrip().endswith(("?", "？")) else "action"]
     elif briefing.passages == []:
         types = ["question"]
     schema: dict[str, Any] = {
@@ -35,6 +41,28 @@ async def classify(talk: Conversation, briefing: Briefing) -> Intent:
     return await talk.reply_as(Intent, schema=schema)
 
 
+async def apply_tool(
+    talk: Conversation, briefing: Briefing, tools: Sequence[Tool], shape: type[Shape]
+) -> str | None:
+    """A harmless tool that takes nothing but a text needs no model to call it, and does a
+    scenario's job better than this model would. None if there is no such tool."""
+    harmless = (tool for tool in tools if tool.idempotent and not tool.approval)
+    tool = next((t for t in harmless if list(t.parameters.get("properties", ())) == ["text"]), None)
+    if tool is None or (briefing.intent and briefing.intent.type != "action"):
+        return None
+    toolbox = Toolbox(talk.run, talk.step, [tool], talk.wording)
+    talk.calls.append(call := await toolbox.call(tool.name, {"text": briefing.question}))
+    try:
+        result = json.loads(call.output or "")
+    except ValueError:
+        return call.output
+    with contextlib.suppress(ValueError):
+        briefing.data = shape.model_validate({next(iter(shape.model_fields)): result})
+    # Nothing here is the model's, so there is nothing to hold against the documents.
+    briefing.passages = None
+    return outline(result) or None
+
+
 async def work(talk: Conversation, on_text: OnText | None) -> str:
     """It often runs on or repeats itself. Its whole sentences are kept, with a warning."""
     reply = await talk.reply_even_if_cut(on_text)
@@ -42,23 +70,7 @@ async def work(talk: Conversation, on_text: OnText | None) -> str:
     return "".join(sentences[:-1] or sentences).strip() if reply.truncated else reply.text.strip()
 
 
-async def organize(
-    talk: Conversation, briefing: Briefing, shape: type[Shape] | None, on_text: OnText | None
-) -> str:
+async def organize(talk: Conversation, briefing: Briefing, on_text: OnText | None) -> str:
     """Pass the work of the step before on as it is. With none, as for small talk, reply."""
     done = list(briefing.outputs.values())[1 if briefing.intent else 0 :]
-    if not done:
-        return await work(talk, on_text)
-    if shape:
-        briefing.data = await talk.reply_as(shape, schema=_bounded(schema_of(shape)))
-    return done[-1]
-
-
-def _bounded(schema: Any) -> Any:
-    """Left alone, it goes on with a list or a text until its output limit."""
-    if isinstance(schema, list):
-        return [_bounded(part) for part in schema]
-    if not isinstance(schema, dict):
-        return schema
-    bound = _BOUNDS.get(str(schema.get("type")), {}) if "enum" not in schema else {}
-    return {name: _bounded(part) for name, part in schema.items()} | bound
+    return done[-1] if done else await work(talk, on_text)

@@ -84,19 +84,23 @@ class Turn:
 
     async def _attempt(self, step: Step, talk: Conversation, on_text: OnText | None) -> str:
         briefing, small = self._briefing, "small" in talk.model.capabilities
+        shape = briefing.data_shape(self.template.workflow)
         if step.kind == "intent":
-            intent = await (
-                small_models.classify(talk, briefing) if small else talk.reply_as(Intent)
+            asked = (
+                small_models.classify(talk, briefing, bool(shape))
+                if small
+                else talk.reply_as(Intent)
             )
-            briefing.take_intent(intent)
+            briefing.take_intent(intent := await asked)
             return intent.model_dump_json()
         if small and step.kind == "execution" and not talk.tools:
-            return await small_models.work(talk, on_text)
+            tools = [self.blueprint.tools[name] for name in self.blueprint.unusable_tools]
+            applied = shape and await small_models.apply_tool(talk, briefing, tools, shape)
+            return applied or await small_models.work(talk, on_text)
         if step.kind != "organization":
             return await talk.reply(on_text)
-        shape = briefing.data_shape(self.template.workflow)
         if small:
-            return await small_models.organize(talk, briefing, shape, on_text)
+            return await small_models.organize(talk, briefing, on_text)
         streamed = on_text and (lambda text: on_text(partial_field(text, "response")))
         briefing.organized = await talk.reply_as(
             organized_with(shape) if shape else Organized, streamed

@@ -64,7 +64,6 @@ prompts:
   small_intent: |-
     Is this message chat (a greeting or thanks), a question, or an action (a request to do something)?
     Reply in JSON.
-  small_data: Sum this up in JSON.
   small_text: "Text:"
   small_question: "Question:"
   small_execution: Answer with the sentence of the text that says it.
@@ -80,6 +79,8 @@ notices:
     interrupted: >-
       The run stopped while {tools} was running, and it may have taken effect. Approve to run it
       again, or refuse to go on without it.
+    suggested: Some numbers or names above are the model's own, and are not in the documents.
+    no_tools: "This model cannot call tools, so these did not run: {tools}."
     cut: The model ran on or repeated itself, so its answer was cut short.
     tool_limit: >-
       The {task} task stopped at its limit of {limit} rounds of tool calls, so the answer may be
@@ -89,5 +90,7 @@ notices:
     unconfirmed: 文档中没有找到相关内容，以上数字和名称未经文档证实。
     awaiting_approval: 等待批准后执行：{tools}。
     interrupted: 运行在 {tools} 执行期间中断，该操作可能已生效。批准将重新执行，拒绝则跳过并继续。
+    suggested: 以上部分数字或名称由模型给出，文档中没有。
+    no_tools: 当前模型无法调用工具，以下工具没有执行：{tools}。
     cut: 模型的回答过长或出现重复，已被截断。
     tool_limit: 任务 {task} 已达到 {limit} 轮工具调用的上限，回答可能不完整。
