@@ -1,8 +1,11 @@
 """Where a configuration file is: in the user's folder, or else in the package."""
 
+import os
 from pathlib import Path
 
 from ..errors import UsageError
+
+PathLike = str | os.PathLike[str]
 
 STATIC_ROOT = Path(__file__).parent / "static"
 

@@ -3,7 +3,6 @@
 import asyncio
 import time
 import uuid
-from collections.abc import Awaitable
 from dataclasses import replace
 from typing import Any
 
@@ -80,7 +79,7 @@ async def take_up(store: Store, seen: RunRecord, decision: Decision | None) -> l
         past = await store.write(claim, durable=decision is not None)
     except asyncio.CancelledError:
         caller_left = True
-        store.linger(seen.id, _awaited(store.write(let_go)))
+        store.linger(seen.id, store.write(let_go))
         raise
     if isinstance(past, RunConflictError):
         raise past
@@ -99,10 +98,6 @@ async def cancel(database: Database, run_id: str, tenant_id: str | None) -> bool
     if cancelled and (held := store.held.get(run_id)):
         held.stop(RunCancelledError(f"Run {run_id} was cancelled."))
     return cancelled
-
-
-async def _awaited(write: Awaitable[None]) -> None:
-    await write
 
 
 async def _outwait_owner(store: Store, seen: RunRecord) -> None:

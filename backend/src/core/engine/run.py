@@ -145,9 +145,6 @@ class Run:
                 _log.warning("A hook of run %s failed with %s", self.id, type(error).__name__)
 
     async def _guarded(self, body: Callable[[], Awaitable[R]], config: str | None) -> R:
-        async def work() -> R:
-            return await body()
-
         if config is not None:
             # Writes commit in order, so the body need not wait: its first may share this commit.
             row = run_writes.row_of(self.record)
@@ -155,7 +152,7 @@ class Run:
             inserted.add_done_callback(
                 lambda done: (error := done.exception()) and self.stop(error)
             )
-        task = asyncio.create_task(work())
+        task = asyncio.ensure_future(body())
         self._tasks.add(task)
         try:
             return await task
@@ -194,17 +191,12 @@ class Run:
         elif isinstance(error, Exception):
             self.record.error_code, self.record.error = "internal", type(error).__name__
         cancelled = isinstance(error, asyncio.CancelledError | RunCancelledError)
-        done = asyncio.get_running_loop().create_future()
         # The caller is not kept waiting on a locked database, which may be why the run failed.
-        self.store.linger(
-            self.id, self._store_failure("cancelled" if cancelled else "failed", done)
-        )
-        await asyncio.wait([done], timeout=_FAILURE_WAIT_SECONDS)
+        storing = self._store_failure("cancelled" if cancelled else "failed")
+        await asyncio.wait([self.store.linger(self.id, storing)], timeout=_FAILURE_WAIT_SECONDS)
 
-    async def _store_failure(self, status: RunStatus, done: asyncio.Future[None]) -> None:
+    async def _store_failure(self, status: RunStatus) -> None:
         try:
             await self._finish(status)
         except StorageError as failure:
             _log.warning("Could not store how run %s ended. %s", self.id, failure)
-        finally:
-            done.set_result(None)

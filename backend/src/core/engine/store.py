@@ -7,9 +7,9 @@ import os
 import socket
 import time
 import uuid
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from sqlalchemy import Connection
 
@@ -72,7 +72,7 @@ class Store:
         if (held := self.held.get(record.id)) and held.record is record:
             del self.held[record.id]
 
-    def linger(self, run_id: str, work: Coroutine[Any, Any, None]) -> None:
+    def linger(self, run_id: str, work: Awaitable[None]) -> asyncio.Task[None]:
         """Finish something for a run that has stopped, such as the record of a tool in flight."""
 
         async def finish() -> None:
@@ -86,6 +86,7 @@ class Store:
 
         tasks = self._lingering.setdefault(run_id, set())
         tasks.add(task := asyncio.create_task(finish()))
+        return task
 
     async def settle(self, run_id: str) -> None:
         """Until all that this process has to write about the run is written."""

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from ..config.folder import PathLike
 from ..config.initial.init_data import open_database
 from ..config.schema import suggest
 from ..config.settings import DEFAULT_TENANT, load_settings
@@ -25,7 +26,6 @@ MAX_TOP_K = 1000
 
 _MAX_NAME = 200
 
-PathLike = str | os.PathLike[str]
 
 logger = logging.getLogger("crewyard")
 

@@ -1,19 +1,16 @@
 """Read and check the scenario folder. Nothing is cached, so an edit shows at once."""
 
-import os
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..config.folder import STATIC_ROOT, config_file
+from ..config.folder import STATIC_ROOT, PathLike, config_file
 from ..config.schema import suggest, validate
 from ..config.settings import Settings, load_settings
 from ..config.yaml_reader import Document, read_yaml
 from ..errors import Problem, ScenarioNotFound, UsageError
 from .config import ScenarioConfig
-
-PathLike = str | os.PathLike[str]
 
 MAX_FILES = 1000
 

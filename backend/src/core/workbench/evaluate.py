@@ -1,6 +1,5 @@
 """`crewyard eval`: run cases against the crew, live or from a recording."""
 
-import asyncio
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -21,7 +20,6 @@ from ..config.schema import suggest
 from ..config.settings import DEFAULT_TENANT, Settings
 from ..db.records import Entry
 from ..engine.history import usage_of
-from ..engine.loop import engine_loop
 from ..engine.run import Run
 from ..engine.usage import Usage
 from ..errors import ConfigError, CrewyardError, UsageError
@@ -32,7 +30,7 @@ from .edits import edits_between, rethought
 from .expectations import unmet
 from .recast import Recaster
 from .recording import Recording, read_recording, recording_path, tape_of, write_recording
-from .rehearsal import Rehearsal, Scene, rehearse
+from .rehearsal import Rehearsal, Scene, for_each, rehearse
 
 
 class Trial(BaseModel):
@@ -153,18 +151,9 @@ class Suite:
     def _run(
         self, jobs: Sequence[_Job], at_once: int, timeout: float | None
     ) -> tuple[EvalReport, list[Rehearsal]]:
-        async def every() -> list[tuple[Trial, Rehearsal]]:
-            slots = asyncio.Semaphore(at_once)
-
-            async def one(job: _Job) -> tuple[Trial, Rehearsal]:
-                async with slots:
-                    return await self._try(job, timeout)
-
-            return await asyncio.gather(*map(one, jobs))
-
         self._require_runnable(jobs)
         bridge.load("kickoff")
-        done = engine_loop.wait(every())
+        done = for_each(jobs, lambda job: self._try(job, timeout), at_once)
         paid = (usage_of(entry) for _, rehearsal in done for entry in rehearsal.missed)
         spent = sum(filter(None, paid), Usage())
         report = EvalReport(file=str(self._path), trials=[trial for trial, _ in done], spent=spent)

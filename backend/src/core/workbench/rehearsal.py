@@ -7,7 +7,7 @@ import asyncio
 import json
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import Connection
 
@@ -22,6 +22,7 @@ from ..db.database import Database
 from ..db.records import PENDING, Entry, RunRecord
 from ..engine.journal import Journal
 from ..engine.lifecycle import new_record
+from ..engine.loop import engine_loop
 from ..engine.meter import Meter
 from ..engine.run import Attempt, Run
 from ..engine.store import Store
@@ -29,6 +30,9 @@ from ..engine.usage import Usage
 from ..errors import CrewyardError
 from ..llm.chat import ModelReply
 from ..scenarios.outputs import SHAPES
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 SPENDER = "workbench"
 """The tenant that pays for rehearsals, so that they use up no real tenant's budget."""
@@ -103,6 +107,21 @@ async def rehearse(
     except CrewyardError as error:
         error.run_id, rehearsal.error = None, error
     return rehearsal
+
+
+def for_each(items: Sequence[T], work: Callable[[T], Awaitable[R]], at_once: int) -> list[R]:
+    """Do the work on the engine's loop, so many at a time, and block for the results in order."""
+
+    async def every() -> list[R]:
+        slots = asyncio.Semaphore(at_once)
+
+        async def one(item: T) -> R:
+            async with slots:
+                return await work(item)
+
+        return await asyncio.gather(*map(one, items))
+
+    return engine_loop.wait(every())
 
 
 def answer_with(entry: Entry, reply: ModelReply | str) -> None:

@@ -1,6 +1,5 @@
 """`crewyard whatif`: recent real runs, played again under edited YAML."""
 
-import asyncio
 import contextlib
 import json
 from collections import defaultdict
@@ -18,7 +17,6 @@ from ..config.settings import Settings
 from ..db import run_reads
 from ..db.records import ANSWERED, Entry
 from ..engine.history import usage_of
-from ..engine.loop import engine_loop
 from ..engine.usage import Usage
 from ..errors import UsageError
 from ..llm.chat import ModelReply
@@ -26,7 +24,7 @@ from ..llm.json_reply import extract_json
 from .edits import Edit, edits_between, rethought
 from .explain import estimate
 from .recast import Recaster
-from .rehearsal import OnMiss, Rehearsal, Scene, answer_with, rehearse, stand_in
+from .rehearsal import OnMiss, Rehearsal, Scene, answer_with, for_each, rehearse, stand_in
 
 _AT_ONCE = 8
 _LOOK_PAST = 500
@@ -150,18 +148,11 @@ class WhatIf:
     def _rehearse_all(
         self, on_miss: Callable[[_Subject], OnMiss], timeout: float | None
     ) -> list[Rehearsal]:
-        async def every() -> list[Rehearsal]:
-            slots = asyncio.Semaphore(_AT_ONCE)
-
-            async def one(s: _Subject) -> Rehearsal:
-                async with slots:
-                    return await rehearse(
-                        self._database, s.blueprint, s.scene, on_miss(s), timeout=timeout
-                    )
-
-            return await asyncio.gather(*map(one, self._subjects))
-
-        return engine_loop.wait(every())
+        return for_each(
+            self._subjects,
+            lambda s: rehearse(self._database, s.blueprint, s.scene, on_miss(s), timeout=timeout),
+            _AT_ONCE,
+        )
 
 
 def _is_same_crew(old: CrewAITemplate, new: CrewAITemplate) -> bool:

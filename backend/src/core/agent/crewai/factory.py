@@ -1,10 +1,10 @@
 """`create_crew`: read the YAML, the database and the host's tools once, and make a `Crew`."""
 
-import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ...config.folder import PathLike
 from ...config.initial.init_data import open_database
 from ...config.schema import suggest
 from ...config.settings import load_settings
@@ -28,8 +28,6 @@ from .template_loader import load_crewai_template
 
 if TYPE_CHECKING:
     from ...knowledge.store import Knowledge
-
-PathLike = str | os.PathLike[str]
 
 
 def create_crew(

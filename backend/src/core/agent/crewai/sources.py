@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ...config.folder import PathLike
 from ...config.hashing import digest
 from ...config.settings import Settings
 from ...errors import UsageError
@@ -15,8 +16,6 @@ from . import bridge
 
 if TYPE_CHECKING:
     from ...knowledge.store import Knowledge
-
-PathLike = str | os.PathLike[str]
 
 
 def open_knowledge(

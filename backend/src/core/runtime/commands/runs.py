@@ -2,10 +2,11 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ...db.records import RunStatus
 from ...errors import UsageError
 from ..console import count, money, one_line, out, plain, print_json, print_rows
 from ..crews import crew_for
@@ -17,9 +18,6 @@ if TYPE_CHECKING:
     from ...engine.history import CallReport
 
 RunId = Annotated[str, typer.Argument(metavar="RUN_ID")]
-Status = Literal[
-    "running", "awaiting_approval", "completed", "needs_clarification", "failed", "cancelled"
-]
 
 
 def register(app: typer.Typer) -> None:
@@ -34,7 +32,7 @@ def register(app: typer.Typer) -> None:
 def list_runs(
     tenant: Tenant = None,
     session: Session = None,
-    status: Annotated[Status | None, typer.Option(help="Only runs in this state.")] = None,
+    status: Annotated[RunStatus | None, typer.Option(help="Only runs in this state.")] = None,
     last: Annotated[int, typer.Option(min=1, max=10_000, help="How many.")] = 20,
     as_json: Json = False,
 ) -> None:
