@@ -1,14 +1,17 @@
 # Needs only Python 3.11 to 3.13, git and make. Without uv, one is installed into .tools/.
 PYTHON ?= python3
 UV := $(shell command -v uv 2>/dev/null || echo .tools/bin/uv)
+PYTEST = $(UV) run pytest -n 2 --dist loadfile
 
 .PHONY: demo test lint pins
 
 demo: $(UV)
 	$(UV) run crewyard run "How many days of annual leave do full-time employees get?" --docs examples/handbook
 
+# The tests that open a database then run again on PostgreSQL, if its programs can be found.
 test: $(UV)
-	$(UV) run pytest -n 2 --dist loadfile
+	$(PYTEST)
+	@if $(UV) run python backend/tests/support/postgres.py; then $(PYTEST) --postgres; fi
 
 lint: $(UV)
 	$(UV) run ruff check .

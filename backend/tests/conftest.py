@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+pytest_plugins = ["support.back_ends"]
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=100
 )
@@ -11,14 +13,16 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
-    """Each test has its own CREWYARD_HOME, and no key or setting of the person who runs it."""
+def home(request, tmp_path, monkeypatch):
+    """Each test has its own CREWYARD_HOME and database, and none of the user's settings."""
+    from support.back_ends import use_a_database
+
     for name in list(os.environ):
-        ours = name.startswith("CREWYARD_") and name != "CREWYARD_TEST_DATA"
+        ours = name.startswith("CREWYARD_") and not name.startswith("CREWYARD_TEST_")
         if ours or name.endswith(("_API_KEY", "_BASE_URL")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("CREWYARD_HOME", str(tmp_path / "home"))
-    return tmp_path / "home"
+    yield from use_a_database(request, monkeypatch, tmp_path / "home")
 
 
 @pytest.fixture(scope="session")

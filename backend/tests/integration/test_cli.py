@@ -7,6 +7,7 @@ import pytest
 
 from support.cli import ROOT
 from support.crews import MODEL, config_folder, edit, text_of, three_agents, tool_results
+from support.database import is_stored
 from support.model_server import Raw
 
 SUM = [("calculator", {"expression": "6*7"})]
@@ -82,15 +83,13 @@ def test_chat_remembers_and_asks_for_approval(model_server, cli, guarded_calcula
     assert "first\nDone." in text_of(model_server.requests[4])
 
 
-def test_purge_removes_users_text_from_the_disk_but_keeps_paused_runs(
-    cli, guarded_calculator, home
-):
+def test_purge_removes_users_text_from_the_disk_but_keeps_paused_runs(cli, guarded_calculator):
     waiting = cli("run", "still waiting", "--json").json["run_id"]
     cli("runs", "resume", cli("run", "my private words", "--json").json["run_id"], "--approve")
     cli("runs", "purge", expect=2)
     assert cli("runs", "purge", "--older-than", 1, "--json").json == {"purged": 0}
     assert cli("runs", "purge", "--all", "--json").json == {"purged": 1}
-    assert not any(b"private words" in path.read_bytes() for path in home.glob("crewyard.db*"))
+    assert not is_stored("private words")
     assert cli("runs", "resume", waiting, "--approve", "--json").json["status"] == "completed"
 
 

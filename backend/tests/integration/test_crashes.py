@@ -1,7 +1,6 @@
 """`kill -9`, and processes that race."""
 
 import os
-import sqlite3
 import time
 
 import pytest
@@ -10,6 +9,7 @@ from core.engine import store
 from crewyard import RunConflictError, create_crew
 from support.cli import python
 from support.crews import agent_of, text_of, three_agents, tool_results
+from support.database import sql
 from support.model_server import Reply
 from support.waiting import until
 
@@ -60,7 +60,7 @@ def test_a_tool_in_flight_and_approvals_from_several_processes(model_server, tmp
     assert {"completed"} <= set(race["statuses"]) <= {"completed", "RunConflictError"}
 
 
-async def test_a_live_run_is_not_taken_and_one_that_is_taken_stops(model_server, home):
+async def test_a_live_run_is_not_taken_and_one_that_is_taken_stops(model_server):
     paid = []
 
     def pay():
@@ -75,13 +75,10 @@ async def test_a_live_run_is_not_taken_and_one_that_is_taken_stops(model_server,
                 await until(lambda: len(model_server.requests) == 2)
                 with pytest.raises(RunConflictError, match="being run elsewhere"):
                     await crew.aresume(event.run_id)
-                with sqlite3.connect(home / "crewyard.db") as connection:
-                    connection.execute("UPDATE crewyard_runs SET epoch = 1, owner = 'x:1:far-away'")
+                sql("UPDATE crewyard_runs SET epoch = 1, owner = 'x:1:far-away'")
     assert paid == []
 
     # Its new owner, on another machine, has gone quiet.
-    with sqlite3.connect(home / "crewyard.db") as connection:
-        nearly = time.time() - store.LEASE_SECONDS + 0.5
-        connection.execute("UPDATE crewyard_runs SET updated_at = ?", (nearly,))
+    sql("UPDATE crewyard_runs SET updated_at = :t", t=time.time() - store.LEASE_SECONDS + 0.5)
     model_server.handler = three_agents(calls=[("pay", {})])
     assert ((await crew.aresume(event.run_id)).status, paid) == ("completed", [1])

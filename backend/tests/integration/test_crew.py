@@ -1,7 +1,6 @@
 """The three agents, their templates and their tools, against a real HTTP server."""
 
 import json
-import sqlite3
 
 import pytest
 
@@ -17,6 +16,7 @@ from crewyard import (
 )
 from crewyard.testing import ScriptedModel, call
 from support.crews import MODEL, agent_of, config_folder, edit, text_of, three_agents, tool_results
+from support.database import sql
 from support.model_server import Reply, in_turn
 
 
@@ -257,10 +257,6 @@ class TestUserAgents:
         init_data(config_dir=folder)
         return folder
 
-    def sql(self, home, statement):
-        with sqlite3.connect(home / "crewyard.db") as connection:
-            connection.execute(statement)
-
     def test_a_tenants_row_wins(self, model_server, folder):
         model_server.handler = three_agents()
         crew = create_crew(user_agent="desk", model=MODEL)
@@ -270,14 +266,14 @@ class TestUserAgents:
         assert ("For Acme." in text_of(acme), acme["model"], len(acme["tools"])) == (True, "x", 1)
         assert ("For everyone." in text_of(globex), "tools" in globex) == (True, False)
 
-    def test_the_database_is_what_is_read(self, model_server, folder, home):
+    def test_the_database_is_what_is_read(self, model_server, folder):
         model_server.handler = three_agents()
-        self.sql(home, "UPDATE crewyard_user_agents SET backstory = 'By hand.'")
+        sql("UPDATE crewyard_user_agents SET backstory = 'By hand.'")
         create_crew(user_agent="desk", config_dir=folder).run("go")
         assert "By hand." in text_of(model_server.requests[1])
 
-    def test_a_row_cannot_grant_a_tool_that_is_not_listed(self, model_server, folder, home):
-        self.sql(home, """UPDATE crewyard_user_agents SET tools = '["shell"]'""")
+    def test_a_row_cannot_grant_a_tool_that_is_not_listed(self, model_server, folder):
+        sql("""UPDATE crewyard_user_agents SET tools = '["shell"]'""")
         with pytest.raises(ConfigError, match=r'database row .*"shell" is not in tools\.yaml'):
             create_crew(user_agent="desk")
 

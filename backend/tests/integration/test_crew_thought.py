@@ -1,22 +1,16 @@
 """The thought that comes before the crew."""
 
-import sqlite3
-
 import pytest
 
 from crewyard import UsageError, create_crew
 from support.cli import ROOT
 from support.crews import config_folder, edit, text_of, three_agents
+from support.database import sql
 
 HANDBOOK = ROOT / "examples/handbook"
 
 
-def audit_rows(home):
-    with sqlite3.connect(home / "crewyard.db") as connection:
-        return connection.execute("SELECT trace_id, record FROM crewyard_audit").fetchall()
-
-
-def test_the_intent_agent_receives_it_and_it_is_audited_once(model_server, home, cli):
+def test_the_intent_agent_receives_it_and_it_is_audited_once(model_server, cli):
     model_server.handler = three_agents()
     crew = create_crew()
     result = crew.run("Please refund order E77 for Zebedee")
@@ -24,7 +18,7 @@ def test_the_intent_agent_receives_it_and_it_is_audited_once(model_server, home,
     assert ("task type: refund" in intent, "task type" in execution) == (True, False)
     cli("whatif")
     cli("explain", "hello")
-    [(trace_id, record)] = audit_rows(home)
+    [(trace_id, record)] = sql("SELECT trace_id, record FROM crewyard_audit")
     assert trace_id == result.run_id
     assert ("refund" in record, "E77" in record, "Zebedee" in record) == (True, False, False)
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import sqlite3
 import threading
 import time
 
@@ -22,6 +21,7 @@ from crewyard import (
 )
 from support.cli import python
 from support.crews import agent_of, three_agents, tool_results
+from support.database import locked, sql
 from support.model_server import Raw, Reply
 from support.waiting import until
 
@@ -102,7 +102,7 @@ async def test_an_async_tool_does_not_start_late_on_a_blocked_loop(model_server,
     assert ((await crew.aresume(raised.value.run_id)).status, paid) == ("completed", [5])
 
 
-def test_a_resumed_run_that_strays_from_its_journal_asks_first(model_server, pay, paid, home):
+def test_a_resumed_run_that_strays_from_its_journal_asks_first(model_server, pay, paid):
     refusal = Raw(400, {"error": {"message": "no"}})
     model_server.handler = three_agents(
         execution=lambda b: refusal if tool_results(b) else Reply(tool_calls=PAY)
@@ -111,8 +111,7 @@ def test_a_resumed_run_that_strays_from_its_journal_asks_first(model_server, pay
     with pytest.raises(ModelError) as raised:
         crew.run("go")
     # As if an upgrade had changed the prompt.
-    with sqlite3.connect(home / "crewyard.db") as connection:
-        connection.execute("DELETE FROM crewyard_entries WHERE kind = 'model'")
+    sql("DELETE FROM crewyard_entries WHERE kind = 'model'")
     model_server.handler = asking({"amount": 5, "currency": "usd"})
     assert (crew.resume(raised.value.run_id).status, len(paid)) == ("awaiting_approval", 1)
 
@@ -173,11 +172,10 @@ async def test_an_interrupted_call_needs_a_new_decision_whatever_its_tool_has_be
     assert paid == [5]
 
 
-def test_the_deadline_covers_a_locked_database(pay, paid, home):
+def test_the_deadline_covers_a_locked_database(pay, paid):
     crew = create_crew(tools=[tool(pay, approval=True)])
     run_id = crew.run("go").run_id
-    with sqlite3.connect(home / "crewyard.db") as connection:
-        connection.execute("BEGIN IMMEDIATE")
+    with locked("crewyard_runs"):
         with pytest.raises(RunTimeoutError):
             crew.resume(run_id, approve=True, timeout=0.3)
         with pytest.raises(RunTimeoutError):

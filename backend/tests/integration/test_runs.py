@@ -27,6 +27,7 @@ from crewyard import (
 )
 from crewyard.testing import ScriptedModel
 from support.crews import MODEL, agent_of, config_folder, text_of, three_agents, tool_results
+from support.database import is_stored
 from support.model_server import Raw, Reply
 from support.waiting import until, wait_until
 
@@ -236,7 +237,7 @@ class TestFaults:
         assert (create_crew(tools=[pay]).run("go").tool_calls, paid) == ([], [])
 
     @pytest.mark.parametrize("error", [RuntimeError, SystemExit, asyncio.CancelledError])
-    def test_a_password_in_an_exception_reaches_nothing(self, model_server, home, caplog, error):
+    def test_a_password_in_an_exception_reaches_nothing(self, model_server, caplog, error):
         def pay(amount: int):
             raise error("postgres://app:hunter2@db")
 
@@ -245,9 +246,8 @@ class TestFaults:
         result = create_crew(tools=[pay]).run("go")
         assert result.tool_calls[0].status == "failed"
         assert "The tool pay raised" in caplog.text
-        stored = b"".join(path.read_bytes() for path in home.glob("crewyard.db*"))
         told = result.model_dump_json() + json.dumps(model_server.requests) + caplog.text
-        assert b"hunter2" not in stored + told.encode()
+        assert "hunter2" not in told and not is_stored("hunter2")
 
     def test_an_answer_cut_short_is_an_error_and_is_asked_again_on_resume(self, model_server):
         model_server.handler = three_agents(

@@ -1,7 +1,6 @@
 """A scenario applied to the crew: each field has its effect."""
 
 import json
-import sqlite3
 
 import pytest
 
@@ -10,6 +9,7 @@ from core.config.settings import load_settings
 from crewyard import ModelOutputError, create_crew, get_scenario, list_scenarios
 from crewyard.testing import ScriptedModel
 from support.crews import agent_of, config_folder, edit, text_of, three_agents
+from support.database import sql
 from support.model_server import Reply
 
 TRIAGE = {"category": "outage", "priority": "P1", "team": "engineering", "summary": "Down"}
@@ -50,7 +50,7 @@ def test_the_system_prompt_is_composed_unless_one_is_given(model_server, qa):
     assert model_server.requests[4]["messages"][0]["content"] == "Only this."
 
 
-def test_rag_and_audit(model_server, qa, home):
+def test_rag_and_audit(model_server, qa):
     model_server.handler = three_agents("question", answer="Open a request in the access portal.")
     broad = "Who must approve access to production systems, and buying software?"
     assert run(qa, broad).citations[0].source_ref.startswith("procedures.md:")
@@ -59,8 +59,7 @@ def test_rag_and_audit(model_server, qa, home):
     edit(qa, "rag:\n  enabled: true", "rag:\n  enabled: false")
     edit(qa, "audit:\n  enabled: true", "audit:\n  enabled: false")
     assert run(qa).citations == []
-    with sqlite3.connect(home / "crewyard.db") as connection:
-        rows = connection.execute("SELECT record FROM crewyard_audit ORDER BY id").fetchall()
+    rows = sql("SELECT record FROM crewyard_audit ORDER BY id")
     many, one = (len(json.loads(record)["snippets"]) for (record,) in rows)
     assert many > one == 1
 

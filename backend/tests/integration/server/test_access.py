@@ -10,6 +10,7 @@ from fastapi import Request, Response
 
 from core.runtime.server import access
 from support.crews import three_agents
+from support.database import is_stored
 from support.serving import bearer, new_key
 from support.waiting import wait_until
 
@@ -47,7 +48,7 @@ def test_loopback_is_open_until_a_key_is_made_and_never_again(api, cli, home):
     assert cli("runs", "show", run_id, "--json").json["tenant_id"] == "acme"
     secret = made["key"].rpartition("_")[2]
     assert made["id"] in (listing := cli("keys", "list").out) and secret not in listing
-    assert not any(secret.encode() in file.read_bytes() for file in home.glob("crewyard.db*"))
+    assert not is_stored(secret)
     cli("keys", "revoke", made["id"])
     assert cli("keys", "list", "--json").json[0]["revoked_at"]
     assert [api.get("/api/runs", headers=h).status_code for h in (key, {})] == [401, 401]

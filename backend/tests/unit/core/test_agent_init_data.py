@@ -1,6 +1,5 @@
 import contextlib
 import json
-import sqlite3
 import subprocess
 import sys
 
@@ -20,18 +19,18 @@ from core.config.initial.init_data import (
 from core.config.initial.merge import merge
 from core.config.settings import load_settings
 from core.db.catalog import read_catalog, read_user_agents, user_agent_names
-from core.db.database import connect
 from core.db.tables.catalog import user_agents
 from core.errors import ConfigError, UsageError
+from support.database import current, dump, sql
 
 SUPPORT = {"name": "support", "role": "审核员", "goal": "Help", "tools": []}
 
 
 class Site:
-    """A config folder, and a database that an operator reaches with plain SQL."""
+    """A config folder, and the database that is seeded from it."""
 
-    def __init__(self, folder, home):
-        self.folder, self.file = folder, home / "crewyard.db"
+    def __init__(self, folder):
+        self.folder = folder
         (folder / "database").mkdir(parents=True)
 
     def write(self, *agents):
@@ -42,21 +41,13 @@ class Site:
         self.write(*agents)
         return init_data(config_dir=self.folder, plan=plan)
 
-    def sql(self, statement):
-        with contextlib.closing(sqlite3.connect(self.file)) as connection, connection:
-            return connection.execute(statement).fetchall()
-
-    def dump(self):
-        with contextlib.closing(sqlite3.connect(self.file)) as connection:
-            return list(connection.iterdump())
-
     def agents(self, name="support"):
         return read_user_agents(open_database(load_settings()), name)
 
 
 @pytest.fixture
-def site(tmp_path, home):
-    return Site(tmp_path / "configs", home)
+def site(tmp_path, empty_database):
+    return Site(tmp_path / "configs")
 
 
 def test_the_default_catalog_is_under_static_database():
@@ -81,11 +72,14 @@ def test_user_agents_come_back_for_every_tenant(site):
 
 def test_seeding_and_opening_again_write_nothing(site):
     site.seed(SUPPORT)
-    with contextlib.closing(sqlite3.connect(site.file)) as watcher:
-        version = watcher.execute("PRAGMA data_version").fetchone()
+    # A row's xmin is the transaction that wrote it.
+    writers = " UNION ".join(f"SELECT xmin::text FROM {table}" for table in dump())
+    last_write = "PRAGMA data_version" if current().is_sqlite else f"{writers} ORDER BY 1"
+    with current().read() as watcher:
+        version = watcher.exec_driver_sql(last_write).all()
         report = site.seed(SUPPORT)
         open_database(load_settings(config_dir=site.folder))
-        assert watcher.execute("PRAGMA data_version").fetchone() == version
+        assert watcher.exec_driver_sql(last_write).all() == version
     assert (report.migrations, report.changes, report.conflicts, report.warnings) == ([],) * 4
 
 
@@ -100,7 +94,7 @@ def test_opening_again_imports_no_alembic(site):
 
 def test_edits_to_different_fields_both_land(site):
     site.seed(SUPPORT)
-    site.sql("UPDATE crewyard_user_agents SET role = 'Mine'")
+    sql("UPDATE crewyard_user_agents SET role = 'Mine'")
     report = site.seed(SUPPORT | {"goal": "New"})
     assert [(c.action, c.row, c.fields) for c in report.changes] == [
         ("update", "support", ("goal",))
@@ -111,7 +105,7 @@ def test_edits_to_different_fields_both_land(site):
 
 def test_a_conflict_keeps_the_row_and_is_reported_until_settled(site):
     site.seed(SUPPORT)
-    site.sql("UPDATE crewyard_user_agents SET role = 'Mine'")
+    sql("UPDATE crewyard_user_agents SET role = 'Mine'")
     for _ in range(2):
         [conflict] = site.seed(SUPPORT | {"role": "Theirs"}).conflicts
         assert (conflict.row, conflict.field) == ("support", "role")
@@ -124,8 +118,8 @@ def test_a_conflict_keeps_the_row_and_is_reported_until_settled(site):
 
 def test_added_and_deleted_rows_stay_so(site):
     site.seed(SUPPORT)
-    site.sql("DELETE FROM crewyard_user_agents")
-    site.sql("INSERT INTO crewyard_user_agents (name, role) VALUES ('own', 'Mine')")
+    sql("DELETE FROM crewyard_user_agents")
+    sql("INSERT INTO crewyard_user_agents (name, role) VALUES ('own', 'Mine')")
     assert site.seed(SUPPORT).conflicts == []
     assert "deleted" in site.seed(SUPPORT | {"goal": "New"}).conflicts[0].message
     assert site.agents() == []
@@ -134,12 +128,12 @@ def test_added_and_deleted_rows_stay_so(site):
 
 def test_an_entry_removed_from_yaml_goes_only_if_unedited(site):
     site.seed(SUPPORT, {"name": "plain", "tools": ["a", "b"]})
-    site.sql("UPDATE crewyard_user_agents SET role = 'Mine' WHERE name = 'support'")
-    site.sql("""UPDATE crewyard_user_agents SET tools = '["a","b"]' WHERE name = 'plain'""")
+    sql("UPDATE crewyard_user_agents SET role = 'Mine' WHERE name = 'support'")
+    sql("""UPDATE crewyard_user_agents SET tools = '["a","b"]' WHERE name = 'plain'""")
     report = site.seed()
     assert [(c.action, c.row) for c in report.changes] == [("remove", "plain")]
     assert [c.row for c in report.conflicts] == ["support"]
-    assert site.sql("SELECT name FROM crewyard_user_agents") == [("support",)]
+    assert sql("SELECT name FROM crewyard_user_agents") == [("support",)]
 
 
 def test_order_follows_the_yaml_unless_an_operator_set_it(site):
@@ -152,41 +146,41 @@ def test_order_follows_the_yaml_unless_an_operator_set_it(site):
 
     seed("abc")
     assert seed("bac") == ("bac", ["reorder"], [])
-    site.sql("UPDATE crewyard_providers SET position = 0 WHERE name = 'c'")
+    sql("UPDATE crewyard_providers SET position = 0 WHERE name = 'c'")
     assert seed("dbac") == ("cdba", ["add"], [])
 
 
 def test_a_plan_creates_no_file_and_no_table(site, home):
     planned = site.seed(SUPPORT, plan=True)
     assert not home.exists()
-    home.mkdir()
-    site.sql("CREATE TABLE orders (id)")
-    before = site.dump()
+    sql("CREATE TABLE orders (id integer)")
+    before = dump()
     assert site.seed(SUPPORT, plan=True).changes == planned.changes
-    assert site.dump() == before
+    assert dump() == before
     done = site.seed(SUPPORT)
     assert (done.migrations, done.changes) == (planned.migrations, planned.changes)
-    before = site.dump()
+    before = dump()
     assert [change.action for change in site.seed(plan=True).changes] == ["remove"]
-    assert site.dump() == before
+    assert dump() == before
 
 
 def test_a_bad_catalog_changes_nothing(site):
     site.seed(SUPPORT)
-    before = site.dump()
+    before = dump()
     with pytest.raises(ConfigError):
         site.seed({"name": "fine"}, {"name": "bad", "model": "nobody/x"})
-    assert site.dump() == before
+    assert dump() == before
 
 
 def test_a_failure_while_seeding_undoes_the_migration(site, monkeypatch):
     monkeypatch.setattr(seeding, "_write_seed", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         site.seed(SUPPORT)
-    assert site.sql("SELECT name FROM sqlite_master") == []
+    assert dump() == {}
 
 
 def test_an_edit_that_was_not_seeded_is_explained_once(site, caplog):
+    init_data()
     database = open_database(load_settings())
     copy = site.folder / "database/llm_catalog.yaml"
     copy.write_text("# a comment\n" + _default_catalog_path().read_text(), encoding="utf-16")
@@ -208,11 +202,11 @@ def test_naming_no_folder_never_undoes_what_came_from_one(site):
     assert len(site.agents()) == 1
 
 
-def test_only_sqlite_is_migrated_on_first_use(site, monkeypatch):
-    monkeypatch.setattr(connect(load_settings().resolved_database_url), "is_sqlite", False)
+def test_only_sqlite_is_migrated_on_first_use(empty_postgres_url, monkeypatch):
+    monkeypatch.setenv("CREWYARD_DATABASE_URL", empty_postgres_url)
     with pytest.raises(UsageError, match="Run: crewyard init-data"):
         open_database(load_settings())
-    assert site.sql("SELECT name FROM sqlite_master") == []
+    assert dump() == {}
 
 
 @pytest.mark.parametrize(
@@ -220,13 +214,13 @@ def test_only_sqlite_is_migrated_on_first_use(site, monkeypatch):
     [
         ("capabilities = 'tools'", "capabilities must be a JSON list"),
         ("protocol = 'grpc'", "protocol must be 'openai'"),
-        ("max_concurrency = 'many'", "max_concurrency must be a valid integer"),
+        ("max_concurrency = 0", "max_concurrency must be greater than 0"),
         ("api_key_env = 'sk-secret'", "api_key_env must be the bare name"),
     ],
 )
 def test_a_broken_row_is_named(site, edit, fault):
     site.seed()
-    site.sql(f"UPDATE crewyard_providers SET {edit} WHERE name = 'openai'")
+    sql(f"UPDATE crewyard_providers SET {edit} WHERE name = 'openai'")
     with pytest.raises(UsageError) as caught:
         read_catalog(open_database(load_settings()))
     assert f'Table crewyard_providers, row "openai": {fault}' in str(caught.value)
@@ -234,10 +228,18 @@ def test_a_broken_row_is_named(site, edit, fault):
     assert site.seed().warnings == [str(caught.value)]
 
 
+@pytest.mark.one_pass
+def test_sqlite_lets_text_into_a_column_of_numbers(site):
+    site.seed()
+    sql("UPDATE crewyard_providers SET max_concurrency = 'many' WHERE name = 'openai'")
+    with pytest.raises(UsageError, match="max_concurrency must be a valid integer"):
+        read_catalog(open_database(load_settings()))
+
+
 def test_rows_as_operators_write_them(site):
     site.seed()
-    site.sql("DELETE FROM crewyard_providers WHERE name = 'openai'")
-    site.sql(
+    sql("DELETE FROM crewyard_providers WHERE name = 'openai'")
+    sql(
         "INSERT INTO crewyard_providers (name, base_url, api_key_required) "
         "VALUES ('acme', 'http://localhost/v1', 'false')"
     )
@@ -248,7 +250,8 @@ def test_rows_as_operators_write_them(site):
     assert "no provider" in site.seed().warnings[0]
 
 
-def test_eight_replicas_at_once(site):
+@pytest.mark.one_pass
+def test_eight_replicas_that_open_or_seed_sqlite_at_once(site):
     site.write(SUPPORT)
     code = (
         "import sys, alembic.command; from core.config.initial.init_data import *\n"
@@ -267,6 +270,34 @@ def test_eight_replicas_at_once(site):
         assert [replica.wait() for replica in replicas] == [0] * 8
     assert read_catalog(open_database(load_settings())) == read_catalogs(None)[0]
     assert len(site.agents()) == 1
+
+
+def test_eight_commands_at_once_leave_one_copy_of_each_row(site):
+    site.write(SUPPORT)
+    code = (
+        "import sys, alembic.command, core.config.initial.init_data, core.runtime.cli as cli\n"
+        "print(flush=True); sys.stdin.read(); cli.main()"
+    )
+    command = [sys.executable, "-c", code, "init-data", "--json", "--config", site.folder]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with contextlib.ExitStack() as stack:
+        replicas = [stack.enter_context(subprocess.Popen(command, **pipes)) for _ in range(8)]
+        for replica in replicas:
+            replica.stdout.readline()
+        for replica in replicas:
+            replica.stdin.close()
+        printed = [replica.stdout.read() for replica in replicas]
+        assert [replica.wait() for replica in replicas] == [0] * 8
+    reports = [json.loads(text) for text in printed]
+    assert sum(bool(report["migrations"] or report["changes"]) for report in reports) == 1
+    catalog = read_catalogs(None)[0]
+    assert {table: len(rows) for table, rows in dump().items() if rows} == {
+        "crewyard_alembic_version": 1,
+        "crewyard_providers": len(catalog.providers),
+        "crewyard_models": len(catalog.models),
+        "crewyard_user_agents": 1,
+        "crewyard_seeds": 3,
+    }
 
 
 values = st.sampled_from([None, "x", "y"])

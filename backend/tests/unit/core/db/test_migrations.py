@@ -14,13 +14,7 @@ def test_the_migrations_build_the_tables_that_the_code_declares():
     for module in pkgutil.iter_modules(tables.__path__):
         importlib.import_module(f"{tables.__name__}.{module.name}")
     with open_database(load_settings()).read() as connection:
-        listed = connection.exec_driver_sql("PRAGMA table_list")
-        virtual = {table.name for table in listed if table.type in ("virtual", "shadow")}
-        options = {
-            "version_table": VERSION_TABLE,
-            "compare_server_default": True,
-            "include_object": lambda _, name, *rest: name not in virtual,
-        }
+        options = {"version_table": VERSION_TABLE, "compare_server_default": True}
         context = MigrationContext.configure(connection, opts=options)
         assert compare_metadata(context, tables.metadata) == []
     assert all(name.startswith("crewyard_") for name in tables.metadata.tables)
