@@ -50,10 +50,13 @@ class Journal:
         *,
         durable: bool = False,
         also: Callable[[Connection], None] | None = None,
+        if_held: Callable[[Connection], object] | None = None,
     ) -> None:
         """Commit the entry, and raise if the run has since been cancelled or taken over.
 
         An outcome is kept even for a run that has just ended, as it did happen. A start is not.
+        `also` is committed whatever has become of the run, as money spent is. `if_held` is
+        committed only with the entry, and only while the run goes on.
         """
         row, record = run_writes.row_of(entry), self._record
 
@@ -61,7 +64,9 @@ class Journal:
             if also:
                 also(connection)
             running = run_writes.holds(connection, record, running=True)
-            starts = row["status"] == "started"
+            if running and if_held:
+                if_held(connection)
+            starts = row["status"] == "started" or if_held
             if running or (not starts and run_writes.holds(connection, record, running=False)):
                 run_writes.save_entry(connection, row)
             elif row["kind"] == "tool" and row["status"] == "done":

@@ -13,6 +13,7 @@ from ..db import run_reads, run_writes
 from ..db.database import Database
 from ..db.records import ANSWERED, PENDING, Entry, RunRecord
 from ..errors import RunCancelledError, RunConflictError, RunNotFoundError
+from .checks import check_id
 from .decisions import Decision, decide
 from .store import POLL_SECONDS, Store
 
@@ -40,6 +41,15 @@ def require_run(connection: Connection, run_id: str, tenant_id: str | None) -> R
         whose = "" if tenant_id is None else f' for tenant "{tenant_id}"'
         raise RunNotFoundError(f'There is no run "{run_id}"{whose}.')
     return record
+
+
+async def find(database: Database, run_id: str, tenant_id: str | None) -> RunRecord:
+    """The run, once this process has written all that it knows of it."""
+    check_id("run_id", run_id)
+    check_id("tenant_id", tenant_id)
+    store = Store.of(database)
+    await store.settle(run_id)
+    return await store.read(lambda c: require_run(c, run_id, tenant_id))
 
 
 async def take_up(store: Store, seen: RunRecord, decision: Decision | None) -> list[Entry] | None:
@@ -91,6 +101,8 @@ async def take_up(store: Store, seen: RunRecord, decision: Decision | None) -> l
 
 async def cancel(database: Database, run_id: str, tenant_id: str | None) -> bool:
     """Whether the run was unfinished. In another process, it stops at that one's next check."""
+    check_id("run_id", run_id)
+    check_id("tenant_id", tenant_id)
     store = Store.of(database)
     await store.flush()  # a run that has just begun may still be queued for writing
     await store.read(lambda c: require_run(c, run_id, tenant_id))

@@ -1,15 +1,18 @@
 """A run: named steps, whose calls go through a journal, under a deadline and a budget."""
 
 import asyncio
+import json
 import logging
 import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel
+from sqlalchemy import Connection
 
+from ..config.hashing import canonical_json
 from ..db import run_writes
 from ..db.records import Entry, RunRecord, RunStatus
 from ..errors import CrewyardError, RunCancelledError, RunTimeoutError, StorageError
@@ -21,6 +24,8 @@ from .spans import span
 from .store import Store
 
 R = TypeVar("R", bound=BaseModel)
+
+Verdict = Literal["passed", "retry", "degraded", "failed"]
 
 _FAILURE_WAIT_SECONDS = 0.5
 
@@ -130,6 +135,31 @@ class Run:
 
     def skip(self, name: str) -> None:
         self._note_step(name, "skipped", 0.0)
+
+    def gate(self, name: str, verdict: Verdict) -> None:
+        """Note what a gate decided. The body acts on it."""
+        self._note_step(name, verdict, 0.0)
+
+    async def recorded(
+        self,
+        kind: str,
+        step: str,
+        name: str,
+        request: Any,
+        fetch: Callable[[], Awaitable[Any]],
+        also: Callable[[Any], Callable[[Connection], object]] | None = None,
+    ) -> Any:
+        """A reading of the world, as JSON. A resumed run is given what the first attempt read.
+
+        The work that `also` makes of the result is committed with it, or not at all.
+        """
+        entry = self.journal.entry(kind, step, name, request)
+        if entry.status != "done":
+            self.require_live()
+            # As a resumed run will see it: keys sorted, and tuples as lists.
+            entry.complete(json.loads(canonical_json(await fetch())))
+            await self.journal.save(entry, if_held=also and also(entry.result))
+        return entry.result
 
     async def settle(self) -> None:
         """Let parallel steps finish or pause too, so that a pause cuts no tool short."""

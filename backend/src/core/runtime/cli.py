@@ -6,7 +6,19 @@ import sys
 import typer
 
 from ..errors import CrewyardError, UsageError
-from .commands import catalog, knowledge, run, runs, scenarios, serve, thought, workbench
+from .commands import (
+    catalog,
+    code,
+    knowledge,
+    run,
+    runs,
+    scenarios,
+    search,
+    serve,
+    thought,
+    workbench,
+    worker,
+)
 from .console import err, plain, print_json
 
 app = typer.Typer(
@@ -16,7 +28,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for module in (run, workbench, scenarios, catalog, runs, knowledge, thought, serve):
+for module in (run, search, code, workbench, scenarios, catalog, runs, knowledge, thought):
+    module.register(app)
+for module in (serve, worker):
     module.register(app)
 
 

@@ -195,6 +195,7 @@ class _Replay(Journal):
         *,
         durable: bool = False,
         also: Callable[[Connection], None] | None = None,
+        if_held: Callable[[Connection], object] | None = None,
     ) -> None:
         """Only what a real call has cost is written."""
         if also:

@@ -101,6 +101,13 @@ def gather_tools(template: CrewAITemplate, known: Mapping[str, Tool]) -> dict[st
     return ruled
 
 
+def listed_tools(template: CrewAITemplate, names: Iterable[str]) -> dict[str, Tool]:
+    """Those of these tools that tools.yaml has code for, whether or not an agent names them."""
+    listed = ((name, entry) for name in names if (entry := template.tools.get(name)))
+    loaded = ((name, _load(template, name, entry), entry) for name, entry in listed)
+    return {name: _ruled(name, tool, entry) for name, tool, entry in loaded if tool}
+
+
 def import_object(path: str) -> Any:
     """`module:name`."""
     module, _, name = path.partition(":")

@@ -4,6 +4,7 @@ finishes on the configuration that it began with."""
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,6 +14,7 @@ from ...errors import UsageError
 from ...llm.chat import ChatModel
 from ...thought.thinker import TOP_K, Thinker
 from ...tools.tool import Tool
+from .cast import Assignment, Cast
 from .template import CrewAITemplate, Step
 
 if TYPE_CHECKING:
@@ -50,6 +52,8 @@ class Blueprint:
     """Named by the scenario, but not in tools.yaml."""
     unusable_tools: Sequence[str] = ()
     """The scenario's, where its model cannot call tools."""
+    absent_tools: Sequence[str] = ()
+    """A stored run's, whose code this process lacks."""
 
     def tools_of(self, step: Step) -> tuple[Tool, ...]:
         """A task's own tools, else its agent's. A tool that was passed in code and that no YAML
@@ -72,6 +76,17 @@ class Blueprint:
                     f"{model.name} cannot call tools. Name a model that can, or set a provider's "
                     "key such as OPENAI_API_KEY (see: crewyard models)."
                 )
+
+    @cached_property
+    def cast(self) -> Cast:
+        def assignment(place: int, step: Step) -> Assignment:
+            task, agent = self.template.tasks[step.task], self.template.agents[step.agent]
+            always = (
+                not place or task.async_execution or (step.kind == "plain" and not step.intents)
+            )
+            return Assignment(step.task, task, agent, self.models[step.agent], not always)
+
+        return Cast(tuple(starmap(assignment, enumerate(self.template.workflow.steps))))
 
     @cached_property
     def json(self) -> str:
@@ -119,6 +134,7 @@ class Blueprint:
             },
             knowledge=stored["knowledge"] and knowledge_named(*stored["knowledge"]),
             thinker=thinker,
+            absent_tools=tuple(name for name in stored["tools"] if name not in tools),
             output_dir=stored["output_dir"] and Path(stored["output_dir"]),
             **{name: stored[name] for name in _PLAIN_FIELDS},
         )

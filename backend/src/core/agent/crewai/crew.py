@@ -6,15 +6,19 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from ...engine import lifecycle
 from ...engine.budget import Budget
+from ...engine.checks import as_text
 from ...engine.decisions import Decision
+from ...engine.event_stream import EventStream
 from ...engine.loop import engine_loop
 from ...engine.run import Attempt
+from ...engine.runner import resume
 from ...errors import Problem, UsageError
-from . import bridge, runs
-from .event_stream import EventStream
-from .request import Ask, as_text
+from . import bridge
+from .request import Ask
 from .result import RunResult
+from .runs import CrewRunner
 from .setup import Setup
 
 
@@ -22,7 +26,7 @@ class Crew:
     """Made by `create_crew`. It holds nothing of any one run, so every run may share it."""
 
     def __init__(self, setup: Setup) -> None:
-        self._setup = setup
+        self._setup, self._runner = setup, CrewRunner(setup)
 
     @property
     def models(self) -> dict[str, str]:
@@ -51,7 +55,7 @@ class Crew:
         `history`, as (message, response) pairs, is for a host that keeps the conversation itself.
         """
         ask = Ask(message, session_id, tenant_id, inputs, budget, risk_profile, history)
-        return engine_loop.wait(runs.start(self._setup, ask, Attempt(timeout)))
+        return engine_loop.wait(self._runner.start(ask, Attempt(timeout)))
 
     async def arun(
         self,
@@ -67,7 +71,7 @@ class Crew:
     ) -> RunResult:
         """Like `run`. Cancelling the task that awaits this cancels the run."""
         ask = Ask(message, session_id, tenant_id, inputs, budget, risk_profile, history)
-        return await engine_loop.call(runs.start(self._setup, ask, _from_this_loop(timeout)))
+        return await engine_loop.call(self._runner.start(ask, _from_this_loop(timeout)))
 
     def stream(
         self,
@@ -83,7 +87,7 @@ class Crew:
     ) -> EventStream:
         """Like `arun`, as events that end with the result. Leaving early cancels the run."""
         ask = Ask(message, session_id, tenant_id, inputs, budget, risk_profile, history)
-        return EventStream(partial(runs.start, self._setup, ask), Attempt(timeout))
+        return EventStream(partial(self._runner.start, ask), Attempt(timeout))
 
     def resume(
         self,
@@ -103,7 +107,7 @@ class Crew:
         to do returns its stored result.
         """
         decision, attempt = _decision(approve, reason, call_id), Attempt(timeout, budget)
-        return engine_loop.wait(runs.resume(self._setup, run_id, tenant_id, decision, attempt))
+        return engine_loop.wait(resume(self._runner, run_id, tenant_id, decision, attempt))
 
     async def aresume(
         self,
@@ -119,9 +123,7 @@ class Crew:
         """Like `resume`."""
         decision = _decision(approve, reason, call_id)
         attempt = replace(_from_this_loop(timeout), budget=budget)
-        return await engine_loop.call(
-            runs.resume(self._setup, run_id, tenant_id, decision, attempt)
-        )
+        return await engine_loop.call(resume(self._runner, run_id, tenant_id, decision, attempt))
 
     def stream_resume(
         self,
@@ -136,16 +138,16 @@ class Crew:
     ) -> EventStream:
         """Like `aresume`, as events. They begin again at the first step."""
         decision = _decision(approve, reason, call_id)
-        go_on = partial(runs.resume, self._setup, run_id, tenant_id, decision)
+        go_on = partial(resume, self._runner, run_id, tenant_id, decision)
         return EventStream(go_on, Attempt(timeout, budget))
 
     def cancel(self, run_id: str, *, tenant_id: str | None = None) -> bool:
         """Stop a run for good, in whichever process it is. False if it had already ended."""
-        return engine_loop.wait(runs.cancel(self._setup.database, run_id, tenant_id))
+        return engine_loop.wait(lifecycle.cancel(self._setup.database, run_id, tenant_id))
 
     async def acancel(self, run_id: str, *, tenant_id: str | None = None) -> bool:
         """Like `cancel`."""
-        return await engine_loop.call(runs.cancel(self._setup.database, run_id, tenant_id))
+        return await engine_loop.call(lifecycle.cancel(self._setup.database, run_id, tenant_id))
 
     def to_crewai(self) -> Any:
         """A new plain `crewai.Crew`, for `kickoff(inputs={"message": ...})`.

@@ -11,6 +11,7 @@ from ...config.settings import load_settings
 from ...db.catalog import read_catalog, read_user_agents, user_agent_names
 from ...db.database import Database
 from ...engine.budget import Budget
+from ...engine.checks import check_budget
 from ...errors import UsageError
 from ...llm.chat import ChatModel
 from ...scenarios.loader import get_scenario
@@ -19,7 +20,6 @@ from . import bridge
 from .assembly import apply_user_agent, choose_models, gather_tools, passed_tools
 from .blueprint import Blueprint
 from .crew import Crew
-from .request import check_budget
 from .scenario import apply_scenario, with_scenario
 from .setup import Setup
 from .sources import open_knowledge, scenario_knowledge

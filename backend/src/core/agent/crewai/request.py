@@ -5,16 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
-from pydantic_core import to_json
 
 from ...config.schema import suggest
 from ...engine.budget import Budget
+from ...engine.checks import as_text, check_budget
 from ...errors import ConfigError, UsageError
 from .template import CrewAITemplate
 
 MAX_MESSAGE_CHARS = 200_000
 MAX_INPUT_CHARS = 1_000_000
-MAX_ID_CHARS = 200
 MAX_HISTORY_TURNS = 50
 
 
@@ -82,24 +81,6 @@ def make_request(template: CrewAITemplate, ask: Ask, scenario: str | None = None
     return request
 
 
-def check_id(name: str, value: str | None) -> None:
-    """An empty tenant must not fall through to the default one, where others' runs are."""
-    if value is None:
-        return
-    if not (isinstance(value, str) and 0 < len(value) <= MAX_ID_CHARS and value.isprintable()):
-        raise UsageError(f"{name} must be 1 to {MAX_ID_CHARS} printable characters.")
-
-
-def check_budget(budget: object) -> None:
-    if not isinstance(budget, Budget | None):
-        raise UsageError("A budget must be a crewyard.Budget, such as Budget(cost_usd=5).")
-
-
-def check_timeout(timeout: float | None) -> None:
-    if timeout is not None and not (isinstance(timeout, int | float) and 0 < timeout < 1e9):
-        raise UsageError(f"timeout must be a positive number of seconds, not {timeout!r}.")
-
-
 def _history(turns: Sequence[Sequence[str]] | None) -> list[list[str]] | None:
     if turns is None:
         return None
@@ -116,9 +97,3 @@ def _history(turns: Sequence[Sequence[str]] | None) -> list[list[str]] | None:
 def _near(name: str, unused: list[str]) -> str:
     found = suggest(name, unused)
     return found.replace("Did you mean", "You gave").replace("?", ".") if "?" in found else ""
-
-
-def as_text(value: Any) -> str:
-    text = to_json(value, fallback=str).decode() if isinstance(value, dict | list) else str(value)
-    # Half a surrogate pair, as from a mis-decoded argument, cannot be stored or sent.
-    return text if text.isascii() else text.encode(errors="replace").decode()

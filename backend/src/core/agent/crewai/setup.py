@@ -10,9 +10,11 @@ from ...db.database import Database
 from ...engine.budget import Budget, overlaid
 from ...llm.chat import ChatModel
 from ...llm.models import resolve_model
+from ...scenarios.loader import list_scenarios
 from ...tools.tool import Tool
+from .assembly import listed_tools
 from .blueprint import Blueprint
-from .sources import named_knowledge
+from .sources import named_knowledge, scenario_knowledge
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,9 @@ class Setup:
         return overlaid(workflow.budget, self.budget), overlaid(workflow.daily_budget, daily)
 
     def restore(self, stored: Mapping[str, Any], tools: Mapping[str, Tool]) -> Blueprint:
-        """The blueprint that a past run began with."""
+        """The blueprint that a past run began with, whatever its scenario or user agent."""
         current = self.blueprint(None)
+        tools = {**tools, **listed_tools(current.template, stored["tools"].keys() - tools.keys())}
 
         def model_named(name: str) -> ChatModel:
             ours = (model for model in current.models.values() if model.name == name)
@@ -47,6 +50,9 @@ class Setup:
             ours = current.knowledge
             if ours and (ours.collection, ours.tenant_id) == (collection, tenant_id):
                 return ours
+            for scenario in list_scenarios(self.settings.config_dir) if stored["scenario"] else ():
+                if (scenario.id, scenario.collection) == (stored["scenario"], collection):
+                    return scenario_knowledge(scenario, tenant_id, self.settings, fill=False)
             return named_knowledge(collection, tenant_id, self.settings)
 
         return Blueprint.from_json(stored, model_named, tools, knowledge_named, current.thinker)

@@ -27,6 +27,7 @@ from ..options import (
     UserAgent,
     parse_inputs,
 )
+from ..prompting import read_line
 from ..results import describe, follow, show_result
 
 if TYPE_CHECKING:
@@ -115,7 +116,7 @@ def chat(
     _name_models(crew)
     err.print(plain(f"Come back to this conversation with --session {session}"), style="dim")
     failed = False
-    while (message := _read("\nyou> ")) not in (None, "/quit", "/exit"):
+    while (message := read_line("\nyou> ")) not in (None, "/quit", "/exit"):
         if not message or re.fullmatch(r"/\w+", message):
             err.print("Type a message, or /quit to end.", style="dim")
             continue
@@ -138,7 +139,7 @@ def chat(
 def _settle(crew: "Crew", result: "RunResult", timeout: float | None, as_json: bool) -> None:
     """Ask about each paused call in turn. Anything else that is typed refuses, as the reason."""
     while call := next((call for call in result.tool_calls if call.is_pending), None):
-        if not (said := _read(plain(f"Run {describe(call)}? [y, or why not] "))):
+        if not (said := read_line(plain(f"Run {describe(call)}? [y, or why not] "))):
             err.print(f"It stays paused. See: crewyard runs resume {result.run_id} --help")
             return
         approve = said.lower() in ("y", "yes", "是", "好", "同意")
@@ -150,27 +151,6 @@ def _settle(crew: "Crew", result: "RunResult", timeout: float | None, as_json: b
             timeout=timeout,
         )
         show_result(result, as_json)
-
-
-def _read(prompt: str) -> str | None:
-    try:
-        if sys.stdin.isatty() and sys.stdout.isatty():
-            _enable_line_editing()
-            return input(prompt).strip()
-        err.print(prompt, end="")
-        return input().strip()
-    except EOFError:
-        return None
-    except KeyboardInterrupt:
-        if not sys.stdin.isatty():
-            raise
-        err.print()
-        return ""
-
-
-def _enable_line_editing() -> None:
-    if sys.platform != "win32":
-        import readline  # noqa: F401
 
 
 def _name_models(crew: "Crew") -> None:

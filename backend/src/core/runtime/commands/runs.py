@@ -100,10 +100,7 @@ def resume(
     as_json: Json = False,
 ) -> None:
     """Go on with a paused, failed or crashed run."""
-    from ...agent.crewai.runs import chosen_for
-
-    chosen = {} if app else chosen_for(_database(config), run_id, tenant)
-    result = crew_for(config, app, **chosen).resume(
+    result = crew_for(config, app).resume(
         run_id, approve=approve, reason=reason, call_id=call, tenant_id=tenant, timeout=timeout
     )
     show_result(result, as_json)

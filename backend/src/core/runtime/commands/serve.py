@@ -65,8 +65,8 @@ def create(
     as_json: Json = False,
 ) -> None:
     """Make a key for a tenant. From then on, the server needs a key on loopback too."""
-    from ...agent.crewai.request import check_id
     from ...db.keys import create_key
+    from ...engine.checks import check_id
 
     check_id("--name", name or None)
     with _database().write(durable=True) as connection:
@@ -116,7 +116,7 @@ def _set_up(config: Path | None, model: str | None, app: str | None) -> dict[str
 
 
 def _tenant(given: str | None) -> str:
-    from ...agent.crewai.request import check_id
+    from ...engine.checks import check_id
 
     check_id("--tenant", given)
     if given is not None and given != given.strip():

@@ -2,8 +2,9 @@
 
 import copy
 import uuid
+from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from crewai.types.usage_metrics import UsageMetrics
@@ -11,71 +12,73 @@ from pydantic import BaseModel
 
 from ....config.placeholders import fill
 from ....engine.meter import Meter
-from ..blueprint import Blueprint
-from ..template import AGENT_TEXTS, TASK_TEXTS, Step
+from ..cast import Assignment, Cast
+from ..template import AGENT_TEXTS, TASK_TEXTS
 from .lean import Executor, LeanAgent, LeanConditionalTask, LeanCrew, LeanTask
 from .listeners import note_listeners
 from .llm import llm_for
 
-if TYPE_CHECKING:
-    from ..turn.turn import Turn
-
-
 M = TypeVar("M", bound=BaseModel)
 
-_patterns: WeakKeyDictionary[Blueprint, LeanCrew] = WeakKeyDictionary()
+_patterns: WeakKeyDictionary[Cast, LeanCrew] = WeakKeyDictionary()
 
 
-async def kick_off(turn: "Turn") -> None:
-    """CrewAI's objects hold a run's state, so no two runs share one. Validating them costs more
-    than the rest of a run, so they are built once for a blueprint and copied for each run."""
+async def kick_off(
+    cast: Cast,
+    values: Mapping[str, str],
+    meter: Meter,
+    perform: Callable[[int], Awaitable[str]],
+    wants: Callable[[int], bool],
+) -> None:
+    """`perform` and `wants` are given an assignment's place in the cast.
+
+    CrewAI's objects hold a run's state, so no two runs share one. Validating them costs more
+    than the rest of a run, so they are built once for a cast and copied for each run.
+    """
+
+    def filled(source: Any, names: tuple[str, ...]) -> dict[str, Any]:
+        return {name: fill(getattr(source, name), values) for name in names}
+
     note_listeners()
-    if (pattern := _patterns.get(turn.blueprint)) is None:
-        pattern = _patterns[turn.blueprint] = _pattern(turn.blueprint)
+    if (pattern := _patterns.get(cast)) is None:
+        pattern = _patterns[cast] = _pattern(cast)
     crew = _copy(pattern, agents=[], tasks=[])
-    for task, step in zip(pattern.tasks, turn.template.workflow.steps, strict=True):
-        _add_task(crew, task, turn, step)
-    crew._inputs = turn.request.values
-    crew._usage = partial(_metrics, turn.run.meter)
+    tasks: list[Any] = pattern.tasks
+    for place, task in enumerate(tasks):
+        executor = Executor(partial(perform, place))
+        about = filled(task.agent, AGENT_TEXTS)
+        agent = _copy(task.agent, crew=crew, agent_executor=executor, **about)
+        fields = filled(task, TASK_TEXTS)
+        if isinstance(task, LeanConditionalTask):
+            fields["condition"] = lambda _output, place=place: wants(place)
+        crew.agents.append(agent)
+        crew.tasks.append(_copy(task, agent=agent, **fields))
+    crew._inputs = dict(values)
+    crew._usage = partial(_metrics, meter)
     await crew.akickoff()
 
 
-def _pattern(blueprint: Blueprint) -> LeanCrew:
-    template, tasks = blueprint.template, list[Any]()
-    for step in template.workflow.steps:
-        who, config = template.agents[step.agent], template.tasks[step.task]
-        # Each task has its own Agent, since an Agent can work on only one at a time.
-        agent = LeanAgent(
-            **who.model_dump(include={*AGENT_TEXTS, "max_iter"}),
-            llm=llm_for(blueprint.models[step.agent]),
-            # A request is retried, never a task, whose tools have already run.
-            max_retry_limit=0,
-        )
-        always = not tasks or config.async_execution or (step.kind == "plain" and not step.intents)
-        task = (LeanTask if always else LeanConditionalTask)(
-            name=step.task,
-            description=config.description,
-            expected_output=config.expected_output or "",
-            agent=agent,
-            async_execution=config.async_execution,
-        )
-        tasks.append(task)
+def _pattern(cast: Cast) -> LeanCrew:
+    tasks = [_task(assignment) for assignment in cast.assignments]
     agents = [task.agent for task in tasks]
     return LeanCrew(name="crewyard", agents=agents, tasks=tasks, tracing=False, cache=False)
 
 
-def _add_task(crew: LeanCrew, pattern: Any, turn: "Turn", step: Step) -> None:
-    def filled(source: Any, names: tuple[str, ...]) -> dict[str, Any]:
-        return {name: fill(getattr(source, name), turn.request.values) for name in names}
-
-    executor = Executor(partial(turn.perform, step))
-    about = filled(pattern.agent, AGENT_TEXTS)
-    agent = _copy(pattern.agent, crew=crew, agent_executor=executor, **about)
-    fields = filled(pattern, TASK_TEXTS)
-    if isinstance(pattern, LeanConditionalTask):
-        fields["condition"] = lambda _output: turn.wants(step)
-    crew.agents.append(agent)
-    crew.tasks.append(_copy(pattern, agent=agent, **fields))
+def _task(assignment: Assignment) -> Any:
+    # Each task has its own Agent, since an Agent can work on only one at a time.
+    agent = LeanAgent(
+        **assignment.agent.model_dump(include={*AGENT_TEXTS, "max_iter"}),
+        llm=llm_for(assignment.model),
+        # A request is retried, never a task, whose tools have already run.
+        max_retry_limit=0,
+    )
+    return (LeanConditionalTask if assignment.conditional else LeanTask)(
+        name=assignment.name,
+        description=assignment.task.description,
+        expected_output=assignment.task.expected_output or "",
+        agent=agent,
+        async_execution=assignment.task.async_execution,
+    )
 
 
 def _copy(pattern: M, **fields: Any) -> M:

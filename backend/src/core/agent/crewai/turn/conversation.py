@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -10,6 +11,7 @@ from pydantic import BaseModel
 from ....config.wording import Wording
 from ....engine.events import Paused
 from ....engine.run import Run
+from ....engine.spans import span
 from ....errors import ModelOutputError
 from ....llm.ask import ask, ask_for
 from ....llm.chat import ChatModel, Message, ModelReply, ModelRequest, OnText, ToolRequest
@@ -19,6 +21,12 @@ from ....tools.tool import Tool
 S = TypeVar("S", bound=BaseModel)
 
 MAX_CALLS_AT_ONCE = 64
+
+
+def agent_span(agent: str, model: ChatModel, step: str) -> AbstractContextManager[object]:
+    provider = model.name.partition("/")[0]
+    tags = {"gen_ai.agent.name": agent, "gen_ai.provider.name": provider, "crewyard.step": step}
+    return span("invoke_agent", agent, tags)
 
 
 @dataclass(frozen=True)

@@ -33,13 +33,12 @@ async def prepare(run: Run, blueprint: Blueprint, briefing: Briefing) -> None:
 
 
 async def _recall(run: Run, briefing: Briefing) -> None:
-    entry = run.journal.entry("history", "", "history", None)
-    if entry.status != "done":
+    async def read() -> list[list[str]]:
         past = await run.store.read(lambda c: session_runs(c, run.record, MAX_HISTORY_TURNS))
         turns = ([each.request["message"], (each.result or {})["response"]] for each in past)
-        entry.complete([turn for turn in turns if all(turn)])
-        await run.journal.save(entry)
-    briefing.history = entry.result
+        return [turn for turn in turns if all(turn)]
+
+    briefing.history = await run.recorded("history", "", "history", None, read)
 
 
 async def _think(run: Run, blueprint: Blueprint, briefing: Briefing) -> Thought:

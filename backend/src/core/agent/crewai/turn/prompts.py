@@ -54,10 +54,10 @@ class Prompter:
         parts = self._brief_task(step) if small else self._task(step, has_tools)
         system, user = self._system(step.agent), Said("user", parts)
         history = self._briefing.history[-_SMALL_MODEL_TURNS if small else 0 :]
-        return [system, *_recent(history, model, (system, user)), user]
+        return [system, *recent(history, model, (system, user)), user]
 
     def for_coworker(self, agent: str, work: str, asker: str) -> list[Said]:
-        task = self._slice("native_task", input=[Part(work, f"the {asker} agent")])
+        task = framed("native_task", input=[Part(work, f"the {asker} agent")])
         return [self._system(agent), Said("user", list(task))]
 
     def _system(self, name: str) -> Said:
@@ -67,14 +67,14 @@ class Prompter:
                 "system", [self._filled(f"agents.{name}.system_prompt", agent.system_prompt)]
             )
         values = {f: [self._filled(f"agents.{name}.{f}", getattr(agent, f))] for f in fields}
-        return Said("system", list(self._slice("role_playing", **values)))
+        return Said("system", list(framed("role_playing", **values)))
 
     def _task(self, step: Step, has_tools: bool) -> list[Part]:
         config, path = self._template.tasks[step.task], f"tasks.{step.task}"
         task = [self._filled(f"{path}.description", config.description)]
         if config.expected_output:
             expected = [self._filled(f"{path}.expected_output", config.expected_output)]
-            task += [_LINE, *self._slice("expected_output", expected_output=expected)]
+            task += [_LINE, *framed("expected_output", expected_output=expected)]
         if config.markdown:
             task += [_LINE, self._words("markdown")]
         if step.kind != "plain":
@@ -82,11 +82,11 @@ class Prompter:
         if step.kind == "organization":
             task += self._scenario_parts()
         if context := _joined(self._context(step)):
-            task = list(self._slice("task_with_context", task=task, context=context))
+            task = list(framed("task_with_context", task=task, context=context))
         message = self._briefing.request.message
         if message and "message" not in names_in(config.description):
             task += [_GAP, self._words("message"), _LINE, Part(message, USER)]
-        return list(self._slice("native_task" if has_tools else "task_no_tools", input=task))
+        return list(framed("native_task" if has_tools else "task_no_tools", input=task))
 
     def _scenario_parts(self) -> Iterator[Part]:
         workflow, origins = self._template.workflow, self._template.origins
@@ -140,13 +140,15 @@ class Prompter:
         wording = self._template.wording
         return Part(wording.prompt(name, **values), wording.origins[f"prompts.{name}"])
 
-    def _slice(self, name: str, **values: Sequence[Part]) -> Iterator[Part]:
-        """CrewAI fills these by repeated replacement, which lets one value reach into another."""
-        for index, piece in enumerate(_pieces(name)):
-            if index % 2:
-                yield from values[piece]
-            elif piece:
-                yield Part(piece, CREWAI)
+
+def framed(name: str, **values: Sequence[Part]) -> Iterator[Part]:
+    """In one of CrewAI's frames. It fills them by repeated replacement, which lets one value
+    reach into another."""
+    for index, piece in enumerate(_pieces(name)):
+        if index % 2:
+            yield from values[piece]
+        elif piece:
+            yield Part(piece, CREWAI)
 
 
 @cache
@@ -164,7 +166,7 @@ def _tool_result(call: ToolCall) -> Part:
     return Part(f"\n- {call.name} {canonical_json(call.arguments)} -> {outcome}", "a tool's result")
 
 
-def _recent(history: Sequence[Sequence[str]], model: ChatModel, rest: Iterable[Said]) -> list[Said]:
+def recent(history: Sequence[Sequence[str]], model: ChatModel, rest: Iterable[Said]) -> list[Said]:
     """The latest whole turns that fit the model's context."""
     if not history:
         return []

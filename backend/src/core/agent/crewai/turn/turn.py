@@ -7,7 +7,6 @@ from ....config.placeholders import fill
 from ....config.text import write_text
 from ....engine.events import Paused
 from ....engine.run import Run
-from ....engine.spans import span
 from ....engine.threads import in_pool
 from ....llm.chat import OnText
 from ....llm.json_reply import partial_field
@@ -21,7 +20,7 @@ from ..template import Step
 from . import small_models
 from .answer import Answerer
 from .briefing import Briefing
-from .conversation import Conversation, Handoff
+from .conversation import Conversation, Handoff, agent_span
 from .delegation import delegation_handoffs
 from .guardrail import guarded
 from .output_files import output_paths
@@ -46,8 +45,15 @@ class Turn:
         await prepare(self.run, self.blueprint, self._briefing)
         if (thought := self._briefing.thought) and thought.blocked:
             return self._answerer.asking_back(thought.clarification or "")
+        steps = self.template.workflow.steps
         try:
-            await bridge.load("kickoff").kick_off(self)
+            await bridge.load("kickoff").kick_off(
+                self.blueprint.cast,
+                self.request.values,
+                self.run.meter,
+                lambda place: self.perform(steps[place]),
+                lambda place: self.wants(steps[place]),
+            )
         except Paused:
             await self.run.settle()
             return self._answerer.paused()
@@ -64,13 +70,8 @@ class Turn:
 
     async def perform(self, step: Step) -> str:
         task, briefing = self.template.tasks[step.task], self._briefing
-        provider = self.blueprint.models[step.agent].name.partition("/")[0]
-        tags = {
-            "gen_ai.agent.name": step.agent,
-            "gen_ai.provider.name": provider,
-            "crewyard.step": step.task,
-        }
-        with self.run.step(step.task), span("invoke_agent", step.agent, tags):
+        model = self.blueprint.models[step.agent]
+        with self.run.step(step.task), agent_span(step.agent, model, step.task):
             talk = self._open(step)
             rules = [fill(rule, self.request.values) for rule in task.guardrail or ()]
             on_text = None if rules else self._answerer.streamer(step)

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, Field, JsonValue
 
-from ....agent.crewai import runs
 from ....agent.crewai.result import RunResult
 from ....db.records import RunStatus
+from ....engine import lifecycle
 from ....engine.history import RunReport, StepReport
 from ....engine.loop import engine_loop
 from .. import records
@@ -100,7 +100,7 @@ async def resume_run(
 @router.post("/{run_id}/cancel")
 async def cancel_run(run_id: Id, service: ServiceDep, tenant: TenantDep) -> Cancellation:
     """Stop a run for good, in whichever process it is."""
-    cancelled = await engine_loop.call(runs.cancel(service.database, run_id, tenant))
+    cancelled = await engine_loop.call(lifecycle.cancel(service.database, run_id, tenant))
     return Cancellation(run_id=run_id, cancelled=cancelled)
 
 

@@ -6,12 +6,12 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine
 from dataclasses import replace
 from typing import Any
 
-from ...engine.events import Event
-from ...engine.loop import engine_loop
-from ...engine.run import Attempt
-from .result import RunResult
+from .events import Event
+from .loop import engine_loop
+from .run import Attempt
 
-Begin = Callable[[Attempt], Coroutine[Any, Any, RunResult]]
+Begin = Callable[[Attempt], Coroutine[Any, Any, Any]]
+"""Its result has a `run_id` and a `status`."""
 
 
 class EventStream:

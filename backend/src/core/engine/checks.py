@@ -1,0 +1,34 @@
+"""What callers give to any kind of run, checked before anything is stored or spent."""
+
+from typing import Any
+
+from pydantic_core import to_json
+
+from ..errors import UsageError
+from .budget import Budget
+
+MAX_ID_CHARS = 200
+
+
+def check_id(name: str, value: str | None) -> None:
+    """An empty tenant must not fall through to the default one, where others' runs are."""
+    if value is None:
+        return
+    if not (isinstance(value, str) and 0 < len(value) <= MAX_ID_CHARS and value.isprintable()):
+        raise UsageError(f"{name} must be 1 to {MAX_ID_CHARS} printable characters.")
+
+
+def check_budget(budget: object) -> None:
+    if not isinstance(budget, Budget | None):
+        raise UsageError("A budget must be a crewyard.Budget, such as Budget(cost_usd=5).")
+
+
+def check_timeout(timeout: float | None) -> None:
+    if timeout is not None and not (isinstance(timeout, int | float) and 0 < timeout < 1e9):
+        raise UsageError(f"timeout must be a positive number of seconds, not {timeout!r}.")
+
+
+def as_text(value: Any) -> str:
+    text = to_json(value, fallback=str).decode() if isinstance(value, dict | list) else str(value)
+    # Half a surrogate pair, as from a mis-decoded argument, cannot be stored or sent.
+    return text if text.isascii() else text.encode(errors="replace").decode()

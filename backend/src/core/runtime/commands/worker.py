@@ -1,0 +1,7 @@
+"""`worker`."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass
