@@ -143,6 +143,12 @@ def empty_postgres_url(home, _databases):
 
 
 @pytest.fixture
+def on_postgres(postgres_url, monkeypatch):
+    """The test's database is on PostgreSQL, in the first pass too."""
+    monkeypatch.setenv("CREWYARD_DATABASE_URL", postgres_url)
+
+
+@pytest.fixture
 def empty_database(home, request, monkeypatch):
     """The test's database has no tables, on either back end."""
     if request.config.option.postgres:
@@ -154,3 +160,10 @@ def pgvector(postgres, pytestconfig):
     if not postgres.has_pgvector:
         reason = f"the PostgreSQL in {postgres.binaries} has no pgvector"
         (pytest.fail if pytestconfig.option.require_postgres else pytest.skip)(reason)
+
+
+@pytest.fixture
+def vector_search(request):
+    """Skips where the test's database cannot search vectors."""
+    if request.config.option.postgres:
+        request.getfixturevalue("pgvector")

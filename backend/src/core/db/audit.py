@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, and_, case, func, select, update
+from sqlalchemy import ColumnElement, Connection, and_, case, delete, func, select, update
 
 from .statement import Statement
 from .tables.audit import alerts, audit
@@ -18,10 +18,6 @@ _COLUMNS = [column.name for column in audit.columns]
 _ADD = Statement(
     f"INSERT INTO {audit.name} ({', '.join(_COLUMNS)})"
     f" VALUES ({', '.join(f':{name}' for name in _COLUMNS)}) ON CONFLICT (id) DO NOTHING"
-)
-_PRUNE = Statement(
-    f"DELETE FROM {audit.name} WHERE id IN"
-    f" (SELECT id FROM {audit.name} WHERE id < :before LIMIT {PRUNE_BATCH})"
 )
 _CLAIM = Statement(
     f"INSERT INTO {alerts.name} (name, quiet_until) VALUES (:name, :until) ON CONFLICT (name)"
@@ -56,7 +52,10 @@ def add_row(connection: Connection, row: Mapping[str, Any]) -> None:
 
 def prune(connection: Connection, before: float) -> int:
     """Delete up to `PRUNE_BATCH` older rows, and return how many went."""
-    return _PRUNE.run(connection, {"before": _prefix(before)})
+    old = select(audit.c.id).where(audit.c.id < _prefix(before)).limit(PRUNE_BATCH)
+    # Rows that another process is deleting are not worth holding up a run's commit for.
+    free = old.with_for_update(skip_locked=True)
+    return connection.execute(delete(audit).where(audit.c.id.in_(free))).rowcount
 
 
 def totals(connection: Connection, since: float, tenant_id: str | None = None) -> Totals:

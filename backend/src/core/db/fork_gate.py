@@ -1,7 +1,8 @@
-"""Keep SQLite connections from crossing a fork.
+"""Keep connections from crossing a fork.
 
 A child would inherit SQLite's record of file locks that it does not hold. The parent's exit then
-deletes the write-ahead log under it, and the child's commits are lost.
+deletes the write-ahead log under it, and the child's commits are lost. On PostgreSQL, two
+processes would talk over one socket.
 """
 
 import contextlib

@@ -1,4 +1,4 @@
-"""All of the knowledge store's SQL that differs from one database to another."""
+"""The knowledge store's SQL that differs from one database to another. See also `pgvector`."""
 
 import time
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Executable, Table
 from sqlalchemy.dialects import postgresql, sqlite
 
 _SCAN_ROWS = 2048
+_INSERT_ROWS = 50_000
 
 
 def hold_snapshot(connection: Connection) -> None:
@@ -26,11 +27,17 @@ def insert_missing(connection: Connection, table: Table, values: dict[str, Any])
 
 def insert_rows(connection: Connection, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
     """Tuples in column order, straight to the driver: an index has millions of rows."""
-    if rows:
-        mark = "?" if connection.dialect.paramstyle == "qmark" else "%s"
-        names, marks = ", ".join(table.c.keys()), ", ".join([mark] * len(table.c))
-        sql = f"INSERT INTO {table.name} ({names}) VALUES ({marks})"
-        connection.exec_driver_sql(sql, list(rows))
+    into = f"INSERT INTO {table.name} ({', '.join(table.c.keys())})"
+    for start in range(0, len(rows), _INSERT_ROWS):
+        part = list(rows[start : start + _INSERT_ROWS])
+        if connection.dialect.name == "sqlite":
+            connection.exec_driver_sql(f"{into} VALUES ({', '.join('?' * len(table.c))})", part)
+            continue
+        # Not COPY, during which the server would wait for a frozen process for ever.
+        kinds = (column.type.compile(connection.dialect).split()[0] for column in table.c)
+        arrays = ", ".join(f"%s::{kind}[]" for kind in kinds)
+        columns = tuple(map(list, zip(*part, strict=True)))
+        connection.exec_driver_sql(f"{into} SELECT * FROM unnest({arrays})", columns)
 
 
 def pack(vector: np.ndarray) -> bytes:
@@ -38,7 +45,7 @@ def pack(vector: np.ndarray) -> bytes:
     return np.round(vector * (127 / max(np.abs(vector).max(), 1e-12))).astype(np.int8).tobytes()
 
 
-def nearest(
+def scan(
     connection: Connection, rows: Executable, vector: np.ndarray, limit: int, deadline: float
 ) -> dict[int, float]:
     """The cosines of the closest of `rows` (an id and a packed vector), by an exact scan."""

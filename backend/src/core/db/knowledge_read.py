@@ -4,6 +4,7 @@ import contextlib
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,6 @@ from sqlalchemy import (
     Connection,
     Executable,
     Row,
-    Select,
     Table,
     and_,
     case,
@@ -20,8 +20,9 @@ from sqlalchemy import (
     select,
 )
 
+from . import pgvector
 from .database import Database
-from .knowledge_dialect import hold_snapshot, nearest
+from .knowledge_dialect import hold_snapshot, scan
 from .tables.knowledge import (
     collections,
     documents,
@@ -84,6 +85,10 @@ class Reader:
         self.passage_count: int = sum(shelf.passages for shelf in found)
         self.length: int = sum(shelf.length for shelf in found)
 
+    @property
+    def can_search_vectors(self) -> bool:
+        return self._connection.dialect.name == "sqlite" or self._pgvector is not None
+
     def files(self) -> Sequence[Row]:
         """Each file of the collection, with its numbers of `documents` and `passages`."""
         counts = (
@@ -92,7 +97,7 @@ class Reader:
         )
         joined = select(files, *counts).outerjoin(documents, documents.c.file_id == files.c.id)
         mine = joined.where(files.c.collection_id == self._id)
-        return self._run(mine.group_by(files.c.id).order_by(files.c.label)).all()
+        return sorted(self._run(mine.group_by(files.c.id)), key=lambda file: (file.label, file.id))
 
     def documents(self, *, file_id: int | None = None, name: str | None = None) -> Sequence[Row]:
         chosen = select(documents).join(files, documents.c.file_id == files.c.id)
@@ -154,11 +159,10 @@ class Reader:
 
     def nearest(self, vector: np.ndarray, limit: int, deadline: float) -> dict[int, float]:
         """Cosines by passage id. Raises TimeoutError past the deadline, a monotonic time."""
-        return nearest(self._connection, self._vectors(), vector, limit, deadline)
+        return self._nearest(vector, limit, deadline)
 
     def cosines(self, vector: np.ndarray, ids: Collection[int]) -> dict[int, float]:
-        chosen = self._vectors().where(vectors.c.passage_id.in_(ids))
-        return nearest(self._connection, chosen, vector, len(ids), math.inf)
+        return self._nearest(vector, len(ids), math.inf, vectors.c.passage_id.in_(ids))
 
     def count_entities(self, heads: Collection[str], *, subject: bool) -> dict[str, int]:
         """For each name that begins so, how many passages are about it, or mention it."""
@@ -182,8 +186,18 @@ class Reader:
     def _pairs(self, chosen: Executable) -> dict[Any, Any]:
         return {row[0]: row[1] for row in self._run(chosen)}
 
-    def _vectors(self) -> Select:
-        return select(vectors.c.passage_id, vectors.c.vector).where(self._on(vectors))
+    @cached_property
+    def _pgvector(self) -> str | None:
+        is_sqlite = self._connection.dialect.name == "sqlite"
+        return None if is_sqlite else pgvector.schema_in_use(self._connection)
+
+    def _nearest(
+        self, vector: np.ndarray, limit: int, deadline: float, *which: ColumnElement[bool]
+    ) -> dict[int, float]:
+        ids = select(vectors.c.passage_id).where(self._on(vectors), *which)
+        if self._pgvector:
+            return pgvector.nearest(self._connection, self._pgvector, ids, vector, limit, deadline)
+        return scan(self._connection, ids.add_columns(vectors.c.vector), vector, limit, deadline)
 
     def _passages(self, which: ColumnElement[bool]) -> list[Passage]:
         p, d = passages.c, documents.c

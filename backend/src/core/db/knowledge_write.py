@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Table, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, Row, Table, bindparam, delete, insert, select, update
 
+from ..config.hashing import digest
 from .database import Database
 from .knowledge_dialect import insert_missing, insert_rows
 from .tables.knowledge import (
@@ -47,12 +48,22 @@ class NewDocument:
 
 @contextlib.contextmanager
 def editing(database: Database, tenant_id: str, name: str) -> Iterator["Editor"]:
-    with database.write() as connection:
+    with database.write(slow=True) as connection:
         key = {"tenant_id": tenant_id, "name": name}
-        insert_missing(connection, collections, {**key, "revision": "", "next_id": 1})
         # This row's lock also puts the writers of one collection in a queue.
-        changed = update(collections).filter_by(**key).values(revision=uuid.uuid4().hex)
-        yield Editor(connection, connection.execute(changed.returning(collections)).one())
+        changed = {"revision": uuid.uuid4().hex}
+        yield Editor(connection, _put(connection, collections, key, changed, next_id=1))
+
+
+def _put(
+    connection: Connection, table: Table, key: dict[str, Any], values: dict[str, Any], **new: Any
+) -> Row:
+    """The update comes first, since on PostgreSQL even an insert that is skipped uses up an id."""
+    change = update(table).filter_by(**key).values(values).returning(table)
+    if row := connection.execute(change).one_or_none():
+        return row
+    insert_missing(connection, table, key | values | new)
+    return connection.execute(change).one()
 
 
 class Editor:
@@ -62,11 +73,9 @@ class Editor:
         self.collection = collection
 
     def put_file(self, path: str, label: str, domain: str, hash: str | None = None) -> int:
-        key = {"collection_id": self.collection.id, "path": path}
+        key = {"collection_id": self.collection.id, "path_hash": digest(path)}
         values = {"label": label, "domain": domain, "hash": hash}
-        insert_missing(self._connection, files, key | values)
-        changed = update(files).filter_by(**key).values(values)
-        return self._run(changed.returning(files.c.id)).scalar_one()
+        return _put(self._connection, files, key, values, path=path).id
 
     def put_documents(
         self, file_id: int, domain: str, new: Sequence[NewDocument], embedded: Mapping[str, bytes]
@@ -152,13 +161,12 @@ class Editor:
             delete(passages).filter_by(shelf_id=shelf).where(passages.c.id.between(first, last))
         )
         gone = self._run(chosen.returning(passages.c.section_id, passages.c.terms)).all()
-        keys = [(term, section) for section, terms in gone for term in terms.split()]
-        if keys:
-            posting = delete(postings).filter_by(
-                shelf_id=shelf, term=bindparam("t"), section_id=bindparam("s")
-            )
-            self._run(posting, [{"t": term, "s": section} for term, section in set(keys)])
-        self._count(shelf, -len({row.section_id for row in gone}), -len(gone), -len(keys))
+        length = 0
+        for section, terms in gone:
+            length += len(held := terms.split())
+            theirs = delete(postings).filter_by(shelf_id=shelf, section_id=section)
+            self._run(theirs.where(postings.c.term.in_(set(held))))
+        self._count(shelf, -len({row.section_id for row in gone}), -len(gone), -length)
 
     def _shelf(self, domain: str) -> int:
         key = {"collection_id": self.collection.id, "domain": domain}

@@ -1,6 +1,9 @@
 """What each tenant has spent, by UTC day and model."""
 
+import contextlib
 import time
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 from sqlalchemy import Connection, func, select
@@ -8,7 +11,7 @@ from sqlalchemy import Connection, func, select
 from .statement import Statement
 from .tables.journal import spend
 
-_KEYS = [column.name for column in spend.primary_key]
+_KEYS = ["tenant_id", "day", "model"]
 _TOTALS = [column.name for column in spend.columns if column.name not in _KEYS]
 _ADD = Statement(
     f"INSERT INTO {spend.name} ({', '.join(_KEYS + _TOTALS)})"
@@ -16,33 +19,55 @@ _ADD = Statement(
     f" ON CONFLICT ({', '.join(_KEYS)}) DO UPDATE SET "
     + ", ".join(f"{name} = {spend.name}.{name} + excluded.{name}" for name in _TOTALS)
 )
+_SUMS = select(*(func.sum(spend.c[name]) for name in _TOTALS))
+_TALLY = "crewyard spending"
 
 
 def day_of(moment: float | None = None) -> str:
     return time.strftime("%Y-%m-%d", time.gmtime(moment))
 
 
+@contextlib.contextmanager
+def tallied(connection: Connection) -> Iterator[None]:
+    """Around each transaction: what it spends is written last, and in the order of the keys.
+
+    Every process adds to the same few rows. So they hold them briefly, and cannot deadlock there.
+    """
+    info = connection.info
+    tally = info[_TALLY] = defaultdict(lambda: dict.fromkeys(_TOTALS, 0))
+    try:
+        yield
+        for key in sorted(tally):
+            _ADD.run(connection, tally[key] | dict(zip(_KEYS, key, strict=True)))
+    finally:
+        info.pop(_TALLY, None)
+
+
 def add_spending(connection: Connection, tenant_id: str, model: str, **amounts: float) -> None:
-    keys = {"tenant_id": tenant_id, "day": day_of(), "model": model}
-    _ADD.run(connection, dict.fromkeys(_TOTALS, 0) | amounts | keys)
+    totals = connection.info[_TALLY][tenant_id, day_of(), model]
+    for name, amount in amounts.items():
+        totals[name] += amount
 
 
 def spent_today(connection: Connection, tenant_id: str) -> tuple[int, int, float]:
     """Calls, tokens and dollars, with the estimates for calls that reported no usage."""
-    totals = select(
-        func.sum(spend.c.model_calls),
-        func.sum(spend.c.input_tokens + spend.c.output_tokens + spend.c.estimated_tokens),
-        func.sum(spend.c.cost_usd + spend.c.estimated_cost_usd),
-    ).where(spend.c.tenant_id == tenant_id, spend.c.day == day_of())
-    calls, tokens, cost = connection.execute(totals).one()
-    return int(calls or 0), int(tokens or 0), cost or 0.0
+    day = day_of()
+    sums = connection.execute(_SUMS.where(spend.c.tenant_id == tenant_id, spend.c.day == day))
+    parts = [dict(zip(_TOTALS, sums.one(), strict=True))]
+    tally = connection.info.get(_TALLY, {})
+    parts += [totals for key, totals in tally.items() if key[:2] == (tenant_id, day)]
+
+    def total(*names: str) -> float:
+        return sum(float(part[name] or 0) for part in parts for name in names)
+
+    tokens = total("input_tokens", "output_tokens", "estimated_tokens")
+    return int(total("model_calls")), int(tokens), total("cost_usd", "estimated_cost_usd")
 
 
 def list_spending(connection: Connection, days: int, tenant_id: str | None) -> list[dict[str, Any]]:
     query = select(spend).where(spend.c.day > day_of(max(0, time.time() - days * 86_400)))
     if tenant_id is not None:
         query = query.where(spend.c.tenant_id == tenant_id)
-    ordered = query.where(spend.c.model_calls > 0).order_by(
-        spend.c.day, spend.c.tenant_id, spend.c.model
-    )
-    return [row._asdict() for row in connection.execute(ordered)]
+    rows = [row._asdict() for row in connection.execute(query.where(spend.c.model_calls > 0))]
+    # Not by the database, whose order depends on its language.
+    return sorted(rows, key=lambda row: (row["day"], row["tenant_id"], row["model"]))

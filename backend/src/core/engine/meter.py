@@ -5,6 +5,7 @@ from functools import partial
 
 from sqlalchemy import Connection
 
+from ..db.postgres import take_turn
 from ..db.spending import add_spending, spent_today
 from .budget import Budget, Spent, require_room
 from .store import Store
@@ -78,6 +79,9 @@ class Meter:
         self._spent.cost_usd += (usage.cost_usd or 0) + estimate.cost_usd
 
     def _reserve(self, model: str, connection: Connection) -> Spent:
+        if self._daily is not None and self._daily.model_calls is not None:
+            # One turn for all tenants: a commit holds many tenants' calls, in any order.
+            take_turn(connection, "daily budgets")
         spent = Spent(*spent_today(connection, self._tenant_id))
         if self._daily is not None and not self._daily.reached(spent):
             add_spending(connection, self._tenant_id, model, model_calls=1)

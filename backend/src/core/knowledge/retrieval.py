@@ -36,8 +36,7 @@ def rank(
     ranks = dict(matches)
     if meaning is not None:
         keywords.load(meaning.cosines)
-        # The vector search had its own snapshot, and may have seen an edit that this one has not.
-        nearest = [id for id in meaning.cosines if id in keywords.passages]
+        nearest = list(meaning.cosines)
         if mode == "vector":
             ranks = {id: meaning.cosines[id] for id in nearest}
         else:

@@ -4,7 +4,8 @@ import contextvars
 import threading
 import time
 from collections import OrderedDict
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
@@ -60,13 +61,13 @@ class Search:
             key = self._cache_key(reader, mode)
             with_vectors = self.embedder is not None and mode in ("vector", "hybrid")
             ready = with_vectors and not failure
-            nearest = self._start_vectors(reader.collection, limit, deadline) if ready else None
+            nearest = self._start_vectors(reader, limit, deadline) if ready else None
             matches = keywords.search(limit)
             result = SearchResult(snippets=[], mode=mode, reason=reason)
             try:
                 if with_vectors and failure:
                     raise failure
-                meaning = nearest and nearest.result(max(deadline - time.monotonic(), 0))
+                meaning = nearest() if nearest else None
                 hits = rank(mode, keywords, matches, meaning, named, limit, deadline)
                 _remember(key, hits[: self.top_k])
             except (TimeoutError, ModelError) as error:
@@ -122,17 +123,24 @@ class Search:
                 return rule.mode, rule.reason
         return usable[0], "No rule matched, and it is the first mode that the tenant may use."
 
-    def _start_vectors(self, collection: Any, limit: int, deadline: float) -> Future[Meaning]:
-        """On a thread of its own, which gives up by itself at the deadline."""
+    def _start_vectors(self, reader: Reader, limit: int, deadline: float) -> Callable[[], Meaning]:
+        """Embed the question on a thread of its own, which gives up by itself at the deadline.
 
-        def work(embedder: Any) -> Meaning:
-            with self._reading() as reader:
-                return find_nearest(reader, collection, embedder, self.query.text, limit, deadline)
+        The scan is left to the caller: searches that each took a second connection could use up
+        the pool and wait for one another.
+        """
+        embedder = self.embedder
+        assert embedder
+
+        def left() -> float:
+            return max(deadline - time.monotonic(), 0)
 
         pool = ThreadPoolExecutor(1, thread_name_prefix="crewyard-vectors")
-        future = pool.submit(contextvars.copy_context().run, work, self.embedder)
+        rows = pool.submit(
+            contextvars.copy_context().run, embedder.embed, [self.query.text], left()
+        )
         pool.shutdown(wait=False)
-        return future
+        return lambda: find_nearest(reader, embedder.name, rows.result(left())[0], limit, deadline)
 
     def _degrade(
         self, result: SearchResult, error: TimeoutError | ModelError, cached: list[Hit] | None

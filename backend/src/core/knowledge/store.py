@@ -12,6 +12,7 @@ from ..config.initial.init_data import open_database
 from ..config.schema import suggest
 from ..config.settings import DEFAULT_TENANT, load_settings
 from ..db.knowledge_read import reading
+from ..db.pgvector import HOW_TO_INSTALL
 from ..errors import UsageError
 from .embedder import Embedder, find_embedder
 from .formats.document import storable
@@ -91,7 +92,9 @@ class Knowledge:
         if "" in given:
             raise UsageError("An empty path names no file or folder.")
         domain = None if domain is None else _name(domain, "A data domain")
-        embedder, _ = self._embedder()
+        embedder, _, can_search = self._embedder()
+        if embedder and not can_search:
+            logger.warning("Vectors are stored, but cannot be searched yet. %s", HOW_TO_INSTALL)
         ingestion = Ingestion(self._database, self._tenant, self.collection, embedder, progress)
         roots = [Path(os.path.expanduser(path)) for path in given]  # noqa: PTH111
         return ingestion.add(roots, domain, None if relative_to is None else Path(relative_to))
@@ -112,9 +115,9 @@ class Knowledge:
 
     def modes(self) -> list[Mode]:
         """The modes that this tenant may use and that this collection can answer in."""
-        _, has_vectors = self._embedder()
+        _, has_vectors, can_search = self._embedder()
         return self._routing.policy(self._reader or self._tenant).usable(
-            has_vectors, self._settings.mix_search
+            has_vectors and can_search, self._settings.mix_search
         )
 
     def search(
@@ -138,7 +141,9 @@ class Knowledge:
         if mode != "auto" and mode not in policy.modes:
             allowed = ", ".join(policy.modes)
             raise UsageError(f"routing.yaml allows this tenant the modes {allowed}, not {mode}.")
-        embedder, has_vectors = self._embedder()
+        embedder, has_vectors, can_search = self._embedder()
+        if mode == "vector" and not can_search:
+            raise UsageError(f"Vector search on PostgreSQL needs pgvector. {HOW_TO_INSTALL}")
         if mode == "vector" and not has_vectors and self.files():
             raise UsageError(
                 f'The collection "{self.collection}" has no vectors. Add its documents again with '
@@ -152,7 +157,7 @@ class Knowledge:
             None if mode == "auto" else mode,
             top_k,
             policy,
-            embedder if has_vectors and query.strip() else None,
+            embedder if has_vectors and can_search and query.strip() else None,
             self._settings.mix_search,
         ).run()
         self._finished(result)
@@ -167,15 +172,16 @@ class Knowledge:
     def _tenant(self) -> str:
         return self.tenant_id or DEFAULT_TENANT
 
-    def _embedder(self) -> tuple[Embedder | None, bool]:
-        """The model to use, and whether the collection has vectors yet."""
+    def _embedder(self) -> tuple[Embedder | None, bool, bool]:
+        """The model to use, whether the collection has vectors yet, and whether the database can
+        search any."""
         with reading(self._database, self._tenant, self.collection) as reader:
-            collection = reader.collection
+            collection, can_search = reader.collection, reader.can_search_vectors
         recorded = collection.embeddings if collection else None
         if self._chosen:
             require_model(collection, self._chosen.name)
         own = find_embedder(recorded, self._database) if recorded and not self._chosen else None
-        return self._chosen or own, recorded is not None
+        return self._chosen or own, recorded is not None, can_search
 
     def _policy(
         self, domains: Iterable[str] | None, threshold: float | None, tokens: int | None

@@ -1,6 +1,5 @@
 """A collection's embedding model, and the similarity of a question to its passages."""
 
-import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -76,9 +75,9 @@ class Meaning:
 
 
 def find_nearest(
-    reader: Reader, collection: Any, embedder: Embedder, question: str, limit: int, deadline: float
+    reader: Reader, model: str, vector: np.ndarray, limit: int, deadline: float
 ) -> Meaning:
-    vector = embedder.embed([question], timeout=max(deadline - time.monotonic(), 0))[0]
-    require_model(collection, embedder.name, len(vector))
+    collection: Any = reader.collection
+    require_model(collection, model, len(vector))
     cosines = reader.nearest(vector, limit, deadline)
     return Meaning(vector, cosines, collection.unrelated, collection.related)

@@ -4,7 +4,6 @@ import functools
 import hashlib
 import json
 import logging
-import zlib
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
@@ -17,17 +16,15 @@ from sqlalchemy import (
     Table,
     create_engine,
     delete,
-    func,
     insert,
     inspect,
-    make_url,
     select,
     update,
 )
-from sqlalchemy.exc import ArgumentError
 
+from ...db import pgvector, postgres
 from ...db.catalog import Row, label, read_rows, stored, to_entry, to_row
-from ...db.database import Database, connect
+from ...db.database import Database, connect, is_missing_file
 from ...db.migrate import migrate, pending_revisions
 from ...db.tables.catalog import models, providers, seeds, user_agents
 from ...errors import UsageError
@@ -39,7 +36,6 @@ from ..settings import Settings, load_settings
 from ..yaml_reader import Document, read_yaml
 from .merge import Change, Conflict, Merge, by_key, merge
 
-_ADVISORY_LOCK = zlib.crc32(b"crewyard init-data")
 _SHAPES: dict[Table, type[Section]] = {providers: Provider, models: Model, user_agents: UserAgent}
 
 _Seeds = dict[str, Any]
@@ -54,6 +50,8 @@ class SeedReport(BaseModel):
     changes: list[Change] = []
     conflicts: list[Conflict] = []
     warnings: list[str] = []
+    notes: list[str] = []
+    """On PostgreSQL: that vector search has been switched on, or why it is off."""
 
 
 def _default_catalog_path() -> Path:
@@ -74,18 +72,21 @@ def init_data(
     files = read_catalog_files(settings.config_dir)
     files.checked()
     url = settings.resolved_database_url
-    if plan and _is_missing_file(url):
+    if plan and is_missing_file(url):
         with create_engine("sqlite://", poolclass=NullPool).connect() as empty:
             report = SeedReport(database=url, plan=True, migrations=pending_revisions(empty))
             return _seed(empty, files, settings.config_dir, report)
     database = connect(url)
     report = SeedReport(database=database.name, plan=plan)
-    with database.read() if plan else database.write(durable=True) as connection:
-        if connection.dialect.name == "postgresql":
-            connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
-        elif plan and database.is_sqlite:
+    with database.read() if plan else database.write(durable=True, slow=True) as connection:
+        postgres.take_turn(connection, "init-data")
+        if not database.is_sqlite:
+            postgres.require_unicode(connection)
+        elif plan:
             connection.exec_driver_sql("BEGIN")  # one snapshot for all the reads
         report.migrations = pending_revisions(connection) if plan else migrate(connection)
+        if not database.is_sqlite and not pgvector.schema_in_use(connection):
+            report.notes.append(_enable_vectors(connection, plan))
         return _seed(connection, files, settings.config_dir, report)
 
 
@@ -116,6 +117,14 @@ def stale_catalogs(database: Database, config_dir: Path | None) -> list[str]:
     """A sentence for each catalog file that says something other than what was last seeded."""
     with database.read() as connection:
         return _stale(_read_seeds(connection), config_dir)
+
+
+def _enable_vectors(connection: Connection, plan: bool) -> str:
+    if plan:
+        return "Vector search will be switched on, if pgvector can be used."
+    if fault := pgvector.enable(connection):
+        return f"Vector search is off: {fault}. {pgvector.HOW_TO_INSTALL}"
+    return "Vector search is now on, with pgvector."
 
 
 def _stale(seeded: _Seeds, config_dir: Path | None) -> list[str]:
@@ -224,17 +233,3 @@ def _read_seeds(connection: Connection) -> _Seeds:
 def _hash(document: Document) -> str:
     """Of the data, so that comments, layout and encoding make no difference."""
     return hashlib.sha256(json.dumps(document.data, sort_keys=True).encode()).hexdigest()
-
-
-def _is_missing_file(url: str) -> bool:
-    """Connecting would create it."""
-    try:
-        parsed = make_url(url)
-    except (ArgumentError, ValueError):
-        return False
-    is_file = parsed.get_backend_name() == "sqlite" and parsed.database not in (
-        None,
-        "",
-        ":memory:",
-    )
-    return is_file and not Path(parsed.database or "").expanduser().exists()

@@ -3,12 +3,13 @@
 from sqlalchemy import Column, Double, Index, Integer, Table, Text
 
 from . import metadata
+from .types import Code
 
 audit = Table(
     "crewyard_audit",
     metadata,
     # It begins with the time, so that every run keeps up one index fewer.
-    Column("id", Text, primary_key=True),
+    Column("id", Code, primary_key=True),
     Column("kind", Text, nullable=False),
     Column("tenant_id", Text, nullable=False),
     Column("trace_id", Text, nullable=False),

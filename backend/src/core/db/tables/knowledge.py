@@ -17,6 +17,7 @@ from sqlalchemy import (
 )
 
 from . import metadata
+from .types import Code
 
 collections = Table(
     "crewyard_collections",
@@ -53,11 +54,13 @@ files = Table(
     Column("id", Integer, primary_key=True),
     Column("collection_id", Integer, nullable=False),
     Column("path", Text, nullable=False),
+    # A path can be longer than PostgreSQL lets a key be.
+    Column("path_hash", Text, nullable=False),
     Column("label", Text, nullable=False),
     Column("domain", Text, nullable=False),
     # Set last, once every document of the file is in.
     Column("hash", Text),
-    Index("crewyard_files_by_path", "collection_id", "path", unique=True),
+    Index("crewyard_files_by_path", "collection_id", "path_hash", unique=True),
 )
 
 documents = Table(
@@ -96,7 +99,7 @@ postings = Table(
     "crewyard_postings",
     metadata,
     Column("shelf_id", Integer, primary_key=True),
-    Column("term", Text, primary_key=True),
+    Column("term", Code, primary_key=True),
     Column("section_id", BigInteger, primary_key=True),
     Column("frequency", Integer, nullable=False),
     Column("length", Integer, nullable=False),
@@ -110,13 +113,14 @@ entities = Table(
     # Whether the passage is about the entity, or only mentions it.
     Column("subject", Boolean, primary_key=True),
     # The name's first two words.
-    Column("head", Text, primary_key=True),
-    Column("name", Text, primary_key=True),
+    Column("head", Code, primary_key=True),
+    Column("name", Code, primary_key=True),
     Column("passage_id", BigInteger, primary_key=True),
     Index("crewyard_entities_by_passage", "shelf_id", "passage_id"),
     sqlite_with_rowid=False,
 )
 
+# On PostgreSQL, `db.pgvector` adds a column.
 vectors = Table(
     "crewyard_vectors",
     metadata,

@@ -41,7 +41,8 @@ def init_data(
             fields = f" ({', '.join(change.fields)})" if change.fields else ""
             lines.append(f"{verb} {change.table}{f': {change.row}' if change.row else ''}{fields}")
     out.print(plain(f"{'Plan for' if plan else 'Database'} {report.database}"))
-    for line in dict.fromkeys(lines or ["nothing to change"]):
+    lines = lines or [f"nothing {'else ' if report.notes else ''}to change"]
+    for line in dict.fromkeys([*report.notes, *lines]):
         out.print(plain(f"  {line}"))
     for conflict in report.conflicts:
         place = ": ".join(filter(None, (conflict.table, conflict.row, conflict.field)))

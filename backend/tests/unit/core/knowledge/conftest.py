@@ -23,7 +23,7 @@ def docs():
 
 
 @pytest.fixture
-def embedded(model_server):
+def embedded(model_server, vector_search):
     model_server.handler = embeddings()
     return Knowledge("docs", embeddings=EMBEDDINGS)
 

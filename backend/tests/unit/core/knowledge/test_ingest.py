@@ -1,5 +1,7 @@
 import os
+import random
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,7 @@ from core.db.database import connect
 from core.db.tables import knowledge as tables
 from core.errors import ModelError, UsageError
 from core.knowledge.store import Knowledge
+from support.database import sql
 from support.documents import EMBEDDINGS, embeddings, jsonl
 from support.model_server import Raw
 
@@ -209,3 +212,37 @@ def test_a_name_that_two_files_share_removes_neither(tmp_path, monkeypatch):
         knowledge.remove("x.md")
     monkeypatch.chdir(tmp_path / "a")
     assert (knowledge.remove("x.md"), len(knowledge.files())) == (1, 1)
+
+
+def test_the_longest_names_and_paths_fit_in_an_index(tmp_path):
+    draw = random.Random(0)
+
+    def rare(length):
+        """Four bytes each, and too random to be compressed."""
+        return "".join(chr(draw.randrange(0x20000, 0x2A6DF)) for _ in range(length))
+
+    depth = (os.pathconf(tmp_path, "PC_PATH_MAX") - 300) // 241
+    folder = tmp_path.joinpath(*(rare(60) for _ in range(depth)))
+    folder.mkdir(parents=True)
+    name, docs = rare(500), Knowledge(rare(200), tenant_id=rare(200))
+    docs.add(jsonl(folder / "a.jsonl", {name: ("Z" * 199, "walrus")}), domain=rare(200))
+    assert [snippet.document_id for snippet in docs.search("walrus").snippets] == [name]
+
+
+def test_files_are_listed_in_one_order_whatever_the_databases_language(docs, write):
+    names = ["B.md", "_c.md", "a.md", "é.md", "员工.md"]
+    docs.add([write(name, "walrus") for name in reversed(names)])
+    assert [file.file for file in docs.files()] == names
+
+
+def test_writers_at_once_keep_the_statistics_exact(docs, tmp_path):
+    def rewrite(number):
+        for turn in range(3):
+            records = {f"r{n}": f"walrus {'seal ' * (n + turn)}" for n in range(9 - turn)}
+            docs.add(jsonl(tmp_path / f"{number}.jsonl", records), domain=f"d{number % 2}")
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(rewrite, range(6)))
+    [counted] = sql("SELECT sum(sections), sum(passages), sum(length) FROM crewyard_shelves")
+    [held] = sql("SELECT count(DISTINCT section_id), sum(frequency) FROM crewyard_postings")
+    assert counted == (held[0], 6 * 7, held[1]) == (42, 42, 6 * sum(range(3, 10)))

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -13,14 +14,14 @@ def crewyard(*arguments):
     return result.stdout
 
 
-def test_init_data_plans_seeds_and_then_rests():
+def test_init_data_plans_seeds_and_then_rests(empty_database):
     assert "add crewyard_models" in crewyard("init-data", "--plan")
     assert "added crewyard_models" in crewyard("init-data")
-    assert "nothing to change" in crewyard("init-data")
+    assert re.search("nothing (else )?to change", crewyard("init-data"))
     assert json.loads(crewyard("init-data", "--json"))["changes"] == []
 
 
-def test_init_data_imports_nothing_heavy():
+def test_init_data_imports_nothing_heavy(empty_database):
     command = [sys.executable, "-X", "importtime", "-m", "crewyard", "init-data"]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip() for line in lines}

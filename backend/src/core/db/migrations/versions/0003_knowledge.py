@@ -6,6 +6,8 @@ from alembic import op
 revision = "0003"
 down_revision = "0002"
 
+Code = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
 
 def upgrade() -> None:
     op.create_table(
@@ -36,10 +38,11 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer, primary_key=True),
         sa.Column("collection_id", sa.Integer, nullable=False),
         sa.Column("path", sa.Text, nullable=False),
+        sa.Column("path_hash", sa.Text, nullable=False),
         sa.Column("label", sa.Text, nullable=False),
         sa.Column("domain", sa.Text, nullable=False),
         sa.Column("hash", sa.Text),
-        sa.Index("crewyard_files_by_path", "collection_id", "path", unique=True),
+        sa.Index("crewyard_files_by_path", "collection_id", "path_hash", unique=True),
     )
     op.create_table(
         "crewyard_documents",
@@ -68,7 +71,7 @@ def upgrade() -> None:
     op.create_table(
         "crewyard_postings",
         sa.Column("shelf_id", sa.Integer, primary_key=True),
-        sa.Column("term", sa.Text, primary_key=True),
+        sa.Column("term", Code, primary_key=True),
         sa.Column("section_id", sa.BigInteger, primary_key=True),
         sa.Column("frequency", sa.Integer, nullable=False),
         sa.Column("length", sa.Integer, nullable=False),
@@ -78,8 +81,8 @@ def upgrade() -> None:
         "crewyard_entities",
         sa.Column("shelf_id", sa.Integer, primary_key=True),
         sa.Column("subject", sa.Boolean, primary_key=True),
-        sa.Column("head", sa.Text, primary_key=True),
-        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("head", Code, primary_key=True),
+        sa.Column("name", Code, primary_key=True),
         sa.Column("passage_id", sa.BigInteger, primary_key=True),
         sa.Index("crewyard_entities_by_passage", "shelf_id", "passage_id"),
         sqlite_with_rowid=False,

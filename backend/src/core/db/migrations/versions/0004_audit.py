@@ -6,11 +6,13 @@ from alembic import op
 revision = "0004"
 down_revision = "0003"
 
+Code = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
 
 def upgrade() -> None:
     op.create_table(
         "crewyard_audit",
-        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("id", Code, primary_key=True),
         sa.Column("kind", sa.Text, nullable=False),
         sa.Column("tenant_id", sa.Text, nullable=False),
         sa.Column("trace_id", sa.Text, nullable=False),

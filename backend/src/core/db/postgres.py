@@ -1,0 +1,98 @@
+"""Connections to PostgreSQL, through psycopg 3.
+
+Nothing is set or prepared for a session, so a pooler may give each transaction another connection.
+"""
+
+import contextlib
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, func, select
+
+from ..errors import MissingExtraError, UsageError
+
+MAX_CONNECTIONS = 12
+POOL_WAIT_SECONDS = 30
+# How long a transaction may hold its locks without a word from its process, as when that is
+# frozen, and how long one waits for a lock. The wait is the longer, so it outlasts such a holder.
+SILENCE_SECONDS, LOCK_WAIT_SECONDS = 5, 30
+SLOW_SILENCE_SECONDS, SLOW_LOCK_WAIT_SECONDS = 60, 120
+
+# libpq's own would wait for minutes, or hours, on a server that has vanished.
+_LIBPQ_DEFAULTS = {
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 25_000,
+    "fallback_application_name": "crewyard",
+    "client_encoding": "utf8",
+}
+
+
+def checked_url(url: URL) -> URL:
+    """Whichever driver it names: a host's own URL may be for asyncpg or psycopg2."""
+    if "@" in f"{url.host}{url.database}":
+        raise UsageError("The database URL has an @ too many. In a password, write it as %40.")
+    return url.set(drivername="postgresql")
+
+
+def open_engine(url: URL) -> Engine:
+    try:
+        from psycopg.adapt import Dumper
+    except ImportError:
+        raise MissingExtraError("PostgreSQL", "postgres") from None
+
+    class TextDumper(Dumper):
+        def dump(self, obj: str) -> bytes:
+            # PostgreSQL's text cannot hold NUL. An id with one is then simply not found.
+            return obj.replace("\x00", "\ufffd").encode(errors="replace")
+
+    def configure(driver: Any, _record: object) -> None:
+        driver.adapters.register_dumper(str, TextDumper)
+
+    defaults = {name: value for name, value in _LIBPQ_DEFAULTS.items() if name not in url.query}
+    engine = create_engine(
+        url.set(drivername="postgresql+psycopg"),
+        hide_parameters=True,
+        # The locks are designed for it, whatever the server's default is.
+        isolation_level="READ COMMITTED",
+        pool_size=MAX_CONNECTIONS,
+        max_overflow=0,
+        pool_timeout=POOL_WAIT_SECONDS,
+        pool_pre_ping=True,
+        pool_use_lifo=True,
+        use_native_hstore=False,
+        connect_args=defaults | {"prepare_threshold": None},
+    )
+    event.listen(engine, "connect", configure)
+    return engine
+
+
+@contextlib.contextmanager
+def transaction(connection: Connection, slow: bool) -> Iterator[None]:
+    silence = SLOW_SILENCE_SECONDS if slow else SILENCE_SECONDS
+    wait = SLOW_LOCK_WAIT_SECONDS if slow else LOCK_WAIT_SECONDS
+    with connection.begin():
+        connection.exec_driver_sql(
+            f"SET LOCAL idle_in_transaction_session_timeout = '{silence}s';"
+            f" SET LOCAL lock_timeout = '{wait}s'"
+        )
+        yield
+
+
+def take_turn(connection: Connection, name: str) -> None:
+    """Wait for the transactions that have asked under this name, as any writer does on SQLite."""
+    if connection.dialect.name == "postgresql":
+        key = zlib.crc32(f"crewyard {name}".encode())
+        connection.execute(select(func.pg_advisory_xact_lock(key)))
+
+
+def require_unicode(connection: Connection) -> None:
+    encoding = connection.scalar(select(func.current_setting("server_encoding")))
+    if encoding not in ("UTF8", "SQL_ASCII"):
+        raise UsageError(
+            f"The database's encoding is {encoding}, which cannot hold every language. "
+            "Create one with ENCODING 'UTF8'."
+        )
