@@ -1,0 +1,45 @@
+"""A project's state, which one turn holds at a time."""
+
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select, update
+from sqlalchemy.dialects import postgresql, sqlite
+
+from .tables.coding import projects
+
+
+class Project(NamedTuple):
+    tenant_id: str
+    session_id: str
+
+
+class Holding(NamedTuple):
+    run_id: str
+    state: str
+    """As JSON."""
+
+
+def read_holding(connection: Connection, project: Project) -> Holding | None:
+    query = select(projects.c.run_id, projects.c.state).filter_by(**project._asdict())
+    row = connection.execute(query).first()
+    return None if row is None else Holding(*row)
+
+
+def swap_holding(
+    connection: Connection, project: Project, seen: Holding | None, new: Holding
+) -> bool:
+    """False if it is no longer as it was seen."""
+    if seen is None:
+        dialect = sqlite if connection.dialect.name == "sqlite" else postgresql
+        row = project._asdict() | new._asdict()
+        change = dialect.insert(projects).values(row).on_conflict_do_nothing()
+    else:
+        change = update(projects).filter_by(**project._asdict(), **seen._asdict())
+        change = change.values(new._asdict())
+    return connection.execute(change.returning(projects.c.run_id)).first() is not None
+
+
+def save_state(connection: Connection, project: Project, holding: Holding) -> bool:
+    """False if another turn has taken the project."""
+    change = update(projects).filter_by(**project._asdict(), run_id=holding.run_id)
+    return connection.execute(change.values(state=holding.state)).rowcount == 1
