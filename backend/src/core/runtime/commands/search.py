@@ -1,0 +1,171 @@
+"""`search`, `search-accounts` and `search-policy`."""
+
+import json
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ...errors import UsageError
+from ..console import err, one_line, out, plain, print_json, print_rows
+from ..options import Config, Json, Model, Tenant, settings_for
+
+if TYPE_CHECKING:
+    from ...search.application.runner import SearchRunner
+
+
+class Format(StrEnum):
+    table = "table"
+    markdown = "markdown"
+    json = "json"
+    csv = "csv"
+
+
+StrategyFile = Annotated[
+    Path | None, typer.Option("--strategy-file", help="JSON or YAML, with policy keys to override.")
+]
+
+_BY_SUFFIX = {".json": Format.json, ".csv": Format.csv}
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(search)
+    app.command("search-accounts")(accounts)
+    group = typer.Typer(help="The search's policy, and its versions.", no_args_is_help=True)
+    for name, command in {"show": show, "save": save, "list": list_}.items():
+        group.command(name)(command)
+    app.add_typer(group, name="search-policy")
+
+
+def search(
+    demand: Annotated[str, typer.Argument(help="What you need, in English or Chinese.")],
+    config: Config = None,
+    model: Model = None,
+    tenant: Tenant = None,
+    timeout: Annotated[
+        float | None, typer.Option(help="Seconds, after which it ends with what it has.")
+    ] = None,
+    strategy_file: StrategyFile = None,
+    queue: Annotated[bool, typer.Option("--queue", help="Have a worker do it.")] = False,
+    format: Annotated[
+        Format | None, typer.Option(help="Default: table, or by the output file's ending.")
+    ] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="A file to write.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Find, judge and rank articles for a content need."""
+    if output and output.is_dir():
+        raise UsageError(f'--output takes a file, and "{output}" is a folder.')
+    if output and format == Format.table:
+        raise UsageError("A table is for the terminal. Write markdown, json or csv to a file.")
+    if as_json and not output and format not in (None, Format.json):
+        raise UsageError(f"--json and --format {format} both choose what is printed. Give one.")
+    from ...config.text import write_text
+    from ...engine.event_stream import EventStream
+    from ...engine.run import Attempt
+    from ...search.application.service import carry_out
+    from ..search_views import as_text, show_shortlist, watch
+
+    # As with `python -m`, the project's own modules can be named. Last, so that none hides ours.
+    sys.path.append(str(Path.cwd()))
+    runner = _runner(config, model)
+    order = runner.order(demand, tenant, strategy_file, timeout)
+    models = dict.fromkeys(model.name for model in runner.team.models.values())
+    err.print(plain(f"Model: {', '.join(models)}"), style="dim")
+
+    def on_queued(run_id: str) -> None:
+        err.print(f"Queued as run {run_id}. Waiting for a worker.", style="dim")
+
+    events = EventStream(
+        lambda a: carry_out(runner, order, a, queue, timeout, on_queued), Attempt()
+    )
+    shortlist = watch(events)
+    show_shortlist(shortlist, "json" if as_json else (None if output else format) or "table")
+    if output:
+        usual = _BY_SUFFIX.get(output.suffix.lower(), Format.markdown)
+        write_text(output, as_text(shortlist, format or usual))
+        err.print(plain(f"Wrote {output}"), style="dim")
+
+
+def accounts(
+    tenant: Tenant = None,
+    limit: Annotated[int, typer.Option(min=1, max=100_000)] = 50,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """List the accounts whose articles have been shortlisted most."""
+    from ...search.application.service import list_accounts
+
+    found = list_accounts(_runner(config).database, tenant, limit)
+    if as_json:
+        print_json([account.model_dump(exclude={"shortlisted"}) for account in found])
+    elif not found:
+        out.print("No accounts yet. They come from the articles that searches shortlist.")
+    else:
+        header = ("ARTICLES", "SEARCHES", "RELEVANCE", "LAST SEEN", "ACCOUNT", "SITE")
+        rows = (
+            (a.articles, a.searches, f"{a.relevance:.2f}", a.last_seen, a.name, a.site)
+            for a in found
+        )
+        print_rows(header, ([str(cell) for cell in row] for row in rows))
+
+
+def show(
+    tenant: Tenant = None,
+    strategy_file: StrategyFile = None,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Print the policy that a search would have now, and what set each key."""
+    loaded = _runner(config).policy(tenant, strategy_file)
+    if as_json:
+        print_json(loaded)
+        return
+    values = loaded.policy.model_dump()
+    rows = ((key, _shown(value), loaded.origins.get(key, "")) for key, value in values.items())
+    print_rows(("KEY", "VALUE", "SET BY"), rows)
+
+
+def save(
+    file: Annotated[Path | None, typer.Argument(help="JSON or YAML, with the keys to set.")] = None,
+    version: Annotated[int | None, typer.Option(help="Go back to this version.")] = None,
+    tenant: Annotated[str | None, typer.Option(help="Only for this tenant. Default: all.")] = None,
+    note: Annotated[str, typer.Option(help="Why, for the list.")] = "",
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Save a new version, which takes the place of the one before."""
+    if (file is None) == (version is None):
+        raise UsageError("Name a file, or an earlier version with --version.")
+    saved = _runner(config).save_policy(file or version or 0, tenant, note)
+    if as_json:
+        print_json(saved)
+    else:
+        out.print(plain(f"Saved version {saved.version}, for {saved.tenant_id or 'every tenant'}."))
+
+
+def list_(tenant: Tenant = None, config: Config = None, as_json: Json = False) -> None:
+    """List the saved versions, the latest first."""
+    versions = _runner(config).policy_versions(tenant)
+    if as_json:
+        print_json(versions)
+    elif not versions:
+        out.print("No version has been saved. Save one with: crewyard search-policy save FILE")
+    else:
+        rows = (
+            (str(v.version), v.tenant_id or "(all)", v.created_at, _shown(v.settings), v.note)
+            for v in versions
+        )
+        print_rows(("VERSION", "TENANT", "SAVED", "SETS", "NOTE"), rows)
+
+
+def _shown(value: object) -> str:
+    return one_line(json.dumps(value, ensure_ascii=False))
+
+
+def _runner(config: Path | None, model: str | None = None) -> "SearchRunner":
+    from ...search.application.runner import runner_for
+
+    return runner_for(settings_for(config), model)

@@ -1,0 +1,1 @@
+"""The search agent: from a content need to a ranked, sourced shortlist."""

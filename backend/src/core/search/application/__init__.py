@@ -1,0 +1,1 @@
+"""Putting a search together, and what callers use."""

@@ -1,0 +1,81 @@
+"""How far an article's words answer the queries. It orders the candidates for the model, and
+stands in for the model where that cannot judge."""
+
+from collections.abc import Container, Sequence
+from functools import lru_cache
+
+from ...knowledge.chunking import leading
+from ...knowledge.query import Word, is_chinese, parse
+from ...knowledge.sentences import split_sentences
+from ...knowledge.terms import terms
+from .models import Candidate, Hit, Query
+
+# A long article holds most words somewhere, so they must stand within a few sentences.
+_SENTENCES_TOGETHER = 4
+_CHARACTERS_READ = 8000
+_TITLE_SHARE = 0.2
+_OTHER_WORDING = 0.9
+_SOURCE_SHARE = 0.6
+# For a hit that such a source gave for another query, but not for this one.
+_PASSED_OVER = 0.7
+
+
+def match_of(candidate: Candidate, queries: Sequence[Query]) -> float:
+    """From 0 to 1. The first query is the topic itself. A source that scores its hits knows which
+    words are rare, and perhaps what they mean, so its score counts for more."""
+    hit = candidate.hit
+    title = set(terms(hit.title))
+    held = [set(terms(sentence)) for sentence in _sentences(hit)]
+    starts = range(max(1, len(held) - _SENTENCES_TOGETHER + 1))
+    stretches = [title.union(*held[at : at + _SENTENCES_TOGETHER]) for at in starts]
+
+    def match(query: Query) -> float:
+        body = max(coverage(query.text, stretch) for stretch in stretches)
+        own = (1 - _TITLE_SHARE) * body + _TITLE_SHARE * coverage(query.text, title)
+        if (score := candidate.scores.get(query)) is None:
+            return own * (_PASSED_OVER if candidate.scores else 1)
+        if is_chinese(query.text) != is_chinese(hit.body[:_CHARACTERS_READ]):
+            return score
+        return _SOURCE_SHARE * score + (1 - _SOURCE_SHARE) * own
+
+    others = (_OTHER_WORDING * match(query) for query in queries[1:] if query.faithful)
+    return round(max([match(queries[0]), *others]), 4)
+
+
+def coverage(query: str, held: Container[str]) -> float:
+    asked = _asked(query)
+    found = sum(word.weight * word.found_in(held) for word in asked)
+    return found and found / sum(word.weight for word in asked)
+
+
+def best_sentence(hit: Hit, queries: Sequence[Query]) -> str:
+    """Empty if none has a word of the queries."""
+    found = _by_match(_sentences(hit), queries) or _by_match([hit.title], queries)
+    return found[0].strip() if found else ""
+
+
+def excerpt(hit: Hit, queries: Sequence[Query], tokens: int) -> str:
+    """The opening, which says what an article is, and then what best answers the queries."""
+    opening = leading(hit.body, tokens // 2)
+    rest = split_sentences(hit.body[len(opening) : _CHARACTERS_READ])
+    further = leading(" ".join(s.strip() for s in _by_match(rest, queries) or rest), tokens // 2)
+    return f"{opening} … {further}" if further else opening
+
+
+def _by_match(sentences: Sequence[str], queries: Sequence[Query]) -> list[str]:
+    def match(sentence: str) -> float:
+        held = set(terms(sentence))
+        return max(coverage(query.text, held) for query in queries if query.faithful)
+
+    matches = {sentence: match(sentence) for sentence in sentences}
+    return sorted(filter(matches.get, matches), key=lambda sentence: -matches[sentence])
+
+
+def _sentences(hit: Hit) -> list[str]:
+    lines = hit.body[:_CHARACTERS_READ].split("\n")
+    return [sentence for line in lines for sentence in split_sentences(line)]
+
+
+@lru_cache(maxsize=1024)
+def _asked(query: str) -> tuple[Word, ...]:
+    return parse(query).readings[0]

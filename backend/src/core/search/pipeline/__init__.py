@@ -1,0 +1,1 @@
+"""The stages and gates of a search, as steps of a run."""

@@ -1,0 +1,97 @@
+"""RSS and Atom. A feed takes no query: it gives all that it has, and the filter chooses."""
+
+import io
+import re
+from datetime import date
+from functools import partial
+from typing import Any
+
+import feedparser
+
+from ...engine.threads import in_pool
+from ..domain.dates import day_of
+from ..domain.models import Hit
+from .base import Results, SourceError
+from .fetching import Fetcher, Response
+from .markup import without_markup
+from .pages import LinkedSource
+
+MAX_ENTRIES = 1000
+
+_ROOT = re.compile(r"<(?:\w+:)?(?:rss|feed|RDF)[\s>]")
+# Many feeds put the whole article where the summary belongs.
+_WHOLE_FROM = 1500
+
+
+class NotAFeedError(SourceError):
+    pass
+
+
+class FeedSource(LinkedSource):
+    def __init__(self, url: str, fetcher: Fetcher, pages: int) -> None:
+        super().__init__(fetcher)
+        self._url, self._pages = url, pages
+
+    async def search(self, query: str, page: int) -> Results:
+        """All pages at once, since the link to the next may hold a token, and is not stored."""
+        response = await self.fetcher.ask(self._url)
+        hits, following = await in_pool("pages", partial(read_feed, response))
+        results, seen = Results(hits=hits, whole=True, inside=response.inside), {response.url}
+        while following and following not in seen and len(seen) < self._pages:
+            seen.add(following)
+            try:
+                response = await self.fetcher.follow(following, results.inside)
+                hits, following = await in_pool("pages", partial(read_feed, response))
+            except SourceError as error:
+                results.error = f"page {len(seen)}: {error}"
+                break
+            results.hits += hits
+        del results.hits[MAX_ENTRIES:]
+        return results
+
+
+def read_feed(response: Response) -> tuple[list[Hit], str | None]:
+    """Its entries, and the link to its next page."""
+    if not (root := _ROOT.search(text := response.text)):
+        raise NotAFeedError("it is not an RSS or Atom feed")
+    # With what comes before the root goes the DOCTYPE, and so every entity that it declares.
+    body = io.BytesIO(text[root.start() :].encode())
+    # Without its query, which a relative link such as "#2" would inherit, token and all.
+    base = response.url.partition("?")[0]
+    headers = {"content-type": "application/xml; charset=utf-8", "content-location": base}
+    feed: Any = feedparser.parse(
+        body, response_headers=headers, sanitize_html=False, resolve_relative_uris=False
+    )
+    if feed.bozo and not feed.entries:
+        raise SourceError("the feed is damaged")
+    hits = [
+        _hit(entry, _text(feed.feed.get("title_detail"))) for entry in feed.entries[:MAX_ENTRIES]
+    ]
+    links = (link.get("href") for link in feed.feed.get("links", ()) if link.get("rel") == "next")
+    return [hit for hit in hits if hit.url], next(links, None)
+
+
+def _hit(entry: Any, feed_title: str) -> Hit:
+    summary = _text(entry.get("summary_detail"))
+    text = max(map(_text, entry.get("content", ())), key=len, default="")
+    origin, author = entry.get("source", {}), entry.get("author_detail", {})
+    return Hit(
+        title=_text(entry.get("title_detail")),
+        url=entry.get("feedburner_origlink") or entry.get("link") or "",
+        account=origin.get("title") or author.get("name") or feed_title,
+        published=_day(entry, "published") or _day(entry, "updated"),
+        summary=summary,
+        text=text or (summary if len(summary.encode()) >= _WHOLE_FROM else ""),
+    )
+
+
+def _text(detail: Any) -> str:
+    value = detail.get("value", "") if detail else ""
+    return without_markup(value) if value and "html" in detail.get("type", "") else value
+
+
+def _day(entry: Any, field: str) -> date | None:
+    if field not in entry:
+        return None
+    parsed = entry.get(f"{field}_parsed")
+    return day_of(entry[field]) or (parsed and day_of("{}-{}-{}".format(*parsed)))

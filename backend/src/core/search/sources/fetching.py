@@ -1,0 +1,202 @@
+"""GET, within limits of time, size and rate, and never to a private address unasked."""
+
+import asyncio
+import base64
+import os
+import socket
+import ssl
+from dataclasses import dataclass, field
+from functools import cache, partial
+from typing import Any
+
+import aiohttp
+import certifi
+from aiohttp.http import HttpProcessingError
+from yarl import URL
+
+from ...engine.threads import in_pool
+from ...llm.retry import RequestFailure, retry_after, with_retries
+from ..domain.policy import Policy
+from .addresses import ALLOW_PRIVATE, Allowed, is_public
+from .base import SourceError
+from .charsets import page_text
+from .pacing import Pace
+
+MAX_REDIRECTS = 5
+
+_HEADERS = {
+    "User-Agent": "Mozilla/5.0 (compatible; crewyard)",
+    "Accept": "text/html, application/xml, application/json;q=0.9, */*;q=0.5",
+    "Accept-Encoding": "gzip, deflate",
+    # SearXNG's limiter refuses a request without it.
+    "Accept-Language": "en, zh;q=0.9, *;q=0.5",
+}
+_NOT_TEXT = ("image/", "audio/", "video/", "application/pdf", "application/zip")
+_REFUSED = f"it leads to a private address, which {ALLOW_PRIVATE} can allow"
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    url: str
+    """After redirects, and without a password."""
+    content_type: str
+    charset: str | None
+    data: bytes
+    inside: bool
+    """Whether the home is at a private address."""
+
+    @property
+    def text(self) -> str:
+        """It blocks, as the encoding may have to be guessed."""
+        return page_text(self.data, self.charset)
+
+
+@dataclass(slots=True)
+class _Guard:
+    """Makes a request's sockets. So it judges the very address that is connected to, however the
+    link spells it and whatever its name resolved to a moment before."""
+
+    host: str
+    allowed: Allowed
+    trusted: bool
+    opened: list[str] = field(default_factory=list)
+    refused: bool = False
+
+    def __call__(self, info: Any) -> socket.socket:
+        family, kind, protocol, _, (address, *_) = info
+        if not (self.trusted or is_public(address) or self.allowed.covers(self.host, address)):
+            self.refused = True
+            raise PermissionError(_REFUSED)
+        self.opened.append(address)
+        return socket.socket(family, kind, protocol)
+
+
+class Fetcher:
+    """For one source, whose own address is its `home`. The operator chose that, so it may be
+    private, and its password goes to its origin alone."""
+
+    def __init__(self, home: str | None, policy: Policy, allowed: Allowed) -> None:
+        self._home = URL(home) if home else None
+        self._policy, self._allowed = policy, allowed
+
+    async def ask(self, url: str) -> Response:
+        """An address that is made from the home."""
+        return await self._get(url, None)
+
+    async def follow(self, url: str, inside: bool) -> Response:
+        """A link that was found. One to the home's origin is trusted only if the home answered
+        from `inside`: the owner of a public feed could point its name elsewhere at any time."""
+        return await self._get(url, inside)
+
+    async def _get(self, link: str, inside: bool | None) -> Response:
+        url = _parsed(link)
+        for _ in range(MAX_REDIRECTS + 1):
+            trusted = self._is_home(url) and inside is not False
+            guard = _Guard(url.host or "", self._allowed, trusted)
+            try:
+                got = await with_retries("A fetch", partial(self._once, url, guard))
+            except RequestFailure as failure:
+                raise SourceError(str(failure), failure.status) from None
+            if inside is None:
+                inside = not any(map(is_public, guard.opened))
+            if not isinstance(got, str):
+                return Response(str(url), *got, inside)
+            url = _parsed(got, url)
+        raise SourceError(f"it redirects more than {MAX_REDIRECTS} times")
+
+    async def _once(self, url: URL, guard: _Guard) -> tuple[str, str | None, bytes] | str:
+        """The content, or where it has moved to."""
+        pace, seconds = Pace.of(guard.host, url.port), self._policy.fetch_timeout_seconds
+        tls = await in_pool("pages", _tls) if url.scheme == "https" else True
+        await pace.wait(self._policy.requests_per_second)
+        try:
+            # A session of its own, since a kept connection would not pass the guard again.
+            async with (
+                asyncio.timeout(seconds),
+                aiohttp.ClientSession(
+                    connector=aiohttp.TCPConnector(
+                        ssl=tls, socket_factory=guard, resolver=aiohttp.ThreadedResolver()
+                    ),
+                    timeout=aiohttp.ClientTimeout(),
+                    headers=_HEADERS | self._password_for(url),
+                ) as session,
+                session.get(url, allow_redirects=False) as response,
+            ):
+                if 300 < response.status < 309 and "Location" in response.headers:
+                    return response.headers["Location"]
+                if response.status >= 300:
+                    raise _refusal(response, pace)
+                return response.content_type, response.charset, await self._read(response)
+        except TimeoutError:
+            raise SourceError(f"no answer in {seconds:g} s") from None
+        except (aiohttp.ClientError, HttpProcessingError, OSError, ValueError) as error:
+            raise _failure(error, guard) from None
+
+    async def _read(self, response: aiohttp.ClientResponse) -> bytes:
+        if response.content_type.startswith(_NOT_TEXT):
+            raise SourceError("it is not a web page")
+        data, limit = bytearray(), self._policy.max_fetch_mb
+        # aiohttp inflates only as much as is read.
+        async for chunk in response.content.iter_chunked(2**16):
+            data += chunk
+            if len(data) > limit * 2**20:
+                raise SourceError(f"it is larger than max_fetch_mb, {limit:g} MB")
+        return bytes(data)
+
+    def _is_home(self, url: URL) -> bool:
+        home = self._home
+        return bool(home) and (url.scheme, url.host, url.port) == (
+            home.scheme,
+            home.host,
+            home.port,
+        )
+
+    def _password_for(self, url: URL) -> dict[str, str]:
+        if not (self._home and self._is_home(url) and (self._home.user or self._home.password)):
+            return {}
+        pair = f"{self._home.user or ''}:{self._home.password or ''}"
+        return {"Authorization": f"Basic {base64.b64encode(pair.encode()).decode()}"}
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    context = ssl.create_default_context()
+    if "SSL_CERT_FILE" not in os.environ:
+        context.load_verify_locations(certifi.where())
+    return context
+
+
+def _parsed(link: str, base: URL | None = None) -> URL:
+    try:
+        # As it is spelled: a signed link does not survive being quoted afresh.
+        url = URL(link, encoded=link.isascii() and link.isprintable() and " " not in link)
+        url = base.join(url) if base else url
+        if url.scheme in ("http", "https") and url.host and url.port:
+            return url.with_user(None).with_fragment(None)
+    except ValueError:
+        pass
+    raise SourceError("it does not lead to an http or https address")
+
+
+def _refusal(response: aiohttp.ClientResponse, pace: Pace) -> RequestFailure:
+    passing = response.status in (408, 429, 500, 502, 503, 504)
+    failure = RequestFailure(f"HTTP {response.status}", retry=passing, status=response.status)
+    if passing and (wait := retry_after(response.headers)) is not None:
+        failure.wait = wait
+        pace.rest(wait)
+    return failure
+
+
+def _failure(error: Exception, guard: _Guard) -> RequestFailure:
+    """aiohttp's own wording is left out, as it can hold the link."""
+    if guard.refused and not guard.opened:
+        return RequestFailure(_REFUSED, retry=False)
+    causes = (
+        (aiohttp.ClientSSLError, "its certificate is not trusted, or TLS failed", False),
+        (aiohttp.ClientConnectorDNSError, "its host was not found", False),
+        (aiohttp.ClientConnectorError, "cannot connect", True),
+        (ValueError, "its address is not valid", False),
+        (Exception, "the connection broke", True),
+    )
+    text, retry = next((text, retry) for kind, text, retry in causes if isinstance(error, kind))
+    return RequestFailure(text, retry=retry)

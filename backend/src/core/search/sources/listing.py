@@ -1,0 +1,74 @@
+"""`knowledge_sources.json`."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from ...config.folder import STATIC_ROOT, require_folder
+from ...config.schema import Section, Text, load
+from ...config.yaml_reader import Document, read_yaml
+from ...errors import ConfigError
+from ..domain.urls import clean_url
+
+SOURCES_FILE = "knowledge_sources.json"
+MAX_SOURCES = 200
+
+_KEY_OF = {
+    "knowledge": "collection",
+    "feed": "url",
+    "searxng": "url",
+    "weixin": "url",
+    "python": "function",
+}
+
+
+def _printable(name: str) -> str:
+    if not name.isprintable() or len(name) > 200:
+        raise ValueError("must be at most 200 printable characters.")
+    return name
+
+
+class SourceEntry(Section):
+    name: Annotated[Text, AfterValidator(_printable)]
+    type: Literal["knowledge", "feed", "searxng", "weixin", "python"]
+    collection: Annotated[Text, AfterValidator(_printable)] | None = None
+    """For knowledge. Without it, every collection of the tenant is searched."""
+    url: Text | None = Field(default=None, repr=False)
+    """For feed, searxng and weixin. It is never stored or shown, so it may hold a password."""
+    function: Text | None = None
+    """For python: module:name."""
+
+    @model_validator(mode="after")
+    def _has_its_key(self) -> Self:
+        own = _KEY_OF[self.type]
+        for key in set(_KEY_OF.values()) - {own}:
+            if getattr(self, key):
+                raise ValueError(f'a {self.type} source takes "{own}", and no "{key}".')
+        if own == "url" and not clean_url(self.url or ""):
+            raise ValueError('needs a "url" that starts with http:// or https://.')
+        if own == "function" and not re.fullmatch(r"\w[\w.]*:\w+", self.function or ""):
+            raise ValueError('needs a "function", written as "package.module:name".')
+        return self
+
+
+class SourcesFile(Section):
+    sources: Annotated[tuple[SourceEntry, ...], Field(max_length=MAX_SOURCES)]
+
+
+def read_sources(config_dir: Path | None) -> tuple[tuple[SourceEntry, ...], Document]:
+    """Raises ConfigError. JSON is YAML, and that reader knows each value's line."""
+    path = STATIC_ROOT / SOURCES_FILE
+    if config_dir is not None:
+        require_folder(config_dir)
+        path = own if (own := config_dir / SOURCES_FILE).exists() else path
+    document = read_yaml(path)
+    entries = load(document, SourcesFile).sources
+    names = [entry.name for entry in entries]
+    for place, name in enumerate(names):
+        if name in names[:place]:
+            document.report(("sources", place, "name"), f'"{name}" is used twice. Rename one.')
+    if document.problems:
+        raise ConfigError(document.problems)
+    return entries, document

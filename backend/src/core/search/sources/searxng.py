@@ -1,0 +1,68 @@
+"""SearXNG's JSON API."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from yarl import URL
+
+from ..domain.models import Hit
+from .base import Results, SourceError
+from .fetching import Fetcher
+from .pages import LinkedSource
+
+MAX_RESULTS = 200
+
+# At the start of a word, these choose engines, a language or a timeout, or redirect elsewhere.
+_COMMANDS = re.compile(r"(?<!\S)[!:<?]+")
+
+
+class SearxngSource(LinkedSource):
+    """No `time_range` is sent: SearXNG would leave out every engine that cannot take one."""
+
+    def __init__(
+        self, url: str, fetcher: Fetcher, defaults: Mapping[str, str] | None = None
+    ) -> None:
+        super().__init__(fetcher)
+        given = URL(url)
+        path = given.path.rstrip("/").removesuffix("/search")
+        self._url = given.with_path(f"{path}/search").with_query(
+            {**(defaults or {}), **given.query}
+        )
+
+    async def search(self, query: str, page: int) -> Results:
+        url = self._url.update_query(q=_COMMANDS.sub("", query), format="json", pageno=page)
+        try:
+            response = await self.fetcher.ask(str(url))
+        except SourceError as error:
+            if error.status == 403:
+                raise SourceError(
+                    'HTTP 403. Add "json" to search.formats in its settings'
+                ) from None
+            raise
+        try:
+            reply = json.loads(response.text)
+            rows = [row for row in reply["results"][:MAX_RESULTS] if isinstance(row, dict)]
+        except (ValueError, TypeError, KeyError, RecursionError):
+            raise SourceError("the answer is not SearXNG's JSON") from None
+        # It answers 200 even when every engine failed.
+        if page == 1 and not rows and (failed := reply.get("unresponsive_engines")):
+            return Results(error=f"its engines did not answer: {str(failed)[:200]}")
+        hits = [hit for hit in map(_hit, rows) if hit.url]
+        return Results(hits=hits, more=bool(rows), inside=response.inside)
+
+
+def _hit(row: dict[str, Any]) -> Hit:
+    def text(name: str) -> str:
+        return value if isinstance(value := row.get(name), str) else ""
+
+    return Hit.model_validate(
+        {
+            "title": text("title"),
+            "url": text("url"),
+            "summary": text("content"),
+            "account": text("author"),
+            "published": row.get("publishedDate"),
+        }
+    )
