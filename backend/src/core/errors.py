@@ -122,6 +122,12 @@ class RunCancelledError(CrewyardError):
     code = "cancelled"
 
 
+class RunParkedError(CrewyardError):
+    """Workers kept dying on the run, so none takes it until it is resumed."""
+
+    code = "parked"
+
+
 class BudgetExceededError(CrewyardError):
     """The run, or its tenant for today, has used up a budget."""
 
@@ -138,6 +144,19 @@ class ToolServerError(CrewyardError):
     """An MCP server could not be reached."""
 
     code = "tool_server"
+
+
+def error_of(code: str, message: str) -> CrewyardError:
+    """The error that a run ended with, in a process that has only its record."""
+    kinds = [CrewyardError]
+    for kind in kinds:
+        kinds += kind.__subclasses__()
+    kind = next((kind for kind in kinds if kind.code == code), None)
+    if kind is None:
+        return CrewyardError(f"The run failed with {message}. The log of its worker says where.")
+    if "__init__" in vars(kind):
+        kind = UsageError  # its own arguments were not stored
+    return kind(message)
 
 
 class ToolError(Exception):

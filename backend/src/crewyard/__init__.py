@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from core.errors import RunCancelledError as RunCancelledError
     from core.errors import RunConflictError as RunConflictError
     from core.errors import RunNotFoundError as RunNotFoundError
+    from core.errors import RunParkedError as RunParkedError
     from core.errors import RunTimeoutError as RunTimeoutError
     from core.errors import ScenarioNotFound as ScenarioNotFound
     from core.errors import StorageError as StorageError
@@ -71,6 +72,7 @@ _MODULES = {
     "RunCancelledError": "errors",
     "RunConflictError": "errors",
     "RunNotFoundError": "errors",
+    "RunParkedError": "errors",
     "RunTimeoutError": "errors",
     "StorageError": "errors",
     "ToolError": "errors",
@@ -91,6 +93,8 @@ _MODULES = {
     "ToolCall": "tools.calls",
     "run_context": "tools.context",
     "tool": "tools.tool",
+    "search": "search.application.service",
+    "CodingAssistant": "coding.assistant",
 }
 
 __all__ = sorted(_MODULES)  # pyright: ignore[reportUnsupportedDunderAll]

@@ -51,7 +51,11 @@ class Settings(BaseSettings):
     requests_per_minute: int = Field(default=6000, ge=1)
     """For each tenant, in each server process."""
     max_concurrent_runs: int = Field(default=500, ge=1)
-    """For each tenant, in each server process."""
+    """For each tenant: in each server process, and on all workers together."""
+    max_queued_runs: int = Field(default=10_000, ge=1)
+    """For each tenant. Past it, the server queues no more."""
+    queue_name: str = Field(default="default", pattern=r"^[A-Za-z0-9][\w-]{0,62}$")
+    """Services with different tools share a database by each having a queue and its workers."""
 
     @field_validator("home", "config_dir", "scenario_config_dir", "models_dir")
     @classmethod

@@ -5,8 +5,16 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 RunStatus = Literal[
-    "running", "awaiting_approval", "completed", "needs_clarification", "failed", "cancelled"
+    "queued",
+    "running",
+    "awaiting_approval",
+    "completed",
+    "needs_clarification",
+    "failed",
+    "parked",
+    "cancelled",
 ]
+IN_PROGRESS: tuple[RunStatus, ...] = ("queued", "running")
 ANSWERED: tuple[RunStatus, ...] = ("completed", "needs_clarification")
 
 EntryStatus = Literal[

@@ -10,12 +10,14 @@ from .records import ANSWERED, Entry, RunRecord
 from .tables.journal import configs, entries, runs
 
 
-def find_run(connection: Connection, run_id: str, tenant_id: str | None) -> RunRecord | None:
+def find_run(
+    connection: Connection, run_id: str, tenant_id: str | None, *, lock: bool = False
+) -> RunRecord | None:
     """A tenant of None is the operator, who may see any run."""
     query = select(runs).where(runs.c.id == run_id)
     if tenant_id is not None:
         query = query.where(runs.c.tenant_id == tenant_id)
-    row = connection.execute(query).first()
+    row = connection.execute(query.with_for_update() if lock else query).first()
     return None if row is None else _run(row)
 
 

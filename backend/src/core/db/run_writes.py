@@ -7,9 +7,10 @@ from typing import Any
 from sqlalchemy import Connection, and_, delete, select, update
 
 from ..config.hashing import canonical_json
-from .records import Entry, RunRecord
+from .records import IN_PROGRESS, Entry, RunRecord
 from .statement import Statement
 from .tables.journal import configs, entries, runs
+from .tables.queue import progress, tickets
 
 _INSERT_CONFIG = Statement(
     "INSERT INTO crewyard_configs (hash, body) VALUES (:hash, :body) ON CONFLICT DO NOTHING"
@@ -60,7 +61,7 @@ def save_entry(connection: Connection, row: dict[str, Any]) -> None:
 
 
 def save_late_outcome(connection: Connection, row: dict[str, Any]) -> None:
-    """From a process that has lost the run, but alone knows how the call that it began ended."""
+    """From an attempt that has ended, but alone knows how the call that it began ended."""
     same = (
         entries.c[name] == row[name]
         for name in ("run_id", "request_hash", "occurrence", "started_at")
@@ -94,7 +95,7 @@ def renew_leases(connection: Connection, run_ids: Collection[str], owner: str) -
 
 
 def cancel_run(connection: Connection, run_id: str) -> bool:
-    unfinished = runs.c.status.in_(("running", "awaiting_approval", "failed"))
+    unfinished = runs.c.status.in_((*IN_PROGRESS, "awaiting_approval", "failed", "parked"))
     values = {"status": "cancelled", "owner": None, "updated_at": time.time()}
     statement = update(runs).where(runs.c.id == run_id, unfinished).values(values)
     return connection.execute(statement).rowcount == 1
@@ -112,7 +113,13 @@ def purge_runs(
         chosen &= runs.c.tenant_id == tenant_id
     if session_id is not None:
         chosen &= runs.c.session_id == session_id
-    connection.execute(delete(entries).where(entries.c.run_id.in_(select(runs.c.id).where(chosen))))
+    # Locked, so that none is resumed between losing its journal and losing its row.
+    ids = select(runs.c.id).where(chosen).with_for_update()
+    for table in (entries, progress, tickets):
+        connection.execute(delete(table).where(table.c.run_id.in_(ids)))
     count = connection.execute(delete(runs).where(chosen)).rowcount
+    if connection.dialect.name == "postgresql":
+        # A new run that is not committed yet may rely on a configuration that looks unused.
+        connection.exec_driver_sql(f"LOCK {configs.name} IN EXCLUSIVE MODE")
     connection.execute(delete(configs).where(configs.c.hash.not_in(select(runs.c.config_hash))))
     return count

@@ -3,6 +3,8 @@
 import asyncio
 import queue
 import threading
+import time
+import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -11,11 +13,24 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import OperationalError
 
 from .database import Database
+from .outage import RETRY_SECONDS, Patience
+from .statement import Statement
 
 T = TypeVar("T")
 
 _MAX_BATCH = 256
 _IDLE_SECONDS = 5
+_MARK_SECONDS = 7 * 86_400
+
+_MARK = Statement(
+    "INSERT INTO crewyard_commits (writer, serial, at) VALUES (:writer, :serial, :at)"
+    " ON CONFLICT (writer) DO UPDATE SET serial = excluded.serial, at = excluded.at"
+    " WHERE crewyard_commits.serial < excluded.serial"
+)
+_DROP_OLD_MARKS = Statement(
+    "DELETE FROM crewyard_commits WHERE writer IN"
+    " (SELECT writer FROM crewyard_commits WHERE at < :before FOR UPDATE SKIP LOCKED)"
+)
 
 
 @dataclass(slots=True)
@@ -30,8 +45,9 @@ class _Write:
 class Writer:
     """Belongs to one loop. Writes commit in order, and go ahead even if their caller leaves."""
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, patience: Patience) -> None:
+        self._database, self._patience = database, patience
+        self._id, self._serial = uuid.uuid4().hex, 0
         self._loop = asyncio.get_running_loop()
         self._queue: queue.SimpleQueue[_Write] = queue.SimpleQueue()
         self._lock = threading.Lock()
@@ -70,12 +86,10 @@ class Writer:
         return batch
 
     def _commit(self, batch: list[_Write]) -> None:
+        self._serial += 1
         try:
-            with self._database.write_again(any(w.durable for w in batch)) as connection:
-                for write in batch:
-                    write.value = write.work(connection)
+            self._commit_once(batch)
         except Exception as error:
-            self._database.rest()
             outage = self._database.engine.dialect.loaded_dbapi.OperationalError
             shared_fault = isinstance(error.__cause__, (OperationalError, outage))
             for write in batch:
@@ -84,6 +98,29 @@ class Writer:
                 else:
                     # One run's bad write must not fail the runs that shared its commit.
                     self._commit([write])
+
+    def _commit_once(self, batch: list[_Write]) -> None:
+        """Through a restart of the server, or a deadlock with another process."""
+        while True:
+            try:
+                with self._database.write_again(any(w.durable for w in batch)) as connection:
+                    for write in batch if self._is_uncommitted(connection) else ():
+                        write.value = write.work(connection)
+                return self._patience.reset()
+            except Exception as error:
+                self._database.rest()
+                if not self._patience.bears(error):
+                    raise
+            time.sleep(RETRY_SECONDS)
+
+    def _is_uncommitted(self, connection: Connection) -> bool:
+        """The last try may have committed, and only its answer been lost."""
+        if self._database.is_sqlite:
+            return True
+        now = time.time()
+        if self._serial == 1:
+            _DROP_OLD_MARKS.run(connection, {"before": now - _MARK_SECONDS})
+        return _MARK.run(connection, {"writer": self._id, "serial": self._serial, "at": now}) == 1
 
 
 def _settle(batch: list[_Write]) -> None:

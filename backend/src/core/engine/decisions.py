@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..db.records import PENDING, Entry, RunRecord
-from ..errors import RunConflictError
+from ..errors import RunConflictError, UsageError
+from .checks import as_text
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,6 +14,17 @@ class Decision:
     reason: str | None = None
     call_id: str | None = None
     """The one call that it is about; None for all that are pending."""
+
+
+def decision_of(
+    approve: bool | None, reason: str | None = None, call_id: str | None = None
+) -> Decision | None:
+    if not isinstance(approve, bool | None):
+        # The text "false" from a form must not count as a yes.
+        raise UsageError(f"approve must be True or False, not {approve!r}.")
+    if approve is None and (reason or call_id):
+        raise UsageError("reason and call_id go with approve=True or approve=False.")
+    return None if approve is None else Decision(approve, reason and as_text(reason), call_id)
 
 
 def decide(decision: Decision, record: RunRecord, past: Sequence[Entry]) -> list[Entry]:

@@ -1,6 +1,7 @@
 """What a run tells its observers."""
 
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -12,7 +13,8 @@ class Event:
     name: str | None = None
     """The step's or the tool's."""
     status: str | None = None
-    """A step's: started, completed, skipped, paused, failed. A tool's: started, or how it ended."""
+    """A step's: started, completed, skipped, paused, failed. A gate's: passed, retry, degraded,
+    failed. A tool's: started, or how it ended."""
     text: str = ""
     """The next piece of the answer."""
     replace: bool = False
@@ -23,6 +25,15 @@ class Event:
 
 Hook = Callable[[Event], None]
 """Is called on the engine's loop, so it must not block. Its failure never fails the run."""
+
+
+def tell(hooks: Iterable[Hook], event: Event) -> None:
+    for hook in hooks:
+        try:
+            hook(event)
+        except Exception as error:
+            log = logging.getLogger("crewyard")
+            log.warning("A hook of run %s failed with %s", event.run_id, type(error).__name__)
 
 
 class Paused(Exception):

@@ -19,6 +19,8 @@ class Journal:
         self._store, self._record = store, record
         self._past = {(entry.request_hash, entry.occurrence): entry for entry in past}
         self._seen: Counter[str] = Counter()
+        self.ended_here = False
+        """This attempt stored the run's end. One that was taken over writes nothing more."""
 
     def entry(self, kind: str, step: str, name: str, request: Any) -> Entry:
         """The record of this call from an earlier attempt, or a new one.
@@ -69,7 +71,7 @@ class Journal:
             starts = row["status"] == "started" or if_held
             if running or (not starts and run_writes.holds(connection, record, running=False)):
                 run_writes.save_entry(connection, row)
-            elif row["kind"] == "tool" and row["status"] == "done":
+            elif self.ended_here and (row["kind"], row["status"]) == ("tool", "done"):
                 run_writes.save_late_outcome(connection, row)
             return running
 

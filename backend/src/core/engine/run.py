@@ -17,7 +17,7 @@ from ..db import run_writes
 from ..db.records import Entry, RunRecord, RunStatus
 from ..errors import CrewyardError, RunCancelledError, RunTimeoutError, StorageError
 from .budget import Budget
-from .events import Event, Hook, Paused
+from .events import Event, Hook, Paused, tell
 from .journal import Journal
 from .meter import Meter
 from .spans import span
@@ -43,6 +43,8 @@ class Attempt:
     streaming: bool = False
     caller_loop: asyncio.AbstractEventLoop | None = None
     """Async tools run here, as they may use things that are bound to it."""
+    is_interruption: Callable[[BaseException], bool] | None = None
+    """Errors that do not end the run, as whoever made the attempt will hand it on."""
     began: float = field(default_factory=time.monotonic)
 
     @property
@@ -84,7 +86,8 @@ class Run:
                 raise await self.store.why_lost(self.record)
             return result
         except BaseException as error:
-            await self._fail(error)
+            if not (self.attempt.is_interruption and self.attempt.is_interruption(error)):
+                await self._fail(error)
             raise
         finally:
             if deadline:
@@ -168,11 +171,7 @@ class Run:
             await asyncio.gather(*others, return_exceptions=True)
 
     def emit(self, event: Event) -> None:
-        for hook in self.attempt.hooks:
-            try:
-                hook(event)
-            except Exception as error:
-                _log.warning("A hook of run %s failed with %s", self.id, type(error).__name__)
+        tell(self.attempt.hooks, event)
 
     async def _guarded(self, body: Callable[[], Awaitable[R]], config: str | None) -> R:
         if config is not None:
@@ -212,7 +211,12 @@ class Run:
         record.status, record.result, record.updated_at = status, result, time.time()
         record.steps = list(self._steps.values())
         row = run_writes.row_of(record)
-        return await self.store.write(lambda c: run_writes.finish_run(c, row))
+
+        def finish(connection: Connection) -> bool:
+            self.journal.ended_here = run_writes.finish_run(connection, row)
+            return self.journal.ended_here
+
+        return await self.store.write(finish)
 
     async def _fail(self, error: BaseException) -> None:
         if isinstance(error, CrewyardError):

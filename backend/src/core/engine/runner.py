@@ -10,12 +10,14 @@ from pydantic import BaseModel
 
 from ..config.hashing import digest
 from ..db.database import Database
+from ..db.queue import find_ticket
 from ..db.records import Entry, RunRecord
 from ..errors import CrewyardError, RunNotFoundError, UsageError
-from . import lifecycle
+from . import handover, lifecycle
 from .budget import Budget, overlaid
 from .checks import check_budget, check_id, check_timeout
 from .decisions import Decision
+from .following import until_settled
 from .run import Attempt, Run
 from .store import Store
 
@@ -89,18 +91,39 @@ async def resume(
     try:
         async with asyncio.timeout(attempt.time_left):
             record = await find(runner, run_id, tenant_id)
-            body = await runner.restore(record, decision)
-            budget = overlaid(_budget_in(record), attempt.budget)
-            record.request["budget"] = budget and budget.model_dump()
-            past = await lifecycle.take_up(store, record, decision)
+            queued = await is_queued(runner.database, run_id)
+            body = None if queued else await runner.restore(record, decision)
+            _raise_budget(record, attempt)
+            past = await lifecycle.take_up(store, record, decision) if body else None
     except (CrewyardError, TimeoutError) as cause:
         error = cause if isinstance(cause, CrewyardError) else attempt.timed_out()
         error.run_id = None if isinstance(error, RunNotFoundError) else run_id
         raise error from None
-    if past is None:
+    if queued:
+        record = await resume_on_workers(runner.database, record, decision, attempt)
+    if past is None or body is None:
         return runner.result_type.model_validate(record.result)
     run = new_run(runner, store, record, attempt, past)
     return await run.execute(partial(body, run))
+
+
+async def is_queued(database: Database, run_id: str) -> bool:
+    """Whether the run was submitted, and so goes back to the workers when it is resumed."""
+    if database.is_sqlite:
+        return False
+    return await Store.of(database).read(lambda c: find_ticket(c, run_id)) is not None
+
+
+async def resume_on_workers(
+    database: Database, record: RunRecord, decision: Decision | None, attempt: Attempt
+) -> RunRecord:
+    store = Store.of(database)
+    queues, timeout = await store.queues(), attempt.timeout
+    work = partial(handover.go_on, queues=queues, seen=record, decision=decision, timeout=timeout)
+    if error := await store.write(work, durable=True):
+        error.run_id = record.id
+        raise error
+    return await until_settled(database, record.id, None, attempt)
 
 
 async def find(runner: Runner[R], run_id: str, tenant_id: str | None) -> RunRecord:
@@ -120,6 +143,11 @@ def new_run(
     daily = attempt.daily_budget or runner.daily_budget(record.tenant_id)
     limited = replace(attempt, budget=_budget_in(record), daily_budget=daily)
     return Run(store, record, limited, past or ())
+
+
+def _raise_budget(record: RunRecord, attempt: Attempt) -> None:
+    budget = overlaid(_budget_in(record), attempt.budget)
+    record.request["budget"] = budget and budget.model_dump()
 
 
 def _budget_in(record: RunRecord) -> Budget | None:

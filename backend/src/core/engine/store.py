@@ -9,12 +9,15 @@ import time
 import uuid
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 from sqlalchemy import Connection
 
 from ..db import run_reads, run_writes
 from ..db.database import Database
+from ..db.outage import RETRY_SECONDS, Patience
+from ..db.queue_schema import Queues, queues_of
 from ..db.records import RunRecord
 from ..db.writer import Writer
 from ..errors import CrewyardError, RunCancelledError, RunConflictError, StorageError
@@ -42,7 +45,9 @@ class Held:
 class Store:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._writer = Writer(database)
+        self.patience = Patience()
+        self._writer = Writer(database, self.patience)
+        self._queues: Queues | None = None
         self.owner = f"{uuid.uuid4().hex[:12]}:{os.getpid()}:{socket.gethostname()}"
         self.held: dict[str, Held] = {}
         self._lingering: dict[str, set[asyncio.Task[None]]] = {}
@@ -60,7 +65,22 @@ class Store:
             with self._database.read() as connection:
                 return work(connection)
 
-        return await in_pool("read", connected)
+        return await self._patiently("read", connected)
+
+    async def queues(self) -> Queues:
+        self._queues = self._queues or await self._patiently(
+            "dbos", partial(queues_of, self._database)
+        )
+        return self._queues
+
+    async def _patiently(self, pool: str, work: Callable[[], T]) -> T:
+        while True:
+            try:
+                return await in_pool(pool, work)
+            except StorageError as error:
+                if not self.patience.bears(error):
+                    raise
+            await asyncio.sleep(RETRY_SECONDS)
 
     def hold(self, record: RunRecord, stop: Callable[[CrewyardError], None]) -> None:
         """Renew the run's lease, and stop it if another process cancels or takes it."""

@@ -3,12 +3,13 @@
 import asyncio
 import json
 from collections.abc import AsyncIterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .console import count, err, money, out, plain, print_json
 
 if TYPE_CHECKING:
     from ..agent.crewai.result import RunResult
+    from ..db.database import Database
     from ..engine.events import Event
     from ..engine.usage import Usage
     from ..tools.calls import ToolCall
@@ -38,12 +39,35 @@ def follow(events: "AsyncIterator[Event]", as_json: bool) -> "RunResult":
     return result
 
 
-def show_result(result: "RunResult", as_json: bool, streamed: bool = False) -> None:
+def say_if_no_worker(database: "Database", run_id: str) -> None:
+    from ..db.queue import find_ticket
+    from ..db.workers import live_workers
+
+    with database.read() as connection:
+        ticket = find_ticket(connection, run_id)
+        if ticket and not live_workers(connection, ticket.queue):
+            said = f'No worker serves the queue "{ticket.queue}" now. Start one: crewyard worker'
+            err.print(said, style="yellow")
+
+
+def show_result(result: Any, as_json: bool, streamed: bool = False) -> None:
     if as_json:
         print_json(result)
         return
     out.print("" if streamed else plain(result.response))
-    sections = {
+    for title, lines in _sections(result).items():
+        if lines:
+            out.print(f"\n{title}:", style="bold")
+            out.print(plain("\n".join(f"  {line}" for line in lines)))
+    err.print(f"\nrun {result.run_id}: {summary(result.usage)}", style="dim")
+
+
+def _sections(result: Any) -> dict[str, list[str]]:
+    from ..agent.crewai.result import RunResult
+
+    if not isinstance(result, RunResult):
+        return {}
+    return {
         "Waiting": [describe(call) for call in result.tool_calls if call.is_pending],
         "Data": [
             f"{k}: {json.dumps(v, ensure_ascii=False)}" for k, v in (result.data or {}).items()
@@ -52,11 +76,6 @@ def show_result(result: "RunResult", as_json: bool, streamed: bool = False) -> N
         "Next": result.next_steps,
         "Wrote": result.files,
     }
-    for title, lines in sections.items():
-        if lines:
-            out.print(f"\n{title}:", style="bold")
-            out.print(plain("\n".join(f"  {line}" for line in lines)))
-    err.print(f"\nrun {result.run_id}: {summary(result.usage)}", style="dim")
 
 
 def describe(call: "ToolCall") -> str:

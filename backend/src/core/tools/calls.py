@@ -23,6 +23,9 @@ from .invoke import Invocation
 from .outcomes import Outcome
 from .tool import DEFAULT_TIMEOUT, Tool
 
+# Shorter than any lease on a run.
+_LEAVE_SECONDS = 5.0
+
 
 class ToolCall(BaseModel):
     """From the journal, never from the model's account of it."""
@@ -120,8 +123,27 @@ class Toolbox:
     async def _perform(
         self, entry: Entry, tool: Tool, arguments: dict[str, Any], if_unknown: dict[str, str]
     ) -> None:
-        run, before = self._run, entry.status
-        invocation = Invocation(tool.function, run.attempt.caller_loop, run.is_live)
+        before, outcome = entry.status, None
+        while outcome is None:
+            outcome = await self._begin(entry, tool, arguments, if_unknown, before)
+        await self._conclude(entry, outcome)
+
+    async def _begin(
+        self,
+        entry: Entry,
+        tool: Tool,
+        arguments: dict[str, Any],
+        if_unknown: dict[str, str],
+        before: EntryStatus,
+    ) -> Outcome | None:
+        """None if the process stalled between its leave to begin and the call. The run may have
+        been taken over since, so it must ask again."""
+        run, stale_at = self._run, time.monotonic() + _LEAVE_SECONDS
+
+        def may_begin() -> bool:
+            return run.is_live() and time.monotonic() < stale_at
+
+        invocation = Invocation(tool.function, run.attempt.caller_loop, may_begin)
         entry.status, entry.started_at, work = "started", time.time(), None
         try:
             await run.journal.save(entry, durable=not tool.idempotent)
@@ -130,14 +152,13 @@ class Toolbox:
             work = asyncio.create_task(
                 self._outcome(entry, tool, invocation, arguments, if_unknown)
             )
-            outcome = await asyncio.shield(work)
+            return await asyncio.shield(work)
         except asyncio.CancelledError:
             never_began = invocation.call_off()
             if work and (never_began or (invocation.is_async and run.was_called_off)):
                 work.cancel()
             run.store.linger(run.id, self._see_out(entry, None if never_began else work, before))
             raise
-        await self._conclude(entry, outcome)
 
     async def _outcome(
         self,
@@ -146,7 +167,7 @@ class Toolbox:
         invocation: Invocation,
         arguments: dict[str, Any],
         if_unknown: dict[str, str],
-    ) -> Outcome:
+    ) -> Outcome | None:
         seconds, wording = tool.timeout or DEFAULT_TIMEOUT, self._wording
         attributes = {"gen_ai.tool.name": tool.name, "gen_ai.tool.call.id": entry.id}
         with span("execute_tool", tool.name, attributes) as current:
@@ -159,6 +180,8 @@ class Toolbox:
                 running.cancel()
             if invocation.call_off():
                 self._run.require_live()
+                if done:
+                    return None
             if not done:
                 error = wording.prompt("tool_timeout", seconds=f"{seconds:g}")
                 outcome: Outcome = {"error": error, "unknown": True}
@@ -171,7 +194,7 @@ class Toolbox:
         return outcome | if_unknown if outcome.get("unknown") else outcome
 
     async def _see_out(
-        self, entry: Entry, work: asyncio.Task[Outcome] | None, before: EntryStatus
+        self, entry: Entry, work: asyncio.Task[Outcome | None] | None, before: EntryStatus
     ) -> None:
         """The run has stopped. A resumed run need not ask about a call that never began, or that
         finishes all the same."""
@@ -179,7 +202,9 @@ class Toolbox:
             entry.status = before
             return await self._run.journal.save(entry)
         await asyncio.wait([work])
-        return None if work.cancelled() else await self._conclude(entry, work.result())
+        if not work.cancelled() and (outcome := work.result()):
+            await self._conclude(entry, outcome)
+        return None
 
     async def _conclude(self, entry: Entry, outcome: Outcome) -> None:
         entry.complete(outcome)

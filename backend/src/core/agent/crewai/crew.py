@@ -8,13 +8,13 @@ from typing import Any
 
 from ...engine import lifecycle
 from ...engine.budget import Budget
-from ...engine.checks import as_text
-from ...engine.decisions import Decision
+from ...engine.decisions import decision_of
 from ...engine.event_stream import EventStream
 from ...engine.loop import engine_loop
+from ...engine.queue import follow
 from ...engine.run import Attempt
 from ...engine.runner import resume
-from ...errors import Problem, UsageError
+from ...errors import Problem
 from . import bridge
 from .request import Ask
 from .result import RunResult
@@ -89,6 +89,61 @@ class Crew:
         ask = Ask(message, session_id, tenant_id, inputs, budget, risk_profile, history)
         return EventStream(partial(self._runner.start, ask), Attempt(timeout))
 
+    def submit(
+        self,
+        message: str | None = None,
+        *,
+        session_id: str | None = None,
+        tenant_id: str | None = None,
+        timeout: float | None = None,
+        inputs: Mapping[str, Any] | None = None,
+        budget: Budget | None = None,
+        risk_profile: str | None = None,
+        history: Sequence[tuple[str, str]] | None = None,
+        idempotency_key: str | None = None,
+    ) -> str:
+        """Queue a run for the workers, and return its id. `timeout` counts from when one takes it.
+
+        A tenant's second submit with the same `idempotency_key` returns the first one's id.
+        """
+        ask = Ask(message, session_id, tenant_id, inputs, budget, risk_profile, history)
+        return engine_loop.wait(self._runner.submit(ask, timeout, idempotency_key))
+
+    async def asubmit(
+        self,
+        message: str | None = None,
+        *,
+        session_id: str | None = None,
+        tenant_id: str | None = None,
+        timeout: float | None = None,
+        inputs: Mapping[str, Any] | None = None,
+        budget: Budget | None = None,
+        risk_profile: str | None = None,
+        history: Sequence[tuple[str, str]] | None = None,
+        idempotency_key: str | None = None,
+    ) -> str:
+        """Like `submit`."""
+        ask = Ask(message, session_id, tenant_id, inputs, budget, risk_profile, history)
+        return await engine_loop.call(self._runner.submit(ask, timeout, idempotency_key))
+
+    def wait(
+        self, run_id: str, *, tenant_id: str | None = None, timeout: float | None = None
+    ) -> RunResult:
+        """The run's answer or pause, or its error. `timeout` ends only the wait."""
+        return engine_loop.wait(follow(self._runner, run_id, tenant_id, Attempt(timeout)))
+
+    async def await_result(
+        self, run_id: str, *, tenant_id: str | None = None, timeout: float | None = None
+    ) -> RunResult:
+        """Like `wait`."""
+        return await engine_loop.call(follow(self._runner, run_id, tenant_id, Attempt(timeout)))
+
+    def follow(
+        self, run_id: str, *, tenant_id: str | None = None, timeout: float | None = None
+    ) -> EventStream:
+        """Like `await_result`, as events from the run's first. Leaving early does not cancel it."""
+        return EventStream(partial(follow, self._runner, run_id, tenant_id), Attempt(timeout))
+
     def resume(
         self,
         run_id: str,
@@ -104,9 +159,10 @@ class Crew:
 
         `approve` decides the pending tool calls, or only `call_id`; a refusal's `reason` reaches
         the model. With `tenant_id`, another tenant's run is not found. A run that has nothing
-        to do returns its stored result.
+        to do returns its stored result. One that was submitted goes back to the workers, and this
+        waits for it.
         """
-        decision, attempt = _decision(approve, reason, call_id), Attempt(timeout, budget)
+        decision, attempt = decision_of(approve, reason, call_id), Attempt(timeout, budget)
         return engine_loop.wait(resume(self._runner, run_id, tenant_id, decision, attempt))
 
     async def aresume(
@@ -121,7 +177,7 @@ class Crew:
         budget: Budget | None = None,
     ) -> RunResult:
         """Like `resume`."""
-        decision = _decision(approve, reason, call_id)
+        decision = decision_of(approve, reason, call_id)
         attempt = replace(_from_this_loop(timeout), budget=budget)
         return await engine_loop.call(resume(self._runner, run_id, tenant_id, decision, attempt))
 
@@ -137,7 +193,7 @@ class Crew:
         budget: Budget | None = None,
     ) -> EventStream:
         """Like `aresume`, as events. They begin again at the first step."""
-        decision = _decision(approve, reason, call_id)
+        decision = decision_of(approve, reason, call_id)
         go_on = partial(resume, self._runner, run_id, tenant_id, decision)
         return EventStream(go_on, Attempt(timeout, budget))
 
@@ -163,14 +219,10 @@ def setup_of(crew: Crew) -> Setup:
     return crew._setup
 
 
+def runner_of(crew: Crew) -> CrewRunner:
+    """For the command line, the server and workers, which treat every kind of run alike."""
+    return crew._runner
+
+
 def _from_this_loop(timeout: float | None) -> Attempt:
     return Attempt(timeout, caller_loop=asyncio.get_running_loop())
-
-
-def _decision(approve: bool | None, reason: str | None, call_id: str | None) -> Decision | None:
-    if not isinstance(approve, bool | None):
-        # The text "false" from a form must not count as a yes.
-        raise UsageError(f"approve must be True or False, not {approve!r}.")
-    if approve is None and (reason or call_id):
-        raise UsageError("reason and call_id go with approve=True or approve=False.")
-    return None if approve is None else Decision(approve, reason and as_text(reason), call_id)

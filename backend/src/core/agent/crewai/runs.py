@@ -7,7 +7,7 @@ from ...config.settings import DEFAULT_TENANT
 from ...db.database import Database
 from ...db.records import RunRecord
 from ...db.run_reads import read_config
-from ...engine import runner
+from ...engine import queue, runner
 from ...engine.budget import Budget, overlaid
 from ...engine.checks import check_id
 from ...engine.decisions import Decision
@@ -52,6 +52,14 @@ class CrewRunner:
 
     async def start(self, ask: Ask, attempt: Attempt) -> RunResult:
         return await runner.start(self, self.order(ask), attempt)
+
+    async def submit(
+        self, ask: Ask, timeout: float | None, key: str | None, streaming: bool = False
+    ) -> str:
+        order, name = self.order(ask), self.setup.settings.queue_name
+        return await queue.submit(
+            self, order, name, timeout=timeout, idempotency_key=key, streaming=streaming
+        )
 
     async def restore(self, record: RunRecord, decision: Decision | None) -> Body[RunResult]:
         blueprint = await self.blueprint_of(record)

@@ -1,6 +1,6 @@
 """Runs and what they did. Times are seconds since the epoch; JSON is stored as text."""
 
-from sqlalchemy import BigInteger, Column, Double, Index, Integer, Table, Text
+from sqlalchemy import BigInteger, Column, Double, Index, Integer, Table, Text, text
 
 from . import metadata
 
@@ -34,6 +34,14 @@ runs = Table(
     Index("crewyard_runs_by_session", "tenant_id", "session_id", "created_at"),
     Index("crewyard_runs_by_scenario", "tenant_id", "scenario", "created_at"),
     Index("crewyard_runs_by_time", "created_at"),
+    # SQLite has no workers, so there it stays empty.
+    Index(
+        "crewyard_runs_unfinished",
+        "status",
+        "tenant_id",
+        postgresql_where=text("status IN ('queued', 'running')"),
+        sqlite_where=text("status = 'queued'"),
+    ),
 )
 
 entries = Table(

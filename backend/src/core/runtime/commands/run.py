@@ -3,13 +3,14 @@
 import re
 import sys
 import uuid
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ...errors import CrewyardError, UsageError
-from ..console import err, plain
+from ..console import err, out, plain, print_json
 from ..crews import crew_for
 from ..options import (
     App,
@@ -28,7 +29,7 @@ from ..options import (
     parse_inputs,
 )
 from ..prompting import read_line
-from ..results import describe, follow, show_result
+from ..results import describe, follow, say_if_no_worker, show_result
 
 if TYPE_CHECKING:
     from ...agent.crewai.crew import Crew
@@ -58,10 +59,23 @@ def run(
     risk_profile: RiskProfile = None,
     output_dir: OutputDir = None,
     app: App = None,
+    queue: Annotated[bool, typer.Option("--queue", help="Have a worker do it.")] = False,
+    wait: Annotated[bool, typer.Option(help="With --queue: follow it, or print its id.")] = True,
+    idempotency_key: Annotated[
+        str | None, typer.Option(help="With --queue: a repeat gives the same run.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Run the crew on one message."""
-    values = parse_inputs(inputs)
+    from ...agent.crewai.crew import runner_of
+    from ...agent.crewai.request import Ask
+    from ...engine.event_stream import EventStream
+    from ...engine.loop import engine_loop
+    from ...engine.run import Attempt
+
+    if not queue and (idempotency_key or not wait):
+        raise UsageError("--no-wait and --idempotency-key go with --queue.")
+    ask = Ask(message, session, tenant, parse_inputs(inputs), risk_profile=risk_profile)
     crew = crew_for(
         config,
         app,
@@ -72,20 +86,24 @@ def run(
         output_dir=output_dir,
     )
     _name_models(crew)
-    events = crew.stream(
-        message,
-        session_id=session,
-        tenant_id=tenant,
-        timeout=timeout,
-        inputs=values,
-        risk_profile=risk_profile,
-    )
+    runner, again = runner_of(crew), ""
+    if queue:
+        live = wait and out.is_terminal and not as_json
+        run_id = engine_loop.wait(runner.submit(ask, timeout, idempotency_key, live))
+        say_if_no_worker(runner.database, run_id)
+        if not wait:
+            return print_json({"run_id": run_id}) if as_json else out.print(run_id)
+        err.print(f"Queued. It goes on if you leave: crewyard runs wait {run_id}", style="dim")
+        events = crew.follow(run_id)
+    else:
+        events = EventStream(partial(runner.start, ask), Attempt(timeout))
+        again = f" --app {app}" if app else f" --config {config}" if config else ""
     result = follow(events, as_json)
     if result.status == "awaiting_approval":
-        again = f" --app {app}" if app else f" --config {config}" if config else ""
         err.print(
             f"Go on with: crewyard runs resume {result.run_id}{again} --approve (or --refuse)"
         )
+    return None
 
 
 def chat(

@@ -1,6 +1,7 @@
 """`runs` and `usage`."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,7 +12,7 @@ from ...errors import UsageError
 from ..console import count, money, one_line, out, plain, print_json, print_rows
 from ..crews import crew_for
 from ..options import App, Config, Json, Session, Tenant, Timeout, settings_for
-from ..results import show_result, summary, tokens
+from ..results import follow, say_if_no_worker, show_result, summary, tokens
 
 if TYPE_CHECKING:
     from ...db.database import Database
@@ -23,7 +24,7 @@ RunId = Annotated[str, typer.Argument(metavar="RUN_ID")]
 def register(app: typer.Typer) -> None:
     runs = typer.Typer(help="Look into runs, resume, cancel and purge them.", no_args_is_help=True)
     runs.command("list")(list_runs)
-    for command in (show, resume, cancel, purge):
+    for command in (show, wait, resume, cancel, purge):
         runs.command()(command)
     app.add_typer(runs, name="runs")
     app.command()(usage)
@@ -55,7 +56,7 @@ def list_runs(
                 run.status,
                 run.tenant_id,
                 money(run.usage.cost_usd),
-                one_line(run.request["message"] or _json(run.request["inputs"]), 40),
+                one_line(run.request["message"] or _json(run.request.get("inputs")), 40),
             )
             for run in found
         ),
@@ -72,7 +73,7 @@ def show(run_id: RunId, tenant: Tenant = None, as_json: Json = False) -> None:
     run = report_run(_database(), run_id, tenant)
     if as_json:
         return print_json(run)
-    out.print(plain(f"Message: {run.request['message'] or _json(run.request['inputs'])}\n"))
+    out.print(plain(f"Message: {run.request['message'] or _json(run.request.get('inputs'))}\n"))
     tree = Tree(Text(plain(f"{run.run_id}  {run.status}  {run.tenant_id}  {summary(run.usage)}")))
     for step in run.steps:
         spent = summary(step.usage) if step.usage.model_calls else ""
@@ -84,6 +85,24 @@ def show(run_id: RunId, tenant: Tenant = None, as_json: Json = False) -> None:
     if ending := run.error or (run.result or {}).get("response"):
         out.print(plain(f"\n{'Error' if run.error else 'Response'}: {ending}"))
     return None
+
+
+def wait(
+    run_id: RunId, tenant: Tenant = None, timeout: Timeout = None, as_json: Json = False
+) -> None:
+    """Follow a queued run to its answer or pause. Leaving does not cancel it."""
+    from ...engine import lifecycle, queue
+    from ...engine.event_stream import EventStream
+    from ...engine.loop import engine_loop
+    from ...engine.run import Attempt
+    from ..runners import Onlooker
+
+    database = _database()
+    record = engine_loop.wait(lifecycle.find(database, run_id, tenant))
+    if record.status == "queued":
+        say_if_no_worker(database, run_id)
+    watch = partial(queue.follow, Onlooker(record.kind, database), run_id, tenant)
+    follow(EventStream(watch, Attempt(timeout)), as_json)
 
 
 def resume(
@@ -99,11 +118,27 @@ def resume(
     timeout: Timeout = None,
     as_json: Json = False,
 ) -> None:
-    """Go on with a paused, failed or crashed run."""
-    result = crew_for(config, app).resume(
-        run_id, approve=approve, reason=reason, call_id=call, tenant_id=tenant, timeout=timeout
-    )
-    show_result(result, as_json)
+    """Go on with a paused, failed, parked or crashed run. Workers do it, if it was queued."""
+    from ...agent.crewai.crew import runner_of
+    from ...engine import lifecycle, runner
+    from ...engine.decisions import decision_of
+    from ...engine.loop import engine_loop
+    from ...engine.run import Attempt
+    from ..runners import CREW, Onlooker, application_runner
+
+    decision = decision_of(approve, reason, call)
+    own = runner_of(crew_for(config, app)) if app else None
+    database = own.database if own else _database(config)
+    kind = engine_loop.wait(lifecycle.find(database, run_id, tenant)).kind
+    if engine_loop.wait(runner.is_queued(database, run_id)):
+        chosen = Onlooker(kind, database)
+        say_if_no_worker(database, run_id)
+    elif kind == CREW:
+        chosen = own or runner_of(crew_for(config))
+    else:
+        chosen = application_runner(kind, own.setup.settings if own else settings_for(config))
+    going = runner.resume(chosen, run_id, tenant, decision, Attempt(timeout))
+    show_result(engine_loop.wait(going), as_json)
 
 
 def cancel(run_id: RunId, tenant: Tenant = None, as_json: Json = False) -> None:
@@ -127,7 +162,7 @@ def purge(
     everything: Annotated[bool, typer.Option("--all", help="Every run that has ended.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Delete runs that have ended, with their prompts. Running and paused runs stay."""
+    """Delete runs that have ended, with their prompts. Unfinished runs stay."""
     from ...engine import history
 
     if not everything and older_than is None and tenant is None and session is None:

@@ -34,6 +34,7 @@ def serve(
     config: Config = None,
     model: Model = None,
     app: App = None,
+    queue: Annotated[bool, typer.Option("--queue", help="Leave every run to the workers.")] = False,
 ) -> None:
     """Serve the web app and the HTTP API."""
     from ..server.app import create_app, require_extra
@@ -45,7 +46,7 @@ def serve(
         err.print(plain(f"Serving on {address} with {', '.join(models)}. Ctrl-C stops it."))
 
     with contextlib.suppress(KeyboardInterrupt):
-        serving.serve(create_app(**_set_up(config, model, app)), host, port, announce)
+        serving.serve(create_app(**_set_up(config, model, app), queue=queue), host, port, announce)
 
 
 def mcp(config: Config = None, model: Model = None, app: App = None, tenant: Tenant = None) -> None:

@@ -28,12 +28,13 @@ def create_app(
     model: "str | ChatModel | None" = None,
     tools: Iterable[Any] = (),
     crew: "Crew | None" = None,
+    queue: bool = False,
 ) -> "FastAPI":
     """The API and the web app, to serve or to mount under any prefix. It needs no lifespan.
 
     The first four arguments are `create_crew`'s, for every crew that the server builds. `crew`
     answers requests that name no scenario, and lends the scenarios its tools, budgets, model,
-    config folder and database.
+    config folder and database. With `queue`, workers do every run, and the server only relays.
     """
     require_extra()
     from ...agent.crewai.bridge import host_preserved
@@ -43,4 +44,4 @@ def create_app(
         from .assembly import assemble
         from .service import Service
 
-    return assemble(Service(config_dir, database_url, model, tools, crew))
+    return assemble(Service(config_dir, database_url, model, tools, crew, on_workers=queue))

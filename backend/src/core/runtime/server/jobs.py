@@ -5,15 +5,32 @@ import time
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing, contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, Self
 
-from ...agent.crewai.result import RunResult
+from pydantic import BaseModel
+
+from ...agent.crewai.crew import runner_of
+from ...agent.crewai.request import Ask
+from ...db.queue import count_queued
+from ...engine import lifecycle, queue, runner
+from ...engine.decisions import Decision
+from ...engine.event_stream import Begin, EventStream
 from ...engine.events import Event
+from ...engine.loop import engine_loop
+from ...engine.run import Attempt
+from ...engine.runner import Order, Runner
+from ...engine.store import Store
 from ...errors import RunCancelledError
 from .public import public_result
-from .records import record_of
 from .refusals import too_many
 from .service import Service
+
+
+class Queued(BaseModel):
+    run_id: str
+    status: str
+    """`queued`, or how far the run that has this idempotency key has come."""
 
 
 @dataclass
@@ -21,31 +38,62 @@ class Job:
     service: Service
     tenant_id: str
     scenario: str | None
-    arguments: dict[str, Any]
-    """For `Crew.arun`, or, with a `run_id`, for `Crew.aresume`."""
+    begin: Begin
+    timeout: float | None = None
     _status: str = "failed"
 
     @classmethod
-    async def resuming(cls, service: Service, tenant_id: str, run_id: str, **more: Any) -> "Job":
-        record = await service.blocking(record_of, service.database, run_id, tenant_id)
-        return cls(service, tenant_id, record.request.get("scenario"), {"run_id": run_id, **more})
+    def starting(
+        cls, service: Service, kind: Runner[Any], order: Order[Any], timeout: float | None = None
+    ) -> Self:
+        """Here, or on the workers if the server leaves every run to them."""
+        if service.on_workers:
+            begin = partial(queue.start_on_workers, kind, order, service.settings.queue_name)
+        else:
+            begin = partial(runner.start, kind, order)
+        return cls(service, order.tenant_id, order.request.get("scenario"), begin, timeout)
 
-    async def result(self) -> RunResult:
-        crew = await self.service.crew(self.scenario)
-        go = crew.aresume if "run_id" in self.arguments else crew.arun
+    @classmethod
+    async def asking(
+        cls, service: Service, scenario: str | None, ask: Ask, timeout: float | None = None
+    ) -> Self:
+        crew = runner_of(await service.crew(scenario))
+        return cls.starting(service, crew, crew.order(ask), timeout)
+
+    @classmethod
+    async def resuming(
+        cls,
+        service: Service,
+        tenant_id: str,
+        run_id: str,
+        decision: Decision | None,
+        timeout: float | None = None,
+    ) -> Self:
+        record = await engine_loop.call(lifecycle.find(service.database, run_id, tenant_id))
+        begin = partial(runner.resume, await service.runner(record), run_id, tenant_id, decision)
+        return cls(service, tenant_id, record.scenario, begin, timeout)
+
+    @classmethod
+    async def following(
+        cls, service: Service, tenant_id: str, run_id: str, timeout: float | None = None
+    ) -> "Job":
+        record = await engine_loop.call(lifecycle.find(service.database, run_id, tenant_id))
+        begin = partial(queue.follow, await service.runner(record), run_id, tenant_id)
+        return _Watching(service, tenant_id, record.scenario, begin, timeout)
+
+    async def result(self) -> Any:
+        attempt = Attempt(self.timeout, caller_loop=asyncio.get_running_loop())
         with self._counted():
-            return self._ended(await go(tenant_id=self.tenant_id, **self.arguments))
+            return self._ended(await engine_loop.call(self.begin(attempt)))
 
     async def events(self) -> AsyncGenerator[Event, None]:
-        crew = await self.service.crew(self.scenario)
-        go: Any = crew.stream_resume if "run_id" in self.arguments else crew.stream
         with self._counted():
-            async with aclosing(go(tenant_id=self.tenant_id, **self.arguments)) as events:
+            async with aclosing(EventStream(self.begin, Attempt(self.timeout))) as events:
                 async for event in events:
                     last = event.type == "result"
                     yield replace(event, result=self._ended(event.result)) if last else event
 
-    def _ended(self, result: RunResult) -> RunResult:
+    def _ended(self, result: Any) -> Any:
         self._status = result.status
         return public_result(result)
 
@@ -61,4 +109,37 @@ class Job:
             self._status = "cancelled" if self._status == "failed" else self._status
             raise
         finally:
-            metrics.ended(self.tenant_id, self.scenario, self._status, time.monotonic() - started)
+            self._count(time.monotonic() - started)
+
+    def _count(self, seconds: float) -> None:
+        self.service.metrics.ended(self.tenant_id, self.scenario, self._status, seconds)
+
+
+class _Watching(Job):
+    """It takes one of its tenant's places, but is no run of this server's."""
+
+    def _count(self, seconds: float) -> None:
+        self.service.metrics.left(self.tenant_id)
+
+
+async def enqueue(
+    service: Service,
+    kind: Runner[Any],
+    order: Order[Any],
+    timeout: float | None,
+    idempotency_key: str | None,
+    streaming: bool,
+) -> Queued:
+    """The run outlives the request."""
+    settings, database = service.settings, service.database
+
+    async def submit() -> Queued:
+        waiting = await Store.of(database).read(lambda c: count_queued(c, order.tenant_id))
+        if waiting >= settings.max_queued_runs:
+            raise too_many(f"{settings.max_queued_runs:,} queued runs", 10)
+        terms = {"timeout": timeout, "idempotency_key": idempotency_key}
+        run_id = await queue.submit(kind, order, settings.queue_name, streaming=streaming, **terms)
+        record = await lifecycle.find(database, run_id, order.tenant_id)
+        return Queued(run_id=run_id, status=record.status)
+
+    return await engine_loop.call(submit())

@@ -28,6 +28,7 @@ from ...scenarios.loader import ScenarioList, get_scenario, list_scenarios, scen
 from ...thought.knowledge import Knowledge
 from ...thought.result import Thought
 from ...thought.thinker import Thinker
+from ..runners import application_runner
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -113,6 +114,12 @@ class Library:
         default = Offer(DEFAULT_CREW, "Crewyard", "The default crew, for any other request.", None)
         return list((offers | {DEFAULT_CREW: offers.get(DEFAULT_CREW, default)}).values())
 
+    def application(self, kind: str) -> Any:
+        """The runner of a kind of run other than the crew's."""
+        make = partial(application_runner, kind, self.settings, self._arguments["model"])
+        with _operators_fault():
+            return self._keep(("application", kind), make)
+
     def thinker(self) -> Thinker:
         with _operators_fault():
             return self._keep("thinker", lambda: Thinker(self.settings, self.database))
@@ -191,7 +198,7 @@ class Library:
         folders = [own, *(e.path for e in _entries(own) if e.is_dir())] if own else []
         for folder in dict.fromkeys(map(os.fspath, (scenarios, *folders))):
             for entry in _entries(folder):
-                if entry.name.lower().endswith((".yaml", ".yml")):
+                if entry.name.lower().endswith((".yaml", ".yml", ".json")):
                     with contextlib.suppress(OSError):
                         stat = entry.stat()
                         yield entry.path, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size

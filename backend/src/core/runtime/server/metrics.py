@@ -58,6 +58,11 @@ class Metrics:
             figures.running += has_room
             return has_room
 
+    def left(self, tenant_id: str) -> None:
+        """In place of `ended`, for one who only watched a run."""
+        with self._lock:
+            self._tenants[tenant_id].running -= 1
+
     def ended(self, tenant_id: str, scenario: str | None, status: str, seconds: float) -> None:
         with self._lock:
             figures = self._tenants[tenant_id]

@@ -20,6 +20,7 @@ _STATUSES = {
     "scenario_not_found": 404,
     "run_conflict": 409,
     "cancelled": 409,
+    "parked": 409,
     "guardrail": 422,
     "budget_exceeded": 429,
     "model": 502,

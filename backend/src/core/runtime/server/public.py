@@ -5,13 +5,16 @@ import re
 import traceback
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, TypeVar
 
-from ...agent.crewai.result import RunResult
+from pydantic import BaseModel
+
 from ...config.folder import STATIC_ROOT
 from ...config.settings import Settings
 from ...engine.history import RunReport
 from ...errors import CrewyardError, Problem, StorageError
+
+R = TypeVar("R", bound=BaseModel)
 
 # The folders of an absolute path, but not of a URL or of a name such as openai/gpt-4o.
 _FOLDERS = re.compile(r"""(?<![^\s"'(=])(?:[A-Za-z]:|~)?[/\\](?:[^\s"'/\\]+[/\\])+""")
@@ -58,8 +61,9 @@ def public_problem(problem: Problem, settings: Settings) -> Problem:
     return replace(problem, file=file, message=public_text(problem.message, settings))
 
 
-def public_result(result: RunResult) -> RunResult:
-    return result.model_copy(update={"files": _names(result.files)}) if result.files else result
+def public_result(result: R) -> R:
+    files = getattr(result, "files", None)
+    return result.model_copy(update={"files": _names(files)}) if files else result
 
 
 def public_report(report: RunReport, settings: Settings) -> RunReport:

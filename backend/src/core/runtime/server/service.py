@@ -5,6 +5,12 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Request
 
+from ...agent.crewai.crew import runner_of
+from ...agent.crewai.runs import KIND
+from ...db.queue_schema import queues_of
+from ...db.records import RunRecord
+from ...engine.runner import Runner
+from ...errors import UsageError
 from .library import Library
 from .limits import RateLimit
 from .metrics import Metrics
@@ -13,12 +19,23 @@ from .metrics import Metrics
 class Service(Library):
     """The library, with each tenant's limits and figures."""
 
-    def __init__(self, *arguments: Any) -> None:
+    def __init__(self, *arguments: Any, on_workers: bool = False) -> None:
         super().__init__(*arguments)
+        self.on_workers = on_workers
+        if on_workers:
+            queues_of(self.database)  # refuses now what every request would
         self.rate = RateLimit(self.settings.requests_per_minute)
         self.metrics = Metrics()
         self.door = ThreadPoolExecutor(4, "crewyard-door")
         """For key checks and health probes, which must not queue behind searches."""
+
+    async def runner(self, record: RunRecord) -> Runner[Any]:
+        """For a stored run. A coding turn is not served: it works on its user's own files."""
+        if record.kind == KIND:
+            return runner_of(await self.crew(record.scenario))
+        if record.kind != "search":
+            raise UsageError(f"Run {record.id} is a {record.kind} run, which is not served here.")
+        return await self.blocking(self.application, record.kind)
 
 
 async def _service(request: Request) -> Service:

@@ -68,7 +68,7 @@ async def _think(run: Run, blueprint: Blueprint, briefing: Briefing) -> Thought:
         raise
     entry.complete(thought.model_dump(mode="json"))
     audit = thinker.auditor.audit_write(thought) if blueprint.audited else None
-    await run.journal.save(entry, also=audit)
+    await run.journal.save(entry, if_held=audit)
     if blueprint.audited:
         thinker.auditor.announce(thought)
     return thought

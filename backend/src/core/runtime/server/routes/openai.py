@@ -8,8 +8,10 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, ConfigDict, Field
 
+from ....agent.crewai.request import Ask
 from ....agent.crewai.result import RunResult
 from ....config.settings import Language
+from ....engine.decisions import decision_of
 from ....errors import ScenarioNotFound, UsageError
 from .. import chats
 from ..access import TenantDep, require_own
@@ -89,7 +91,7 @@ async def complete_chat(
 ) -> Any:
     """Run the crew on the last message. The whole result is in the reply's `crewyard` field."""
     require_own(body.tenant_id, tenant)
-    job, language = await service.blocking(_job, service, tenant, body)
+    job, language = await _job(service, tenant, body)
     if body.stream:
         return EventStream(request, _chunks(job, body, language), None)
     result = await while_connected(request, job.result())
@@ -108,19 +110,20 @@ def _scenario_of(service: Service, model: str) -> str | None:
         raise Refusal(404, "model_not_found", public_text(str(error), service.settings)) from None
 
 
-def _job(service: Service, tenant: str, body: Chat) -> tuple[Job, Language]:
-    scenario = _scenario_of(service, body.model)
+async def _job(service: Service, tenant: str, body: Chat) -> tuple[Job, Language]:
+    scenario = await service.blocking(_scenario_of, service, body.model)
     said = [(m.role, m.text) for m in body.messages if m.role in ("user", "assistant")]
     if not said or said[-1][0] != "user":
         raise UsageError("messages must end with one from the user.")
     *earlier, (message, _) = chats.turns_of(said)
     language = service.settings.language or chats.language_of(within_limit(message))
     if earlier and (verdict := chats.verdict_of(message, earlier[-1][1])):
-        run = record_of(service.database, verdict.run_id, tenant)
-        arguments = {"run_id": run.id, "approve": verdict.decision(run.result)}
-        return Job(service, tenant, run.request.get("scenario"), arguments), language
+        run = await service.blocking(record_of, service.database, verdict.run_id, tenant)
+        decision = decision_of(verdict.decision(run.result))
+        return await Job.resuming(service, tenant, run.id, decision), language
     history = [(asked, chats.without_footer(reply)) for asked, reply in earlier]
-    return Job(service, tenant, scenario, {"message": message, "history": history}), language
+    ask = Ask(message, tenant_id=tenant, history=history)
+    return await Job.asking(service, scenario, ask), language
 
 
 async def _chunks(job: Job, body: Chat, language: Language) -> AsyncGenerator[bytes, None]:

@@ -5,17 +5,23 @@ from contextlib import aclosing
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request
+from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field, JsonValue
 
+from ....agent.crewai.crew import runner_of
+from ....agent.crewai.request import Ask
 from ....agent.crewai.result import RunResult
 from ....db.records import RunStatus
-from ....engine import lifecycle
+from ....engine import lifecycle, runner
+from ....engine.decisions import decision_of
 from ....engine.history import RunReport, StepReport
 from ....engine.loop import engine_loop
+from ....errors import UsageError
+from ....search.domain.shortlist import Shortlist
 from .. import records
 from ..access import TenantDep, require_own
-from ..jobs import Job
-from ..service import ServiceDep
+from ..jobs import Job, Queued, enqueue
+from ..service import Service, ServiceDep
 from ..streams import DOCUMENTED, EventStream, frame, while_connected
 from .bodies import Body, Id, Seconds, Text
 
@@ -29,7 +35,16 @@ class _Attempt(Body):
     stream: bool = Field(default=False, description="Answer with server-sent events.")
 
 
-class NewRun(_Attempt):
+class Order(_Attempt):
+    """What a request for a new run of any kind may say."""
+
+    queue: bool = Field(default=False, description="Queue it for the workers, and answer 202.")
+    idempotency_key: Id | None = Field(
+        default=None, description="With `queue`: a repeat gives the same run."
+    )
+
+
+class NewRun(Order):
     message: Text | None = None
     scenario: Id | None = None
     session_id: Id | None = None
@@ -43,6 +58,10 @@ class Resumption(_Attempt):
     call_id: Id | None = None
 
 
+ORDERED = DOCUMENTED | {202: {"model": Queued, "description": "The run is in its queue"}}
+AnyResult = RunResult | Shortlist
+
+
 class ListedRun(RunReport):
     steps: list[StepReport] = Field(default=[], exclude=True)
 
@@ -53,12 +72,13 @@ class Cancellation(BaseModel):
     """False if it had already ended."""
 
 
-@router.post("", response_model=RunResult, responses=DOCUMENTED)
+@router.post("", response_model=RunResult, responses=ORDERED)
 async def create_run(body: NewRun, request: Request, service: ServiceDep, tenant: TenantDep) -> Any:
-    """Run to an answer or a pause. A client that disconnects cancels the run."""
+    """Run to an answer or a pause. A client that disconnects cancels it, unless it was queued."""
     require_own(body.tenant_id, tenant)
-    arguments = body.model_dump(exclude={"tenant_id", "scenario", "stream"})
-    return await _respond(request, Job(service, tenant, body.scenario, arguments), body.stream)
+    crew = runner_of(await service.crew(body.scenario))
+    ask = Ask(body.message, body.session_id, tenant, body.inputs, risk_profile=body.risk_profile)
+    return await place_order(request, service, crew, crew.order(ask), body)
 
 
 @router.get("", response_model=list[ListedRun])
@@ -81,7 +101,20 @@ async def read_run(run_id: Id, service: ServiceDep, tenant: TenantDep) -> RunRep
     return await service.blocking(records.read_run, service, run_id, tenant)
 
 
-@router.post("/{run_id}/resume", response_model=RunResult, responses=DOCUMENTED)
+@router.get("/{run_id}/result", response_model=AnyResult, responses=DOCUMENTED)
+async def await_run(
+    run_id: Id,
+    request: Request,
+    service: ServiceDep,
+    tenant: TenantDep,
+    timeout: Annotated[float | None, Query(gt=0, le=86_400)] = None,
+    stream: bool = False,
+) -> Any:
+    """Wait for a run's answer or pause. The timeout, or a disconnect, ends only the wait."""
+    return await _respond(request, await Job.following(service, tenant, run_id, timeout), stream)
+
+
+@router.post("/{run_id}/resume", response_model=AnyResult, responses=DOCUMENTED)
 async def resume_run(
     run_id: Id,
     request: Request,
@@ -92,8 +125,8 @@ async def resume_run(
     """Approve or refuse a paused run's tool calls, or go on with a failed or crashed run."""
     body = body or Resumption()
     require_own(body.tenant_id, tenant)
-    arguments = body.model_dump(exclude={"tenant_id", "stream"})
-    job = await Job.resuming(service, tenant, run_id, **arguments)
+    decision = decision_of(body.approve, body.reason, body.call_id)
+    job = await Job.resuming(service, tenant, run_id, decision, body.timeout)
     return await _respond(request, job, body.stream)
 
 
@@ -102,6 +135,27 @@ async def cancel_run(run_id: Id, service: ServiceDep, tenant: TenantDep) -> Canc
     """Stop a run for good, in whichever process it is."""
     cancelled = await engine_loop.call(lifecycle.cancel(service.database, run_id, tenant))
     return Cancellation(run_id=run_id, cancelled=cancelled)
+
+
+async def place_order(
+    request: Request,
+    service: Service,
+    kind: runner.Runner[Any],
+    order: runner.Order[Any],
+    body: Order,
+) -> Any:
+    """The response to a request for a new run."""
+    if not body.queue:
+        if body.idempotency_key:
+            raise UsageError("idempotency_key goes with queue.")
+        job = Job.starting(service, kind, order, body.timeout)
+        return await _respond(request, job, body.stream)
+    key = body.idempotency_key or request.headers.get("Idempotency-Key")
+    queued = await enqueue(service, kind, order, body.timeout, key, body.stream)
+    if not body.stream:
+        return JSONResponse(queued.model_dump(), 202)
+    job = await Job.following(service, order.tenant_id, queued.run_id)
+    return await _respond(request, job, stream=True)
 
 
 async def _respond(request: Request, job: Job, stream: bool) -> Any:

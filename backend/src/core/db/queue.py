@@ -1,0 +1,116 @@
+"""Queued runs. Each function runs inside its caller's transaction."""
+
+import json
+import time
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from sqlalchemy import Connection, and_, delete, func, or_, select, update
+
+from .records import RunRecord
+from .run_reads import find_run
+from .statement import Statement
+from .tables.journal import runs
+from .tables.queue import progress, tickets
+
+_INSERT_TICKET = Statement(
+    f"INSERT INTO {tickets.name} ({', '.join(tickets.c.keys())})"
+    f" VALUES ({', '.join(f':{name}' for name in tickets.c.keys())}) ON CONFLICT DO NOTHING"  # noqa: SIM118
+)
+# The lock makes a takeover wait for this write, or this write see the takeover.
+_ADD_PROGRESS = Statement(
+    "INSERT INTO crewyard_progress (run_id, epoch, number, events)"
+    " SELECT id, epoch, :number, :events FROM crewyard_runs"
+    " WHERE id = :run_id AND epoch = :epoch AND status = 'running' FOR UPDATE"
+)
+
+Place = tuple[int, int]
+"""In a run's progress: its epoch, and the row's number in that."""
+
+
+@dataclass(slots=True)
+class Ticket:
+    run_id: str
+    tenant_id: str
+    queue: str
+    idempotency_key: str | None
+    timeout: float | None
+    daily_budget: str | None
+    """The submitter's, as JSON, since a worker's own crew may have none."""
+    streaming: bool
+    deaths: int = 0
+    calls_at_death: int = 0
+
+
+def insert_ticket(connection: Connection, ticket: Ticket) -> RunRecord | None:
+    """If its idempotency key is taken, insert nothing, and return the run that has it."""
+    same = and_(
+        tickets.c.tenant_id == ticket.tenant_id, tickets.c.idempotency_key == ticket.idempotency_key
+    )
+    while not _INSERT_TICKET.run(connection, asdict(ticket)):
+        holder = connection.scalar(select(tickets.c.run_id).where(same))
+        # A purge may have come between the two statements.
+        if found := holder and find_run(connection, holder, None):
+            return found
+    return None
+
+
+def find_ticket(connection: Connection, run_id: str) -> Ticket | None:
+    row = connection.execute(select(tickets).where(tickets.c.run_id == run_id)).first()
+    return None if row is None else Ticket(**row._asdict())
+
+
+def change_ticket(connection: Connection, run_id: str, **values: Any) -> None:
+    connection.execute(update(tickets).where(tickets.c.run_id == run_id).values(values))
+
+
+def move_run(connection: Connection, run: RunRecord, status: str, **values: Any) -> bool:
+    """To a new epoch, unless the run has moved since it was read. What it showed so far goes."""
+    unchanged = and_(runs.c.id == run.id, runs.c.epoch == run.epoch, runs.c.status == run.status)
+    moved = {"status": status, "epoch": run.epoch + 1, "updated_at": time.time()}
+    cleared = dict.fromkeys(("owner", "error", "error_code"))
+    if not connection.execute(
+        update(runs).where(unchanged).values(cleared | moved | values)
+    ).rowcount:
+        return False
+    connection.execute(delete(progress).where(progress.c.run_id == run.id))
+    return True
+
+
+def claim_queued(connection: Connection, run_id: str, epoch: int, owner: str) -> bool:
+    """An epoch is claimed once, so a queue may deliver a run as often as it likes."""
+    waiting = and_(runs.c.id == run_id, runs.c.epoch == epoch, runs.c.status == "queued")
+    claim = (
+        update(runs).where(waiting).values(status="running", owner=owner, updated_at=time.time())
+    )
+    return connection.execute(claim).rowcount == 1
+
+
+def count_queued(connection: Connection, tenant_id: str | None = None) -> int:
+    query = select(func.count()).where(runs.c.status == "queued")
+    if tenant_id is not None:
+        query = query.where(runs.c.tenant_id == tenant_id)
+    return connection.scalar(query) or 0
+
+
+def add_progress(connection: Connection, run: RunRecord, number: int, events: str) -> None:
+    values = {"run_id": run.id, "epoch": run.epoch, "number": number, "events": events}
+    _ADD_PROGRESS.run(connection, values)
+
+
+def read_progress(
+    connection: Connection, after: Mapping[str, Place]
+) -> list[tuple[str, Place, list[dict[str, Any]]]]:
+    """Each run's events after its place, in order."""
+    if not after:
+        return []
+    later = (
+        and_(
+            progress.c.run_id == run_id, or_(progress.c.epoch != epoch, progress.c.number > number)
+        )
+        for run_id, (epoch, number) in after.items()
+    )
+    query = select(progress).where(or_(*later)).order_by(progress.c.epoch, progress.c.number)
+    rows = connection.execute(query)
+    return [(row.run_id, (row.epoch, row.number), json.loads(row.events)) for row in rows]

@@ -1,0 +1,123 @@
+"""DBOS's tables, and putting a run in one of its queues. DBOS is not launched here."""
+
+import logging
+from functools import cache
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Connection, text
+
+from ..errors import MissingExtraError, StorageError, UsageError
+from .database import Database
+
+if TYPE_CHECKING:
+    from dbos import EnqueueOptions
+
+APPLICATION = "crewyard"
+WORKFLOW = "crewyard.run"
+# DBOS gives a workflow only to workers of its version. Ours has no steps, so it never changes.
+VERSION = "1"
+
+_SCHEMA = "crewyard_dbos"
+_FIRST, _IN_TURN = 1, 2
+
+
+def require_workers(database: Database) -> None:
+    if database.is_sqlite:
+        raise UsageError(
+            "Workers need PostgreSQL. Set CREWYARD_DATABASE_URL to postgresql://..., "
+            "and run: crewyard init-data"
+        )
+    if not find_spec("dbos"):
+        raise MissingExtraError("A queue", "workers")
+
+
+def migrate_queue(database: Database) -> None:
+    """Call it outside any transaction: DBOS takes a lock of its own, and builds indexes that wait
+    for every open transaction. Without the `workers` extra there is nothing to do."""
+    if database.is_sqlite or not find_spec("dbos"):
+        return
+    from dbos import DBOS
+
+    schema, log = schema_of(database), logging.getLogger("dbos")
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        DBOS.migrate(database.engine.url.render_as_string(hide_password=False), schema=schema)
+    except Exception as error:
+        cause = getattr(error, "orig", error)
+        if getattr(cause, "sqlstate", None) != "42501":
+            raise StorageError(f"Could not set up the queues in {schema}: {cause}") from error
+        logging.getLogger("crewyard").warning(
+            "Workers will not start, as this role may not create the schema %s.", schema
+        )
+    finally:
+        log.setLevel(level)
+
+
+def schema_of(database: Database) -> str:
+    """Two installations in one database, each in its schema, share no queue."""
+    with database.read() as connection:
+        ours = connection.scalar(text("SELECT current_schema()"))
+    return _SCHEMA if ours == "public" else f"{_SCHEMA}_{ours}"[:63]
+
+
+def queue_names(queue: str) -> tuple[str, str]:
+    """For most runs, and for those that may be what kills their workers."""
+    return f"{queue}.runs", f"{queue}.suspects"
+
+
+class Queues:
+    def __init__(self, database: Database) -> None:
+        require_workers(database)
+        from dbos import DBOSClient, DBOSPortableJSONSerializer
+
+        self.schema = schema_of(database)
+        quoted = database.engine.dialect.identifier_preparer.quote(self.schema)
+        self._workflows = f"{quoted}.workflow_status"
+        with database.read() as connection:
+            if not connection.scalar(text("SELECT to_regclass(:t)"), {"t": self._workflows}):
+                raise UsageError(f"{database.name} has no queues yet. Run: crewyard init-data")
+        self._client = DBOSClient(
+            system_database_engine=database.engine,
+            dbos_system_schema=self.schema,
+            serializer=DBOSPortableJSONSerializer(),
+            application_name=APPLICATION,
+            lazy=True,
+        )
+
+    def enqueue(
+        self,
+        connection: Connection,
+        queue: str,
+        run_id: str,
+        tenant_id: str,
+        epoch: int,
+        *,
+        suspect: bool = False,
+        trace: dict[str, str] | None = None,
+    ) -> None:
+        """In the transaction that marks the run as queued, so that neither is without the other.
+        A run that has been begun before goes ahead of its tenant's new ones."""
+        usual, suspects = queue_names(queue)
+        options: EnqueueOptions = {
+            "workflow_name": WORKFLOW,
+            "workflow_id": f"{run_id}.{epoch}",
+            "app_version": VERSION,
+            "queue_name": suspects if suspect else usual,
+            "priority": _FIRST if epoch else _IN_TURN,
+        }
+        if not suspect:
+            options["queue_partition_key"] = tenant_id
+        self._client.enqueue_in_transaction(connection, options, run_id, epoch, trace or {})
+
+    def executors(self, connection: Connection) -> set[str]:
+        """The workers that hold a place in a queue. DBOS's API would list every such workflow."""
+        query = f"SELECT DISTINCT executor_id FROM {self._workflows} WHERE status = 'PENDING'"
+        return set(connection.scalars(text(query)))
+
+
+@cache
+def queues_of(database: Database) -> Queues:
+    """It blocks the first time, when it imports DBOS."""
+    return Queues(database)

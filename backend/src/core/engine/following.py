@@ -1,0 +1,131 @@
+"""Wait for runs that other processes work on. One query serves all who wait in this process."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from sqlalchemy import Connection
+
+from ..db import queue, run_reads
+from ..db.database import Database
+from ..db.records import IN_PROGRESS, RunRecord
+from ..errors import (
+    CrewyardError,
+    RunCancelledError,
+    RunConflictError,
+    RunTimeoutError,
+    error_of,
+)
+from . import lifecycle
+from .events import Event, Hook, tell
+from .loop import engine_loop
+from .run import Attempt
+from .store import Store
+
+_POLL_SECONDS = 0.1
+_AT_ONCE = 500
+
+
+@dataclass(eq=False)
+class _Follower:
+    run_id: str
+    hooks: Sequence[Hook]
+    ended: asyncio.Future[None] = field(default_factory=asyncio.Future)
+    place: queue.Place = (-1, 0)
+    shown_in: int | None = None
+    """The epoch whose text is on show."""
+
+    def show(self, place: queue.Place, events: Sequence[Event]) -> None:
+        if place <= self.place:
+            return
+        self.place = place
+        for event in events:
+            if event.type == "text":
+                again, self.shown_in = self.shown_in not in (None, place[0]), place[0]
+                event = replace(event, replace=event.replace or again)
+            tell(self.hooks, event)
+
+
+class _Followers:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._all: list[_Follower] = []
+        self._polling: asyncio.Task[None] | None = None
+
+    async def until_end(self, follower: _Follower) -> None:
+        self._all.append(follower)
+        if self._polling is None or self._polling.done():
+            self._polling = asyncio.create_task(self._poll())
+        await follower.ended
+
+    async def _poll(self) -> None:
+        while self._all:
+            for start in range(0, len(self._all), _AT_ONCE):
+                batch = self._all[start : start + _AT_ONCE]
+                try:
+                    await self._check(batch)
+                except Exception as error:
+                    for follower in (each for each in batch if not each.ended.done()):
+                        follower.ended.set_exception(error)
+            await asyncio.sleep(_POLL_SECONDS)
+            self._all = [follower for follower in self._all if not follower.ended.done()]
+
+    async def _check(self, batch: list[_Follower]) -> None:
+        by_run: dict[str, list[_Follower]] = {}
+        for follower in batch:
+            by_run.setdefault(follower.run_id, []).append(follower)
+        hooked = ((run, [f.place for f in each if f.hooks]) for run, each in by_run.items())
+        places = {run_id: min(found) for run_id, found in hooked if found}
+
+        def read(connection: Connection) -> tuple[dict[str, tuple[str, int]], list[Any]]:
+            # In this order, so that a run that has ended has no events left to come.
+            standing = run_reads.read_standing(connection, by_run.keys())
+            return standing, queue.read_progress(connection, places)
+
+        standing, rows = await self._store.read(read)
+        for run_id, place, events in rows:
+            for follower in by_run[run_id]:
+                follower.show(place, [Event(run_id=run_id, **event) for event in events])
+        for follower in batch:
+            status, _ = standing.get(follower.run_id, (None, 0))
+            if status not in IN_PROGRESS and not follower.ended.done():
+                follower.ended.set_result(None)
+
+
+async def until_settled(
+    database: Database, run_id: str, tenant_id: str | None, attempt: Attempt
+) -> RunRecord:
+    """The run once it has an answer or a pause. Its failure is raised here. Leaving early, or at
+    the attempt's timeout, does nothing to the run."""
+    store = Store.of(database)
+    followers = engine_loop.shared((_Followers, database), lambda: _Followers(store))
+    follower = _Follower(run_id, attempt.hooks)
+    try:
+        async with asyncio.timeout(attempt.time_left):
+            record = await lifecycle.find(database, run_id, tenant_id)
+            queued = await store.read(lambda c: queue.find_ticket(c, run_id)) is not None
+            while record.status in IN_PROGRESS or (
+                queued and attempt.hooks and not follower.ended.done()
+            ):
+                if queued:
+                    follower.ended = asyncio.Future()
+                    await followers.until_end(follower)
+                elif run_id not in store.held and store.is_abandoned(record):
+                    raise RunConflictError(f"The process of run {run_id} has died. Resume the run.")
+                else:
+                    await asyncio.sleep(_POLL_SECONDS)
+                record = await lifecycle.find(database, run_id, tenant_id)
+    except TimeoutError:
+        message = f"Run {run_id} has not ended after {attempt.timeout:g} s. It goes on."
+        raise _about(run_id, RunTimeoutError(message)) from None
+    if record.status == "cancelled":
+        raise _about(run_id, RunCancelledError(f"Run {run_id} was cancelled."))
+    if record.status in ("failed", "parked"):
+        raise _about(run_id, error_of(record.error_code or "error", record.error or ""))
+    return record
+
+
+def _about(run_id: str, error: CrewyardError) -> CrewyardError:
+    error.run_id = run_id
+    return error

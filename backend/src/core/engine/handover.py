@@ -1,0 +1,81 @@
+"""Put a run that has been begun back in its queue, or park it."""
+
+from sqlalchemy import Connection
+
+from ..config.hashing import canonical_json
+from ..db import queue, run_reads, run_writes
+from ..db.queue import Ticket
+from ..db.queue_schema import Queues
+from ..db.records import ANSWERED, PENDING, Entry, RunRecord
+from ..errors import CrewyardError, RunCancelledError, RunConflictError, RunParkedError
+from .decisions import Decision, decide
+
+# The runs that share a worker with one that kills it die too. So a run that has died twice is
+# tried with no other such run on its worker, and only then blamed.
+SUSPECT_AT, PARK_AT = 2, 3
+
+
+def put_back(connection: Connection, queues: Queues, run: RunRecord, **values: object) -> bool:
+    """False if the run has moved on since it was read."""
+    ticket = queue.find_ticket(connection, run.id)
+    if ticket is None or not queue.move_run(connection, run, "queued", **values):
+        return False
+    suspect = ticket.deaths >= SUSPECT_AT
+    queues.enqueue(connection, ticket.queue, run.id, run.tenant_id, run.epoch + 1, suspect=suspect)
+    return True
+
+
+def take_over(connection: Connection, queues: Queues, run: RunRecord, ticket: Ticket) -> bool:
+    """From a dead worker. False if the run was parked instead."""
+    past = run_reads.read_entries(connection, run.id)
+    calls = sum(entry.status == "done" for entry in past)
+    deaths = 1 if calls > ticket.calls_at_death else ticket.deaths + 1
+    queue.change_ticket(connection, run.id, deaths=deaths, calls_at_death=calls)
+    if deaths < PARK_AT:
+        return put_back(connection, queues, run)
+    reason = (
+        f"Run {run.id} was parked: {deaths} workers in a row died {_where(past)}. "
+        f"The last was {run.owner}. Mend the cause, and then resume it."
+    )
+    queue.move_run(connection, run, "parked", error_code=RunParkedError.code, error=reason)
+    return False
+
+
+def go_on(
+    connection: Connection,
+    queues: Queues,
+    seen: RunRecord,
+    decision: Decision | None,
+    timeout: float | None,
+) -> CrewyardError | None:
+    """Store the decision, and queue the run if it has something to do."""
+    run = run_reads.find_run(connection, seen.id, None, lock=True)
+    if run is None or run.status == "cancelled":
+        return RunCancelledError(f"Run {seen.id} was cancelled, and cannot go on.")
+    if decision and (run.epoch, run.status) != (seen.epoch, seen.status) and not decision.call_id:
+        # It may have paused again, on a call that this person has not seen.
+        return RunConflictError(f"Run {run.id} was just resumed elsewhere.")
+    past = run_reads.read_entries(connection, run.id)
+    waits = run.status == "awaiting_approval" and any(entry.status in PENDING for entry in past)
+    try:
+        decided = decide(decision, run, past) if decision else []
+    except RunConflictError as error:
+        return error
+    if decided and run.status == "running":
+        return RunConflictError(f"Run {run.id} is being run elsewhere.")
+    if run.status in (*ANSWERED, "running") or (waits and not decided):
+        return None
+    for entry in decided:
+        run_writes.save_entry(connection, run_writes.row_of(entry))
+    if run.status != "queued":
+        queue.change_ticket(connection, run.id, deaths=0, timeout=timeout)
+        put_back(connection, queues, run, request=canonical_json(seen.request))
+    return None
+
+
+def _where(past: list[Entry]) -> str:
+    if started := [entry.name for entry in past if entry.status == "started"]:
+        return f"in its tool {', '.join(dict.fromkeys(started))}"
+    if not past:
+        return "before its first call had ended"
+    return f"after its {past[-1].kind} call {past[-1].name}"

@@ -1,0 +1,107 @@
+"""Hand a run of any kind to the workers, and wait for it. Awaited on the engine's loop."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
+
+from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+from pydantic import BaseModel
+from sqlalchemy import Connection
+
+from ..db import queue, run_writes
+from ..db.queue import Ticket
+from ..db.records import RunRecord
+from ..errors import RunConflictError
+from . import lifecycle
+from .checks import check_id, check_timeout
+from .following import until_settled
+from .run import Attempt
+from .runner import Order, Runner, find
+from .store import Store
+
+R = TypeVar("R", bound=BaseModel)
+
+_IDENTITY = ("message", "inputs", "scenario")
+
+
+async def submit(
+    runner: Runner[R],
+    order: Order[R],
+    queue_name: str,
+    *,
+    timeout: float | None = None,
+    idempotency_key: str | None = None,
+    streaming: bool = False,
+) -> str:
+    """Return the run's id once it is stored. `queue_name` is the settings'. The timeout counts from
+    when a worker takes the run. With `streaming`, followers get the text as it is written."""
+    check_timeout(timeout)
+    check_id("idempotency_key", idempotency_key)
+    store = Store.of(runner.database)
+    queues = await store.queues()
+    record = replace(order.record(store, runner.kind), status="queued", owner=None)
+    daily = runner.daily_budget(order.tenant_id)
+    terms = (idempotency_key, timeout, daily and daily.model_dump_json(), streaming)
+    ticket, row = Ticket(record.id, order.tenant_id, queue_name, *terms), run_writes.row_of(record)
+    trace: dict[str, str] = {}
+    TraceContextTextMapPropagator().inject(trace)
+
+    def insert(connection: Connection) -> RunRecord:
+        if earlier := queue.insert_ticket(connection, ticket):
+            return earlier
+        run_writes.insert_run(connection, row, order.config)
+        queues.enqueue(connection, queue_name, record.id, order.tenant_id, 0, trace=trace)
+        return record
+
+    stored = await store.write(insert, durable=True)
+    if _identity(stored) != _identity(record):
+        raise RunConflictError(
+            f'The idempotency key "{idempotency_key}" belongs to run {stored.id}, '
+            "which was asked for something else."
+        )
+    return stored.id
+
+
+async def follow(runner: Runner[R], run_id: str, tenant_id: str | None, attempt: Attempt) -> R:
+    """The result, with the run's events for the attempt's hooks. Leaving does not cancel it."""
+    check_timeout(attempt.timeout)
+    await find(runner, run_id, tenant_id)
+    record = await until_settled(runner.database, run_id, tenant_id, attempt)
+    return runner.result_type.model_validate(record.result)
+
+
+async def start_on_workers(
+    runner: Runner[R],
+    order: Order[R],
+    queue_name: str,
+    attempt: Attempt,
+    on_queued: Callable[[str], None] | None = None,
+) -> R:
+    """`runner.start`, as the caller sees it: leaving, or the deadline, cancels the run."""
+    hand_over = partial(submit, timeout=attempt.timeout, streaming=attempt.streaming)
+    submitting = asyncio.ensure_future(hand_over(runner, order, queue_name))
+
+    async def call_off() -> None:
+        await lifecycle.cancel(runner.database, await submitting, None)
+
+    try:
+        run_id = await asyncio.shield(submitting)
+        if on_queued:
+            on_queued(run_id)
+        return await follow(runner, run_id, None, attempt)
+    except asyncio.CancelledError:
+        Store.of(runner.database).linger("", call_off())
+        raise
+    except TimeoutError as error:
+        if (left := attempt.time_left) is None or left > 0:
+            raise
+        await call_off()
+        timed_out = attempt.timed_out()
+        timed_out.run_id = submitting.result()
+        raise timed_out from error
+
+
+def _identity(record: RunRecord) -> object:
+    return record.kind, record.session_id, [record.request.get(name) for name in _IDENTITY]

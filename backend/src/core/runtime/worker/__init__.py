@@ -1,0 +1,1 @@
+"""`crewyard worker`: the only process that launches DBOS."""

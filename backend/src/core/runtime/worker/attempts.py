@@ -1,0 +1,144 @@
+"""A worker's go at one run: claim it, run it, and hand it back if it cannot finish here."""
+
+import asyncio
+import contextlib
+import logging
+import time
+import traceback
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from pydantic import BaseModel
+from sqlalchemy import Connection
+
+from ...db import queue, run_reads
+from ...db.outage import is_passing
+from ...db.queue import Ticket
+from ...db.records import Entry, RunRecord
+from ...engine.budget import Budget
+from ...engine.handover import put_back
+from ...engine.progress import Progress
+from ...engine.run import Attempt, Run
+from ...engine.runner import Runner, new_run
+from ...engine.store import Store
+from ...errors import CrewyardError
+
+FindRunner = Callable[[RunRecord], Awaitable[Runner[Any]]]
+
+TOOL_WAIT_SECONDS = 8.0
+"""How long a worker that is stopping waits for the tools in flight."""
+
+_log = logging.getLogger("crewyard.worker")
+
+
+class _Stopping(CrewyardError):
+    """The worker is stopping, and the run is to go on elsewhere."""
+
+
+class Attempts:
+    """On the engine's loop."""
+
+    def __init__(self, store: Store, find_runner: FindRunner) -> None:
+        self._store, self._find_runner = store, find_runner
+        self._stopping = asyncio.Event()
+        self._going: set[asyncio.Task[Any]] = set()
+
+    async def work_on(self, run_id: str, epoch: int) -> None:
+        """It returns only once the run is no longer this worker's."""
+        task = asyncio.current_task()
+        assert task
+        self._going.add(task)
+        try:
+            if claimed := await self._store.write(partial(self._claim, run_id, epoch)):
+                await self._see_through(*claimed)
+        finally:
+            self._going.discard(task)
+
+    async def hand_back(self) -> None:
+        """Stop every run, and wait until each is in its queue again."""
+        self._stopping.set()
+        for held in list(self._store.held.values()):
+            held.stop(_Stopping())
+        while self._going:
+            await asyncio.wait(self._going)
+
+    def _claim(
+        self, run_id: str, epoch: int, connection: Connection
+    ) -> tuple[RunRecord, Ticket, list[Entry]] | None:
+        if not queue.claim_queued(connection, run_id, epoch, self._store.owner):
+            return None
+        record = run_reads.find_run(connection, run_id, None)
+        ticket = queue.find_ticket(connection, run_id)
+        assert record and ticket
+        return record, ticket, run_reads.read_entries(connection, run_id) if epoch else []
+
+    async def _see_through(self, record: RunRecord, ticket: Ticket, past: list[Entry]) -> None:
+        claimed, began = replace(record), time.monotonic()
+        try:
+            ending = (await self._execute(record, ticket, past)).model_dump()["status"]
+        except Exception as error:
+            ending = "handed back" if _is_interruption(error) else _ending(error)
+            await self._tools_in_flight(record.id)
+            if _is_interruption(error):
+                queues = await self._store.queues()
+                await self._store.write(lambda c: put_back(c, queues, claimed))
+        seconds = time.monotonic() - began
+        _log.info("Run %s (%s): %s after %.1f s", record.id, record.kind, ending, seconds)
+
+    async def _execute(self, record: RunRecord, ticket: Ticket, past: list[Entry]) -> BaseModel:
+        progress, daily = Progress(self._store, record), ticket.daily_budget
+        attempt = Attempt(
+            ticket.timeout,
+            daily_budget=Budget.model_validate_json(daily) if daily else None,
+            hooks=[progress],
+            streaming=ticket.streaming,
+            is_interruption=_is_interruption,
+        )
+        try:
+            runner = await self._find_runner(record)
+            body = await runner.restore(record, None)
+        except Exception as error:
+            # It ends the run as any other failure would, for those who wait to see.
+            return await Run(self._store, record, attempt).execute(partial(_raise, error))
+        run = new_run(runner, self._store, record, attempt, past)
+
+        async def shown() -> BaseModel:
+            if self._stopping.is_set():
+                raise _Stopping
+            try:
+                return await body(run)
+            finally:
+                progress.flush()
+
+        return await run.execute(shown)
+
+    async def _tools_in_flight(self, run_id: str) -> None:
+        """The next attempt need not ask about a tool whose outcome is stored first."""
+        waits = [
+            asyncio.create_task(w) for w in (self._store.settle(run_id), self._stopping.wait())
+        ]
+        await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(waits[0], TOOL_WAIT_SECONDS)
+        waits[1].cancel()
+
+
+def _is_interruption(error: BaseException) -> bool:
+    return isinstance(error, _Stopping) or is_passing(error)
+
+
+def _ending(error: Exception) -> str:
+    """Without an error's message, which may quote a user."""
+    if isinstance(error, CrewyardError):
+        return {"run_conflict": "lost to another worker", "cancelled": "cancelled"}.get(
+            error.code, f"failed ({error.code})"
+        )
+    return (
+        f"failed with {type(error).__name__}\n{''.join(traceback.format_tb(error.__traceback__))}"
+    )
+
+
+async def _raise(error: Exception) -> BaseModel:
+    raise error

@@ -1,0 +1,137 @@
+"""A worker's life: launch DBOS, take runs from its queues, and drain on a signal."""
+
+import contextlib
+import contextvars
+import logging
+import math
+import signal
+import time
+from asyncio import wrap_future
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from dbos import DBOS, DBOSPortableJSONSerializer
+from opentelemetry import context
+from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+
+from ...db import queue_schema
+from ...db.database import Database
+from ...db.postgres import SILENCE_SECONDS
+from ...engine.loop import engine_loop, in_own_thread
+from ...engine.store import Store
+from ...errors import StorageError, UsageError
+from .attempts import TOOL_WAIT_SECONDS, Attempts, FindRunner
+from .watch import Watch
+
+_POLL_SECONDS = 0.1
+_DBOS_CONNECTIONS = 4
+
+_log = logging.getLogger("crewyard.worker")
+
+
+@dataclass(frozen=True)
+class Limits:
+    concurrency: int
+    """On each worker."""
+    per_tenant: int
+    """On all workers together."""
+    drain_seconds: float
+
+
+def work(database: Database, queue_name: str, find_runner: FindRunner, limits: Limits) -> None:
+    """Until SIGTERM or SIGINT. Call it on the main thread."""
+    queues = queue_schema.queues_of(database)
+
+    async def set_up() -> tuple[Store, Attempts]:
+        store = Store.of(database)
+        store.patience.seconds = math.inf
+        return store, Attempts(store, find_runner)
+
+    store, attempts = engine_loop.wait(set_up())
+    watch, signals = Watch(database, queues, store.owner, queue_name), list[int]()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda number, _frame: signals.append(number))
+    watch.beat()
+    watching = engine_loop.submit(watch.keep())
+    try:
+        _launch(database, queues.schema, store.owner, attempts, queue_name, limits)
+        _log.info(
+            'Worker %s is ready: queue "%s", %d runs at once.',
+            *(store.owner, queue_name, limits.concurrency),
+        )
+        _wait_until(lambda: bool(signals), math.inf)
+        _drain(attempts, limits.drain_seconds, lambda: len(signals) > 1)
+    finally:
+        watching.cancel()
+        with contextlib.suppress(StorageError):
+            watch.leave()
+    _log.info("Stopped.")
+
+
+def _launch(
+    database: Database,
+    schema: str,
+    worker_id: str,
+    attempts: Attempts,
+    queue_name: str,
+    limits: Limits,
+) -> None:
+    async def traced(run_id: str, epoch: int, trace: dict[str, str]) -> None:
+        context.attach(TraceContextTextMapPropagator().extract(trace))
+        await attempts.work_on(run_id, epoch)
+
+    # One workflow with no steps: DBOS numbers steps by arrival, which parallel calls would upset.
+    # The run's own journal, epoch and count of deaths do that work.
+    @DBOS.workflow(name=queue_schema.WORKFLOW, max_recovery_attempts=None)
+    async def deliver(run_id: str, epoch: int, trace: dict[str, str]) -> None:
+        # In a context of its own, so that the host's tools do not find themselves in a workflow.
+        running = contextvars.Context().run(engine_loop.submit, traced(run_id, epoch, trace))
+        await wrap_future(running)
+
+    url = database.engine.url.render_as_string(hide_password=False)
+    DBOS(
+        config={
+            "name": queue_schema.APPLICATION,
+            "application_version": queue_schema.VERSION,
+            "executor_id": worker_id,
+            "system_database_url": url,
+            "dbos_system_schema": schema,
+            "sys_db_pool_size": _DBOS_CONNECTIONS,
+            "sys_db_idle_transaction_timeout_sec": SILENCE_SECONDS,
+            "serializer": DBOSPortableJSONSerializer(),
+            "run_migrations": False,
+            "use_listen_notify": False,
+            "log_level": "ERROR",
+        }
+    )
+    usual, suspects = queue_schema.queue_names(queue_name)
+    DBOS.listen_queues([usual, suspects])
+    DBOS.launch()
+    # DBOS is one for the process, and ignores a second configuration without a word.
+    if DBOS.executor_id != worker_id:
+        raise UsageError("The --app module sets up DBOS as it is imported. A worker needs its own.")
+    DBOS.register_queue(
+        usual,
+        worker_concurrency=limits.concurrency,
+        partition_concurrency=limits.per_tenant,
+        polling_interval_sec=_POLL_SECONDS,
+        on_conflict="always_update",
+    )
+    DBOS.register_queue(suspects, worker_concurrency=1, polling_interval_sec=5 * _POLL_SECONDS)
+
+
+def _drain(attempts: Attempts, seconds: float, hurried: Callable[[], bool]) -> None:
+    _log.info("Draining: runs have %g s to finish. A second signal hands them back now.", seconds)
+    longest = math.ceil(seconds + TOOL_WAIT_SECONDS + 2)
+    # It stops taking runs at once, and then waits for those that it has.
+    stopped = in_own_thread(lambda: DBOS.destroy(workflow_completion_timeout_sec=longest), "drain")
+    _wait_until(lambda: stopped.done() or hurried(), seconds)
+    with contextlib.suppress(TimeoutError):
+        engine_loop.submit(attempts.hand_back()).result(TOOL_WAIT_SECONDS + 1)
+        stopped.result(2)
+
+
+def _wait_until(condition: Callable[[], bool], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(_POLL_SECONDS)
