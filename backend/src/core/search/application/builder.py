@@ -60,7 +60,7 @@ class Search:
             await run.recorded("clock", "demand_analysis", "today", {}, _today)
         )
         outlets = {o.name: Outlet(run, o.name, o.type, self._open(o, run)) for o in self.origins}
-        demand = read_demand(self.demand, today, policy, self.language)
+        demand = read_demand(self.demand, today, self.language)
         return await play(
             Context(run, self.team, policy, self.policy_version, outlets, today, demand, deadline)
         )

@@ -34,7 +34,8 @@ def _pattern(*forms: str) -> re.Pattern[str]:
 
 
 _COUNT = _pattern(
-    rf"{_BEFORE_COUNT}(?:(?:up to|at least|at most|about|around|only|just|the|top|best) )*({NUMBER})"
+    rf"{_BEFORE_COUNT}(?:(?:up to|at least|at most|about|around|only|just|the|top|best) )*"
+    rf"({NUMBER})"
     rf"(?= (?:(?!(?:on|about|of|in|for|years?|months?|days?|words?) )[\w-]+,? ){{0,3}}{_NOUN}\b)",
     rf"^(?:the )?top ({NUMBER})\b",
     rf"(?:至少|最多|大约|前)?(?<![第\d.])({NUMBER}) ?"
@@ -74,7 +75,7 @@ _FRAME = _pattern(
 )
 
 
-def read_demand(text: str, today: date, policy: Policy, language: Language) -> Demand:
+def read_demand(text: str, today: date, language: Language) -> Demand:
     """`count` is 0 where the text names none."""
     period = take_period(" ".join(unicodedata.normalize("NFKC", text).split()), today)
     rest, lengths = _take(_LENGTH, period.rest)
@@ -90,7 +91,7 @@ def read_demand(text: str, today: date, policy: Policy, language: Language) -> D
         count=number_in(counts[0]) if counts else 0,
         since=period.since,
         until=period.until,
-        min_words=max([policy.min_words, *map(number_in, lengths)]),
+        min_words=max(map(number_in, lengths), default=0),
         in_depth=bool(depth),
         no_adverts=bool(adverts),
         exclude=tuple(phrase for phrase in exclude if spelled(phrase)),

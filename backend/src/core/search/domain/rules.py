@@ -32,7 +32,9 @@ def broken_rule(hit: Hit, demand: Demand, policy: Policy, *, final: bool) -> Why
         or first_held(policy.advert_words, whole)
     ):
         return "advert"
+    # The policy's least length is against teasers and error pages, which collections do not have.
+    least = max(demand.min_words, 0 if hit.source_ref else policy.min_words)
     # A text that was cut for its length is long enough.
-    if final and 0 < len(hit.text) < MAX_TEXT and len(words(hit.text)) < demand.min_words:
+    if final and 0 < len(hit.text) < MAX_TEXT and len(words(hit.text)) < least:
         return "short"
     return None

@@ -11,7 +11,7 @@ candidate_ratio: 1.0 # search_completeness wants this many candidates for each a
 candidates_per_round: 60 # the best matches are read and judged; the rest wait for the next round
 
 # Rules, which cost no model call. A Chinese character counts as a word.
-min_words: 10
+min_words: 15 # for an article from the web
 max_age_days: null # unless the demand names a period
 keep_undated: true # under a period, an article with no date is kept, and ranked lower
 blocked_words: []
