@@ -3,6 +3,7 @@
 Questions at even positions are for fitting and tuning. Those at odd positions are held out.
 """
 
+import contextlib
 import hashlib
 import json
 import os
@@ -15,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import yaml
 
+from core.config.initial.init_data import init_data
 from core.knowledge.encoder import Encoder
 from core.knowledge.evaluation import Question, read_questions
 from core.knowledge.store import Knowledge
@@ -40,14 +42,28 @@ class JudgedSet:
     questions: list[Question]
     strangers: list[Question]
 
-    def index(self, folder, embeddings, collection=None, documents=None):
+    def index(self, folder, embeddings, collection=None, documents=None, url=None):
         collection = collection or self.name
         file = folder / f"{collection}.jsonl"
         file.write_text("\n".join(map(json.dumps, documents or self.documents)))
-        url = f"sqlite:///{folder}/knowledge.db"
+        url = url or f"sqlite:///{folder}/knowledge.db"
         knowledge = Knowledge(collection, embeddings=embeddings, database_url=url)
         knowledge.add(file)
         return knowledge
+
+
+@contextlib.contextmanager
+def postgres_databases():
+    """A function that gives a new, set-up database on a private server with default settings."""
+    sys.path.append(str(HERE.parent / "backend" / "tests"))
+    from support.postgres import PostgresServer
+
+    def create():
+        init_data(database_url=(url := server.create_database()))
+        return url
+
+    with PostgresServer() as server:
+        yield create
 
 
 def data_folder():

@@ -1,12 +1,14 @@
 """Retrieval quality in every mode, beside bm25s, with the packaged settings throughout.
 
-python benchmarks/retrieval.py [SET ...] [--no-vectors] [--questions N]  # needs CREWYARD_TEST_DATA
+python benchmarks/retrieval.py [SET ...] [--no-vectors] [--postgres] [--questions N]
 
-The first run embeds every corpus, which takes about 40 minutes on one core; later ones find the
-vectors in benchmarks/.cache. Flagged shares are of the held-out questions only.
+It needs CREWYARD_TEST_DATA. The first run embeds every corpus, which takes about 40 minutes on one
+core; later ones find the vectors in benchmarks/.cache.
+Flagged shares are of the held-out questions only.
 """
 
 import argparse
+import contextlib
 import re
 import tempfile
 from dataclasses import replace
@@ -17,7 +19,7 @@ from statistics import fmean
 import bm25s
 import Stemmer
 from bm25s.stopwords import STOPWORDS_EN
-from judged_sets import cache_vectors, load, spread
+from judged_sets import cache_vectors, load, postgres_databases, spread
 
 from core.knowledge.evaluation import evaluate, judge
 
@@ -66,31 +68,40 @@ def ours(knowledge, judged, mode):
 
 def show(name, values):
     cells = (f"{'-':>10}" if value is None else f"{value:10.3f}" for value in values)
-    print(f"  {name:<22}{''.join(cells)}", flush=True)
+    print(f"  {name:<30}{''.join(cells)}", flush=True)
+
+
+def measure(judged, new_database, with_vectors):
+    print(f"{'':<32}{''.join(f'{column:>10}' for column in COLUMNS)}")
+    show("bm25s", peer(judged))
+    urls = {"": None} | ({", PostgreSQL": new_database()} if new_database else {})
+    stages = [(None, {"keyword": "keyword", "graph": "graph", "auto": "auto, no vectors"})]
+    if with_vectors:
+        stages.append(("local", {mode: mode for mode in ("vector", "hybrid", "auto")}))
+    with tempfile.TemporaryDirectory() as folder:
+        for embeddings, modes in stages:
+            stores = {on: judged.index(Path(folder), embeddings, url=u) for on, u in urls.items()}
+            for mode, name in modes.items():
+                for on, knowledge in stores.items():
+                    show(name + on, ours(knowledge, judged, mode))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="*", default=SETS)
     parser.add_argument("--no-vectors", action="store_true")
+    parser.add_argument("--postgres", action="store_true", help="beside SQLite, on a new server")
     parser.add_argument("--questions", type=int, default=400, help="about this many of a set")
     arguments = parser.parse_args()
     cache_vectors()
-    for name in arguments.sets:
-        judged = load(name)
-        if len(judged.questions) > arguments.questions:
-            judged = replace(judged, questions=spread(judged.questions, arguments.questions))
-        print(f"{name}: {len(judged.questions):,} questions, {len(judged.strangers)} strangers")
-        print(f"{'':<24}{''.join(f'{column:>10}' for column in COLUMNS)}")
-        show("bm25s", peer(judged))
-        with tempfile.TemporaryDirectory() as folder:
-            knowledge = judged.index(Path(folder), None)
-            for mode in ("keyword", "graph", "auto"):
-                show("auto, no vectors" if mode == "auto" else mode, ours(knowledge, judged, mode))
-            if not arguments.no_vectors:
-                knowledge = judged.index(Path(folder), "local")
-                for mode in ("vector", "hybrid", "auto"):
-                    show(mode, ours(knowledge, judged, mode))
+    with postgres_databases() if arguments.postgres else contextlib.nullcontext() as new_database:
+        for name in arguments.sets:
+            judged = load(name)
+            if len(judged.questions) > arguments.questions:
+                judged = replace(judged, questions=spread(judged.questions, arguments.questions))
+            questions, strangers = len(judged.questions), len(judged.strangers)
+            print(f"{name}: {questions:,} questions, {strangers} strangers")
+            measure(judged, new_database, not arguments.no_vectors)
 
 
 if __name__ == "__main__":

@@ -119,8 +119,8 @@ def postgres_binaries(pytestconfig):
 @pytest.fixture(scope="session")
 def postgres(postgres_binaries):
     """The server that tests share, which none may restart."""
-    quick = {"fsync": "off", "full_page_writes": "off", "max_connections": 200}
-    with PostgresServer(**quick) as server:
+    quick = {"fsync": "off", "full_page_writes": "off", "max_wal_size": "128MB"}
+    with PostgresServer(in_memory=True, max_connections=200, **quick) as server:
         yield server
 
 

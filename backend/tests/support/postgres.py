@@ -23,6 +23,17 @@ NOT_FOUND = (
 USER = "crewyard"
 
 _ROOT = Path(__file__).parents[3]
+# A database is hundreds of files, which some disks take a second to copy and delete.
+_MEMORY = Path("/dev/shm")
+# It reads a line, or the end of its input if this process is killed, so no server is left behind.
+_CLEAN_UP = """
+read -r _
+pid="$1/data/postmaster.pid"
+if [ -f "$pid" ] && kill -QUIT "$(head -n 1 "$pid")"; then
+    for _ in $(seq 200); do [ -f "$pid" ] || break; sleep 0.05; done
+fi
+rm -rf "$1"
+"""
 
 
 def find_binaries():
@@ -49,7 +60,7 @@ def has_pgvector(binaries):
 class PostgresServer:
     """`settings` go into postgresql.conf. Without any, it is as durable as a real server."""
 
-    def __init__(self, **settings):
+    def __init__(self, *, in_memory=False, **settings):
         binaries = find_binaries()
         if binaries is None:
             raise RuntimeError(NOT_FOUND)
@@ -57,10 +68,19 @@ class PostgresServer:
         self.password = secrets.token_hex(12)
         self.port = _free_port()
         self._settings = settings
+        roomy = in_memory and _MEMORY.is_dir() and shutil.disk_usage(_MEMORY).free > 4 * 2**30
+        self._parent = _MEMORY if roomy else None
         self._numbers = itertools.count(1)
 
     def __enter__(self):
-        self.folder = Path(tempfile.mkdtemp(prefix="crewyard-postgres-"))
+        self.folder = Path(tempfile.mkdtemp(prefix="crewyard-postgres-", dir=self._parent))
+        self._undertaker = subprocess.Popen(
+            ["sh", "-c", _CLEAN_UP, "sh", self.folder],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
         try:
             self._initialise()
             self.start()
@@ -70,8 +90,7 @@ class PostgresServer:
         return self
 
     def __exit__(self, *_):
-        self.stop("immediate")
-        shutil.rmtree(self.folder, ignore_errors=True)
+        self._undertaker.communicate(b"\n")
 
     def start(self):
         self._run("pg_ctl", "start", "--wait", "--log", self.folder / "log")

@@ -8,6 +8,8 @@ import numpy as np
 from sqlalchemy import Connection, Executable, Table
 from sqlalchemy.dialects import postgresql, sqlite
 
+from .database import Database
+
 _SCAN_ROWS = 2048
 _INSERT_ROWS = 50_000
 
@@ -38,6 +40,15 @@ def insert_rows(connection: Connection, table: Table, rows: Sequence[tuple[Any, 
         arrays = ", ".join(f"%s::{kind}[]" for kind in kinds)
         columns = tuple(map(list, zip(*part, strict=True)))
         connection.exec_driver_sql(f"{into} SELECT * FROM unnest({arrays})", columns)
+
+
+def refresh_statistics(database: Database, tables: Sequence[Table]) -> None:
+    """PostgreSQL takes a shelf that it has not sampled for empty, and then reads all of it for each
+    lookup. By itself it samples only when a whole table has changed by a tenth."""
+    if not database.is_sqlite:
+        with database.write() as connection:
+            names = ", ".join(table.name for table in tables)
+            connection.exec_driver_sql(f"ANALYZE (SKIP_LOCKED) {names}")
 
 
 def pack(vector: np.ndarray) -> bytes:

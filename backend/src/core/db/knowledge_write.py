@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Row, Table, bindparam, delete, insert, select
 
 from ..config.hashing import digest
 from .database import Database
-from .knowledge_dialect import insert_missing, insert_rows
+from .knowledge_dialect import insert_missing, insert_rows, refresh_statistics
 from .tables.knowledge import (
     collections,
     documents,
@@ -52,7 +52,10 @@ def editing(database: Database, tenant_id: str, name: str) -> Iterator["Editor"]
         key = {"tenant_id": tenant_id, "name": name}
         # This row's lock also puts the writers of one collection in a queue.
         changed = {"revision": uuid.uuid4().hex}
-        yield Editor(connection, _put(connection, collections, key, changed, next_id=1))
+        editor = Editor(connection, _put(connection, collections, key, changed, next_id=1))
+        yield editor
+    if editor.has_doubled:
+        refresh_statistics(database, (documents, passages, postings, entities, vectors))
 
 
 def _put(
@@ -71,6 +74,13 @@ class Editor:
         self._connection = connection
         self._run = connection.execute
         self.collection = collection
+        self._sizes: dict[int, tuple[int, int]] = {}
+        """For each shelf that has changed, its passages before and now."""
+
+    @property
+    def has_doubled(self) -> bool:
+        """Whether a shelf has grown past 256 passages, or 512, and so on."""
+        return any(now.bit_length() > max(was.bit_length(), 8) for was, now in self._sizes.values())
 
     def put_file(self, path: str, label: str, domain: str, hash: str | None = None) -> int:
         key = {"collection_id": self.collection.id, "path_hash": digest(path)}
@@ -182,7 +192,7 @@ class Editor:
         return self._run(taken.returning(next_id)).scalar_one() - count
 
     def _count(self, shelf: int, sections: int, passages: int, length: int) -> None:
-        self._run(
+        now = self._run(
             update(shelves)
             .filter_by(id=shelf)
             .values(
@@ -190,4 +200,6 @@ class Editor:
                 passages=shelves.c.passages + passages,
                 length=shelves.c.length + length,
             )
-        )
+            .returning(shelves.c.passages)
+        ).scalar_one()
+        self._sizes[shelf] = (self._sizes.get(shelf, (now - passages,))[0], now)

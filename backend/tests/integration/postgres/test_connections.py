@@ -76,7 +76,7 @@ def test_connections_outlive_restarts_and_what_was_committed_a_crash(postgres_bi
         with transaction as connection:
             connection.execute(text("INSERT INTO notes VALUES (1)"))
 
-    with PostgresServer() as server:
+    with PostgresServer(in_memory=True) as server:
         database = connect(server.create_database())
         with database.write() as connection:
             connection.execute(text("CREATE TABLE notes (n integer)"))

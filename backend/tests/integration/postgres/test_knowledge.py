@@ -74,3 +74,10 @@ def test_more_searches_at_once_than_connections(handbook, on_postgres, tmp_path,
     with ThreadPoolExecutor(crowd) as pool:
         found = pool.map(lambda n: docs.search(f"hotel {n}", "hybrid"), range(crowd))
     assert {(result.mode, result.degraded) for result in found} == {("hybrid", None)}
+
+
+def test_the_planner_learns_of_a_new_collection_beside_a_larger_one(on_postgres, tmp_path):
+    for name, size in (("old", 600), ("new", 260)):
+        Knowledge(name).add(jsonl(tmp_path / "a.jsonl", {f"r{n}": "seal" for n in range(size)}))
+    known = "SELECT most_common_vals::text FROM pg_stats WHERE attname = 'shelf_id'"
+    assert sql(f"{known} AND tablename = 'crewyard_postings'") == [("{1,2}",)]

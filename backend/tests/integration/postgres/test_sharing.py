@@ -27,10 +27,9 @@ OBJECTS = (
 
 @pytest.fixture
 def guest_url(postgres, empty_postgres_url):
-    """For a role that owns the schema `crew`, sees only that, and may create no extension."""
+    """For a role that owns the schema `crew`, sees only that, and may create nothing outside it."""
     name = empty_postgres_url.rpartition("/")[2]
     postgres.sql(f"CREATE ROLE {name} LOGIN PASSWORD 'p@ss%'")
-    postgres.sql(f"GRANT CREATE ON DATABASE {name} TO {name}")
     postgres.sql(f"CREATE SCHEMA crew AUTHORIZATION {name}", empty_postgres_url)
     return postgres.url(name, name, "p%40ss%25") + "?options=-csearch_path%3Dcrew"
 

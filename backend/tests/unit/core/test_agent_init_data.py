@@ -19,6 +19,7 @@ from core.config.initial.init_data import (
 from core.config.initial.merge import merge
 from core.config.settings import load_settings
 from core.db.catalog import read_catalog, read_user_agents, user_agent_names
+from core.db.queue_schema import schema_of
 from core.db.tables.catalog import user_agents
 from core.errors import ConfigError, UsageError
 from support.database import current, dump, sql
@@ -298,6 +299,8 @@ def test_eight_commands_at_once_leave_one_copy_of_each_row(site):
         "crewyard_user_agents": 1,
         "crewyard_seeds": 3,
     }
+    if not current().is_sqlite:
+        assert len(sql(f"SELECT * FROM {schema_of(current())}.dbos_migrations")) == 1
 
 
 values = st.sampled_from([None, "x", "y"])

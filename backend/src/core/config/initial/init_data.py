@@ -26,6 +26,7 @@ from ...db import pgvector, postgres
 from ...db.catalog import Row, label, read_rows, stored, to_entry, to_row
 from ...db.database import Database, connect, is_missing_file
 from ...db.migrate import migrate, pending_revisions
+from ...db.queue_schema import migrate_queue
 from ...db.tables.catalog import models, providers, seeds, user_agents
 from ...errors import UsageError
 from ..catalog import Model, Provider, UserAgent
@@ -87,7 +88,10 @@ def init_data(
         report.migrations = pending_revisions(connection) if plan else migrate(connection)
         if not database.is_sqlite and not pgvector.schema_in_use(connection):
             report.notes.append(_enable_vectors(connection, plan))
-        return _seed(connection, files, settings.config_dir, report)
+        _seed(connection, files, settings.config_dir, report)
+    if not plan:
+        migrate_queue(database)
+    return report
 
 
 def open_database(settings: Settings) -> Database:

@@ -77,6 +77,12 @@ def upgrade() -> None:
         sa.Column("length", sa.Integer, nullable=False),
         sqlite_with_rowid=False,
     )
+    if op.get_bind().dialect.name == "postgresql":
+        # A term's rows lie all over the table, and together only in the index.
+        op.execute(
+            "ALTER TABLE crewyard_postings DROP CONSTRAINT crewyard_postings_pkey,"
+            " ADD PRIMARY KEY (shelf_id, term, section_id) INCLUDE (frequency, length)"
+        )
     op.create_table(
         "crewyard_entities",
         sa.Column("shelf_id", sa.Integer, primary_key=True),
