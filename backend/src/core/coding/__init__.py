@@ -1,0 +1,1 @@
+"""The coding assistant: it plans and drafts, and the user reviews and applies."""

@@ -1,0 +1,148 @@
+"""`CodingAssistant`: turns on one project."""
+
+import time
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from ..config.folder import PathLike
+from ..config.settings import DEFAULT_TENANT, load_settings
+from ..engine import runner
+from ..engine.budget import Budget
+from ..engine.checks import as_text, check_budget, check_id
+from ..engine.event_stream import EventStream
+from ..engine.loop import engine_loop
+from ..engine.run import Attempt
+from ..engine.threads import in_pool
+from ..errors import UsageError
+from ..llm.chat import ChatModel
+from .desk import AUTO, CodingRequest, notice_language, spoken
+from .diffs.proposal import changed_since
+from .project.disk import read_bytes, replace_file
+from .project.tree import Tree, about
+from .result import CodingResult, Draft
+from .runner import CodingRunner, require_project
+from .state import State, project_key, read_state
+
+MAX_MESSAGE_CHARS = 200_000
+_PATCH_START = b"diff --git "
+
+
+class CodingAssistant:
+    """Plans and drafts for one project. It writes docs/todo-list.org and docs/architecture.mermaid,
+    and never source.
+
+    Args:
+        project: The project's folder.
+        model: `provider/model` for every agent, in place of their own `llm`.
+        language: The programming language. It is remembered; "auto" goes back to detecting it.
+        response_language: Such as "zh" or "English". It is remembered too.
+        config_dir: A folder from `crewyard init`.
+        database_url: Where the state and the journal are. Default: SQLite in CREWYARD_HOME.
+        tenant_id: Each tenant has its own state for a project.
+        budget: For each turn, in place of workflow.yaml's.
+        daily_budget: For the tenant's UTC day.
+    """
+
+    def __init__(
+        self,
+        project: PathLike = ".",
+        *,
+        model: str | ChatModel | None = None,
+        language: str | None = None,
+        response_language: str | None = None,
+        config_dir: PathLike | None = None,
+        database_url: str | None = None,
+        tenant_id: str | None = None,
+        budget: Budget | None = None,
+        daily_budget: Budget | None = None,
+    ) -> None:
+        check_id("tenant_id", tenant_id)
+        check_id("language", language)
+        check_id("response_language", response_language)
+        check_budget(budget)
+        check_budget(daily_budget)
+        self.project = require_project(Path(project))
+        settings = load_settings(config_dir=config_dir, database_url=database_url)
+        self._runner = CodingRunner(settings, model, daily_budget)
+        self._key = project_key(tenant_id or DEFAULT_TENANT, self.project)
+        draft = self._state().draft
+        self._request = CodingRequest(
+            message="",
+            project=str(self.project),
+            language=language,
+            response_language=response_language,
+            seen=draft and draft.run_id,
+            budget=budget,
+        )
+
+    def run(self, message: str, *, timeout: float | None = None) -> CodingResult:
+        """One turn: a request, "next", feedback, a word on the architecture, or a question."""
+        return engine_loop.wait(self._start(message, Attempt(timeout)))
+
+    async def arun(self, message: str, *, timeout: float | None = None) -> CodingResult:
+        """Like `run`. Cancelling the task that awaits this cancels the turn."""
+        return await engine_loop.call(self._start(message, Attempt(timeout)))
+
+    def stream(self, message: str, *, timeout: float | None = None) -> EventStream:
+        """Like `arun`, as events that end with the result. Leaving early cancels the turn."""
+        return EventStream(partial(self._start, message), Attempt(timeout))
+
+    def resume(
+        self, run_id: str, *, timeout: float | None = None, budget: Budget | None = None
+    ) -> CodingResult:
+        """Go on with a failed or crashed turn, unless a later one has worked on the project."""
+        attempt = Attempt(timeout, budget)
+        going_on = runner.resume(self._runner, run_id, self._key.tenant_id, None, attempt)
+        return self._saw(engine_loop.wait(going_on))
+
+    def save_diff(self, path: PathLike) -> Draft:
+        """Write the latest draft's diff for `git apply`. No file but another diff is replaced."""
+        draft, target = self._state().draft, Path(path).expanduser()
+        if draft is None or not draft.diff:
+            raise UsageError(notice(self, "nothing_to_save"))
+        require_diff_place(target)
+        with about(target):
+            replace_file(target, draft.patch())
+        return draft
+
+    async def _start(self, message: str, attempt: Attempt) -> CodingResult:
+        if not isinstance(message, str) or not message.strip():
+            raise UsageError("The message must be text, and not empty.")
+        if len(message) > MAX_MESSAGE_CHARS:
+            raise UsageError(f"The message is longer than {MAX_MESSAGE_CHARS:,} characters.")
+        require_project(self.project)
+        request = self._request.model_copy(update={"message": as_text(message).strip()})
+        order = await in_pool("team", partial(self._runner.order, self._key, request))
+        # Importing CrewAI, once, is not the turn's time.
+        attempt = replace(attempt, began=time.monotonic())
+        return self._saw(await runner.start(self._runner, order, attempt))
+
+    def _saw(self, result: CodingResult) -> CodingResult:
+        if result.draft:
+            self._request.seen = result.draft.run_id
+        return result
+
+    def _state(self) -> State:
+        with self._runner.database.read() as connection:
+            return read_state(connection, self._key)
+
+
+def require_diff_place(path: Path) -> None:
+    with about(path):
+        if read_bytes(path, len(_PATCH_START), head=True) not in (None, b"", _PATCH_START):
+            raise UsageError("exists and is not a diff, so it is not replaced.")
+
+
+def notice(assistant: CodingAssistant, name: str, message: str = "", /, **values: object) -> str:
+    """For the terminal, in the language that the project's turns are in."""
+    state, own = assistant._state(), assistant._runner
+    chosen = assistant._request.response_language or state.response_language
+    language = spoken((None if chosen == AUTO else chosen) or own.settings.language, state, message)
+    return own.rules.wording.notice(notice_language(language), name, **values)
+
+
+def stale_files(assistant: CodingAssistant) -> list[str]:
+    """Those that have changed since the latest draft's diff was made."""
+    tree = Tree(assistant.project, assistant._runner.rules.files)
+    return changed_since(tree, assistant._state().bases)

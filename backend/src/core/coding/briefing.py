@@ -1,0 +1,130 @@
+"""What the agents are told, and the tools that they are given."""
+
+import contextlib
+import re
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from typing import TypeVar
+
+from ..agent.crewai.team import Team
+from ..agent.crewai.turn.conversation import Conversation
+from ..config.tokens import estimate_tokens
+from ..engine.events import Paused
+from ..errors import RunConflictError, ToolError
+from ..tools.tool import Tool
+from .desk import Desk
+from .editor import editor_tools
+from .project.survey import survey
+from .project.tools import ProjectTools
+
+T = TypeVar("T")
+
+_SHARED = ("message", "language", "response_language", "plan", "architecture", "files")
+_SHARED += ("requests", "notes", "task")
+_FOR_CODE = (*_SHARED, "task_notes", "last_draft", "attached")
+INPUTS = {
+    **dict.fromkeys(
+        ("intent", "plan", "architecture", "small_plan", "small_architecture"), _SHARED
+    ),
+    **dict.fromkeys(("draft", "answer", "small_draft", "small_answer"), _FOR_CODE),
+}
+
+_MAX_ATTACHED = 4
+_MAX_TASKS_SHOWN = 150
+_CONTEXT_SHARE = 8
+_SMALL_TOKENS = 250
+_FILE_NAME = re.compile(r"(?<![\w./-])[\w./-]{1,200}\.[A-Za-z]+|[A-Za-z0-9_./-]{1,200}\.[A-Za-z]+")
+
+
+class Briefing:
+    def __init__(self, desk: Desk, team: Team) -> None:
+        self.desk, self.team = desk, team
+        self._project = ProjectTools(desk.tree, desk.wording)
+        self._survey: Sequence | None = None
+        self._tools: list[Tool] | None = None
+
+    def is_small(self, task: str) -> bool:
+        return "small" in self.team.model_of(task).capabilities
+
+    async def ask(
+        self,
+        step: str,
+        task: str,
+        work: Callable[[Conversation], Awaitable[T]],
+        values: dict[str, str] | None = None,
+        *,
+        tools: bool = False,
+        history: bool = False,
+    ) -> T:
+        desk, small = self.desk, self.is_small(task)
+        task = f"small_{task}" if small else task
+        model = self.team.model_of(task)
+        room = _SMALL_TOKENS if small else model.context_tokens // _CONTEXT_SHARE
+        given = await self._values(step, small) | (values or {})
+        # The diagram is what a draft must fit, and what the architect hands back whole.
+        texts = {
+            k: self._cut(v, room * (2 if k == "architecture" else 1)) for k, v in given.items()
+        }
+        offered = await self._all_tools() if tools and "tools" in model.capabilities else []
+        past = desk.memory.history if history and not small else ()
+
+        async def working(talk: Conversation) -> T:
+            try:
+                return await work(talk)
+            except Paused:
+                raise RunConflictError(desk.notice("editor_interrupted")) from None
+            finally:
+                desk.calls += talk.calls
+
+        return await self.team.perform(desk.run, step, task, texts, working, offered, past)
+
+    async def attached(self, step: str, mentions: str, paths: Iterable[str] = ()) -> str:
+        """The files that a text names, which spares a tool call or stands in for one."""
+        names = list(dict.fromkeys([*paths, *_FILE_NAME.findall(mentions[:10_000])]))[:40]
+
+        def read() -> list[str]:
+            found = []
+            for name in names:
+                with contextlib.suppress(ToolError):
+                    found += filter(None, [self._project.read_if_there(name)])
+            return found[:_MAX_ATTACHED]
+
+        texts = await self.desk.look(step, "attach", read, names) if names else []
+        return "\n\n".join([self.desk.wording.prompt("attached"), *texts]) if texts else ""
+
+    async def _values(self, step: str, small: bool) -> dict[str, str]:
+        desk, prompt = self.desk, self.desk.wording.prompt
+        if self._survey is None:
+            known = desk.setup.rules.files.languages
+            self._survey = await desk.look(step, "survey", lambda: survey(desk.tree, known))
+        files, detected = self._survey or ([], "")
+        tasks, state = desk.plan.tasks, desk.state
+        first_open = next((n for n, task in enumerate(tasks) if not task.done), len(tasks))
+        shown = tasks[max(0, first_open - _MAX_TASKS_SHOWN // 5) :][:_MAX_TASKS_SHOWN]
+        kept = slice(-1, None) if small else slice(None)
+        values = {
+            "message": desk.message,
+            "language": desk.languages["language"]
+            or detected
+            or ("" if small else prompt("any_language")),
+            "response_language": desk.response_language or prompt("own_language"),
+            "plan": "\n".join(f"- [{'X' if task.done else ' '}] {task.id}" for task in shown),
+            "architecture": "\n".join(desk.diagram),
+            "files": "\n".join(files),
+            "requests": "\n\n".join(state.requests[kept]),
+            "notes": "\n".join(f"- {note}" for note in state.notes[kept]),
+            "task": state.current.id if state.current else "",
+        }
+        return {name: text or ("" if small else prompt("none")) for name, text in values.items()}
+
+    async def _all_tools(self) -> list[Tool]:
+        if self._tools is None:
+            own = self._project.all()
+            self._tools = [*own, *await editor_tools(self.desk, {tool.name for tool in own})]
+        return self._tools
+
+    def _cut(self, text: str, tokens: int) -> str:
+        """From the middle: a pasted error has its point at the end."""
+        if (size := estimate_tokens(text)) <= tokens:
+            return text
+        half = len(text) * tokens // size // 2
+        return f"{text[:half]}\n{self.desk.wording.prompt('cut')}\n{text[len(text) - half :]}"

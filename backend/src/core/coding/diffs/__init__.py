@@ -1,0 +1,1 @@
+"""From the edits that a model writes to a patch that applies."""

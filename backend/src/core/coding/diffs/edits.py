@@ -1,0 +1,179 @@
+"""The edits in a model's reply: search and replace blocks, whole files, and unified diffs."""
+
+import re
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from ..source import split_lines
+
+_FENCE = re.compile(r"( *)(`{3,}|~{3,}) *([^`]*)")
+_SEARCH, _DIVIDER = re.compile(r" *<{5,9} ?SEARCH>? *"), re.compile(r" *={5,9} *")
+_REPLACE = re.compile(r" *>{5,9} ?REPLACE *")
+_LABEL = re.compile(
+    r"[#*\s]*(?P<word>(?:NEW )?FILE|DELETE|文件)[*\s]*[:：](?P<path>.+)", re.IGNORECASE
+)
+_PATH = re.compile(
+    r"(?:[\w.@+\[\]()-]+[/\\])*(?:[\w@+\[\]-]*(?:\.[\w-]+)*\.[A-Za-z]\w*|(?:Make|Docker)file)"
+)
+_HUNK = re.compile(r"@@(?: *-(\d{1,9})(?:,(\d{1,9}))?)?")
+_DIFF_NOISE = re.compile(r"diff --git |index \w+\.\.|(?:new|deleted) file mode ")
+
+
+@dataclass(frozen=True)
+class Edit:
+    path: str
+    kind: Literal["replace", "whole", "new", "delete", "broken"]
+    """`new` is code under a file's name, which counts only if there is no such file."""
+    old: tuple[str, ...] = ()
+    new: tuple[str, ...] = ()
+    line: int | None = None
+    """Where the model says that `old` begins, from 0."""
+    span: tuple[int, int] = (0, 0)
+    """Its lines in the reply."""
+
+
+@dataclass
+class Reply:
+    lines: list[str]
+    edits: list[Edit] = field(default_factory=list)
+    _path: str = ""
+
+    @classmethod
+    def of(cls, text: str) -> "Reply":
+        reply = cls(split_lines(text))
+        reply._read(0, len(reply.lines), fenced=False)
+        return reply
+
+    def without(self, edits: list[Edit]) -> str:
+        """The words around these edits."""
+        dropped = {number for edit in edits for number in range(*edit.span)}
+        kept = "\n".join(line for n, line in enumerate(self.lines) if n not in dropped)
+        return re.sub(r"\n{3,}", "\n\n", kept).strip() if dropped else kept
+
+    def _read(self, at: int, stop: int, *, fenced: bool) -> None:
+        while at < stop:
+            line, label = self.lines[at], _LABEL.fullmatch(self.lines[at])
+            if _SEARCH.fullmatch(line):
+                at = self._read_block(at, stop)
+            elif self._starts_diff(at):
+                at = self._read_diff(at, stop)
+            elif not fenced and (fence := _FENCE.fullmatch(line)):
+                at = self._read_fenced(at, fence)
+            else:
+                if label and label["word"] == "DELETE":
+                    self.edits.append(Edit(_bare(label["path"]), "delete", span=(at, at + 1)))
+                elif label:
+                    self._path = _bare(label["path"])
+                at += 1
+
+    def _read_fenced(self, start: int, fence: re.Match[str]) -> int:
+        end, count = self._fence_end(start, fence), len(self.edits)
+        first, path, explicit = self._label_above(start)
+        named = _bare(re.split(r"[ :=]", fence[3].strip())[-1])
+        path = path or (named if _PATH.fullmatch(named) else "")
+        self._path, inner = path or self._path, range(start + 1, end)
+        is_patch = explicit and path.endswith((".diff", ".patch"))
+        if not is_patch and any(
+            _SEARCH.fullmatch(self.lines[n]) or self._starts_diff(n) for n in inner
+        ):
+            self._read(start + 1, end, fenced=True)
+        elif not is_patch and fence[3].strip() in ("diff", "patch"):
+            self._read_hunks(path, start + 1, end)
+        elif path:
+            body = tuple(self.lines[n].removeprefix(fence[1]) for n in inner)
+            kind = "broken" if end == len(self.lines) else "whole" if explicit else "new"
+            self.edits.append(Edit(path, kind, new=body))
+        span = (first, min(end + 1, len(self.lines)))
+        self.edits[count:] = [replace(edit, span=span) for edit in self.edits[count:]]
+        return end + 1
+
+    def _fence_end(self, start: int, fence: re.Match[str]) -> int:
+        """Models put fences of the same length inside a README's, and inside their blocks."""
+        depth, in_block = 0, False
+        for number in range(start + 1, len(self.lines)):
+            line = self.lines[number]
+            in_block = not _REPLACE.fullmatch(line) and (in_block or bool(_SEARCH.fullmatch(line)))
+            other = None if in_block else _FENCE.fullmatch(line)
+            if other and other[1] == fence[1] and other[2].startswith(fence[2]):
+                depth += 1 if other[3].strip() else -1
+                if depth < 0:
+                    return number
+        return len(self.lines)
+
+    def _label_above(self, at: int) -> tuple[int, str, bool]:
+        """The line that names a file, the file, and whether it does so in the form asked for."""
+        above = next((n for n in (at - 1, at - 2) if n >= 0 and self.lines[n].strip()), None)
+        if above is not None:
+            label = _LABEL.fullmatch(line := self.lines[above])
+            if label and label["word"] != "DELETE":
+                return above, _bare(label["path"]), True
+            if _PATH.fullmatch(path := _bare(line)):
+                return above, path, False
+        return at, "", False
+
+    def _read_block(self, start: int, stop: int) -> int:
+        first, path, _ = self._label_above(start)
+        self._path, lines = path or self._path, self.lines
+        end = next((n for n in range(start, stop) if _REPLACE.fullmatch(lines[n])), stop)
+        dividers = [n for n in range(start, end) if _DIVIDER.fullmatch(lines[n])]
+        # A heading's underline looks like a divider.
+        dividers = [n for n in dividers if lines[n].strip() == "=" * 7] or dividers
+        if end == stop or len(dividers) != 1 or any(map(_SEARCH.fullmatch, lines[start + 1 : end])):
+            self.edits.append(Edit(self._path, "broken"))
+        else:
+            old, new = lines[start + 1 : dividers[0]], lines[dividers[0] + 1 : end]
+            self.edits.append(
+                Edit(self._path, "replace", tuple(old), tuple(new), span=(first, end + 1))
+            )
+        return end + 1
+
+    def _starts_diff(self, at: int) -> bool:
+        pair = self.lines[at : at + 2]
+        return len(pair) == 2 and pair[0].startswith("--- ") and pair[1].startswith("+++ ")
+
+    def _read_diff(self, start: int, stop: int) -> int:
+        old, new = (
+            line[4:].partition("\t")[0].strip().strip('"') for line in self.lines[start : start + 2]
+        )
+        if all(name.startswith((side, "/dev/null")) for side, name in (("a/", old), ("b/", new))):
+            old, new = old.removeprefix("a/"), new.removeprefix("b/")
+        count, end, first = len(self.edits), start + 2, start
+        while end < stop and not self._starts_diff(end) and not _DIFF_NOISE.match(self.lines[end]):
+            if not self.lines[end].startswith((" ", "+", "-", "@@", "\\")) and self.lines[end]:
+                break
+            end += 1
+        while first and _DIFF_NOISE.match(self.lines[first - 1]):
+            first -= 1
+        more = end < stop and not self._starts_diff(end) and not _DIFF_NOISE.match(self.lines[end])
+        if new == "/dev/null":
+            self.edits.append(Edit(old, "delete"))
+        elif (more and stop < len(self.lines)) or old not in (new, "/dev/null"):
+            self.edits.append(Edit(new, "broken"))
+        else:
+            self._read_hunks(new, start + 2, end)
+        self.edits[count:] = [replace(e, span=(first, end)) for e in self.edits[count:]]
+        return end
+
+    def _read_hunks(self, path: str, start: int, stop: int) -> None:
+        heads = [n for n in range(start, stop) if n == start or self.lines[n].startswith("@@")]
+        for head, end in zip(heads, [*heads[1:], stop], strict=False):
+            numbers = _HUNK.match(self.lines[head])
+            body = [line for line in self.lines[head + bool(numbers) : end] if line[:1] != "\\"]
+            while body and not body[-1]:
+                body.pop()
+            old, new = _side(body, "+"), _side(body, "-")
+            line = int(numbers[1]) - bool(old) if numbers and numbers[1] else None
+            if old != new:
+                self.edits.append(Edit(path, "replace", old, new, line))
+
+
+def _side(hunk: list[str], other: str) -> tuple[str, ...]:
+    return tuple(re.sub("^[ +-]", "", line) for line in hunk if not line.startswith(other))
+
+
+def _bare(label: str) -> str:
+    """A path without its Markdown, or a remark such as "(new)"."""
+    path = re.sub(
+        r" *[(（](?:new|new file|新文件|新建)[)）]", "", label[:1000], flags=re.IGNORECASE
+    )
+    return path.strip(" \t#*`\"':：")

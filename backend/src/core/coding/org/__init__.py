@@ -1,0 +1,1 @@
+"""The plan, as an Org file that people edit too."""

@@ -1,0 +1,157 @@
+"""The tasks of an outline, and the two changes that are made to it: a tick, and new tasks."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ..source import Source, single_line
+from .cookies import recount
+from .outline import COOKIE, Node, Outline
+
+MAX_TITLE_CHARS = 200
+
+_LEADING_SYNTAX = re.compile(r"^(?:(?:[-+*]+|#+|\d+[.)]) +|\[(?:[ Xx-]|[#@][\w:]+)\] *)+")
+
+
+@dataclass(frozen=True)
+class Task:
+    path: tuple[str, ...]
+    """The titles, from its main task down to its own."""
+    twin: int
+    """How many tasks above it have the same path."""
+    done: bool
+    node: Node
+
+    @property
+    def id(self) -> str:
+        """The first slash that has no backslash ends the main task's title."""
+        joined = "/".join([self.path[0].replace("/", "\\/"), *self.path[1:]])
+        return f"{joined} #{self.twin + 1}" if self.twin else joined
+
+
+class Plan:
+    def __init__(self, source: Source) -> None:
+        self.source, self.outline = source, Outline(source.lines)
+        self.tasks: list[Task] = []
+        """Only those with no task below them: a parent is done when its children are."""
+        seen: Counter[tuple[str, ...]] = Counter()
+        for node, closed in self._leaves(self.outline.root, False):
+            path = tuple(each.title for each in chain_of(node))
+            self.tasks.append(Task(path, seen[path], closed or self.outline.is_done(node), node))
+            seen[path] += 1
+
+    @property
+    def first_open(self) -> Task | None:
+        return next((task for task in self.tasks if not task.done), None)
+
+    def notes_of(self, task: Task) -> str:
+        """What the user wrote under a task."""
+        return "\n".join(self.source.lines[task.node.line + 1 : task.node.last + 1])
+
+    def ticked(self, task: Task) -> "Plan":
+        """A task that is done already only has its cookies brought up to date."""
+        node, line = task.node, self.source.lines[task.node.line]
+        if task.done:
+            return self._recounted(node.line)
+        if node.box:
+            line = f"{line[: node.box_column]}X{line[node.box_column + 1 :]}"
+        if node.keyword or not node.box:
+            words, rest = self.outline.done_words, line[node.column + len(node.keyword) :]
+            done = words.get(node.keyword) or next(iter(words.values()))
+            line = f"{line[: node.column]}{done}{'' if node.keyword else ' '}{rest}"
+        return Plan(self.source.changed({node.line: line}))._recounted(node.line)
+
+    def extended(self, main: str, subtasks: Sequence[str]) -> "Plan":
+        """Subtasks join a main task of that title. One that is open there is not added again."""
+        main = self._heading_text(main)
+        siblings = [task for task in self.tasks if task.path[0].casefold() == main.casefold()]
+        waiting = {task.path[-1].casefold() for task in siblings if not task.done}
+        titles = {title.casefold(): title for title in map(task_text, subtasks) if title}
+        if not main or not (new := [t for key, t in titles.items() if key not in waiting]):
+            return self
+        like = next((task.node for task in reversed(siblings) if self._can_follow(task)), None)
+        at, lines = self._after(like, new) if like else self._new_main(main, new)
+        return Plan(self.source.spliced(at, at, lines))._recounted(at + len(lines) - 1)
+
+    def _leaves(self, parent: Node, closed: bool) -> Iterator[tuple[Node, bool]]:
+        flat = not any(child.children for child in parent.children if child.kind == "heading")
+        for node in parent.children:
+            heading = node.kind == "heading"
+            if node.kind == "block" or (heading and _is_set_aside(node)):
+                continue
+            below = list(self._leaves(node, closed or (heading and self.outline.is_done(node))))
+            bare = heading and flat and node.level > 1 and not (node.has_body or node.has_cookie)
+            yield from below
+            if not below and node.title and (node.box or node.keyword or bare):
+                yield node, closed
+
+    def _recounted(self, line: int) -> "Plan":
+        outline = Outline(self.source.lines)
+        node = next(node for node in outline.root.descendants() if node.line == line)
+        return Plan(self.source.changed(recount(outline, node)))
+
+    def _can_follow(self, task: Task) -> bool:
+        return len(task.path) == 2 and not self._is_closed(task.node)
+
+    def _after(self, like: Node, titles: list[str]) -> tuple[int, list[str]]:
+        """After the last of its siblings, and written as that one is."""
+        like = [n for n in (like.parent or like).children if n.kind == like.kind][-1]
+        if like.kind == "heading":
+            start = f"{'*' * like.level} {next(iter(self.outline.done_words))} "
+            return like.last + 1, [start + self._heading_text(title) for title in titles]
+        indent, bullet = re.findall(r"([ \t]*)(\S+)", self.source.lines[like.line])[0]
+        bullets = (
+            f"{int(bullet[:-1]) + n}{bullet[-1]}" if bullet[0].isdigit() else bullet
+            for n in range(1, len(titles) + 1)
+        )
+        return like.last + 1, [f"{indent}{b} [ ] {t}" for b, t in zip(bullets, titles, strict=True)]
+
+    def _new_main(self, main: str, titles: list[str]) -> tuple[int, list[str]]:
+        """In the manner of the last main task: a heading of its level, or an item of its list."""
+        like = chain_of(self.tasks[-1].node)[0] if self.tasks else None
+        like = None if like and self._is_closed(like) else like
+        cookie = "[%]" if like and "%]" in self.source.lines[like.line] else "[/]"
+        items = [f"- [ ] {title}" for title in titles]
+        if like and like.kind == "item":
+            at, (first,) = self._after(like, [f"{main} {cookie}"])
+            return at, [first, *(" " * first.expandtabs().index("[ ]") + item for item in items)]
+        if like and like.parent and like.level > 1 and like.kind == "heading":
+            return like.parent.last + 1, [f"{'*' * like.level} {main} {cookie}", *items]
+        lines = self.source.lines
+        gap = [""] if lines and lines[-1].strip() else []
+        return len(lines), [*gap, f"* {main} {cookie}", *items]
+
+    def _is_closed(self, node: Node) -> bool:
+        return any(n.kind == "heading" and self.outline.is_done(n) for n in node.ancestors())
+
+    def _heading_text(self, text: str) -> str:
+        """A first word or a last one must not turn into a keyword or a tag."""
+        title = task_text(text)
+        first = title.partition(" ")[0]
+        if first == "COMMENT" or first in self.outline.done_words:
+            title = f'"{first}"{title[len(first) :]}'
+        return f"{title}." if re.search(r"(^| ):[\w@#%:]+:$", title) else title
+
+
+def task_text(text: str) -> str:
+    """A model's title, with nothing that Org would read as structure."""
+    title = single_line(text, MAX_TITLE_CHARS)
+    title = COOKIE.sub(lambda found: f"({found[0][1:-1]})", title)
+    return _LEADING_SYNTAX.sub("", title).replace(" ::", ":").strip()
+
+
+def chain_of(node: Node) -> list[Node]:
+    """From a task's main task down. A plain heading over one with a cookie is only a title."""
+    chain = [*reversed([n for n in node.ancestors() if n.kind != "file"]), node]
+    while len(chain) > 2 and chain[1].has_cookie and not _is_tracked(chain[0]):
+        del chain[0]
+    return chain
+
+
+def _is_tracked(node: Node) -> bool:
+    return node.kind == "item" or bool(node.has_cookie or node.keyword or node.box)
+
+
+def _is_set_aside(heading: Node) -> bool:
+    return heading.title.partition(" ")[0] == "COMMENT" or ":ARCHIVE:" in heading.tags

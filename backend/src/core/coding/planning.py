@@ -1,0 +1,136 @@
+"""From a request to new tasks in the plan, and what is amiss with a plan."""
+
+from collections import defaultdict
+from functools import partial
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, Field
+
+from ..agent.crewai.turn.conversation import Conversation
+from ..engine.threads import in_pool
+from ..errors import ModelOutputError, UsageError
+from ..llm.ask import parse
+from .briefing import Briefing
+from .desk import Desk, fenced, is_chinese
+from .org.outline import Node
+from .org.plan import Plan, chain_of, task_text
+from .source import Source
+
+_REQUESTS_KEPT = 5
+_MAX_WARNINGS = 3
+_MAX_MAIN_TASKS = 30
+_MAX_SUBTASKS = 50
+
+# Held to a sentence, a small model writes a step and not a shell command.
+_VERBS = "Create|Add|Write|Implement|Define|Change|Fix|Remove|Test"
+Step = Annotated[str, Field(pattern=rf"^({_VERBS}) (a|the) [A-Za-z0-9 ,._()'/-]{{3,120}}$")]
+
+
+def _flattened(subtasks: Any, depth: int = 0) -> Any:
+    """A model that nests in spite of the prompt has its deeper tasks moved up."""
+    if not isinstance(subtasks, list) or depth > 5:
+        return subtasks
+    flat = []
+    for each in subtasks:
+        below = _flattened(each.get("subtasks"), depth + 1) if isinstance(each, dict) else None
+        title = each.get("title") if isinstance(each, dict) else each
+        flat += (
+            [f"{title}: {step}" for step in below] if isinstance(below, list) and below else [title]
+        )
+    return flat
+
+
+class MainTask(BaseModel):
+    title: str
+    subtasks: Annotated[list[str], Field(max_length=_MAX_SUBTASKS), BeforeValidator(_flattened)]
+
+
+class Tasks(BaseModel):
+    tasks: Annotated[list[MainTask], Field(max_length=_MAX_MAIN_TASKS)]
+
+
+class Steps(BaseModel):
+    """For a small model. The bounds are what stops it."""
+
+    title: Annotated[str, Field(min_length=3, max_length=60)]
+    steps: Annotated[list[Step], Field(min_length=2, max_length=3)]
+
+
+async def plan_request(desk: Desk, briefing: Briefing) -> None:
+    mains = [
+        (title, [sub for sub in main.subtasks if task_text(sub)] or [title])
+        for main in await _ask(briefing)
+        if (title := task_text(main.title) or task_text(desk.message[:80]))
+    ]
+    if not mains and not desk.plan.tasks:
+        raise ModelOutputError("The model planned no task. Say more about what you want.")
+
+    def extend(source: Source) -> Source:
+        plan = Plan(source)
+        for title, subtasks in mains:
+            plan = plan.extended(title, subtasks)
+        return plan.source
+
+    def write() -> str:
+        try:
+            return desk.plan_file.change(extend).text
+        except UsageError as error:
+            raise UsageError(f"{error} {desk.notice('then_resume', run_id=desk.run.id)}") from None
+
+    known = {task.id for task in desk.plan.tasks}
+    earlier = [request for request in desk.state.requests if request != desk.message]
+    text = await desk.memory.commit(
+        "plan",
+        "plan",
+        partial(in_pool, "files", write),
+        requests=[*earlier, desk.message][-_REQUESTS_KEPT:],
+        in_chinese=is_chinese(desk.message),
+    )
+    await desk.take_plan(text)
+    added = [task for task in desk.plan.tasks if task.id not in known]
+    numbers = sorted({node.line for task in added for node in chain_of(task.node)})
+    lines = "\n".join(desk.plan.source.lines[number] for number in numbers)
+    desk.say(
+        *(
+            [desk.notice("planned"), fenced(lines, "org")]
+            if added
+            else [desk.notice("nothing_planned")]
+        )
+    )
+
+
+async def _ask(briefing: Briefing) -> list[MainTask]:
+    async def after_a_look(talk: Conversation) -> Tasks | None:
+        if not talk.tools:
+            return await talk.reply_as(Tasks)
+        try:
+            return parse(Tasks, await talk.reply())
+        except ValueError:
+            return None
+
+    if briefing.is_small("plan"):
+        small = await briefing.ask("plan", "plan", lambda talk: talk.reply_as(Steps))
+        return [MainTask(title=small.title, subtasks=small.steps)]
+    found = await briefing.ask("plan", "plan", after_a_look, tools=True, history=True)
+    # A reply can be held to a schema only where no tool is on offer.
+    found = found or await briefing.ask("plan", "plan", after_a_look, history=True)
+    return found.tasks if found else []
+
+
+def warn_about_plan(desk: Desk) -> None:
+    deep, small_x, overruled = defaultdict[Node, list[str]](list), list[Node](), list[Node]()
+    for task in desk.plan.tasks:
+        if task.node.box == "x":
+            small_x.append(task.node)
+        if not task.done:
+            overruled += [node for node in task.node.ancestors() if node.box in ("X", "x")]
+            if len(task.path) > 2 and task.node.parent:
+                deep[task.node.parent].append(f'"{task.path[-1][:40]}"')
+    for parent, titles in list(deep.items())[:_MAX_WARNINGS]:
+        split = ": ".join(node.title[:60] for node in chain_of(parent)[-2:])
+        tasks = ", ".join(titles[:3] + ["..."] * (len(titles) > 3))
+        desk.warn("too_deep", line=parent.line + 1, split=split, tasks=tasks)
+    for node in small_x[:1]:
+        desk.warn("small_x", line=node.line + 1)
+    for node in overruled[:1]:
+        desk.warn("open_below", line=node.line + 1, title=node.title)

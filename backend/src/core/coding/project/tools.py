@@ -1,0 +1,113 @@
+"""`read_file`, `list_dir` and `file_search`."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+
+from ...config.wording import Wording
+from ...errors import ToolError, UsageError
+from ...tools.tool import Tool, tool
+from .search import search
+from .tree import Tree, about
+
+MAX_LINES = 250
+MAX_LINE_CHARS = 1000
+MAX_CHARS = 30_000
+MAX_ENTRIES = 300
+_MAX_OUTLINE_LINES = 40
+_DEFINITION = re.compile(
+    r"\s{0,8}(?:(?:export|default|public|private|protected|static|async|pub|abstract|final) )*"
+    r"(?:def|class|function|func|fn|interface|struct|enum|impl|trait|type|module|object|\(def\w*) "
+    r"|(?:export )?const \w+ = |#{2,3} \S|<(?:template|script|style)\b"
+)
+
+
+@dataclass(frozen=True)
+class ProjectTools:
+    tree: Tree
+    wording: Wording
+
+    def all(self) -> list[Tool]:
+        def described(function: Callable[..., str]) -> Tool:
+            text = self.wording.prompt(function.__name__)
+            made = tool(function, description=text, idempotent=True)
+            return replace(made, max_output_chars=2 * MAX_CHARS)
+
+        return [described(each) for each in (self.read_file, self.list_dir, self.file_search)]
+
+    def read_file(
+        self,
+        target_file: str,
+        start_line_one_indexed: int | None = None,
+        end_line_one_indexed_inclusive: int | None = None,
+        should_read_entire_file: bool = False,
+        explanation: str | None = None,
+    ) -> str:
+        with _for_the_model(target_file):
+            if (source := self.tree.read(path := self.tree.permitted(target_file))) is None:
+                near = ", ".join(search(self.tree, target_file.rpartition("/")[2])[:3]) or "-"
+                raise ToolError(self.wording.prompt("no_file", path=target_file, near=near))
+        lines, first, last = source.lines, 1, len(source.lines)
+        if not should_read_entire_file:
+            first, last = (
+                max(start_line_one_indexed or 1, 1),
+                end_line_one_indexed_inclusive or last,
+            )
+        if lines and not first <= min(last, len(lines)):
+            raise ToolError(self.wording.prompt("no_lines", path=path, total=len(lines)))
+        shown = list(self._within_limits(lines[first - 1 : last]))
+        last = first + len(shown) - 1
+        head = self.wording.prompt(
+            "lines", path=path, first=min(first, last), last=last, total=len(lines)
+        )
+        before, after = (
+            self._summary(lines, 1, first - 1),
+            self._summary(lines, last + 1, len(lines)),
+        )
+        return "\n".join([head, *before, *shown, *after])
+
+    def read_if_there(self, path: str) -> str | None:
+        with _for_the_model(path):
+            found = os.path.isfile(self.tree.root / self.tree.permitted(path))  # noqa: PTH113
+        return self.read_file(path) if found else None
+
+    def list_dir(self, relative_workspace_path: str = ".", explanation: str | None = None) -> str:
+        with _for_the_model(relative_workspace_path):
+            folders, files = self.tree.entries(self.tree.permitted(relative_workspace_path))
+        names = chain((f"{folder}/" for folder in folders), filter(self.tree.shows, files))
+        listed = list(islice(names, MAX_ENTRIES + 1))
+        if len(listed) > MAX_ENTRIES:
+            listed[-1] = self.wording.prompt("more_entries")
+        return "\n".join(listed) or self.wording.prompt("nothing")
+
+    def file_search(self, query: str, explanation: str | None = None) -> str:
+        return "\n".join(search(self.tree, query)) or self.wording.prompt("nothing")
+
+    def _within_limits(self, lines: Sequence[str]) -> Iterator[str]:
+        room = MAX_CHARS
+        for line in lines[:MAX_LINES]:
+            if (extra := len(line) - MAX_LINE_CHARS) > 0:
+                line = line[:MAX_LINE_CHARS] + self.wording.prompt("long_line", count=extra)
+            if (room := room - len(line) - 1) < 0:
+                return
+            yield line
+
+    def _summary(self, lines: Sequence[str], first: int, last: int) -> list[str]:
+        if first > last:
+            return []
+        found = [n for n in range(first, last + 1) if _DEFINITION.match(lines[n - 1])]
+        spread = found[:: -(-len(found) // _MAX_OUTLINE_LINES) or 1]
+        outline = "; ".join(f"{n}: {lines[n - 1].strip()[:80]}" for n in spread) or "-"
+        return [self.wording.prompt("other_lines", first=first, last=last, outline=outline)]
+
+
+@contextmanager
+def _for_the_model(path: str) -> Iterator[None]:
+    try:
+        with about(path[:300]):
+            yield
+    except UsageError as error:
+        raise ToolError(str(error)) from None

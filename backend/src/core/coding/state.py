@@ -1,0 +1,123 @@
+"""What is remembered of a project between turns, and one turn's hold on it."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+from sqlalchemy import Connection
+
+from ..config.hashing import digest
+from ..db import run_reads
+from ..db.coding import Holding, Project, read_holding, save_state, swap_holding
+from ..db.records import ANSWERED
+from ..engine.run import Run
+from ..errors import RunConflictError
+from .commands import VIEWS
+from .org.bookmark import Bookmark
+from .result import Draft
+
+_HISTORY_TURNS = 6
+_HISTORY_CHARS = 2000
+_LETTING_GO_SECONDS = 1.0
+
+
+class State(BaseModel):
+    current: Bookmark | None = None
+    """The task that has been drafted and not yet ticked."""
+    draft: Draft | None = None
+    bases: dict[str, str | None] = {}
+    requests: list[str] = []
+    notes: list[str] = []
+    language: str | None = None
+    response_language: str | None = None
+    in_chinese: bool = False
+    """Whether the last request was."""
+
+
+def project_key(tenant_id: str, root: Path) -> Project:
+    return Project(tenant_id, f"code-{digest(str(root))[:16]}")
+
+
+def read_state(connection: Connection, project: Project) -> State:
+    holding = read_holding(connection, project)
+    return State.model_validate_json(holding.state) if holding else State()
+
+
+class Memory:
+    def __init__(self, run: Run, project: Project, notice: Callable[..., str]) -> None:
+        self._run, self._project, self._notice = run, project, notice
+        self.state = State()
+        self.history: list[list[str]] = []
+
+    async def recall(self, *, hold: bool) -> None:
+        """A turn that may change anything holds the project until it ends."""
+        run = self._run
+        fetch = self._when_free if hold else partial(run.store.read, self._read)
+        found = await run.recorded(
+            "state", "recall", "state", {}, fetch, self._take if hold else None
+        )
+        self.history = found["history"]
+        self.state = State.model_validate_json(found["holding"][1]) if found["holding"] else State()
+        if hold and run.record.epoch:
+            now = await run.store.read(lambda c: read_holding(c, self._project))
+            if now is None or now.run_id != run.id:
+                raise RunConflictError(self._notice("overtaken"))
+
+    async def commit(
+        self,
+        step: str,
+        name: str,
+        fetch: Callable[[], Awaitable[Any]] | None = None,
+        **changes: Any,
+    ) -> Any:
+        """Change the state, once `fetch` has done its part."""
+        self.state = self.state.model_copy(update=changes)
+        holding = Holding(self._run.id, self.state.model_dump_json())
+
+        def save(connection: Connection) -> None:
+            if not save_state(connection, self._project, holding):
+                raise RunConflictError(self._notice("overtaken"))
+
+        # After a resume the model may have been asked afresh, and then this is another change.
+        request, fetch = {"state": digest(holding.state)}, fetch or partial(asyncio.sleep, 0)
+        return await self._run.recorded("state", step, name, request, fetch, lambda _: save)
+
+    def _read(self, connection: Connection) -> dict[str, Any]:
+        holding = read_holding(connection, self._project)
+        holder = holding and run_reads.find_run(connection, holding.run_id, None)
+        live = holder and holder.status == "running" and not self._run.store.is_abandoned(holder)
+        history = [
+            [past.request["message"][:_HISTORY_CHARS], past.result["response"][:_HISTORY_CHARS]]
+            for past in run_reads.session_runs(connection, self._run.record, 4 * _HISTORY_TURNS)
+            if past.result and past.result["command"] not in VIEWS
+        ][-_HISTORY_TURNS:]
+        answered = bool(holder and holder.status in ANSWERED)
+        return {"holding": holding, "history": history, "busy": bool(live), "answered": answered}
+
+    async def _when_free(self) -> dict[str, Any]:
+        """A turn that was just cancelled needs a moment to say so. One that finishes meanwhile
+        has made a draft that this message cannot be about."""
+        deadline, waited = time.monotonic() + _LETTING_GO_SECONDS, False
+        while (found := await self._run.store.read(self._read))["busy"] or (
+            waited and found["answered"]
+        ):
+            if time.monotonic() > deadline:
+                raise RunConflictError(self._notice("busy", run_id=found["holding"].run_id))
+            waited = True
+            await asyncio.sleep(0.05)
+        return found
+
+    def _take(self, found: dict[str, Any]) -> Callable[[Connection], None]:
+        seen = found["holding"] and Holding(*found["holding"])
+        ours = Holding(self._run.id, seen.state if seen else "{}")
+
+        def take(connection: Connection) -> None:
+            if not swap_holding(connection, self._project, seen, ours):
+                winner = read_holding(connection, self._project)
+                raise RunConflictError(self._notice("busy", run_id=winner and winner.run_id))
+
+        return take

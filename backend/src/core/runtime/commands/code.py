@@ -1,0 +1,176 @@
+"""`code`."""
+
+import re
+import select
+import shlex
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ...errors import CrewyardError
+from ..coding_views import follow_turn, show_progress, show_turn
+from ..console import err, plain, print_json
+from ..options import Config, Json, Model, Tenant, Timeout, settings_for
+from ..prompting import read_line
+
+if TYPE_CHECKING:
+    from ...coding.assistant import CodingAssistant
+    from ...coding.result import CodingResult
+
+_QUIT = ("/quit", "/exit", "quit", "exit", "退出")
+_MANY_LINES = '"""'
+_PASTE_SECONDS = 0.02
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(code)
+
+
+def code(
+    message: Annotated[
+        str | None, typer.Argument(help='A request, feedback or "next". Without it, talk on.')
+    ] = None,
+    project: Annotated[Path, typer.Option(metavar="DIR", help="The project's folder.")] = Path(),
+    language: Annotated[
+        str | None, typer.Option(help="The programming language, or auto. It is remembered.")
+    ] = None,
+    response_language: Annotated[
+        str | None, typer.Option(help="en, zh, a language's name, or auto. It is remembered.")
+    ] = None,
+    save_diff: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Save the draft's diff; with no message, the last one."),
+    ] = None,
+    config: Config = None,
+    model: Model = None,
+    tenant: Tenant = None,
+    timeout: Timeout = None,
+    as_json: Json = False,
+) -> None:
+    """Plan a change to a project, and draft it task by task, for you to apply."""
+    from ...coding.assistant import CodingAssistant, require_diff_place
+
+    assistant = CodingAssistant(
+        project,
+        model=model,
+        language=language,
+        response_language=response_language,
+        config_dir=settings_for(config).config_dir,
+        tenant_id=tenant,
+    )
+    terminal = _Terminal(assistant, timeout, as_json)
+    if save_diff:
+        require_diff_place(save_diff.expanduser())
+    if message is not None:
+        draft = terminal.turn(message).draft
+        if draft and draft.diff and save_diff:
+            terminal.save(save_diff)
+        elif draft and draft.diff:
+            terminal.tell(
+                "how_to_save", how=f"crewyard code {_own_options(project, tenant)}--save-diff FILE"
+            )
+        elif save_diff:
+            terminal.tell("nothing_to_save", "yellow")
+    elif save_diff:
+        saved = terminal.save(save_diff)
+        if as_json:
+            print_json(saved)
+    else:
+        terminal.talk()
+
+
+@dataclass
+class _Terminal:
+    assistant: "CodingAssistant"
+    timeout: float | None
+    as_json: bool
+    message: str = ""
+
+    def talk(self) -> None:
+        if not self.as_json and (standing := self.assistant.run("plan")).plan:
+            show_progress(standing, self._progress(standing))
+        self.tell("help")
+        failed = False
+        while (message := _read_message()) is not None and message.lower() not in _QUIT:
+            try:
+                self._obey(message)
+            except KeyboardInterrupt:
+                self.tell("cancelled", "yellow")
+            except CrewyardError as error:
+                err.print(plain(str(error)), style="red")
+                failed = True
+        if failed and not sys.stdin.isatty():
+            raise typer.Exit(1)
+
+    def turn(self, message: str) -> "CodingResult":
+        self.message = message
+        result = follow_turn(self.assistant.stream(message, timeout=self.timeout), self.as_json)
+        show_turn(result, self.as_json, self._progress(result))
+        return result
+
+    def save(self, path: Path) -> dict[str, object]:
+        from ...coding.assistant import stale_files
+
+        draft, where = self.assistant.save_diff(path), path.expanduser().resolve()
+        away = [] if self.assistant.project == Path.cwd() else ["-C", str(self.assistant.project)]
+        self.tell("saved", task=draft.task, how=shlex.join(["git", *away, "apply", str(where)]))
+        if stale := stale_files(self.assistant):
+            self.tell("stale", "yellow", files=", ".join(stale))
+        return {"task": draft.task, "path": str(where), "files": draft.files, "stale": stale}
+
+    def tell(self, name: str, style: str = "dim", **values: object) -> None:
+        err.print(plain(self._notice(name, **values)), style=style)
+
+    def _obey(self, message: str) -> None:
+        if saving := re.fullmatch(r"/(?:save|保存)\s+(.+)", message):
+            self.save(Path(saving[1].strip("\"'")))
+        elif not message or re.fullmatch(r"/(?!next$|plan$)\w*|help|帮助", message):
+            self.tell("help")
+        elif (draft := self.turn(message).draft) and draft.diff:
+            self.tell("how_to_save", how="/save FILE")
+
+    def _progress(self, result: "CodingResult") -> str:
+        done = sum(task.done for task in result.plan)
+        return self._notice("progress", done=done, total=len(result.plan))
+
+    def _notice(self, name: str, **values: object) -> str:
+        from ...coding.assistant import notice
+
+        return notice(self.assistant, name, self.message, **values)
+
+
+def _read_message() -> str | None:
+    """Each line of a pasted error would otherwise be a turn of its own."""
+    typed_ahead = _has_input(0)
+    if (first := read_line("\ncode> ")) is None:
+        return None
+    lines, quoted = [first.removeprefix(_MANY_LINES)], first.startswith(_MANY_LINES)
+
+    def goes_on() -> bool:
+        if quoted:
+            return not lines[-1].rstrip().endswith(_MANY_LINES)
+        return not typed_ahead and _has_input(_PASTE_SECONDS)
+
+    try:
+        while goes_on():
+            # `read_line` would drop the indentation.
+            lines.append(input("... " if sys.stdout.isatty() else ""))
+    except EOFError:
+        pass
+    except KeyboardInterrupt:
+        return ""
+    text = "\n".join(lines).strip()
+    return text.removesuffix(_MANY_LINES).strip() if quoted else text
+
+
+def _has_input(seconds: float) -> bool:
+    at_a_terminal = sys.platform != "win32" and sys.stdin.isatty()
+    return at_a_terminal and bool(select.select([sys.stdin], [], [], seconds)[0])
+
+
+def _own_options(project: Path, tenant: str | None) -> str:
+    given = {"--project": None if project == Path() else project, "--tenant": tenant}
+    return "".join(f"{name} {shlex.quote(str(value))} " for name, value in given.items() if value)

@@ -1,0 +1,188 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from core.coding.project.documents import PLAN, Document
+from core.coding.project.survey import survey
+from core.coding.project.tools import ProjectTools
+from core.coding.project.tree import Tree
+from core.coding.rules import load_rules
+from core.errors import ToolError, UsageError
+from support.coding import git, repository, write
+from support.org_files import SAVED_AS
+
+RULES = load_rules(None)
+KEY = "-----BEGIN RSA PRIVATE KEY-----\n" + "Ab0+" * 16
+
+
+def tools_in(folder):
+    return ProjectTools(Tree(folder, RULES.files), RULES.wording)
+
+
+@pytest.fixture
+def project(tmp_path):
+    write(tmp_path, {"outside/private.txt": "private"})
+    files = {"src/app.py": "x = 1\n", "src/keep.log": "kept", "src/gen/out.py": "", "a.log": ""}
+    files |= {".gitignore": "*.log\n[\n!\n", "src/.gitignore": "\ufeffgen/\r\n!keep.log\r\n"}
+    files |= {
+        ".env": "K=1",
+        ".env.example": "K=",
+        "ID_RSA": "k",
+        ".ssh/config": "",
+        "notes.txt": KEY,
+    }
+    files |= {"logo.png": "", "blob": bytes(range(256)), "node_modules/a/index.js": ""}
+    root = write(tmp_path / "project", files)
+    links = {"out": "../outside", "leak.txt": "../outside/private.txt", "env.txt": ".env"}
+    for name, target in (links | {"alias.py": "src/app.py", "loop": "loop", "up": "."}).items():
+        (root / name).symlink_to(target)
+    os.mkfifo(root / "pipe")
+    return root
+
+
+@pytest.mark.parametrize(
+    ("paths", "reason"),
+    [
+        (["../outside/private.txt", "out/private.txt", "leak.txt", "src/../../outside"], "outside"),
+        ([".env", "env.txt", "ID_RSA", ".ssh/config", "notes.txt", "up/.env"], "secrets"),
+        (["a.log", "src/gen/out.py", "node_modules/a/index.js", ".git/config"], "ignored"),
+        (["logo.png", "blob"], "not a text file"),
+        (["pipe", "src", "loop"], "not a regular file"),
+        (["a\0b", "a\nb"], "not a valid path"),
+        (["n" * 5000], "cannot be read"),
+        (["src/ap.py"], "does not exist. Similar names: src/app.py"),
+    ],
+)
+def test_what_cannot_be_read(project, paths, reason):
+    for path in paths:
+        with pytest.raises(ToolError, match=reason):
+            tools_in(project).read_file(path)
+
+
+def test_what_is_listed_and_found(project):
+    tools = tools_in(project)
+    assert tools.list_dir().split() == [
+        "src/",
+        ".env.example",
+        ".gitignore",
+        "alias.py",
+        "notes.txt",
+    ]
+    assert tools.list_dir("src").split() == ["src/.gitignore", "src/app.py", "src/keep.log"]
+    assert tools.read_file(str(project / "alias.py")) == "src/app.py, lines 1 to 1 of 1:\nx = 1"
+    for query in ("private", "out.py", "id_rsa", "blob", "pipe", "index.js", ""):
+        assert tools.file_search(query) == "Nothing was found."
+    for folder in ("..", "out", "src/gen"):
+        with pytest.raises(ToolError, match=r"outside|ignored"):
+            tools.list_dir(folder)
+
+
+@pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)
+def test_a_range_comes_with_an_outline_of_the_rest(tmp_path, save):
+    text = "".join(f"def f{n}():\n" if n % 300 == 1 else f"    第{n}行\n" for n in range(1, 701))
+    tools = tools_in(write(tmp_path, {"a.py": save(text)}))
+    head, before, *shown, after = tools.read_file("a.py", 10, 600).split("\n")
+    assert (head, shown) == ("a.py, lines 10 to 259 of 700:", text.split("\n")[9:259])
+    assert before == "[Lines 1 to 9 are not shown. Definitions there: 1: def f1():]"
+    assert after.endswith(
+        "260 to 700 are not shown. Definitions there: 301: def f301():; 601: def f601():]"
+    )
+    assert tools.read_file("a.py", 5, 6, True).startswith("a.py, lines 1 to 250 of")
+    with pytest.raises(ToolError, match="has lines 1 to 700"):
+        tools.read_file("a.py", 701)
+
+
+def test_sizes_are_limited(tmp_path):
+    files = {"min.js": ("x" * 20_000 + "\n") * 100, "huge.txt": "x" * 9 * 2**20}
+    tools = tools_in(write(tmp_path, files | {f"many/{n}.txt": "" for n in range(320)}))
+    assert "[19000 more characters]" in (text := tools.read_file("min.js")) and len(text) < 31_000
+    assert tools.list_dir("many").split("\n")[300:] == ["[There are more. Use file_search.]"]
+    assert len(tools.file_search("txt").split("\n")) == 10
+    with pytest.raises(ToolError, match="limit of 8 MB"):
+        tools.read_file("huge.txt")
+
+
+@pytest.mark.parametrize(
+    ("query", "first"),
+    [
+        ("user_service", "api/user_service.py"),
+        ("USER_SERVCE.py", "api/user_service.py"),
+        ("usrsvc", "api/user_service.py"),
+        ("tests user", "tests/test_user_service.py"),
+        ("web\\index", "web/index.vue"),
+        ("i*.vue", "web/index.vue"),
+        ("订单", "web/订单列表.vue"),
+    ],
+)
+def test_search(tmp_path, query, first):
+    names = ["api/user_service.py", "tests/test_user_service.py", "api/index.py", "web/index.vue"]
+    write(tmp_path, dict.fromkeys([*names, "web/订单列表.vue"], ""))
+    assert tools_in(tmp_path).file_search(query).split("\n")[0] == first
+    assert survey(Tree(tmp_path, RULES.files), RULES.files.languages)[1] in (
+        "Python, Vue",
+        "Vue, Python",
+    )
+
+
+rules = st.lists(
+    st.sampled_from("* *.py !*.py !*/ a a/ /a !a !a/ b/a **/b a/** !b/x.py x.* !x.txt a/*".split()),  # noqa: SIM905
+    max_size=4,
+).map("\n".join)
+
+
+@settings(max_examples=100, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(rules, rules, rules)
+def test_ignore_rules_are_gits(tmp_path, top, own, nested):
+    if not (tmp_path / ".git").exists():
+        repository(tmp_path, {})
+        folders = ("", "a/", "b/", "a/b/", "b/a/")
+        write(tmp_path, {f"p/{f}x.{end}": "" for f in folders for end in ("py", "txt")})
+    write(
+        tmp_path,
+        {".git/info/exclude": f"{top}\n!/p/", "p/.gitignore": own, "p/b/.gitignore": nested},
+    )
+    tree = Tree(tmp_path / "p", RULES.files)
+    expected = git(tree.root, "ls-files", "--others", "--exclude-standard").split()
+    assert sorted(filter(tree.shows, tree.files())) == sorted(expected)
+
+
+def append(source):
+    return source.spliced(len(source.lines), len(source.lines), ["ours"])
+
+
+def test_a_write_keeps_the_mode_and_an_edit_made_meanwhile(tmp_path):
+    (path := write(tmp_path, {PLAN: "old\n"}) / PLAN).chmod(0o640)
+
+    def slowly(source):
+        if source.lines == ("old",):
+            path.write_text("theirs\n")
+        return append(source)
+
+    Document(Tree(tmp_path, RULES.files), PLAN).change(slowly)
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("theirs\nours\n", 0o640)
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_write_follows_only_a_link_to_a_plan_in_the_project(project):
+    document, link = Document(Tree(project, RULES.files), PLAN), project / PLAN
+    (project / "docs").symlink_to("../outside")
+    with pytest.raises(UsageError, match=r"todo-list\.org is outside the project"):
+        document.change(append)
+    assert os.listdir(project / "docs") == ["private.txt"]  # noqa: PTH208
+    (project / "docs").unlink()
+    for target, reason in (("src/app.py", "another kind"), ("../outside/a.org", "outside")):
+        (project / "docs").mkdir()
+        link.symlink_to(f"../{target}")
+        with pytest.raises(UsageError, match=reason):
+            document.change(append)
+        shutil.rmtree(project / "docs")
+    (project / "docs").mkdir()
+    link.symlink_to("../TODO.org")
+    document.change(append)
+    assert link.is_symlink() and (project / "TODO.org").read_text() == "ours\n"
+    link.chmod(0o444)
+    with pytest.raises(UsageError, match="read-only"):
+        document.change(append)
