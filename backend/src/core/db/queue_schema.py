@@ -3,7 +3,7 @@
 import logging
 from functools import cache
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from sqlalchemy import Connection, text
 
@@ -17,6 +17,10 @@ APPLICATION = "crewyard"
 WORKFLOW = "crewyard.run"
 # DBOS gives a workflow only to workers of its version. Ours has no steps, so it never changes.
 VERSION = "1"
+
+Lane = Literal["runs", "orphans", "suspects"]
+"""A queue is three of DBOS's. Dead workers' runs have places of their own, so that they need not
+wait for long runs to end. Those that may be what kills workers are taken one at a time."""
 
 _SCHEMA = "crewyard_dbos"
 _FIRST, _IN_TURN = 1, 2
@@ -62,9 +66,8 @@ def schema_of(database: Database) -> str:
     return _SCHEMA if ours == "public" else f"{_SCHEMA}_{ours}"[:63]
 
 
-def queue_names(queue: str) -> tuple[str, str]:
-    """For most runs, and for those that may be what kills their workers."""
-    return f"{queue}.runs", f"{queue}.suspects"
+def lane_name(queue: str, lane: Lane) -> str:
+    return f"{queue}.{lane}"
 
 
 class Queues:
@@ -94,20 +97,19 @@ class Queues:
         tenant_id: str,
         epoch: int,
         *,
-        suspect: bool = False,
+        lane: Lane = "runs",
         trace: dict[str, str] | None = None,
     ) -> None:
         """In the transaction that marks the run as queued, so that neither is without the other.
         A run that has been begun before goes ahead of its tenant's new ones."""
-        usual, suspects = queue_names(queue)
         options: EnqueueOptions = {
             "workflow_name": WORKFLOW,
             "workflow_id": f"{run_id}.{epoch}",
             "app_version": VERSION,
-            "queue_name": suspects if suspect else usual,
+            "queue_name": lane_name(queue, lane),
             "priority": _FIRST if epoch else _IN_TURN,
         }
-        if not suspect:
+        if lane == "runs":
             options["queue_partition_key"] = tenant_id
         self._client.enqueue_in_transaction(connection, options, run_id, epoch, trace or {})
 

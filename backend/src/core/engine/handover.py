@@ -5,7 +5,7 @@ from sqlalchemy import Connection
 from ..config.hashing import canonical_json
 from ..db import queue, run_reads, run_writes
 from ..db.queue import Ticket
-from ..db.queue_schema import Queues
+from ..db.queue_schema import Lane, Queues
 from ..db.records import ANSWERED, PENDING, Entry, RunRecord
 from ..errors import CrewyardError, RunCancelledError, RunConflictError, RunParkedError
 from .decisions import Decision, decide
@@ -15,13 +15,15 @@ from .decisions import Decision, decide
 SUSPECT_AT, PARK_AT = 2, 3
 
 
-def put_back(connection: Connection, queues: Queues, run: RunRecord, **values: object) -> bool:
+def put_back(
+    connection: Connection, queues: Queues, run: RunRecord, lane: Lane = "runs", **values: object
+) -> bool:
     """False if the run has moved on since it was read."""
     ticket = queue.find_ticket(connection, run.id)
     if ticket is None or not queue.move_run(connection, run, "queued", **values):
         return False
-    suspect = ticket.deaths >= SUSPECT_AT
-    queues.enqueue(connection, ticket.queue, run.id, run.tenant_id, run.epoch + 1, suspect=suspect)
+    lane = "suspects" if ticket.deaths >= SUSPECT_AT else lane
+    queues.enqueue(connection, ticket.queue, run.id, run.tenant_id, run.epoch + 1, lane=lane)
     return True
 
 
@@ -32,7 +34,7 @@ def take_over(connection: Connection, queues: Queues, run: RunRecord, ticket: Ti
     deaths = 1 if calls > ticket.calls_at_death else ticket.deaths + 1
     queue.change_ticket(connection, run.id, deaths=deaths, calls_at_death=calls)
     if deaths < PARK_AT:
-        return put_back(connection, queues, run)
+        return put_back(connection, queues, run, "orphans")
     reason = (
         f"Run {run.id} was parked: {deaths} workers in a row died {_where(past)}. "
         f"The last was {run.owner}. Mend the cause, and then resume it."

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -76,9 +77,10 @@ class Runners:
             return await self._crew_for(record)
         async with self._building:
             if record.kind not in self._applications:
-                self._applications[record.kind] = await in_pool(
-                    "restore", lambda: application_runner(record.kind, self.setup.settings)
-                )
+                # A run names its own models. This one spares the worker a default that it may lack.
+                model = next(iter(self.setup.blueprint(None).models.values()))
+                make = partial(application_runner, record.kind, self.setup.settings, model)
+                self._applications[record.kind] = await in_pool("restore", make)
         return self._applications[record.kind]
 
     async def _crew_for(self, record: RunRecord) -> Runner[Any]:

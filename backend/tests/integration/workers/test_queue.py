@@ -193,6 +193,17 @@ def test_a_run_keeps_the_configuration_that_it_was_submitted_with(fleet, model_s
     assert all("Agent of old" in text for text in asked)
 
 
+def test_a_run_is_not_lost_while_the_database_refuses_its_writes(crew, fleet):
+    run_id = crew.submit("Please hold Q1")
+    wait_until(lambda: "Q1" in fleet.done())
+    refusal = f"CHECK (id != '{run_id}' OR status = 'running') NOT VALID"
+    sql(f"ALTER TABLE crewyard_runs ADD CONSTRAINT full_disk {refusal}")
+    fleet.release("Q1")
+    wait_until(lambda: "Will try again" in fleet.workers[0].log)
+    sql("ALTER TABLE crewyard_runs DROP CONSTRAINT full_disk")
+    assert (crew.wait(run_id).response, fleet.done().count("Q1")) == ("held Q1", 1)
+
+
 def test_a_tool_that_the_worker_lacks_is_named(fleet):
     def ship(order: str) -> str:
         """Ship it."""

@@ -8,7 +8,7 @@ import traceback
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 from sqlalchemy import Connection
@@ -23,12 +23,15 @@ from ...engine.progress import Progress
 from ...engine.run import Attempt, Run
 from ...engine.runner import Runner, new_run
 from ...engine.store import Store
-from ...errors import CrewyardError
+from ...errors import CrewyardError, StorageError
+
+T = TypeVar("T")
 
 FindRunner = Callable[[RunRecord], Awaitable[Runner[Any]]]
 
 TOOL_WAIT_SECONDS = 8.0
 """How long a worker that is stopping waits for the tools in flight."""
+_RETRY_SECONDS = 5.0
 
 _log = logging.getLogger("crewyard.worker")
 
@@ -44,6 +47,7 @@ class Attempts:
         self._store, self._find_runner = store, find_runner
         self._stopping = asyncio.Event()
         self._going: set[asyncio.Task[Any]] = set()
+        self._runs: set[Run] = set()
 
     async def work_on(self, run_id: str, epoch: int) -> None:
         """It returns only once the run is no longer this worker's."""
@@ -51,7 +55,7 @@ class Attempts:
         assert task
         self._going.add(task)
         try:
-            if claimed := await self._store.write(partial(self._claim, run_id, epoch)):
+            if claimed := await self._insist(partial(self._claim, run_id, epoch)):
                 await self._see_through(*claimed)
         finally:
             self._going.discard(task)
@@ -59,10 +63,19 @@ class Attempts:
     async def hand_back(self) -> None:
         """Stop every run, and wait until each is in its queue again."""
         self._stopping.set()
-        for held in list(self._store.held.values()):
-            held.stop(_Stopping())
+        for run in self._runs:
+            run.stop(_Stopping())
         while self._going:
             await asyncio.wait(self._going)
+
+    async def _insist(self, work: Callable[[Connection], T]) -> T:
+        """To give up would leave the run in no queue, and with no worker."""
+        while True:
+            try:
+                return await self._store.write(work)
+            except StorageError as error:
+                _log.warning("Will try again. %s", error)
+            await asyncio.sleep(_RETRY_SECONDS)
 
     def _claim(
         self, run_id: str, epoch: int, connection: Connection
@@ -81,9 +94,9 @@ class Attempts:
         except Exception as error:
             ending = "handed back" if _is_interruption(error) else _ending(error)
             await self._tools_in_flight(record.id)
-            if _is_interruption(error):
-                queues = await self._store.queues()
-                await self._store.write(lambda c: put_back(c, queues, claimed))
+            # Also if its failure could not be stored, as on a full disk. If it was, this is void.
+            queues = await self._store.queues()
+            await self._insist(lambda c: put_back(c, queues, claimed))
         seconds = time.monotonic() - began
         _log.info("Run %s (%s): %s after %.1f s", record.id, record.kind, ending, seconds)
 
@@ -107,9 +120,11 @@ class Attempts:
         async def shown() -> BaseModel:
             if self._stopping.is_set():
                 raise _Stopping
+            self._runs.add(run)
             try:
                 return await body(run)
             finally:
+                self._runs.discard(run)
                 progress.flush()
 
         return await run.execute(shown)

@@ -4,13 +4,16 @@ import contextlib
 import contextvars
 import logging
 import math
+import os
 import signal
 import time
 from asyncio import wrap_future
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from dbos import DBOS, DBOSPortableJSONSerializer
+from dbos import error as dbos_error
 from opentelemetry import context
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
@@ -104,20 +107,26 @@ def _launch(
             "log_level": "ERROR",
         }
     )
-    usual, suspects = queue_schema.queue_names(queue_name)
-    DBOS.listen_queues([usual, suspects])
-    DBOS.launch()
     # DBOS is one for the process, and ignores a second configuration without a word.
     if DBOS.executor_id != worker_id:
         raise UsageError("The --app module sets up DBOS as it is imported. A worker needs its own.")
-    DBOS.register_queue(
-        usual,
-        worker_concurrency=limits.concurrency,
-        partition_concurrency=limits.per_tenant,
-        polling_interval_sec=_POLL_SECONDS,
-        on_conflict="always_update",
-    )
-    DBOS.register_queue(suspects, worker_concurrency=1, polling_interval_sec=5 * _POLL_SECONDS)
+    lanes: dict[queue_schema.Lane, dict[str, Any]] = {
+        "runs": {
+            "worker_concurrency": limits.concurrency,
+            "partition_concurrency": limits.per_tenant,
+            "polling_interval_sec": _POLL_SECONDS,
+        },
+        "orphans": {"worker_concurrency": limits.concurrency},
+        "suspects": {"worker_concurrency": 1},
+    }
+    named = {queue_schema.lane_name(queue_name, lane): rules for lane, rules in lanes.items()}
+    DBOS.listen_queues(list(named))
+    try:
+        DBOS.launch()
+    except dbos_error.DBOSException as error:
+        raise StorageError(f"The queues cannot be used: {error} Run: crewyard init-data") from None
+    for name, rules in named.items():
+        DBOS.register_queue(name, on_conflict="always_update", **rules)
 
 
 def _drain(attempts: Attempts, seconds: float, hurried: Callable[[], bool]) -> None:
@@ -126,9 +135,12 @@ def _drain(attempts: Attempts, seconds: float, hurried: Callable[[], bool]) -> N
     # It stops taking runs at once, and then waits for those that it has.
     stopped = in_own_thread(lambda: DBOS.destroy(workflow_completion_timeout_sec=longest), "drain")
     _wait_until(lambda: stopped.done() or hurried(), seconds)
-    with contextlib.suppress(TimeoutError):
+    try:
         engine_loop.submit(attempts.hand_back()).result(TOOL_WAIT_SECONDS + 1)
-        stopped.result(2)
+        stopped.result(4)
+    except TimeoutError:
+        _log.warning("The database does not answer. Other workers will take over what is left.")
+        os._exit(1)  # DBOS's threads would wait for it, and hold up any other exit
 
 
 def _wait_until(condition: Callable[[], bool], seconds: float) -> None:
