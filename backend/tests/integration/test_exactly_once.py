@@ -175,7 +175,7 @@ async def test_an_interrupted_call_needs_a_new_decision_whatever_its_tool_has_be
 def test_the_deadline_covers_a_locked_database(pay, paid):
     crew = create_crew(tools=[tool(pay, approval=True)])
     run_id = crew.run("go").run_id
-    with locked("crewyard_runs"):
+    with locked():
         with pytest.raises(RunTimeoutError):
             crew.resume(run_id, approve=True, timeout=0.3)
         with pytest.raises(RunTimeoutError):

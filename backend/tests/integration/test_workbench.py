@@ -143,6 +143,7 @@ class TestExplain:
         (configs / "database/user_agent_catalog.yaml").write_text(
             "agents: [{name: desk, goal: Help}]"
         )
+        cli("init-data")
         assert (
             "[database row (user agent desk) goal;"
             in cli("explain", "hi", "--user-agent", "desk", "--model", MODEL).out

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from core.db.database import Database
 from crewyard import create_crew, run_context, tool
+from support.database import sql
 
 SCRATCH = Path(sys.argv[2])
 kill_in = None
@@ -65,9 +66,8 @@ def fork(work):
 
 
 def run_id_of(tenant):
-    with crew._setup.database.read() as connection:
-        query = "SELECT id FROM crewyard_runs WHERE tenant_id = ?"
-        return connection.exec_driver_sql(query, (tenant,)).scalar_one()
+    [(run_id,)] = sql("SELECT id FROM crewyard_runs WHERE tenant_id = :tenant", tenant=tenant)
+    return run_id
 
 
 def see_through(tenant, result):
@@ -84,7 +84,7 @@ def start(tenant):
 
 
 def killed_after_commit(number, tenant):
-    transaction, commits = Database.transaction, []
+    transaction, commits = Database._transaction, []
 
     @contextlib.contextmanager
     def counted(*arguments):
@@ -94,7 +94,7 @@ def killed_after_commit(number, tenant):
         if len(commits) == number:
             die()
 
-    Database.transaction = counted
+    Database._transaction = counted
     return start(tenant)
 
 

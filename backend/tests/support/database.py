@@ -20,10 +20,11 @@ def sql(statement, **values):
 
 
 @contextlib.contextmanager
-def locked(table):
-    """Nobody else can write to the table."""
+def locked():
+    """Nobody else can write."""
     with current().read() as connection:
-        lock = "BEGIN IMMEDIATE" if current().is_sqlite else f"LOCK {table} IN EXCLUSIVE MODE"
+        tables = ", ".join(inspect(connection).get_table_names())
+        lock = "BEGIN IMMEDIATE" if current().is_sqlite else f"LOCK {tables} IN EXCLUSIVE MODE"
         connection.exec_driver_sql(lock)
         yield
 

@@ -173,7 +173,7 @@ def test_an_edit_shows_at_once_and_errors_hold_no_path(start, model_server, tmp_
     assert api.post("/api/runs", json=ask).json()["status"] == "completed"
 
 
-def test_the_servers_own_failures_tell_nothing(start, make_app, home, caplog):
+def test_the_servers_own_failures_tell_nothing(start, make_app, caplog):
     app = make_app(model=ScriptedModel(*[KeyError("hunter2")] * 2))
     api = start(app)
     streamed = api.post("/api/runs", json={"message": "hi", "stream": True})
@@ -183,8 +183,9 @@ def test_the_servers_own_failures_tell_nothing(start, make_app, home, caplog):
         connection.exec_driver_sql("DROP TABLE crewyard_keys")
     unhealthy = api.get("/healthz")
     assert (refusal(crashed), refusal(unhealthy)) == ((500, "internal"), (503, "storage"))
-    assert not re.search("hunter2|crewyard.db|File", streamed.text + crashed.text + unhealthy.text)
-    assert str(home) in caplog.text and "hunter2" not in caplog.text
+    told, name = streamed.text + crashed.text + unhealthy.text, app.state.service.database.name
+    assert not re.search("hunter2|crewyard.db|postgres|File", told)
+    assert name in caplog.text and "hunter2" not in caplog.text
 
 
 @pytest.mark.parametrize("name", ["差旅 规定.txt", "../../<b>x</b>.md", "~nobody/procedures.md"])
