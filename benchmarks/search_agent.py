@@ -3,11 +3,10 @@
     CREWYARD_TEST_DATA=... uv run python benchmarks/search_agent.py [--model local] [--questions 20]
 
 Each held-out question is put as a demand for five articles. Plain retrieval is given the bare
-question, and its first five documents are taken.
+question, and its first five documents are taken, with and without those of low confidence.
 """
 
 import argparse
-import os
 import tempfile
 import time
 from pathlib import Path
@@ -41,10 +40,12 @@ def measure(name, arguments, folder):
     judged = load(name)
     knowledge = judged.index(folder, None)
     questions = spread(judged.questions, arguments.questions * 2)[0 if arguments.tuning else 1 :: 2]
-    plain, shortlists, seconds = [], [], []
+    plain, confident, shortlists, seconds = [], [], [], []
     for question in questions:
         snippets = knowledge.search(question.text, top_k=40, max_context_tokens=10**9).snippets
         plain.append(list(dict.fromkeys(s.document_id for s in snippets))[:COUNT])
+        sure = (s.document_id for s in snippets if not s.low_confidence)
+        confident.append(list(dict.fromkeys(sure))[:COUNT])
         began = time.monotonic()
         found = search(
             DEMANDS[name].format(question.text.rstrip(".?？。 ")),
@@ -53,7 +54,8 @@ def measure(name, arguments, folder):
         )
         seconds.append(time.monotonic() - began)
         shortlists.append([a.source_ref.rpartition("#")[2] for a in found.articles])
-    for label, lists in (("retrieval", plain), ("shortlist", shortlists)):
+    compared = {"retrieval": plain, "confident retrieval": confident, "shortlist": shortlists}
+    for label, lists in compared.items():
         figures = " | ".join(f"{figure:.2f}" for figure in scores(lists, questions))
         print(f"| {name} ({len(questions)}) | {label} | {figures} |", flush=True)
     print(f"  median {median(seconds):.1f} s a search", flush=True)
@@ -65,7 +67,6 @@ if __name__ == "__main__":
     parser.add_argument("--questions", type=int, default=20)
     parser.add_argument("--tuning", action="store_true", help="the half that is not held out")
     arguments = parser.parse_args()
-    os.environ.setdefault("SEARCH_AGENT_TIMEOUT_SECONDS", "600")
     print("| Set | List | Precision | Recall | First is relevant | Length |")
     for name in DEMANDS:
         with tempfile.TemporaryDirectory() as folder:

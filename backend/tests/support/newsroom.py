@@ -179,9 +179,10 @@ def write_sources(folder, *sources):
 
 
 def task_of(body):
+    """None for a request of another crew."""
     role = body["messages"][0]["content"]
-    tasks = {"Analyst": "analysis", "Specialist": "queries", "Judge": "verdicts"}
-    return next(task for word, task in tasks.items() if word in role.partition(".")[0])
+    tasks = {"Demand Analyst": "analysis", "Search Specialist": "queries", "Judge": "verdicts"}
+    return next((task for word, task in tasks.items() if word in role.partition(".")[0]), None)
 
 
 def listed_in(body):
@@ -189,7 +190,7 @@ def listed_in(body):
     return [json.loads(line) for line in lines if line.startswith('{"id"')]
 
 
-def editors(wanted="heat pump|热泵", **own):
+def editors(wanted="heat pump|热泵", usage=(100, 10), **own):
     """A model that accepts the articles whose titles match. `analysis`, `queries` and `verdicts`
     take the place of its replies: each is a function of the request's body."""
 
@@ -214,6 +215,6 @@ def editors(wanted="heat pump|热泵", **own):
 
     def handler(body):
         reply = replies[task_of(body)](body)
-        return Reply(json.dumps(reply)) if isinstance(reply, dict | list) else reply
+        return Reply(json.dumps(reply), usage=usage) if isinstance(reply, dict | list) else reply
 
     return handler

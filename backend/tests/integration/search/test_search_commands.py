@@ -3,9 +3,14 @@
 import csv
 import io
 import json
+import re
+import shlex
+import shutil
 
 import pytest
 
+from core.search.sources.listing import read_sources
+from support.cli import ROOT
 from support.newsroom import Story, rss, write_sources
 
 
@@ -119,3 +124,22 @@ def test_the_agents_are_the_config_folders(model, feed, cli, tmp_path):
     assert "Grumpy Judge" in model.requests[-1]["messages"][0]["content"]
     assert model.requests[-1]["model"] == "gpt-5.4-mini" != model.requests[0]["model"]
     assert all(body["response_format"]["json_schema"]["strict"] for body in model.requests)
+
+
+def test_the_manuals_examples(model, cli, tmp_path, capsys):
+    """Its sources file names other hosts, so it is only read."""
+    shutil.copytree(ROOT / "examples/handbook", tmp_path / "examples/handbook")
+    (tmp_path / "strict.yaml").write_text("min_relevance: 0.8")
+    manual = (ROOT / "docs/search.md").read_text("utf-8")
+    for language, text in re.findall(r"^```(\w+)\n(.*?)^```", manual, re.M | re.S):
+        if language == "python":
+            exec(text, {})
+            assert "1 Heat pumps in a cold winter memo 12" in capsys.readouterr().out
+        elif language == "json":
+            assert (
+                len(read_sources(write_sources(tmp_path / "c", *json.loads(text)["sources"]))[0])
+                == 4
+            )
+        for line in re.findall(r"^crewyard (.*)", text, re.M):
+            cli(*shlex.split(line, comments=True))
+    assert (tmp_path / "shortlist.csv").exists()

@@ -6,7 +6,6 @@ import json
 import pytest
 
 from core.search.application.service import asearch
-from core.search.domain.models import Hit
 from crewyard import Knowledge, ToolError, UsageError, search
 from support.cli import ROOT
 from support.newsroom import Page, Story, editors, searxng, task_of, write_sources
@@ -133,6 +132,21 @@ def test_indexed_documents_need_no_sources_file(model, cli, tmp_path):
     assert "nothing to search" in cli("search", "heat pumps", "--tenant", "acme", expect=2).err
 
 
+def test_with_no_model_call_half_of_a_topic_is_not_enough(model, cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("SEARCH_AGENT_MAX_MODEL_CALLS", "0")
+    texts = {
+        "norway  2026.md": "# Heat pumps in Norway\n\nA heat pump keeps working in the cold north.",
+        "pools.md": "# Heat pumps for pools\n\nA heat pump warms the water cheaply.",
+        "roads.md": "# Roads in cold regions\n\nFrost damages roads in cold regions.",
+        "bread.md": "# Bread in a cold kitchen\n\nUse the heat of the oven lamp.",
+    }
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text)
+    cli("knowledge", "add", *texts)
+    (article,) = cli("search", "heat pumps in cold regions", "--json").json["articles"]
+    assert (article["source_ref"], article["words"]) == ("norway  2026.md", 9)
+
+
 def test_a_named_collection_is_the_tenants_own(model, tmp_path):
     (tmp_path / "a.txt").write_text(Story("Heat pumps").text)
     Knowledge("library").add(tmp_path / "a.txt")
@@ -162,7 +176,7 @@ async def test_sources_given_in_code(model):
 
     async def good(query):
         loops.append(asyncio.get_running_loop())
-        return [Hit(**HARBIN.hit("https://me:hush@news.test/a"))]
+        return [HARBIN.hit("https://me:hush@news.test/a")]
 
     def leaky(query):
         raise RuntimeError("password=hush")

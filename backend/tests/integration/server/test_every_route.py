@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from schemathesis import GenerationMode
 
 from support.crews import text_of, three_agents
+from support.newsroom import editors, task_of
 from support.serving import bearer, new_key
 
 SCENARIO = "knowledge_qa"
@@ -40,7 +41,8 @@ def walk(api, app, known, headers):
     for method, route in routes_of(app):
         wanted = re.findall(r"{(\w+)", route.path)
         assert set(wanted) <= known.keys(), f"Give the walk a value for {route.path}"
-        path = re.sub(r"{(\w+)[^}]*}", lambda found: known[found[1]], route.path)
+        form = route.path.replace("search/{run_id}", "search/{search_id}")
+        path = re.sub(r"{(\w+)[^}]*}", lambda found: known[found[1]], form)
         body = {name: known[name] for name in fields_of(route) if name in known}
         query = {name: value for name, value in known.items() if isinstance(value, str)}
         kinds = [{"json": body}, {"data": query, "files": {"file": (known["name"], b"Theirs.")}}]
@@ -56,7 +58,7 @@ def walk(api, app, known, headers):
 
 @pytest.fixture
 def first(start, make_app, model_server):
-    """A server, and a tenant with a document, an answered run and a paused one."""
+    """A server, and a tenant with documents, an answered run, a paused one and a search."""
     app, key = make_app(), bearer(new_key("first"))
     api = start(app)
     for name in ("okapi.md", "plans.md"):
@@ -69,12 +71,21 @@ def first(start, make_app, model_server):
     chat = {"model": SCENARIO, "messages": [{"role": "user", "content": "okapi"}]}
     reply = api.post("/v1/chat/completions", json=chat, headers=key).json()["choices"][0]["message"]
     assert (answered["status"], paused["status"]) == ("completed", "awaiting_approval")
-    model_server.handler = three_agents("question", usage=(0, 1))
+    model_server.handler = editors("news", usage=(0, 1))
+    signed = b"Author: okapi\n\nThe zebra plan."
+    api.post(DOCUMENTS, files={"file": ("okapi-news.md", signed)}, headers=key)
+    searched = api.post(
+        "/api/search", json={"demand": "one article on the zebra plan"}, headers=key
+    )
+    crew, search = three_agents("question", usage=(0, 1)), editors(usage=(0, 1))
+    model_server.handler = lambda body: (search if task_of(body) else crew)(body)
     model_server.requests.clear()
     mark = {"role": "assistant", "content": reply["content"].rpartition("\n")[2]}
     known = {
         **dict.fromkeys(("scenario_id", "scenario", "model", "collection"), SCENARIO),
         **dict.fromkeys(("message", "question", "query", "text"), "What is the zebra plan?"),
+        "demand": "one article on the zebra plan",
+        "search_id": searched.json()["run_id"],
         **dict.fromkeys(("session_id", "session"), "talk"),
         "run_id": paused["run_id"],
         "name": "plans.md",
@@ -110,6 +121,7 @@ def test_a_second_tenant_reaches_nothing_of_the_firsts(first, model_server, refu
     # The same walk with the owner's key does find these things.
     told = {path for path, _, r in walk(api, app, known, own) if SECRET.search(r.text)}
     assert told >= {"/api/runs/{run_id}", "/metrics", "/v1/chat/completions", "/runs/"}
+    assert told >= {"/api/search/{run_id}", "/api/search/accounts", "/search/", "/search/{run_id}/"}
     assert refunds == ["okapi", "okapi"] and state() != before
 
 

@@ -19,6 +19,7 @@ class Site:
     url: str
     app: FastAPI
     scenarios: Path
+    config: Path
 
     def revoke(self, key):
         with self.app.state.service.database.write() as connection:
@@ -32,7 +33,8 @@ def site(request, model_server, tmp_path, monkeypatch):
     monkeypatch.setenv("CREWYARD_SCENARIO_CONFIG_DIR", str(folder))
     for name, value in getattr(request, "param", {}).items():
         monkeypatch.setenv(name, value)
-    app, host = create_app(model=MODEL), FastAPI()
+    (config := tmp_path / "configs").mkdir()
+    app, host = create_app(model=MODEL, config_dir=config), FastAPI()
     host.mount(PREFIX, app)
     with served(host) as origin:
-        yield Site(f"{origin}{PREFIX}/", app, folder)
+        yield Site(f"{origin}{PREFIX}/", app, folder, config)

@@ -3,12 +3,15 @@
 import json
 import re
 import threading
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
 
 from support.crews import agent_of, text_of, tool_results
 from support.model_server import Raw, Reply
+from support.newsroom import Site as Publisher
+from support.newsroom import Story, editors, rss, write_sources
 from support.serving import new_key
 from support.waiting import wait_until
 from support.web import TICKET, answering, chromium, filing
@@ -403,3 +406,69 @@ def test_nothing_overflows_a_phone(page, model_server):
         page.goto(path)
         page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
         assert not page.evaluate(overflow), path
+
+
+@pytest.fixture
+def news(site):
+    """A feed as the search's only source."""
+    publisher = Publisher()
+    stories = [Story(f"Heat pumps {MARKUP}", "Field Notes"), Story("热泵实测", "暖通观察")]
+    feed = rss({publisher.publish(f"/{n}", story): story for n, story in enumerate(stories)})
+    publisher.pages["/feed"] = replace(feed, body=feed.body.replace("&lt;", "&amp;lt;"))
+    source = {"name": "news", "type": "feed", "url": f"{publisher.url}/feed"}
+    write_sources(site.config, source)
+    yield publisher
+    publisher.close()
+
+
+def test_a_search_from_the_form_to_its_shortlist(page, model_server, news):
+    model_server.handler = editors()
+    page.goto("")
+    link(page, "Search").click()
+    page.get_by_label("What do you need?").fill("three articles on heat pumps, from the past year")
+    page.keyboard.press("Enter")
+
+    articles = page.get_by_role("list", name="Shortlist").get_by_role("listitem")
+    expect(articles).to_have_count(2)
+    expect(link(articles, f"Heat pumps {MARKUP}")).to_have_attribute("href", f"{news.url}/0")
+    expect(articles.filter(has_text="暖通观察")).to_contain_text("It reports on 热泵实测.")
+    expect(page.get_by_text("1 of the 3 articles asked for were not found.")).to_be_visible()
+    with page.expect_download() as download:
+        link(page, "CSV").click()
+    assert "热泵实测" in download.value.path().read_text("utf-8-sig")
+
+    link(page, "View the run").click()
+    expect(page.get_by_role("listitem").filter(has_text="Enough articles")).to_contain_text(
+        "Fell short"
+    )
+    expect(page.locator("#injected")).to_have_count(0)
+    page.goto("search/?lang=zh")
+    expect(page.get_by_role("table", name="账号")).to_contain_text("Field Notes")
+    page.get_by_label("你需要什么文章？").fill("一篇关于热泵的文章")
+    button(page, "开始搜索").click()
+    expect(page.get_by_text("需要 1 篇，找到 1 篇")).to_be_visible()
+
+
+def test_a_search_that_is_refused_stopped_or_fails(page, model_server, news):
+    page.goto("search/")
+    demand = page.get_by_label("What do you need?")
+    demand.fill("?")
+    button(page, "Search").click()
+    expect(page.get_by_text("Say what you need, as in")).to_be_visible()
+
+    model_server.handler = editors(verdicts=lambda _: Reply("", delay=60))
+    demand.fill("heat pumps")
+    button(page, "Search").click()
+    expect(page.get_by_role("list", name="Steps")).to_contain_text("Filter: Running")
+    button(page, "Stop").click()
+    expect(page.get_by_role("heading", name="heat pumps")).to_be_visible()
+    expect(page.get_by_text("Stopped.", exact=True)).to_be_visible()
+
+    model_server.handler = editors(verdicts=lambda _: Raw(401, {"error": {"message": "No"}}))
+    page.goto("search/")
+    demand.fill("two articles on heat pumps")
+    button(page, "Search").click()
+    expect(page.get_by_text("The model provider refused the server's key.")).to_be_visible()
+    model_server.handler = editors()
+    button(page, "Try again").click()
+    expect(page.get_by_text("2 of 2 articles")).to_be_visible()

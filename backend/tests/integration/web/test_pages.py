@@ -8,6 +8,7 @@ import pytest
 from core.runtime.server.app import create_app
 from core.runtime.server.web.words import words_in
 from support.crews import MODEL, edit
+from support.database import sql
 from support.serving import bearer, new_key, served
 from support.web import answering
 
@@ -110,3 +111,27 @@ def test_at_the_root_signing_in_never_leads_to_another_site(model_server):
         for start in ("//", "/\\", "\\\\", "\t/", "http://"):
             place = web.get("/sign-in", params={"next": start + elsewhere}).headers["location"]
             assert place[0] == "/" and place[1] not in "/\\\t"
+
+
+@pytest.mark.parametrize(
+    ("kind", "status", "said"),
+    [
+        ("crew", "queued", "等待工作进程"),
+        ("crew", "parked", "已被搁置"),
+        ("search", "queued", "等待工作进程"),
+        ("search", "parked", "已被搁置"),
+        ("coding", "completed", "编程"),
+        ("of a later release", "completed", "of a later release"),
+    ],
+)
+def test_runs_of_every_kind_and_status_have_their_pages(client, model_server, kind, status, said):
+    model_server.handler = answering("Hello.", intent="chat")
+    run = client.post("api/runs", json={"message": "Hi"}).json()["run_id"]
+    code = "parked" if status == "parked" else None
+    change = "UPDATE crewyard_runs SET kind = :kind, status = :status, error_code = :code"
+    sql(change, kind=kind, status=status, code=code)
+    own = {"crew": [f"web/turns/{run}"], "search": [f"search/{run}/"]}.get(kind, [])
+    for path in (f"runs/{run}/", *own):
+        assert said in client.get(path, headers=ZH).text, path
+    listed = client.get("runs/", params={"status": status}, headers=ZH).text
+    assert run in listed and f">{status}<" not in listed

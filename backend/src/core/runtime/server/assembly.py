@@ -6,7 +6,7 @@ from fastapi import FastAPI
 
 from . import problems, web
 from .gate import Gate
-from .routes import health, internal, openai, runs, scenarios
+from .routes import health, internal, openai, runs, scenarios, search
 from .service import Service
 
 
@@ -22,7 +22,7 @@ def assemble(service: Service) -> FastAPI:
     app.state.service = service
     app.add_middleware(Gate, service=service)
     problems.install(app)
-    for module in (runs, scenarios, internal, health):
+    for module in (runs, search, scenarios, internal, health):
         app.include_router(module.router, responses=problems.documented(problems.ErrorBody))
     app.include_router(openai.router, responses=problems.documented(problems.OpenAIErrorBody))
     web.install(app)

@@ -33,8 +33,8 @@ TASK_INPUTS: Inputs = {
     "content_filter": ("demand", "articles", "language"),
 }
 
-# Of an attempt's own deadline, at which the engine would fail the run with nothing to show.
-_SHARE_OF_DEADLINE = 0.9
+# Kept clear of an attempt's own deadline, at which the engine fails the run with nothing to show.
+_MARGIN_SECONDS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,9 +51,10 @@ class Search:
 
     async def __call__(self, run: Run) -> Shortlist:
         policy, left = self.policy, run.attempt.time_left
-        if left is not None and left * _SHARE_OF_DEADLINE < policy.timeout_seconds:
+        if left is not None:
+            seconds = round(left - min(_MARGIN_SECONDS, left / 3), 1)
             policy = policy.model_copy(
-                update={"timeout_seconds": round(left * _SHARE_OF_DEADLINE, 1)}
+                update={"timeout_seconds": min(seconds, policy.timeout_seconds)}
             )
         deadline = time.monotonic() + policy.timeout_seconds
         today = date.fromisoformat(

@@ -42,7 +42,7 @@ def search(
         timeout: In seconds, in place of the policy's. The search then ends with what it has.
         strategy_file: JSON or YAML, with policy keys for this search.
         sources: Your own, by name, beside those of `knowledge_sources.json`. Each is a function
-            of `query`, and if it wishes `page` and `tenant_id`, that returns `Hit`s or dicts.
+            of `query`, and if it wishes `page` and `tenant_id`, that returns a dict for each hit.
         queue: Have a worker do the search, and wait for it.
     """
     runner, order = _prepare(

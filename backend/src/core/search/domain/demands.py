@@ -10,6 +10,7 @@ from .periods import NUMBER, number_in, take_period
 from .policy import Policy
 from .text import flat, spelled, words
 
+_MAX_FRAMES = 8
 _NOUN = (
     r"(?:articles?|posts?|papers?|pieces?|stories|story|reports?|essays?|studies|reads|results?"
     r"|links?|items?|documents?|analyses|reviews?|guides?|news|coverage|content|research)"
@@ -117,9 +118,10 @@ def _take(pattern: re.Pattern[str], text: str, most: int = 0) -> tuple[str, list
 
 
 def _topic(text: str) -> str:
-    while True:
+    for _ in range(_MAX_FRAMES):
         clauses = (" ".join(clause.split()) for clause in re.split(r"[;。]|,(?!\d{3})", text))
         text = ", ".join(clause for clause in clauses if words(clause)).strip(" .:!?、的")
         if not words(shorter := _FRAME.sub(" ", text)) or shorter == text:
-            return flat(text.replace("( )", ""), 300)
+            break
         text = shorter
+    return flat(text.replace("( )", ""), 300)

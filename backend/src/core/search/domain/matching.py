@@ -10,22 +10,22 @@ from ...knowledge.sentences import split_sentences
 from ...knowledge.terms import terms
 from .models import Candidate, Hit, Query
 
+CHARACTERS_READ = 8000
+
 # A long article holds most words somewhere, so they must stand within a few sentences.
 _SENTENCES_TOGETHER = 4
-_CHARACTERS_READ = 8000
 _TITLE_SHARE = 0.2
 _OTHER_WORDING = 0.9
-_SOURCE_SHARE = 0.6
 # For a hit that such a source gave for another query, but not for this one.
 _PASSED_OVER = 0.7
 
 
-def match_of(candidate: Candidate, queries: Sequence[Query]) -> float:
+def match_of(candidate: Candidate, queries: Sequence[Query], characters: int) -> float:
     """From 0 to 1. The first query is the topic itself. A source that scores its hits knows which
-    words are rare, and perhaps what they mean, so its score counts for more."""
+    words are rare, and perhaps what they mean, so its score counts too."""
     hit = candidate.hit
     title = set(terms(hit.title))
-    held = [set(terms(sentence)) for sentence in _sentences(hit)]
+    held = [set(terms(sentence)) for sentence in _sentences(hit, characters)]
     starts = range(max(1, len(held) - _SENTENCES_TOGETHER + 1))
     stretches = [title.union(*held[at : at + _SENTENCES_TOGETHER]) for at in starts]
 
@@ -34,9 +34,9 @@ def match_of(candidate: Candidate, queries: Sequence[Query]) -> float:
         own = (1 - _TITLE_SHARE) * body + _TITLE_SHARE * coverage(query.text, title)
         if (score := candidate.scores.get(query)) is None:
             return own * (_PASSED_OVER if candidate.scores else 1)
-        if is_chinese(query.text) != is_chinese(hit.body[:_CHARACTERS_READ]):
+        if is_chinese(query.text) != is_chinese(hit.body[:characters]):
             return score
-        return _SOURCE_SHARE * score + (1 - _SOURCE_SHARE) * own
+        return own + _source_share(query.text) * (score - own)
 
     others = (_OTHER_WORDING * match(query) for query in queries[1:] if query.faithful)
     return round(max([match(queries[0]), *others]), 4)
@@ -57,9 +57,16 @@ def best_sentence(hit: Hit, queries: Sequence[Query]) -> str:
 def excerpt(hit: Hit, queries: Sequence[Query], tokens: int) -> str:
     """The opening, which says what an article is, and then what best answers the queries."""
     opening = leading(hit.body, tokens // 2)
-    rest = split_sentences(hit.body[len(opening) : _CHARACTERS_READ])
+    rest = split_sentences(hit.body[len(opening) : CHARACTERS_READ])
     further = leading(" ".join(s.strip() for s in _by_match(rest, queries) or rest), tokens // 2)
     return f"{opening} … {further}" if further else opening
+
+
+def _source_share(query: str) -> float:
+    """A short topic needs nearly all of its words: a source is sure of "cold regions" for "heat
+    pumps in cold regions". No article has all the words of a long one."""
+    length = sum(word.weight for word in _asked(query))
+    return min(0.6, max(0.1, 0.1 * (length - 3)))
 
 
 def _by_match(sentences: Sequence[str], queries: Sequence[Query]) -> list[str]:
@@ -71,8 +78,8 @@ def _by_match(sentences: Sequence[str], queries: Sequence[Query]) -> list[str]:
     return sorted(filter(matches.get, matches), key=lambda sentence: -matches[sentence])
 
 
-def _sentences(hit: Hit) -> list[str]:
-    lines = hit.body[:_CHARACTERS_READ].split("\n")
+def _sentences(hit: Hit, characters: int = CHARACTERS_READ) -> list[str]:
+    lines = hit.body[:characters].split("\n")
     return [sentence for line in lines for sentence in split_sentences(line)]
 
 

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from ...config.settings import Language
 from .dates import day_of
-from .text import flat, spelled, tidy
+from .text import flat, spelled, tidy, unbroken
 from .urls import clean_url, site_of, url_key
 
 MAX_TEXT = 30_000
@@ -36,7 +36,7 @@ class Hit(BaseModel):
 
     title: Annotated[Given, _line(300)] = ""
     url: Annotated[Given, AfterValidator(clean_url)] = ""
-    source_ref: Annotated[Given, _line(2000)] = ""
+    source_ref: Annotated[Given, AfterValidator(lambda text: unbroken(text, 2000))] = ""
     """Where an article that has no link is kept."""
     account: Annotated[Given, _line(100)] = ""
     """Who published it."""

@@ -26,6 +26,11 @@ def flat(text: str, limit: int) -> str:
     return line if len(line) <= limit else f"{line[: limit - 1].rstrip()}…"
 
 
+def unbroken(text: str, limit: int) -> str:
+    """On one line, with its spaces as they are, as a file's name needs them."""
+    return " ".join(_UNSEEN.sub("", text[:limit]).replace("\t", " ").splitlines()).strip()
+
+
 def words(text: str) -> list[str]:
     """Folded, so that case, accents and Traditional forms make no difference. Each Chinese
     character is one."""

@@ -64,21 +64,22 @@ def read_feed(response: Response) -> tuple[list[Hit], str | None]:
     )
     if feed.bozo and not feed.entries:
         raise SourceError("the feed is damaged")
-    hits = [
-        _hit(entry, _text(feed.feed.get("title_detail"))) for entry in feed.entries[:MAX_ENTRIES]
-    ]
+    title = _text(feed.feed.get("title_detail"))
+    # A bridge gives its own name to the feed of all its accounts.
+    publisher = "" if title == feed.feed.get("generator") else title
+    hits = [_hit(entry, publisher) for entry in feed.entries[:MAX_ENTRIES]]
     links = (link.get("href") for link in feed.feed.get("links", ()) if link.get("rel") == "next")
     return [hit for hit in hits if hit.url], next(links, None)
 
 
-def _hit(entry: Any, feed_title: str) -> Hit:
+def _hit(entry: Any, publisher: str) -> Hit:
     summary = _text(entry.get("summary_detail"))
     text = max(map(_text, entry.get("content", ())), key=len, default="")
     origin, author = entry.get("source", {}), entry.get("author_detail", {})
     return Hit(
         title=_text(entry.get("title_detail")),
         url=entry.get("feedburner_origlink") or entry.get("link") or "",
-        account=origin.get("title") or author.get("name") or feed_title,
+        account=origin.get("title") or author.get("name") or publisher,
         published=_day(entry, "published") or _day(entry, "updated"),
         summary=summary,
         text=text or (summary if len(summary.encode()) >= _WHOLE_FROM else ""),

@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
+from yarl import URL
 
 from ...config.folder import STATIC_ROOT, require_folder
 from ...config.schema import Section, Text, load
 from ...config.yaml_reader import Document, read_yaml
 from ...errors import ConfigError
+from ..domain.text import unbroken
 from ..domain.urls import clean_url
 
 SOURCES_FILE = "knowledge_sources.json"
@@ -25,9 +27,16 @@ _KEY_OF = {
 
 
 def _printable(name: str) -> str:
-    if not name.isprintable() or len(name) > 200:
-        raise ValueError("must be at most 200 printable characters.")
+    if unbroken(name, 200) != name:
+        raise ValueError("must be one line of at most 200 characters, with no control character.")
     return name
+
+
+def _is_address(url: str) -> bool:
+    try:
+        return bool(clean_url(url) and URL(url).host)
+    except ValueError:
+        return False
 
 
 class SourceEntry(Section):
@@ -46,7 +55,7 @@ class SourceEntry(Section):
         for key in set(_KEY_OF.values()) - {own}:
             if getattr(self, key):
                 raise ValueError(f'a {self.type} source takes "{own}", and no "{key}".')
-        if own == "url" and not clean_url(self.url or ""):
+        if own == "url" and not _is_address(self.url or ""):
             raise ValueError('needs a "url" that starts with http:// or https://.')
         if own == "function" and not re.fullmatch(r"\w[\w.]*:\w+", self.function or ""):
             raise ValueError('needs a "function", written as "package.module:name".')

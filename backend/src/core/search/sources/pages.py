@@ -19,7 +19,8 @@ _DATES = {"extensive_search": False, "original_date": True}
 _MAX_ELEMENTS = 50_000
 _FRONT_DOOR = re.compile(r"//[^/]+/$|/(?:log-?in|sign-?in|consent|subscribe)/?(?:\?|$)", re.I)
 
-_importing = threading.Lock()
+# trafilatura keeps lxml parsers and XPath objects in globals, which threads would share.
+_extracting = threading.Lock()
 
 
 class LinkedSource:
@@ -65,21 +66,22 @@ def _read(hit: Hit, response: Response) -> Reading | str:
 def _article(url: str, root: Any) -> Hit:
     if root.xpath("count(//*)") > _MAX_ELEMENTS:
         raise SourceError(f"the page has more than {_MAX_ELEMENTS:,} elements")
-    found: Any = _extractor()(
-        root, url, include_comments=False, with_metadata=True, date_extraction_params=dict(_DATES)
-    )
+    # trafilatura rewrites or discards a name that is not a person's, as an account's seldom is.
+    named = root.xpath('string(//meta[@name="author"][not(contains(@content, "/"))]/@content)')
+    with _extracting:
+        options = {"include_comments": False, "with_metadata": True}
+        found = _extractor()(root, url, date_extraction_params=dict(_DATES), **options)
     if not (found and found.text) or Hit(url=url).site == WECHAT:
         raise SourceError("the page has no article text")
-    # trafilatura discards a name that does not look like a person's, as an account's seldom does.
-    author = found.author or root.xpath('string(//meta[@name="author"]/@content)')
-    fields = {"title": found.title, "account": author or found.sitename, "published": found.date}
+    account = named or found.author or found.sitename
+    fields = {"title": found.title, "account": account, "published": found.date}
     return Hit.model_validate(fields | {"url": url, "text": found.text})
 
 
 @cache
 def _extractor() -> Any:
     # It is slow to import, and warns of a SOCKS library that only its own downloader would use.
-    with _importing, warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"):
         from trafilatura import bare_extraction
     return bare_extraction
 

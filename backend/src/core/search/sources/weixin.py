@@ -16,7 +16,8 @@ class WeixinSource(LinkedSource):
         super().__init__(fetcher)
         self._bridge = FeedSource(url, fetcher, pages)
         self._searxng = SearxngSource(url, fetcher, {"engines": "sogou wechat"})
-        self._is_searxng = urlsplit(url).path.rstrip("/") in ("", "/search")
+        # Any other address is asked, as only its answer tells which it is.
+        self._is_searxng = urlsplit(url)[2:4] in (("", ""), ("/", ""), ("/search", ""))
 
     async def search(self, query: str, page: int) -> Results:
         if not self._is_searxng:

@@ -6,12 +6,12 @@ from typing import Any
 from fastapi import Depends, FastAPI, Response
 from fastapi.staticfiles import StaticFiles
 
-from . import chat, failures, runs, scenarios, sign_in
+from . import chat, failures, runs, scenarios, search, sign_in
 
 
 def install(app: FastAPI) -> None:
     """After the API's error handlers, whose answers it turns into pages."""
-    for module in (sign_in, scenarios, chat, runs):
+    for module in (sign_in, scenarios, chat, search, runs):
         marked = [Depends(failures.mark_as_page)]
         app.include_router(module.router, dependencies=marked, include_in_schema=False)
     app.mount("/static", _Static(directory=Path(__file__).parent / "static"))

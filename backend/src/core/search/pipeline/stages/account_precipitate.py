@@ -27,7 +27,7 @@ async def account_precipitate(context: Context) -> None:
 
     # The request is the same on every attempt, so the shortlist is fixed and counted once.
     chosen = await run.recorded(
-        "search", context.stage, "shortlist", {}, partial(_choose, context), also=count
+        "accounts", context.stage, "shortlist", {}, partial(_choose, context), also=count
     )
     own = Counter(find["account"] for find in chosen["finds"])
 
@@ -37,7 +37,7 @@ async def account_precipitate(context: Context) -> None:
         return theirs + [row for row in others if row["account"] not in own]
 
     rows = await run.recorded(
-        "search", context.stage, "accounts", {}, lambda: run.store.read(totals)
+        "accounts", context.stage, "totals", {}, lambda: run.store.read(totals)
     )
     context.chosen = chosen["articles"]
     context.accounts = [Account(**row, shortlisted=own[row["account"]]) for row in rows]

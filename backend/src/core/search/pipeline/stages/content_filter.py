@@ -5,7 +5,7 @@ from functools import partial
 
 from ....engine.threads import in_pool
 from ...domain.duplicates import find_copies
-from ...domain.matching import match_of
+from ...domain.matching import CHARACTERS_READ, match_of
 from ...domain.models import Candidate
 from ...domain.rules import broken_rule
 from ...domain.text import flat
@@ -13,18 +13,21 @@ from ...domain.urls import WECHAT
 from ..context import Context
 from ..judging import judge
 
+# Feeds may bring thousands of whole articles, so the first choice goes by their openings.
+_GLANCE = 1500
+
 
 async def content_filter(context: Context) -> None:
     waiting = [candidate for candidate in context.candidates.values() if candidate.is_waiting]
-    chosen = await in_pool("search", partial(_best_first, context, waiting))
+    chosen = await in_pool("search", partial(_best_first, context, waiting, _GLANCE))
     del chosen[context.policy.candidates_per_round :]
     await _read(context, chosen)
     await judge(context, await in_pool("search", partial(_sift, context, chosen)))
 
 
-def _best_first(context: Context, candidates: list[Candidate]) -> list[Candidate]:
+def _best_first(context: Context, candidates: list[Candidate], characters: int) -> list[Candidate]:
     for candidate in candidates:
-        candidate.match = match_of(candidate, context.queries)
+        candidate.match = match_of(candidate, context.queries, characters)
     return sorted(candidates, key=lambda candidate: -candidate.match)
 
 
@@ -67,4 +70,4 @@ def _sift(context: Context, candidates: list[Candidate]) -> list[Candidate]:
     for copy, original in find_copies(judged, left, context.policy.duplicate_similarity):
         copy.dropped = "duplicate"
         original.places = copy.places | original.places
-    return _best_first(context, [candidate for candidate in left if candidate.is_waiting])
+    return _best_first(context, [c for c in left if c.is_waiting], CHARACTERS_READ)

@@ -6,6 +6,7 @@ from itertools import chain, islice, zip_longest
 
 from ....config.hashing import canonical_json
 from ....errors import ModelAuthError, ModelError
+from ....knowledge.query import is_chinese
 from ....knowledge.terms import terms
 from ....knowledge.vocabulary import STOP_WORDS
 from ...domain.matching import coverage
@@ -78,7 +79,8 @@ async def _reword(context: Context) -> list[Query]:
     """It would say the same in every round. It also drifts, so its queries find articles but
     are no measure of them."""
     topic = context.demand.topic
-    if context.round > 1:
+    # It knows no Chinese, and is slow to say so.
+    if context.round > 1 or is_chinese(topic):
         return []
     said = await context.ask(
         SMALL_TASK, {"topic": topic}, lambda talk: talk.reply_as(Queries, schema=_THREE_SHORT)

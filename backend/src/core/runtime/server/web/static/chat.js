@@ -1,5 +1,5 @@
 import { LiveTurn } from "./live-turn.js";
-import { Failure, announce, eventReader, failureNotice, fetchHtml, request, root } from "./page.js";
+import { Failure, announce, cancelRun, composing, failureNotice, fetchHtml, request, root, streamRun } from "./page.js";
 
 const POLL_MS = 2000;
 
@@ -38,7 +38,7 @@ async function follow(live, path, body, id = null) {
   let failure = null;
   setCurrent(run);
   try {
-    await stream(run, live, path, body);
+    await streamRun(run, path, body, (type, event) => ["step", "tool", "text"].includes(type) && live[type](event));
   } catch (error) {
     failure = run.aborter.signal.aborted ? new Failure({ code: "cancelled" }) : error;
     run.id ??= error.runId;
@@ -46,26 +46,12 @@ async function follow(live, path, body, id = null) {
   const turn = run.id && (await reload(live.element, run.id));
   if (!turn) {
     live.fail(failureNotice(failure));
-  } else if (failure && !["failed", "cancelled"].includes(turn.dataset.status)) {
+  } else if (failure && !["failed", "parked", "cancelled"].includes(turn.dataset.status)) {
     turn.querySelector("footer").before(failureNotice(failure));
   }
   setCurrent(null);
   listConversations();
   return Boolean(run.id);
-}
-
-async function stream(run, live, path, body) {
-  const response = await request(root + path, { json: { ...body, stream: true }, signal: run.aborter.signal });
-  let ended = false;
-  const read = eventReader((type, event) => {
-    if (type === "error") throw new Failure(event.error);
-    run.id = event.run_id;
-    if (type === "result") ended = true;
-    else if (["step", "tool", "text"].includes(type)) live[type](event);
-  });
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  for (let piece; !(piece = await reader.read()).done; ) read(piece.value);
-  if (!ended) throw new Failure({ code: "network" });
 }
 
 /** Puts the stored turn in place of `element`. */
@@ -85,14 +71,10 @@ async function listConversations() {
   if (list) document.getElementById("recent").replaceWith(list);
 }
 
-function cancel(id) {
-  return request(`${root}api/runs/${id}/cancel`, { method: "POST" }).catch(() => null);
-}
-
 async function stop() {
   const run = current;
   // Hanging up cancels too, but says nothing of when the run has been stored as stopped.
-  if (run?.id) await cancel(run.id);
+  if (run?.id) await cancelRun(run.id);
   run?.aborter.abort();
 }
 
@@ -128,11 +110,11 @@ function savedDraft() {
 
 /** A run that goes on in another window, or that has not yet noticed this one's reload. */
 async function watchOtherRuns() {
-  for (const turn of turns.querySelectorAll('.turn[data-status="running"]')) {
+  for (const turn of turns.querySelectorAll('.turn:is([data-status="queued"], [data-status="running"])')) {
     const report = await request(`${root}api/runs/${turn.dataset.run}`)
       .then((response) => response.json())
       .catch(() => null);
-    if (report && report.status !== "running") await reload(turn, turn.dataset.run);
+    if (report && report.status !== turn.dataset.status) await reload(turn, turn.dataset.run);
   }
   setTimeout(watchOtherRuns, POLL_MS);
 }
@@ -149,9 +131,6 @@ box.addEventListener("input", () => setDraft(box.value));
 stopButton.addEventListener("click", stop);
 // Leaving cancels the run for good, so the browser asks first.
 window.addEventListener("beforeunload", (event) => current && event.preventDefault());
-
-// Enter and Escape also end an input method's composition. Safari reports that only as key 229.
-const composing = (event) => event.isComposing || event.keyCode === 229;
 
 box.addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || event.shiftKey || composing(event)) return;
@@ -178,7 +157,7 @@ scroller.addEventListener("click", ({ target, detail: clicks }) => {
   } else if ("retry" in dataset) {
     resume(turn, {});
   } else if ("cancel" in dataset) {
-    cancel(turn.dataset.run).then(() => reload(turn, turn.dataset.run));
+    cancelRun(turn.dataset.run).then(() => reload(turn, turn.dataset.run));
   }
 });
 

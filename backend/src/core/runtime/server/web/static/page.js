@@ -73,6 +73,28 @@ export function eventReader(onEvent) {
   };
 }
 
+/** Posts `body`, and passes on the run's events until its result. It sets `run.id` on the way. */
+export async function streamRun(run, path, body, onEvent) {
+  const response = await request(root + path, { json: { ...body, stream: true }, signal: run.aborter.signal });
+  let ended = false;
+  const read = eventReader((type, event) => {
+    if (type === "error") throw new Failure(event.error);
+    run.id = event.run_id;
+    if (type === "result") ended = true;
+    else onEvent(type, event);
+  });
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  for (let piece; !(piece = await reader.read()).done; ) read(piece.value);
+  if (!ended) throw new Failure({ code: "network" });
+}
+
+export function cancelRun(id) {
+  return request(`${root}api/runs/${id}/cancel`, { method: "POST" }).catch(() => null);
+}
+
+// Enter and Escape also end an input method's composition. Safari reports that only as key 229.
+export const composing = (event) => event.isComposing || event.keyCode === 229;
+
 export function copyOf(templateId) {
   return document.getElementById(templateId).content.firstElementChild.cloneNode(true);
 }

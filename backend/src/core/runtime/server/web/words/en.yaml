@@ -16,6 +16,7 @@ app:
   none: None
   home: Back to the scenarios
   needs_script: This page needs JavaScript.
+  search: Search
 
 sign_in:
   title: Sign in
@@ -94,6 +95,7 @@ chat:
   running: This run has not ended yet.
   view_run: View the run
   earlier: Only the latest {n} messages are shown. The rest are under Runs.
+  queued: This run is waiting for a worker.
 
 documents:
   lead: The crew searches these and cites them. A file with the same name replaces the old one.
@@ -146,6 +148,39 @@ runs:
   error: Error
   tools_offered: Tools offered
   token_count: "{tokens} tokens"
+  open_shortlist: Open the shortlist
+
+search:
+  lead: Say what you need, and get a ranked shortlist with a reason for each article.
+  demand: What do you need?
+  example: Ten in-depth articles on heat pumps in cold regions, from the last year, no advertising
+  hint: Name a number, a period, and what to leave out, if you wish.
+  start: Search
+  recent: Latest searches
+  shortlist: Shortlist
+  found: "{found} of {n} article|{found} of {n} articles"
+  since: From {day}
+  until: Until {day}
+  download: Download
+  missing: What is missing
+  warnings: Notes
+  by_model: Judged by the model
+  by_rules: Matched by words
+  queries: "{n} query|{n} queries"
+  accounts: Accounts
+  all_accounts: Who keeps publishing the articles that searches shortlist. They rank a little higher.
+  own_accounts: Who published these, with their totals up to this search.
+  no_accounts: Accounts appear here as searches shortlist their articles.
+  account: Account
+  articles: Articles
+  searches: Searches
+  relevance: Relevance
+  last_seen: Last seen
+
+# Of runs other than a crew's.
+kinds:
+  search: Search
+  coding: Coding
 
 thought:
   task_type: Task type
@@ -161,12 +196,25 @@ steps:
   intent: Intent
   execution: Execution
   organization: Organization
+  demand_analysis: Demand analysis
+  query_expansion: Query expansion
+  content_search: Search
+  search_completeness: Enough candidates
+  content_filter: Filter
+  filter_sufficiency: Enough articles
+  account_precipitate: Accounts
+  output_persist: Output
+  output_schema: Output check
 
 calls:
   model: Model call
   tool: Tool
   thought: Thought
   history: Earlier messages
+  search: Search
+  fetch: Page
+  clock: Clock
+  accounts: Accounts
 
 roles:
   system: System
@@ -191,6 +239,11 @@ status:
   interrupted: Interrupted
   failed: Failed
   cancelled: Stopped
+  queued: Queued
+  parked: Parked
+  passed: Passed
+  retry: Sent back
+  degraded: Fell short
 
 grounding:
   supported: Numbers and names in the text checked
@@ -278,3 +331,4 @@ errors:
   unreadable_document: No text could be read from this file.
   document_not_found: There is no such document.
   documents_disabled: This scenario does not use documents.
+  parked: This run was set aside, because workers kept dying on it.

@@ -16,6 +16,7 @@ app:
   none: 无
   home: 返回场景列表
   needs_script: 此页面需要启用 JavaScript。
+  search: 搜索
 
 sign_in:
   title: 登录
@@ -94,6 +95,7 @@ chat:
   running: 此运行尚未结束。
   view_run: 查看运行详情
   earlier: 仅显示最近 {n} 条消息，其余请到运行记录中查看。
+  queued: 该运行正在排队，等待工作进程处理。
 
 documents:
   lead: 助手会检索并引用这些文档。上传同名文件会替换旧文件。
@@ -146,6 +148,38 @@ runs:
   error: 错误
   tools_offered: 可用工具
   token_count: "{tokens} Token"
+  open_shortlist: 查看文章清单
+
+search:
+  lead: 说出你的需求，得到一份排好序的文章清单，每篇都附有入选理由。
+  demand: 你需要什么文章？
+  example: 近一年关于寒冷地区热泵的十篇深度文章，不要广告
+  hint: 可以写明篇数、时间范围和要排除的内容。
+  start: 开始搜索
+  recent: 最近的搜索
+  shortlist: 文章清单
+  found: 需要 {n} 篇，找到 {found} 篇
+  since: 自 {day} 起
+  until: 截至 {day}
+  download: 下载
+  missing: 未能满足的部分
+  warnings: 提示
+  by_model: 模型判断
+  by_rules: 词语匹配
+  queries: "{n} 个查询"
+  accounts: 账号
+  all_accounts: 文章多次入选的账号，它们的新文章排名会略微靠前。
+  own_accounts: 这些文章的发布账号，以及截至本次搜索的累计数据。
+  no_accounts: 文章入选后，其账号会显示在这里。
+  account: 账号
+  articles: 入选文章
+  searches: 搜索次数
+  relevance: 相关度
+  last_seen: 最近入选
+
+kinds:
+  search: 搜索
+  coding: 编程
 
 thought:
   task_type: 任务类型
@@ -161,12 +195,25 @@ steps:
   intent: 意图识别
   execution: 执行
   organization: 整理回答
+  demand_analysis: 需求分析
+  query_expansion: 查询扩展
+  content_search: 内容搜索
+  search_completeness: 候选数量检查
+  content_filter: 内容筛选
+  filter_sufficiency: 文章数量检查
+  account_precipitate: 账号沉淀
+  output_persist: 保存结果
+  output_schema: 结果校验
 
 calls:
   model: 模型调用
   tool: 工具
   thought: 思考
   history: 历史消息
+  search: 搜索
+  fetch: 读取页面
+  clock: 时钟
+  accounts: 账号
 
 roles:
   system: 系统
@@ -190,6 +237,11 @@ status:
   interrupted: 已中断
   failed: 失败
   cancelled: 已停止
+  queued: 排队中
+  parked: 已搁置
+  passed: 通过
+  retry: 退回重搜
+  degraded: 未达标
 
 grounding:
   supported: 正文中的数字和名称已核对
@@ -274,3 +326,4 @@ errors:
   unreadable_document: 无法从该文件中读取文本。
   document_not_found: 文档不存在。
   documents_disabled: 此场景不使用文档。
+  parked: 工作进程多次在处理该运行时退出，该运行已被搁置。
