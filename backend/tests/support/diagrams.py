@@ -37,6 +37,10 @@ VALID = [
                 A1["`**粗体** text`"] ~~~ B2@{ shape: cyl, label: "Store" }
             end
             A-->B; B-->C
+            subgraph CI/CD & Data - ops
+                P["run `ls` now"] o--o Q[~/.config] -- read & write --> R[--flag] & S
+                style P fill:steelblue,stroke-dasharray: 5, 5
+            end
             M["two
             lines"] == yes ==> N
         """,
@@ -65,6 +69,7 @@ VALID = [
             end
             Note over U,API: A note
             Note right of API: 备注
+            Web App->>api-gw: issue #12
         """,
         """
         classDiagram
@@ -114,6 +119,7 @@ VALID = [
                 int id PK
                 varchar(80) name UK "Full name"
                 string[] tags
+                decimal(10,2) credit
             }
         """,
         """
@@ -159,7 +165,6 @@ INVALID = [
     'flowchart TD\n  A[say "hi"] --> B',
     "flowchart TD\n  My Service --> B",
     "flowchart XY\n  A --> B",
-    "flowchart TD\n" + "".join(f"  a{n} --> b\n" for n in range(502)),
     "sequenceDiagram\n  A->>B: hi\n  deactivate B",
     "sequenceDiagram\n  A->>B: hi\n  else no",
     "classDiagram\n  class A {\n  +x",
@@ -170,5 +175,8 @@ INVALID = [
 
 FIRST = 'flowchart TD\n    cli["CLI"] --> store[("todo.json")]\n'
 WITH_CACHE = FIRST + '    cli --> cache["Cache (LRU)"]\n'
-SAVED = [FIRST, WITH_CACHE]
+MINE = FIRST + "    cli --> mine\n"
+MINE_WITH_CACHE = MINE + "    cli --> cache\n"
+SEQUENCE_WITH_CACHE = VALID[3] + "    API->>Cache: get\n"
+SAVED = [FIRST, WITH_CACHE, MINE_WITH_CACHE, SEQUENCE_WITH_CACHE]
 """What the assistant saves in the tests of whole turns."""

@@ -89,7 +89,7 @@ class Desk:
         self._stream.show("\n\n".join(filter(None, [*self.said, unfinished])), final=final)
 
     def warn(self, name: str, /, **values: object) -> None:
-        if (warning := self.notice(name, **values)) not in self.warnings:
+        if (warning := self.notice(name, **values).strip()) not in self.warnings:
             self.warnings.append(warning)
 
     async def look(self, step: str, name: str, work: Callable[[], Any], request: Any = None) -> Any:

@@ -5,6 +5,7 @@ import sys
 
 import pexpect
 import pyte
+import pytest
 
 from support.coding import DIAGRAM, PLAN, git, replacing
 from support.crews import edit
@@ -45,6 +46,7 @@ class Terminal:
         assert self.child.exitstatus == 0
 
 
+@pytest.mark.one_pass
 def test_a_days_work_and_the_next_morning(agents, project, tmp_path):
     def save_and_apply():
         assert "Saved the diff" in terminal.say(f"/save {tmp_path}/my draft.diff")

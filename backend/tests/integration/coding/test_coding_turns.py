@@ -1,15 +1,17 @@
 import asyncio
 import json
+import re
 import sys
 
 import pytest
 
+from core.coding import editor
 from core.coding.mermaid.diagram import Diagram
 from crewyard import Budget, BudgetExceededError, CodingAssistant, UsageError
-from support.cli import TESTS, python
-from support.coding import DIAGRAM, PLAN, THREE, git, replacing, write
+from support.cli import ROOT, TESTS, python
+from support.coding import DIAGRAM, PLAN, THREE, git, replacing, repository, write
 from support.crews import config_folder, tool_results
-from support.diagrams import FIRST, VALID, WITH_CACHE
+from support.diagrams import FIRST, MINE, MINE_WITH_CACHE, SEQUENCE_WITH_CACHE, VALID, WITH_CACHE
 from support.model_server import Reply
 
 LOAD = "Adds load.\n\n" + replacing("store.py", "ITEMS = []", "ITEMS = load()")
@@ -105,21 +107,19 @@ def test_a_bad_diagram_is_asked_for_again_and_never_saved(agents, project, bad):
 
 
 def test_a_diagram_that_the_user_saves_meanwhile_is_built_on(agents, project):
-    mine = FIRST + "    cli --> mine\n"
-
     def slowly(body):
-        write(project, {DIAGRAM: mine})
+        write(project, {DIAGRAM: MINE})
         return redrawn(WITH_CACHE)
 
-    agents.architecture = [slowly, redrawn(mine + "    cli --> cache\n")]
+    agents.architecture = [slowly, redrawn(MINE_WITH_CACHE)]
     CodingAssistant(write(project, {DIAGRAM: FIRST})).run("update architecture")
     assert "cli --> mine" in agents.prompts("architecture")[1]
-    assert (project / DIAGRAM).read_text() == mine + "    cli --> cache\n"
+    assert (project / DIAGRAM).read_text() == MINE_WITH_CACHE
 
 
 def test_diagrams_of_other_types(agents, project):
     assistant, pie = CodingAssistant(write(project, {DIAGRAM: VALID[3]})), 'pie\n  "a": 1\n'
-    agents.architecture = [redrawn(VALID[3] + "    API->>Cache: get\n"), redrawn(FIRST)]
+    agents.architecture = [redrawn(SEQUENCE_WITH_CACHE), redrawn(FIRST)]
     assert assistant.run("update architecture").architecture.endswith("API->>Cache: get\n")
     write(project, {DIAGRAM: pie})
     assert FIRST in assistant.run("update architecture").response
@@ -194,6 +194,18 @@ def test_editor_context_by_mcp(agents, model_server, project, tmp_path):
     assert '"wipe" needs approval' in result.warnings[0] and 'server "down"' in result.warnings[1]
 
 
+def test_an_editor_that_never_answers_is_not_waited_for(agents, project, tmp_path, monkeypatch):
+    monkeypatch.setattr(editor, "WAIT_SECONDS", 0.3)
+    command = json.dumps([sys.executable, "-c", "import time; time.sleep(3)"])
+    tools = (
+        f"tools: {{selection: {{mcp: editor}}}}\nmcp_servers: {{editor: {{command: {command}}}}}"
+    )
+    config = config_folder(tmp_path, tools=tools)
+    result = CodingAssistant(write(project, {PLAN: THREE}), config_dir=config).run("next")
+    assert result.draft and result.warnings == ['Going on without the MCP server "editor".']
+
+
+@pytest.mark.one_pass
 def test_plain_commands_load_no_model_and_need_no_key(project):
     script = """if True:
         import sys, crewyard
@@ -227,3 +239,14 @@ def test_a_turn_on_the_local_model(models_dir, project):
     assert result.plan and result.task == result.plan[0].id and result.draft.text
     assert f"[0/{len(result.plan)}]" in (project / PLAN).read_text()
     assert Diagram((project / DIAGRAM).read_text().splitlines()).fault() is None
+
+
+def test_the_manuals_examples(agents, cli, tmp_path, capsys):
+    page = (ROOT / "docs/coding.md").read_text("utf-8")
+    shop = repository(tmp_path / "shop", {"store.py": "ITEMS = []\n"})
+    agents.drafting = LOAD
+    exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], {})
+    assert capsys.readouterr().out.endswith("Store/Load -> Store/Save\n")
+    git(shop, "apply", tmp_path / "step.diff")
+    write(shop, {PLAN: re.findall(r"```org\n(.*?)```", page, re.DOTALL)[0]})
+    assert "[ ] Export/Write the CSV" in cli("code", "--project", "shop", "plan").out

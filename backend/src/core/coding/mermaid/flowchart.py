@@ -16,21 +16,23 @@ _FREE = unless(
 # A new token starts after leading digits, and on each side of a letter that is not ASCII.
 _PART = rf"(?:[0-9]++|{_FREE}[A-Za-z_](?:[A-Za-z0-9_]|[-.](?=[A-Za-z0-9]))*+|(?![A-Za-z_]){WORD})"
 _ID = rf"(?>{_PART}+)"
-_STRING = r'(?:" ?[^"`\s][^"`]*+"|"`[^"`]++`")'
-_TEXT = rf'(?:{_STRING}|(?![/\\-])(?! *[\])}}|])[^\[\](){{}}|"@`~\n]++(?<![/\\-]))'
+_STRING = r'(?:"(?!`)[^"]++"|"`[^"`]++`")'
+_TEXT = rf'(?:{_STRING}|(?![/\\-])(?! *[\])}}|])(?:[^\[\](){{}}|"@`~\n]|~(?!~))++(?<![/\\-]))'
 _BARE = r'(?! *[/\\])[^\[\](){}|"@`~/\\\n]+'
 _BRACKETS = ("((( )))", "(( ))", "([ ])", "[[ ]]", "[( )]", "{{ }}", "[ ]", "( )", "{ }", "> ]")
 _SHAPES = "|".join(re.escape(pair).replace("\\ ", _TEXT) for pair in _BRACKETS)
 _SHAPE_NAME = (
     "rect|rounded|stadium|subproc|cyl|db|database|circle|diamond|diam|hex|doc|docs|das|h-cyl"
-    "|lin-cyl|disk|procs|lean-r|lean-l|trap-b|trap-t|text|notch-rect|card"
+    "|lin-cyl|disk|procs|lean-r|lean-l|trap-b|trap-t|text|notch-rect|card|cloud"
 )
-_DATA = rf'@\{{ ?shape: (?:{_SHAPE_NAME})(?:, label: "[^"\\`^<>\n]+")? ?\}}'
-_SHAPE = rf"(?:{_SHAPES}|\[[/\\](?:{QUOTED}|{_BARE})[/\\]\])"
+_KIND, _LABEL = rf"shape: (?:{_SHAPE_NAME})", r'label: "[^"\\`^<>\n]+"'
+_DATA = rf"@\{{ ?(?:{_KIND}(?:, {_LABEL})?|{_LABEL}, {_KIND}) ?\}}"
+_SHAPE = rf"(?:{_SHAPES}|\[[- ][\w -]*\]|\[[/\\](?:{QUOTED}|{_BARE})[/\\]\])"
 _NODE = rf"(?>{_ID}(?:{_DATA}|{_SHAPE}?(?::::{_ID})?))"
 _GROUP = rf"(?![ox][-=.]){_NODE}(?: & (?![ox][-=.]){_NODE})*+"
-_SAID = rf"(?:{QUOTED}|[{LETTER}0-9](?:[{LETTER}0-9 ,/:+?!'、，（）]|[-.](?={WORD}))*+)"
+_SAID = rf"(?:{QUOTED}|[{LETTER}0-9](?:[{LETTER}0-9 ,/:&+?!'、，（）]|[-.](?={WORD}))*+)"
 _ARROW = r"(?:<?-{2,}>|-{3,}+|<?={2,}>|={3,}+|<?-\.+->|-\.+-|~{3,}+)(?![ox>])|(?:--|==)[ox](?= )"
+_ARROW += r"|(?<= )(?:o--o|x--x)(?= )"
 _LINK = (
     rf"(?:(?:{_ARROW}|<?(?:-{{2,}}|={{2,}}|-\.+-)>)(?: ?\|{_TEXT}\|)?"
     rf"|<?--(?![ox]) ?{_SAID} ?--+>|--(?![ox]) ?{_SAID} ?---+(?= )"
@@ -38,13 +40,15 @@ _LINK = (
     rf"|-\. ?{_SAID} ?\.-(?= ))"
 )
 _CHAIN = rf"{_GROUP}(?: ?(?>{_LINK}) ?{_GROUP})*+"
+_NUMBER = r"(?:0|[1-9][0-9]{0,3})"
+_LINKS = rf"(?:default|{_NUMBER}(?:,{_NUMBER})*)"
 _IDS = rf"{_ID}(?:,{_ID})*"
 # Mermaid takes any line that holds a direction for one.
 _NO_DIRECTION = r"(?![\s\S]*direction\s+(?:T[BD]|BT|LR|RL))"
 _ANYWHERE = (
     rf"{_NO_DIRECTION}{_CHAIN}(?: ?; ?{_CHAIN})*(?: ?;)?",
-    rf"{_NO_DIRECTION}subgraph (?:{QUOTED}|{_ID} ?\[{_TEXT}\]|{_ID}(?: {_ID})*);?",
-    rf"(?:style {_ID}|classDef (?:default|{_IDS})|linkStyle (?:default|\d+(?:,\d+)*)) {STYLES};?",
+    rf"{_NO_DIRECTION}subgraph (?:{QUOTED}|{_ID} ?\[{_TEXT}\]|{_ID}(?:(?: [-&/] |[ /]){_ID})*);?",
+    rf"(?:style {_ID}|classDef (?:default|{_IDS})|linkStyle {_LINKS}) {STYLES};?",
     rf"class {_IDS} {_ID};?",
     rf"click {_ID} (?:href )?{QUOTED}(?: {QUOTED})?(?: _blank)?;?",
     r"direction (?:T[BD]|BT|LR|RL)",
@@ -60,7 +64,7 @@ FLOWCHART = Grammar(
     labels=(
         r'^(?:style|class|classDef|linkStyle|click|direction) .*|^acc(?:Title|Descr).*|"[^"]*"'
         r"|\[[^\]]*\]|\([^)]*\)|\{[^}]*\}|\|[^|]*\||(?<=\w)>[^\]]*\]|:::[\w-]+"
-        r"|(?<![-=])(?:--|==|-\.)(?![->=.]|[ox] ).*?(?:--|==|\.-)|(?:--|==)[ox] "
+        r"|(?<![-=])(?:--|==|-\.)(?![->=.]|[ox] ).*?(?:--|==|\.-)|[ox]?(?:--|==)[ox] "
     ),
 )
 

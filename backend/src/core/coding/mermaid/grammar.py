@@ -8,11 +8,9 @@ LETTER = r"A-Za-z_À-ÖØ-öø-ÿА-я\u3041-\u3096\u30a1-\u30fa\u4e00-\u9fcc\ua
 WORD = rf"[{LETTER}0-9]"
 QUOTED = r'" ?[^"`\s][^"`\n]*+"'
 _PROPERTY = r"(?:fill|stroke|color|opacity|font|background|border|text|r[xy])(?:-[a-z]{3,})?"
-_COLOUR = (
-    r"\#[0-9A-Fa-f]{3,8}|none|transparent|bold|italic|normal|(?:light|dark)?"
-    r"(?:black|white|gr[ae]y|red|green|blue|yellow|orange|purple|pink|brown|cyan|teal|navy|gold)"
-)
-CSS = rf"{_PROPERTY}: ?(?:{_COLOUR}|[0-9.]++(?:px|em|%)?(?:[ ,][0-9]++)*+)"
+_WORD_IN_CSS = r"(?!style|class|graph|subgraph|flow|inter|default|click|call|href)[a-z]{4,}|red"
+_COLOUR = rf"\#[0-9A-Fa-f]{{3,8}}|{_WORD_IN_CSS}"
+CSS = rf"{_PROPERTY}: ?(?:{_COLOUR}|[0-9.]++(?:px|em|%)?(?:(?:, ?| )[0-9]++)*+)"
 STYLES = rf"(?>{CSS})(?:, ?(?>{CSS}))*+"
 DIRECTION = r"direction (?:TB|BT|LR|RL)"
 ACCESSIBLE = r"acc(?:Title|Descr) ?: ?\S.*"

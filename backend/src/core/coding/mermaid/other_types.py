@@ -14,12 +14,12 @@ def _sequence() -> Grammar:
         "title accTitle accDescr sequenceDiagram autonumber off as",
         "i",
     )
-    actor, text = rf"{free}{_NAME}", r"[^;#\s][^;#]*"
+    actor, text = rf"{free}{_NAME}(?:-(?![xX]){_NAME})*+", r"[^;#\s][^;]*"
     member = rf"(?:participant|actor) {actor}(?: as [^;#@\s][^;#@]*)?"
     common = (
         member,
         rf"{actor} ?(?:--?>>?|<<--?>>|--?[x)])[+-]? ?(?![xX]){actor} ?: ?{text}",
-        rf"{actor} ?--?>>? {actor} ?: ?{text}",
+        rf"{actor}(?: {actor})* ?--?>>? ?{actor}(?: {actor})* ?:(?: ?{text})?",
         rf"[Nn]ote (?:(?:left|right) of {actor}|over {actor}(?:, ?{actor})?) ?: ?{text}",
         rf"(?:de)?activate {actor}",
         rf"(?:loop|opt|alt|par|critical|break|rect|box)(?: {text})?",
@@ -33,7 +33,7 @@ def _sequence() -> Grammar:
         | {block: (*common, rf"{word}(?: {text})?") for block, word in branches.items()},
         opens={b: rf"{b}(?: .*)?" for b in blocks},
         closes="end",
-        names=rf"{free}{_ANY_NAME}",
+        names=rf"{free}{_ANY_NAME}(?:-{WORD}+)*",
         labels=rf":.*| as .*|-x| of |^(?:{'|'.join([*blocks, *branches.values()])}) .*",
     )
 
@@ -44,7 +44,7 @@ def _classes() -> Grammar:
         "o accTitle accDescr _self _blank _parent _top default"
     )
     name = rf"{free}(?:[A-Za-z_][A-Za-z0-9_]*+|(?:(?![A-Za-z_])[{LETTER}])++)"
-    typed = rf"{name}(?:~[A-Za-z][A-Za-z0-9, ]*~)?"
+    typed = rf"{name}(?:~[A-Z][A-Za-z0-9, ]*~|~(?:int|str|string|float|bool)~)?"
     relation = r"(?:<\||\*|(?<= )o|<)?(?:--|\.\.)(?:\|>|\*|o(?= )|>)?"
     declaration = (
         rf"{_NO_DIRECTION}class {typed}(?:\[{QUOTED}\])?(?::::{name})?(?: ?\{{(?: ?\}})?)?"
@@ -104,7 +104,7 @@ def _entities() -> Grammar:
     )
     name = rf'(?:{free}{_NAME}(?:-{WORD}+)*|"[^"%\\]*[^"%\\\s]")'
     word = rf"{unless('PK FK UK', 'i')}{_NAME}"
-    attribute = rf'{word}(?:\(\d+\)|\[\])? {word}(?: [PFU]K(?:, ?[PFU]K)*)?(?: "[^"~]*")?'
+    attribute = rf'{word}(?:\(\d+(?:,\d+)?\)|\[\])? {word}(?: [PFU]K(?:, ?[PFU]K)*)?(?: "[^"~]*")?'
     relation = r"(?:\|o|\|\||\}o|\}\|)(?:--|\.\.)(?:o\||\|\||o\{|\|\{)"
     return Grammar(
         header="erDiagram",

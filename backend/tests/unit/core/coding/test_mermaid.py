@@ -29,6 +29,12 @@ def test_what_the_user_wrote_is_trusted_and_kept():
     assert "line 7 is not valid" in fault_in_change(old[:5], new, [])
 
 
+def test_the_limit_on_links():
+    lines = ["flowchart TD", *(f"a{n} & b{n} --> c" for n in range(251))]
+    assert Diagram(lines[:-1]).fault() is None
+    assert Diagram(lines).fault() == "it has over 500 links"
+
+
 def test_a_part_goes_only_on_purpose():
     old, new = split_lines(WITH_CACHE), split_lines(FIRST)
     assert fault_in_change(old, new, []) == "it leaves out cache"
