@@ -66,8 +66,9 @@ if __name__ == "__main__":
     parser.add_argument("--model", default="local")
     parser.add_argument("--questions", type=int, default=20)
     parser.add_argument("--tuning", action="store_true", help="the half that is not held out")
+    parser.add_argument("--sets", nargs="+", choices=DEMANDS, default=list(DEMANDS))
     arguments = parser.parse_args()
     print("| Set | List | Precision | Recall | First is relevant | Length |")
-    for name in DEMANDS:
+    for name in arguments.sets:
         with tempfile.TemporaryDirectory() as folder:
             measure(name, arguments, Path(folder))
