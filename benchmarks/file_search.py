@@ -2,10 +2,12 @@
 
     python benchmarks/file_search.py
 
-Nothing is indexed, so every search walks the tree, as the peers do. Cold is the first search of a
-new process, which also reads and compiles every .gitignore. The system's file cache is warm.
+Cold is the first search of a new process, which walks the tree and compiles every .gitignore. Warm
+is a later search of the same turn. The system's file cache is warm for both, and for the peers.
 """
 
+import json
+import os
 import random
 import statistics
 import subprocess
@@ -53,9 +55,10 @@ def searcher(root):
 
 
 def seconds(work):
-    began = time.perf_counter()
+    """By the clock, and of CPU."""
+    began, used = time.perf_counter(), sum(os.times()[:4])
     work()
-    return time.perf_counter() - began
+    return time.perf_counter() - began, sum(os.times()[:4]) - used
 
 
 def main():
@@ -71,17 +74,18 @@ def main():
         }
         for kind, query in QUERIES.items():
             cold = partial(run, [sys.executable, Path(__file__).resolve(), root, query])
-            measures[f"cold, {kind}"] = lambda cold=cold: float(cold().stdout)
+            measures[f"cold, {kind}"] = lambda cold=cold: json.loads(cold().stdout)
             measures[f"warm, {kind}"] = partial(seconds, partial(warm, query))
         rounds = [{name: measure() for name, measure in measures.items()} for _ in range(ROUNDS)]
-    peer = statistics.median(each["git ls-files"] for each in rounds)
+    peer = statistics.median(each["git ls-files"][0] for each in rounds)
+    print(f"Medians of {ROUNDS}, at a load of {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
     for name in measures:
-        median, worst = (pick(each[name] for each in rounds) for pick in (statistics.median, max))
-        print(f"{name:16} {median:.2f} s (worst {worst:.2f})  {median / peer:.1f} x git ls-files")
+        clock, cpu = map(statistics.median, zip(*(each[name] for each in rounds), strict=True))
+        print(f"{name:16} {clock:.2f} s  {cpu:.2f} s of CPU  {clock / peer:.2f} x git ls-files")
 
 
 if __name__ == "__main__":
     if len(sys.argv) == 3:
-        print(seconds(partial(searcher(Path(sys.argv[1])), sys.argv[2])))
+        print(json.dumps(seconds(partial(searcher(Path(sys.argv[1])), sys.argv[2]))))
     else:
         main()

@@ -16,7 +16,7 @@ _NEAR = 70
 def search(tree: Tree, query: str) -> list[str]:
     wanted = query.strip().lower().replace("\\", "/").removeprefix("./")[:_MAX_QUERY_CHARS]
     wanted = wanted.removeprefix(f"{tree.root.as_posix().lower()}/")
-    paths, seen = list(tree.files()), set[int]()
+    paths, seen = tree.all_files(), set[int]()
     ranked = (
         n for n in _ranked([p.lower() for p in paths], wanted) if not (n in seen or seen.add(n))
     )

@@ -2,6 +2,7 @@
 
 import os
 import re
+import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,7 +32,7 @@ def about(path: object) -> Iterator[None]:
 
 class Tree:
     """Paths are from the project's root, with `/`. It is made for one turn, and reads each
-    `.gitignore` once."""
+    `.gitignore` and the list of all files once."""
 
     def __init__(self, root: Path, rules: FileRules) -> None:
         self.root = root
@@ -45,6 +46,7 @@ class Tree:
             self._git, self._seen_as = GitIgnores(root), ""
         self._skipped, self._secret = name_test(rules.skipped), name_test(rules.secret)
         self._binary = tuple(f".{suffix.lower()}" for suffix in rules.binary)
+        self._listing, self._all = threading.Lock(), None
 
     def inside(self, given: str) -> str:
         """Where a path leads, links followed. An error's message does not name it."""
@@ -106,6 +108,13 @@ class Tree:
             waiting += folders
             count += len(files) + len(folders)
             yield from files
+
+    def all_files(self) -> list[str]:
+        """Searches that run at once share one walk."""
+        with self._listing:
+            if self._all is None:
+                self._all = list(self.files())
+            return self._all
 
     def shows(self, file: str) -> bool:
         name = file.rpartition("/")[2]
