@@ -1,8 +1,8 @@
 """A pytest plugin that runs one suite on both databases.
 
 `pytest` gives each test a SQLite file, and notes which tests never made it. `pytest --postgres`
-gives each a database on a real server, and leaves out those tests and the ones marked `one_pass`
-or `local_model`. Tests that ask for a server by name (`postgres_url`) run in the first pass.
+gives each a database on a real server, and leaves out those tests, those in a browser, and those
+marked `one_pass` or `local_model`. Tests that ask for `postgres_url` run in the first pass.
 """
 
 from collections import deque
@@ -37,7 +37,9 @@ def pytest_collection_modifyitems(config, items):
     left_out = {
         item
         for item in items
-        if item.nodeid in unused or any(map(item.get_closest_marker, ("one_pass", "local_model")))
+        if item.nodeid in unused
+        or any(map(item.get_closest_marker, ("one_pass", "local_model")))
+        or "browser" in item.fixturenames
     }
     config.hook.pytest_deselected(items=list(left_out))
     items[:] = [item for item in items if item not in left_out]

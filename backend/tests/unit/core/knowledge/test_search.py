@@ -270,6 +270,7 @@ def test_a_graph_path_shows_nothing_that_was_redacted(configured, write):
     assert "priya" not in result.model_dump_json().lower()
 
 
+@pytest.mark.usefixtures("vector_search")
 def test_a_slow_search_degrades_to_its_own_cache_or_to_keywords(
     configured, model_server, handbook, caplog
 ):

@@ -75,6 +75,7 @@ def test_low_confidence_alerts_only_over_its_limit(hook, make_thinker, handbook)
     assert titles(hook) == ["Crewyard: low confidence rate"]
 
 
+@pytest.mark.usefixtures("vector_search")
 def test_a_search_that_really_times_out_alerts(hook, configure, model_server, handbook_file):
     def embed(body):
         return Raw(
