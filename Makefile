@@ -1,6 +1,8 @@
 # Needs only Python 3.11 to 3.13, git and make. Without uv, one is installed into .tools/.
 PYTHON ?= python3
 UV := $(shell command -v uv 2>/dev/null || echo .tools/bin/uv)
+# Tests start many processes, each of which would otherwise compile CrewAI if bytecode is off.
+export UV_COMPILE_BYTECODE = 1
 PYTEST = $(UV) run pytest -n 2 --dist loadfile
 
 .PHONY: demo test lint pins

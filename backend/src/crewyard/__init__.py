@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from core.agent.crewai.result import RunResult as RunResult
     from core.agent.crewai.template_loader import CrewAITemplate as CrewAITemplate
     from core.agent.crewai.template_loader import load_crewai_template as load_crewai_template
+    from core.coding.assistant import CodingAssistant as CodingAssistant
+    from core.coding.result import CodingResult as CodingResult
     from core.config.initial.init_data import init_data as init_data
     from core.engine.budget import Budget as Budget
     from core.engine.events import Event as Event
@@ -41,6 +43,9 @@ if TYPE_CHECKING:
     from core.scenarios.loader import get_scenario as get_scenario
     from core.scenarios.loader import list_scenarios as list_scenarios
     from core.scenarios.loader import validate_scenario as validate_scenario
+    from core.search.application.service import asearch as asearch
+    from core.search.application.service import search as search
+    from core.search.domain.shortlist import Shortlist as Shortlist
     from core.thought.api import think as think
     from core.thought.knowledge import Knowledge as Knowledge
     from core.thought.result import Thought as Thought
@@ -94,7 +99,10 @@ _MODULES = {
     "run_context": "tools.context",
     "tool": "tools.tool",
     "search": "search.application.service",
+    "asearch": "search.application.service",
+    "Shortlist": "search.domain.shortlist",
     "CodingAssistant": "coding.assistant",
+    "CodingResult": "coding.result",
 }
 
 __all__ = sorted(_MODULES)  # pyright: ignore[reportUnsupportedDunderAll]

@@ -18,16 +18,6 @@ from .project.tools import ProjectTools
 
 T = TypeVar("T")
 
-_SHARED = ("message", "language", "response_language", "plan", "architecture", "files")
-_SHARED += ("requests", "notes", "task")
-_FOR_CODE = (*_SHARED, "task_notes", "last_draft", "attached")
-INPUTS = {
-    **dict.fromkeys(
-        ("intent", "plan", "architecture", "small_plan", "small_architecture"), _SHARED
-    ),
-    **dict.fromkeys(("draft", "answer", "small_draft", "small_answer"), _FOR_CODE),
-}
-
 _MAX_ATTACHED = 4
 _MAX_TASKS_SHOWN = 150
 _CONTEXT_SHARE = 8

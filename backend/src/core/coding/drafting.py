@@ -2,11 +2,9 @@
 
 import re
 from collections.abc import Callable
-from typing import Any, cast
 
 from ..agent.crewai.turn.conversation import Conversation
 from ..errors import ModelOutputError
-from ..llm.chat import ChatModel, ModelReply, ModelRequest, OnText
 from .briefing import Briefing
 from .desk import Desk, fenced
 from .diffs.proposal import Proposal, changed_since, propose
@@ -104,25 +102,9 @@ async def _reply(desk: Desk, talk: Conversation, show: Callable[[str], None]) ->
         if talk.was_cut:
             desk.warn("cut")
     else:
-        if desk.run.attempt.streaming and not isinstance(talk.model, _Streamed):
-            talk.model = cast(ChatModel, _Streamed(talk.model, show))
-        text = await talk.reply(show)
+        text = await talk.reply(show, eager=True)
     if not text:
         raise ModelOutputError(f"{talk.model.name} gave an empty reply in the {talk.step} step.")
     # An open fence would swallow whatever is said next.
     unclosed = talk.was_cut and len(re.findall(r"^ *```", text, re.MULTILINE)) % 2
     return f"{text}\n```" if unclosed and "FILE:" not in text else text
-
-
-class _Streamed:
-    """A conversation holds back text while tools are on offer, as it may not be the answer. A draft
-    is long enough to be worth showing all the same, and replacing if it was not."""
-
-    def __init__(self, model: ChatModel, show: OnText) -> None:
-        self._model, self._show = model, show
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._model, name)
-
-    async def complete(self, request: ModelRequest, on_text: OnText | None = None) -> ModelReply:
-        return await self._model.complete(request, on_text or self._show)

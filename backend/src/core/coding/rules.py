@@ -1,7 +1,6 @@
 """The assistant's YAML, apart from its agents and tasks."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,15 +9,24 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator
 
 from ..config.folder import config_file
-from ..config.placeholders import names_in
-from ..config.schema import Section, Text, load, suggest
-from ..config.wording import Wording, WordingFile
-from ..config.yaml_reader import Key, dotted, read_yaml
-from ..errors import ConfigError
+from ..config.schema import Section, Text, load
+from ..config.wording import Wording, load_wording
+from ..config.yaml_reader import read_yaml
 
 S = TypeVar("S", bound=Section)
 
 FOLDER = "coding"
+
+_SHARED = ("message", "language", "response_language", "plan", "architecture", "files")
+_SHARED += ("requests", "notes", "task")
+_FOR_CODE = (*_SHARED, "task_notes", "last_draft", "attached")
+INPUTS = {
+    **dict.fromkeys(
+        ("intent", "plan", "architecture", "small_plan", "small_architecture"), _SHARED
+    ),
+    **dict.fromkeys(("draft", "answer", "small_draft", "small_answer"), _FOR_CODE),
+}
+"""The tasks of `tasks.yaml`, each with its placeholders."""
 
 
 def _compiles(pattern: str) -> str:
@@ -73,31 +81,11 @@ class Rules:
 
 def load_rules(config_dir: Path | None) -> Rules:
     commands = _overlaid(config_dir, "commands.yaml", CommandWords)
-    return Rules(commands, _overlaid(config_dir, "project.yaml", FileRules), _texts(config_dir))
+    texts = dict(load_wording(config_dir, f"{FOLDER}/wording.yaml").texts)
+    return Rules(commands, _overlaid(config_dir, "project.yaml", FileRules), texts)
 
 
 def _overlaid(config_dir: Path | None, name: str, shape: type[S]) -> S:
     paths = (config_file(root, f"{FOLDER}/{name}") for root in (None, config_dir))
     packaged, own = (load(read_yaml(path), shape) for path in paths)
     return packaged.model_copy(update=own.model_dump(exclude_unset=True))
-
-
-def _texts(config_dir: Path | None) -> dict[str, str]:
-    paths = (config_file(root, f"{FOLDER}/wording.yaml") for root in (None, config_dir))
-    packaged, own = map(read_yaml, paths)
-    texts = {dotted(key): text for key, text in _entries(load(packaged, WordingFile))}
-    for key, text in _entries(load(own, WordingFile)):
-        if (usual := texts.get(dotted(key))) is None:
-            own.report(key, f"unknown key.{suggest(dotted(key), texts)}")
-        elif gaps := [name for name in names_in(text) if name not in names_in(usual)]:
-            own.report(key, f"nothing fills {{{gaps[0]}}} here.{suggest(gaps[0], names_in(usual))}")
-        texts[dotted(key)] = text
-    if own.problems:
-        raise ConfigError(own.problems)
-    return texts
-
-
-def _entries(file: WordingFile) -> Iterator[tuple[Key, str]]:
-    yield from ((("prompts", name), text) for name, text in file.prompts.items())
-    for language, notices in file.notices.items():
-        yield from ((("notices", language, name), text) for name, text in notices.items())

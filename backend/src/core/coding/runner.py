@@ -6,7 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..agent.crewai.team import Team, load_team, read_team
+from ..agent.crewai.loading.team_files import read_team
+from ..agent.crewai.team import Team, load_team
 from ..agent.crewai.template_loader import load_crewai_template
 from ..config.hashing import canonical_json
 from ..config.initial.init_data import open_database
@@ -22,13 +23,12 @@ from ..engine.store import Store
 from ..engine.threads import in_pool
 from ..errors import UsageError
 from ..llm.chat import ChatModel
-from .briefing import INPUTS
 from .commands import VIEWS, plain_command
 from .desk import CodingRequest, Setup
 from .project.documents import PLAN, Document
 from .project.tree import Tree
 from .result import CodingResult
-from .rules import FOLDER, Rules, load_rules
+from .rules import FOLDER, INPUTS, Rules, load_rules
 from .turn import play
 
 
@@ -40,7 +40,7 @@ class CodingRunner:
         self, settings: Settings, model: str | ChatModel | None, daily_budget: Budget | None = None
     ) -> None:
         self.settings, self.rules = settings, load_rules(settings.config_dir)
-        read_team(settings, FOLDER, INPUTS)
+        read_team(settings.config_dir, FOLDER, INPUTS)
         self._template = load_crewai_template(settings.config_dir)
         self.database = open_database(settings)
         self._model, self._daily_budget = model, daily_budget
@@ -84,10 +84,6 @@ class CodingRunner:
         if command in ("proceed", "revise"):
             return bool(Document(Tree(Path(request.project), self.rules.files), PLAN).read().lines)
         return command not in VIEWS
-
-
-def runner_for(settings: Settings, model: str | None = None) -> CodingRunner:
-    return CodingRunner(settings, model)
 
 
 def require_project(path: Path) -> Path:

@@ -2,10 +2,10 @@
 
 import codecs
 import re
-import uuid
 from pathlib import Path
 
 from ..errors import StorageError, UsageError
+from .atomic import replace_file
 
 # UTF-32 first: its little-endian mark begins with UTF-16's.
 _MARKS = (
@@ -34,14 +34,8 @@ def read_text(path: Path, max_bytes: int) -> str:
 
 def write_text(path: Path, text: str) -> None:
     """Whole or not at all, even when two runs write at once."""
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_text(text, encoding="utf-8", newline="")
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        replace_file(path, text.encode())
     except OSError as error:
         raise StorageError(f"Cannot write {path}: {error.strerror}.") from None
 

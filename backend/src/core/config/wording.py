@@ -1,4 +1,4 @@
-"""Crewyard's own words, from `runtime/wording.yaml`."""
+"""Crewyard's own words, from `runtime/wording.yaml` or an application's `wording.yaml`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -47,13 +47,13 @@ class Wording:
 
 
 @cache
-def packaged_wording() -> Wording:
-    return _flatten(read_yaml(STATIC_ROOT / _FILE))
+def packaged_wording(file: str = _FILE) -> Wording:
+    return _flatten(read_yaml(STATIC_ROOT / file))
 
 
-def load_wording(config_dir: Path | None) -> Wording:
-    packaged, path = packaged_wording(), config_file(config_dir, _FILE)
-    if path == STATIC_ROOT / _FILE:
+def load_wording(config_dir: Path | None, file: str = _FILE) -> Wording:
+    packaged, path = packaged_wording(file), config_file(config_dir, file)
+    if path == STATIC_ROOT / file:
         return packaged
     own, problems = _flatten(read_yaml(path)), []
     for key, text in own.texts.items():

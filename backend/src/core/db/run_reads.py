@@ -55,8 +55,10 @@ def session_runs(connection: Connection, run: RunRecord, limit: int) -> list[Run
     return found[::-1]
 
 
-def read_entries(connection: Connection, run_id: str) -> list[Entry]:
+def read_entries(connection: Connection, run_id: str, kind: str | None = None) -> list[Entry]:
     query = select(entries).where(entries.c.run_id == run_id).order_by(entries.c.started_at)
+    if kind is not None:
+        query = query.where(entries.c.kind == kind)
     return [Entry(**_parsed(row, "result")) for row in connection.execute(query)]
 
 

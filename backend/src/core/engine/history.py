@@ -76,9 +76,11 @@ def report_run(database: Database, run_id: str, tenant_id: str | None) -> RunRep
 
 
 def report_runs(database: Database, limit: int, **filters: Any) -> list[RunReport]:
+    """For a list: with each run's usage, and without its steps."""
     with database.read() as connection:
         records = run_reads.list_runs(connection, limit, **filters)
-        return [_report(r, run_reads.read_entries(connection, r.id)) for r in records]
+        reports = (_report(r, run_reads.read_entries(connection, r.id, "model")) for r in records)
+        return [report.model_copy(update={"steps": []}) for report in reports]
 
 
 def purge(

@@ -65,6 +65,8 @@ async def take_up(store: Store, seen: RunRecord, decision: Decision | None) -> l
 
     def claim(connection: Connection) -> list[Entry] | RunConflictError | None:
         nonlocal claimed
+        # Any wait is here, so that a caller who gives up meanwhile has decided nothing.
+        run_reads.find_run(connection, seen.id, None, lock=True)
         past = run_reads.read_entries(connection, seen.id)
         waits = seen.status == "awaiting_approval" and any(e.status in PENDING for e in past)
         try:

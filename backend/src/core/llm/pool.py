@@ -26,12 +26,18 @@ MAX_REPLY_BYTES = 64 * 2**20
 _MAX_ERROR_BYTES = 2**16
 
 
+def tls_context() -> ssl.SSLContext:
+    """It is slow to make, so keep it."""
+    context = ssl.create_default_context()
+    if not os.environ.get("SSL_CERT_FILE"):
+        # Some builds of Python come with no trusted roots.
+        context.load_verify_locations(certifi.where())
+    return context
+
+
 class Pool:
     def __init__(self) -> None:
-        self._tls = ssl.create_default_context()
-        if not os.environ.get("SSL_CERT_FILE"):
-            # Some builds of Python come with no trusted roots.
-            self._tls.load_verify_locations(certifi.where())
+        self._tls = tls_context()
 
     async def post(
         self,

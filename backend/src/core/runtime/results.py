@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from typing import TYPE_CHECKING, Any
 
 from .console import count, err, money, out, plain, print_json
@@ -15,7 +15,11 @@ if TYPE_CHECKING:
     from ..tools.calls import ToolCall
 
 
-def follow(events: "AsyncIterator[Event]", as_json: bool) -> "RunResult":
+def follow(
+    events: "AsyncIterator[Event]",
+    as_json: bool,
+    show: "Callable[[Any, bool, bool], None] | None" = None,
+) -> "RunResult":
     """A terminal gets the answer as it arrives. A pipe gets it once it is final."""
     live = out.is_terminal and not as_json
 
@@ -35,7 +39,7 @@ def follow(events: "AsyncIterator[Event]", as_json: bool) -> "RunResult":
         return result, streamed
 
     result, streamed = asyncio.run(watch())
-    show_result(result, as_json, streamed)
+    (show or show_result)(result, as_json, streamed)
     return result
 
 
@@ -50,7 +54,7 @@ def say_if_no_worker(database: "Database", run_id: str) -> None:
             err.print(said, style="yellow")
 
 
-def show_result(result: Any, as_json: bool, streamed: bool = False) -> None:
+def show_result(result: "RunResult", as_json: bool, streamed: bool = False) -> None:
     if as_json:
         print_json(result)
         return
@@ -62,11 +66,7 @@ def show_result(result: Any, as_json: bool, streamed: bool = False) -> None:
     err.print(f"\nrun {result.run_id}: {summary(result.usage)}", style="dim")
 
 
-def _sections(result: Any) -> dict[str, list[str]]:
-    from ..agent.crewai.result import RunResult
-
-    if not isinstance(result, RunResult):
-        return {}
+def _sections(result: "RunResult") -> dict[str, list[str]]:
     return {
         "Waiting": [describe(call) for call in result.tool_calls if call.is_pending],
         "Data": [

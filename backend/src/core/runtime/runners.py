@@ -1,12 +1,10 @@
 """The runner for a stored run of any kind."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
-
-from pydantic import BaseModel, ConfigDict
 
 from ..agent.crewai.crew import Crew, runner_of
 from ..agent.crewai.result import RunResult
@@ -17,30 +15,25 @@ from ..db.records import RunRecord
 from ..engine.decisions import Decision
 from ..engine.runner import Body, Runner
 from ..engine.threads import in_pool
-from ..engine.usage import Usage
 from ..errors import UsageError
 
 
 def application_runner(kind: str, settings: Settings, model: Any = None) -> Runner[Any]:
     """For every kind but the crew's. It blocks."""
+    return _application(kind)[0](settings, model)
+
+
+def _application(kind: str) -> tuple[Callable[[Settings, Any], Runner[Any]], type[Any]]:
+    """Its runner, and the type of its result."""
     if kind == "search":
-        from ..search.application.runner import runner_for
-    elif kind == "coding":
-        from ..coding.runner import runner_for
-    else:
-        raise UsageError(f'This version of Crewyard has no runs of the kind "{kind}". Upgrade it.')
-    return runner_for(settings, model)
+        from ..search.application.runner import SearchRunner
 
+        return SearchRunner, SearchRunner.result_type
+    if kind == "coding":
+        from ..coding.runner import CodingRunner
 
-class Outcome(BaseModel):
-    """What the result of every kind of run has."""
-
-    model_config = ConfigDict(extra="allow")
-
-    run_id: str
-    status: str
-    response: str
-    usage: Usage
+        return CodingRunner, CodingRunner.result_type
+    raise UsageError(f'This version of Crewyard has no runs of the kind "{kind}". Upgrade it.')
 
 
 @dataclass(frozen=True)
@@ -52,7 +45,7 @@ class Onlooker:
 
     @property
     def result_type(self) -> type[Any]:
-        return RunResult if self.kind == CREW else Outcome
+        return RunResult if self.kind == CREW else _application(self.kind)[1]
 
     def daily_budget(self, tenant_id: str) -> None:
         return None

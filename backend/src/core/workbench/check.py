@@ -1,23 +1,38 @@
 """`crewyard check`: every file of a config folder, and the references between them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from ..agent.crewai.assembly import reader_root, user_agent_faults
 from ..agent.crewai.loading.crew_files import PACKAGED, CrewFiles, read_crew_files
+from ..agent.crewai.loading.team_files import read_team
 from ..agent.crewai.template import CrewAITemplate
 from ..agent.crewai.template_loader import load_crewai_template
+from ..coding.rules import FOLDER as CODING
+from ..coding.rules import INPUTS, load_rules
 from ..config.catalog_files import CatalogFiles, read_catalog_files
-from ..config.folder import STATIC_ROOT
+from ..config.folder import STATIC_ROOT, config_file
 from ..config.schema import suggest
 from ..errors import ConfigError, Problem, UsageError
 from ..knowledge.routing import load_routing
 from ..llm.models import find_model
 from ..scenarios.loader import list_scenarios
+from ..search.application import files as search
+from ..search.sources.listing import read_sources
 from ..thought.templates import load_thought_templates
 from .formats import FORMATS
+
+_LOADERS: tuple[Callable[[Path | None], object], ...] = (
+    load_routing,
+    load_thought_templates,
+    read_sources,
+    lambda folder: search.read_settings(config_file(folder, search.POLICY_FILE)),
+    load_rules,
+    lambda folder: read_team(folder, search.FOLDER, search.TASK_INPUTS),
+    lambda folder: read_team(folder, CODING, INPUTS),
+)
 
 
 class CheckReport(BaseModel):
@@ -36,7 +51,7 @@ def check(folder: Path | None) -> CheckReport:
         report.errors += error.problems
     catalogs = read_catalog_files(folder)
     report.errors += catalogs.problems
-    for load in (load_routing, load_thought_templates):
+    for load in _LOADERS:
         try:
             load(folder)
         except ConfigError as error:
@@ -91,6 +106,7 @@ def _strays(folder: Path) -> Iterator[Problem]:
         for path in sorted((folder / name).glob("*.y*ml")):
             if f"{path.stem}.yaml" not in known:
                 yield Problem(str(path), 1, "", f"is not read.{suggest(path.name, known)}")
-    for relative in FORMATS if (folder / "crewai").is_dir() else ():
-        if (path := folder / Path(relative).name).is_file():
+    homes = {Path(relative).name: relative for relative in reversed(FORMATS)}
+    for name, relative in homes.items() if (folder / "crewai").is_dir() else ():
+        if (path := folder / name).is_file():
             yield Problem(str(path), 1, "", f"is not read. Move it to {folder / relative}.")

@@ -10,6 +10,7 @@ from pydantic import BaseModel, TypeAdapter
 from ..config.folder import STATIC_ROOT, find_yaml
 from ..errors import UsageError
 from ..scenarios.config import ScenarioConfig
+from ..search.sources.listing import SOURCES_FILE
 from .cases import CasesFile
 from .formats import FORMATS
 
@@ -33,7 +34,12 @@ def scaffold(folder: Path) -> Scaffold:
     try:
         _write_schema(folder, "cases", CasesFile)
         for relative, shape in FORMATS.items():
-            _copy(relative, folder, _write_schema(folder, Path(relative).stem, shape), report)
+            name = relative.removesuffix(".yaml").replace("/", "-")
+            _copy(relative, folder, _write_schema(folder, name, shape), report)
+        if (sources := folder / SOURCES_FILE).exists():
+            report.kept.append(str(sources))
+        else:
+            report.created.append(str(shutil.copyfile(STATIC_ROOT / SOURCES_FILE, sources)))
         schema = _write_schema(folder, "scenario", ScenarioConfig)
         # Only once, so that a scenario that was deleted stays deleted.
         if not (folder / "scenarios").exists():

@@ -1,51 +1,28 @@
 """Agents and tasks from YAML, for an application that decides in code which task runs when."""
 
-from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, Any, Self, TypeVar
-
-from pydantic import Field, PositiveInt
+from typing import Any, Self, TypeVar
 
 from ...config.catalog import LLMCatalog
-from ...config.folder import config_file
-from ...config.placeholders import fill, names_in
-from ...config.schema import Section, Text, load, suggest
+from ...config.placeholders import fill
 from ...config.settings import Settings
 from ...config.wording import Wording, load_wording
-from ...config.yaml_reader import Document, read_yaml
 from ...engine.run import Run
-from ...errors import ConfigError, Problem, UsageError
+from ...errors import ConfigError, UsageError
 from ...llm.chat import ChatModel
 from ...llm.models import default_model_name, resolve_model
 from ...tools.tool import Tool
 from . import bridge
 from .cast import Assignment, Cast
 from .loading.shapes import AgentConfig, TaskConfig
-from .template import AGENT_TEXTS, TASK_TEXTS
+from .loading.team_files import Inputs, TeamAgent, TeamTask, read_team
+from .template import AGENT_TEXTS
 from .turn.conversation import Conversation, agent_span
 from .turn.prompts import Part, Said, framed, recent
 
 T = TypeVar("T")
-
-Inputs = Mapping[str, Collection[str]]
-"""The tasks that an application needs, each with the placeholders that it fills."""
-
-
-class TeamAgent(Section):
-    role: Text
-    goal: Text
-    backstory: Text
-    llm: Text | None = None
-    """This agent's model, as provider/model."""
-    max_iter: Annotated[PositiveInt, Field(le=1000)] = 10
-    """The most rounds of tool calls in one task."""
-
-
-class TeamTask(Section):
-    description: Text
-    expected_output: Text | None = None
-    agent: Text
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,7 +125,7 @@ def load_team(
     model: str | ChatModel | None = None,
 ) -> Team:
     """`model` is for every agent, in place of their own `llm`. This imports CrewAI, and blocks."""
-    agents, tasks, agents_file = read_team(settings, folder, inputs)
+    agents, tasks, agents_file = read_team(settings.config_dir, folder, inputs)
     models = {}
     for name in dict.fromkeys(task.agent for task in tasks.values()):
         chosen = model or agents[name].llm or settings.model or default_model_name(catalog)
@@ -157,60 +134,7 @@ def load_team(
         except UsageError as error:
             if model or not agents[name].llm:
                 raise
-            raise ConfigError([_problem(agents_file, (name, "llm"), str(error))]) from None
+            raise ConfigError([agents_file.problem((name, "llm"), str(error))]) from None
     bridge.load("kickoff")
     bridge.load("slices")
     return Team(agents, tasks, models, load_wording(settings.config_dir), catalog)
-
-
-def read_team(
-    settings: Settings, folder: str, inputs: Inputs
-) -> tuple[dict[str, TeamAgent], dict[str, TeamTask], Document]:
-    """The checked YAML, with no model. What the user's files leave out comes from the package, so
-    that they stay valid when a later release adds a task."""
-    agents, tasks = dict[str, TeamAgent](), dict[str, TeamTask]()
-    files: dict[tuple[str, str], Document] = {}
-    for root in dict.fromkeys((None, settings.config_dir)):
-        for kind, shape, found in (("agents", TeamAgent, agents), ("tasks", TeamTask, tasks)):
-            document = read_yaml(config_file(root, f"{folder}/{kind}.yaml"))
-            own: dict[str, Any] = load(document, dict[str, shape])
-            found.update(own)
-            files |= {(kind, name): document for name in (*own, "")}
-    if problems := list(dict.fromkeys(_faults(agents, tasks, files, inputs))):
-        raise ConfigError(problems)
-    return agents, tasks, files["agents", ""]
-
-
-def _faults(
-    agents: Mapping[str, TeamAgent],
-    tasks: Mapping[str, TeamTask],
-    files: Mapping[tuple[str, str], Document],
-    inputs: Inputs,
-) -> Iterator[Problem]:
-    for name in inputs.keys() - tasks.keys():
-        yield _problem(files["tasks", ""], (name,), "this task is missing.")
-    for name, task in tasks.items():
-        file = files["tasks", name]
-        if name not in inputs:
-            yield _problem(file, (name,), f"no such task is used.{suggest(name, inputs)}")
-        elif task.agent not in agents:
-            message = f'no agent "{task.agent}".{suggest(task.agent, agents)}'
-            yield _problem(file, (name, "agent"), message)
-        else:
-            yield from _unfilled(file, name, task, TASK_TEXTS, inputs[name])
-            file = files["agents", task.agent]
-            yield from _unfilled(file, task.agent, agents[task.agent], AGENT_TEXTS, inputs[name])
-
-
-def _unfilled(
-    file: Document, name: str, section: Section, fields: Sequence[str], known: Collection[str]
-) -> Iterator[Problem]:
-    for field in fields:
-        for gap in names_in(getattr(section, field) or ""):
-            if gap not in known:
-                fix = f"{suggest(gap, known)} Write {{{{{gap}}}}} for literal braces."
-                yield _problem(file, (name, field), f"nothing fills {{{gap}}} here.{fix}")
-
-
-def _problem(file: Document, key: tuple[str, ...], message: str) -> Problem:
-    return Problem(file.file, file.line(key), ".".join(key), message)

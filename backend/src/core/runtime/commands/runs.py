@@ -3,12 +3,13 @@
 import json
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ...db.records import RunStatus
 from ...errors import UsageError
+from ..coding_views import show_turn
 from ..console import count, money, one_line, out, plain, print_json, print_rows
 from ..crews import crew_for
 from ..options import App, Config, Json, Session, Tenant, Timeout, settings_for
@@ -102,7 +103,7 @@ def wait(
     if record.status == "queued":
         say_if_no_worker(database, run_id)
     watch = partial(queue.follow, Onlooker(record.kind, database), run_id, tenant)
-    follow(EventStream(watch, Attempt(timeout)), as_json)
+    follow(EventStream(watch, Attempt(timeout)), as_json, partial(_show, record.kind))
 
 
 def resume(
@@ -138,7 +139,7 @@ def resume(
     else:
         chosen = application_runner(kind, own.setup.settings if own else settings_for(config))
     going = runner.resume(chosen, run_id, tenant, decision, Attempt(timeout))
-    show_result(engine_loop.wait(going), as_json)
+    _show(kind, engine_loop.wait(going), as_json)
 
 
 def cancel(run_id: RunId, tenant: Tenant = None, as_json: Json = False) -> None:
@@ -212,6 +213,19 @@ def _database(config: Path | None = None) -> "Database":
     from ...config.initial.init_data import open_database
 
     return open_database(settings_for(config))
+
+
+def _show(kind: str, result: Any, as_json: bool, streamed: bool = False) -> None:
+    if as_json:
+        print_json(result)
+    elif kind == "search":
+        from ..search_views import show_shortlist
+
+        show_shortlist(result)
+    elif kind == "coding":
+        show_turn(result, as_json)
+    else:
+        show_result(result, as_json, streamed)
 
 
 def _call_line(call: "CallReport") -> str:

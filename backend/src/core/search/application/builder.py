@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from ...agent.crewai.team import Inputs, Team
+from ...agent.crewai.team import Team
 from ...config.settings import Language, Settings
 from ...db.database import Database
 from ...engine.run import Run
@@ -24,14 +24,6 @@ from ..sources.knowledge import KnowledgeSource
 from ..sources.searxng import SearxngSource
 from ..sources.weixin import WeixinSource
 from .origins import Origin
-
-FOLDER = "search"
-TASK_INPUTS: Inputs = {
-    "demand_analysis": ("demand", "today"),
-    "query_expansion": ("topic", "number", "tried", "background"),
-    "small_query_expansion": ("topic",),
-    "content_filter": ("demand", "articles", "language"),
-}
 
 # Kept clear of an attempt's own deadline, at which the engine fails the run with nothing to show.
 _MARGIN_SECONDS = 3

@@ -5,7 +5,6 @@ import logging
 import os
 import re
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +12,10 @@ from pydantic import BaseModel, ValidationError
 from rapidfuzz.fuzz import ratio
 
 from ...config.folder import STATIC_ROOT, config_file
-from ...config.schema import load
-from ...config.yaml_reader import read_yaml
 from ...db.search_policies import Version
 from ...errors import UsageError
 from ..domain.policy import Policy
-
-POLICY_FILE = "search/policy.yaml"
+from .files import POLICY_FILE, defaults, read_settings, with_defaults
 
 # The later wins.
 _PREFIXES = ("PIPELINE_", "SEARCH_AGENT_")
@@ -58,25 +54,6 @@ def layered(
     return LoadedPolicy(version=version, policy=with_defaults(values), origins=origins)
 
 
-def with_defaults(settings: dict[str, Any]) -> Policy:
-    """What was stored by an earlier release may lack a key."""
-    return Policy.model_validate(_defaults() | settings)
-
-
-def read_settings(path: Path) -> dict[str, Any]:
-    """The keys that a JSON or YAML file sets. Raises ConfigError."""
-    document = read_yaml(path)
-    own = {} if document.data is None else document.data
-    if isinstance(own, dict):
-        document.data = _defaults() | own
-    return load(document, Policy).model_dump(mode="json", include=set(own))
-
-
-@cache
-def _defaults() -> dict[str, Any]:
-    return load(read_yaml(STATIC_ROOT / POLICY_FILE), Policy).model_dump(mode="json")
-
-
 def _checked(settings: dict[str, Any], origin: str) -> None:
     try:
         with_defaults(settings)
@@ -107,7 +84,7 @@ def _nearest(key: str) -> str | None:
 
 
 def _value(name: str, key: str, text: str) -> Any:
-    if not isinstance(_defaults()[key], list):
+    if not isinstance(defaults()[key], list):
         return None if text.lower() in ("null", "none") else text
     if not text.startswith("["):
         return [word for word in re.split("[,，]", text) if word.strip()]

@@ -30,7 +30,8 @@ from ..domain.text import flat, tidy, words
 from ..sources.addresses import allowed_by_operator
 from ..sources.host import SourceFunction
 from . import policies
-from .builder import FOLDER, TASK_INPUTS, Search
+from .builder import Search
+from .files import FOLDER, TASK_INPUTS, read_settings, with_defaults
 from .origins import Origin, origins_for, restored_origins
 from .policies import LoadedPolicy
 
@@ -108,7 +109,7 @@ class SearchRunner:
         """A new version, from a file or from an earlier version. With no tenant, it is for all."""
         check_id("tenant_id", tenant_id)
         if isinstance(what, Path):
-            settings = policies.read_settings(what)
+            settings = read_settings(what)
         elif earlier := next((v for v in self.policy_versions() if v.version == what), None):
             settings, tenant_id = earlier.settings, tenant_id or earlier.tenant_id
         else:
@@ -127,7 +128,7 @@ class SearchRunner:
         return self._search(
             record.request["message"],
             record.request["language"],
-            policies.with_defaults(stored["policy"]),
+            with_defaults(stored["policy"]),
             stored["policy_version"],
             self.team.restored(stored["team"]),
             restored_origins(self.settings.config_dir, stored["sources"]),

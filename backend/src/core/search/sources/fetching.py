@@ -2,19 +2,17 @@
 
 import asyncio
 import base64
-import os
 import socket
-import ssl
 from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any
 
 import aiohttp
-import certifi
 from aiohttp.http import HttpProcessingError
 from yarl import URL
 
 from ...engine.threads import in_pool
+from ...llm.pool import tls_context
 from ...llm.retry import RequestFailure, retry_after, with_retries
 from ..domain.policy import Policy
 from .addresses import ALLOW_PRIVATE, Allowed, is_public
@@ -158,12 +156,7 @@ class Fetcher:
         return {"Authorization": f"Basic {base64.b64encode(pair.encode()).decode()}"}
 
 
-@cache
-def _tls() -> ssl.SSLContext:
-    context = ssl.create_default_context()
-    if "SSL_CERT_FILE" not in os.environ:
-        context.load_verify_locations(certifi.where())
-    return context
+_tls = cache(tls_context)
 
 
 def _parsed(link: str, base: URL | None = None) -> URL:

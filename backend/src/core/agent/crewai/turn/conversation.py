@@ -76,15 +76,16 @@ class Conversation:
         self.was_cut = reply.truncated
         return reply
 
-    async def reply(self, on_text: OnText | None = None) -> str:
+    async def reply(self, on_text: OnText | None = None, *, eager: bool = False) -> str:
+        """Text that comes before a tool call is not the answer, so while tools are on offer none is
+        streamed. With `eager` it is all the same, and replaced if it was not the answer."""
         while True:
             last = self._rounds >= self.max_rounds
             if last and self._declared and not self.hit_limit:
                 self.hit_limit = True
                 self.tell(self.wording.prompt("tool_limit"))
             request = ModelRequest(list(self.messages), self._declared, not self.hit_limit)
-            # Text that comes before a tool call is not the answer.
-            streamed = on_text if last or not self._declared else None
+            streamed = on_text if eager or last or not self._declared else None
             reply = await ask(self.run, self.step, self.model, request, streamed)
             if last and reply.tool_calls:
                 self.hit_limit = True
