@@ -255,6 +255,8 @@ def test_at_the_timeout_the_user_gets_what_was_found(model, site, tmp_path):
 
     assert [(a.title, a.judged_by) for a in result.articles] == [(HARBIN.title, "rules")]
     assert result.missing == ["需要 3 篇，还缺 2 篇。", "已到 2 秒的时间上限，搜索提前结束。"]
+    assert [source.name for source in result.sources if source.error] == ["slow"]
+    assert "slow" in result.warnings[0]
     wait_until(lambda: model.aborted == 1)
 
 

@@ -8,7 +8,7 @@ import pytest
 from core.search.application.service import asearch
 from crewyard import Knowledge, ToolError, UsageError, search
 from support.cli import ROOT
-from support.newsroom import Page, Story, editors, searxng, task_of, write_sources
+from support.newsroom import Page, Story, editors, rss, searxng, task_of, write_sources
 
 HARBIN = Story("寒冷地区的热泵：哈尔滨实测", "暖通观察")
 
@@ -208,3 +208,26 @@ def test_with_no_key_on_the_local_model(models_dir, cli):
     assert result["articles"][0]["source_ref"].endswith("leave.md")
     assert "parental leave" in result["articles"][0]["reason"].lower()
     assert result["usage"]["model_calls"] >= 1 and "too small to judge" in result["warnings"][-1]
+
+
+def test_a_feed_is_read_past_the_pages_of_one_round(model, site, tmp_path):
+    def page(request):
+        number = int(request.query.get("p", 1))
+        story = Story("Heat pumps in Maine" if number == 5 else f"Bread, part {number}")
+        return rss({site.publish(f"/{number}", story): story}, next_page=f"?p={number + 1}")
+
+    site.pages["/feed"] = page
+    found = search("heat pumps", config_dir=only(tmp_path, "feed", f"{site.url}/feed"))
+    assert [article.title for article in found.articles] == ["Heat pumps in Maine"]
+    assert found.sources[0].found == 9
+
+
+def test_a_short_pages_menus_are_not_its_text(model, site, tmp_path):
+    text = "哈尔滨的实测表明，低温空气源热泵在零下三十度仍能稳定供暖。"
+    site.pages["/a"] = Page(
+        f"<html><body><nav><a href='/shop'>立即购买</a></nav><article><p>{text}</p></article>"
+        "<footer>领取优惠券</footer></body></html>"
+    )
+    site.pages["/feed"] = rss({"/a": HARBIN})
+    found = search("热泵，不要广告", config_dir=only(tmp_path, "feed", f"{site.url}/feed"))
+    assert [article.title for article in found.articles] == [HARBIN.title]

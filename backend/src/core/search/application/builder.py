@@ -69,7 +69,8 @@ class Search:
         if origin.type == "searxng":
             return SearxngSource(origin.url, fetcher)
         reader = FeedSource if origin.type == "feed" else WeixinSource
-        return reader(origin.url, fetcher, policy.pages_per_round)
+        # A feed is read once, so it gets the pages of all the rounds.
+        return reader(origin.url, fetcher, policy.pages_per_round * policy.max_rounds)
 
 
 async def _today() -> str:

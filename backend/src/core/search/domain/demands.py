@@ -5,6 +5,7 @@ import unicodedata
 from datetime import date, timedelta
 
 from ...config.settings import Language
+from ...knowledge.sentences import split_sentences
 from .models import Demand
 from .periods import NUMBER, number_in, take_period
 from .policy import Policy
@@ -15,7 +16,10 @@ _NOUN = (
     r"(?:articles?|posts?|papers?|pieces?|stories|story|reports?|essays?|studies|reads|results?"
     r"|links?|items?|documents?|analyses|reviews?|guides?|news|coverage|content|research)"
 )
-_ZH_NOUN = r"(?:公众号|微信)*(?:文章|报道|论文|资料|内容|长文|推文|文献|新闻|资讯|好文|稿件|文档)"
+_ON = "(?:on|about|regarding|covering|concerning|discussing)"
+_ZH_NOUN = (
+    r"(?:公众号|微信|参考)*(?:文章|报道|论文|资料|内容|长文|推文|文献|新闻|资讯|好文|稿件|文档)"
+)
 _START, _END = r"(?:^|(?<=[,;.。、(]))\s*", r"(?=\s*(?:$|[,;.。)]))"
 _ADVERT = (
     r"(?:ads?|adverts?|advertis(?:ing|ements?)|advertorials?|sponsored|promotional|promotions?"
@@ -35,11 +39,13 @@ def _pattern(*forms: str) -> re.Pattern[str]:
 
 
 _COUNT = _pattern(
-    rf"{_BEFORE_COUNT}(?:(?:up to|at least|at most|about|around|only|just|the|top|best) )*"
-    rf"({NUMBER})"
+    rf"{_BEFORE_COUNT}(?:(?:up to|at least|at most|no more than|about|around|only|just|the|top"
+    rf"|best) )*(?:{NUMBER} ?(?:to|or|–|-(?=\d)) ?)?({NUMBER})"
     rf"(?= (?:(?!(?:on|about|of|in|for|years?|months?|days?|words?) )[\w-]+,? ){{0,3}}{_NOUN}\b)",
     rf"^(?:the )?top ({NUMBER})\b",
-    rf"(?:至少|最多|大约|前)?(?<![第\d.])({NUMBER}) ?"
+    # In 我在写一篇 the piece is the user's own.
+    rf"(?:需要|(?<![^,;。 ])来)?(?:至少|最多|不超过|大约|前)?(?<![第写\d.])"
+    rf"(?:{NUMBER}[到至~-])?({NUMBER}) ?"
     rf"(?:篇|[条个份则](?=关于|有关|{_ZH_NOUN}))(?:左右)?",
 )
 _LENGTH = _pattern(
@@ -54,23 +60,39 @@ _DEPTH = _pattern(
 )
 _NO_ADVERTS = _pattern(
     rf"\b(?:(?:and|but|with) )?(?:no|not|without|exclud(?:e|ing)|skip|avoid|nothing) (?:any )?"
-    rf"{_ADVERT}(?: (?:or|and) {_ADVERT})*(?: please)?(?=\s*(?:$|[,;.)]|(?:and|or|on|about)\b))",
-    r"\b(?:ad-free|non-promotional|unsponsored)\b",
-    rf"(?:{_ZH_NOT}|没有|无|非){_ZH_ADVERT}(?:[和或及、]{_ZH_ADVERT})*的?",
+    rf"{_ADVERT}(?: (?:or|and) {_ADVERT})*(?: please)?(?=\s*(?:$|[,;.)]|(?:and|on|about)\b))",
+    rf"\b(?:ad-free|non-promotional|unsponsored|{_ADVERT} excluded)\b",
+    rf"(?:{_ZH_NOT}|没有|无|非)(?>{_ZH_ADVERT}(?:[和或及、]{_ZH_ADVERT})*)(?![和或及、])的?",
 )
+_KIND_OF_ADVERT = _pattern(rf"\b{_ADVERT}$", rf"{_ZH_ADVERT}$")
 _EXCLUDED = _pattern(
-    rf"(?:{_START}(?:but |and )?(?:no|not|nothing)|\b(?:excluding|but not)) "
+    # Not at the very start, where "no fly zones" and "avoid burnout" are topics.
+    r"(?:(?<=[,;.(])\s*(?:but |and |please )?(?:no|not|nothing|without|exclude|avoid|skip"
+    rf"|leave out)|\b(?:excluding|except(?: for)?|but not|(?:with )?(?:no|without)(?= {_ADVERT} or ))) "
     rf"(?:about |on )?([^,;.()]{{2,60}}){_END}",
-    rf"{_START}但?{_ZH_NOT}(?:关于|有关)?([^,;.。()]{{1,30}}?)(?:相关)?的?(?:{_ZH_NOUN})?{_END}",
+    rf"(?:{_START}|(?<= ))但?(?:{_ZH_NOT}|[无非](?={_ZH_ADVERT}))(?:关于|有关)?"
+    rf"([^,;.。()]{{1,30}}?)(?:相关)?的?(?:{_ZH_NOUN})?(?:{_END}|(?= {_ZH_NOT}))",
+)
+# A brief says more than its subject: what it is for, who reads it, what to do next.
+_SUBJECT = _pattern(
+    r"^(?:(?:i|we)\b.{0,80}?\s|(?:(?:please|(?:can|could) you"
+    r"|(?:find|get|give|show) (?:me|us)|(?:looking|search|look) for) )*"
+    r"(?:(?!(?:effect|impact|influence)s? of )[\w-]+,?\s+){0,4}?)"
+    rf"(?:{_NOUN}|feature|newsletter|talk)\s+{_ON}\s+"
+    r"(?!(?:this|that|it|them|the (?:topic|subject|same))\b)"
+    r"(.+?)(?:,? (?:and|so) (?:i |we )?(?:need|want|would like)\b.*)?$",
+    r"^我们?(?:正?在|要|想|打算|准备)+[写做](?:一[篇期个份])?(?:关于|有关)?"
+    rf"([^,;]{{2,}}?)的?\s*(?:{_ZH_NOUN}|专题|选题|报告)(?:$|[,;。])",
 )
 _FRAME = _pattern(
     r"^(?:(?:please|(?:can|could) you|i(?:'d| would) like|i need|i want|we need|(?:i'm |i am )?"
     r"looking for|(?:find|get|give|show|list|recommend|collect|search for|look for)(?: me| us)?"
     r"(?= ))\s+)+",
-    rf"^(?:[\w-]+,?\s+){{0,4}}?{_NOUN}\s+(?:on|about|regarding|covering|concerning|discussing)\s",
-    r"^\s*(?:articles|posts|papers)\s|\s(?:articles|posts|papers)\s*$|\bplease\s*$",
+    r"^(?:the )?(?:most )?(?:recent|latest)\s",
+    rf"\b(?:under|less than|at most) {NUMBER} words\b|\bin (?:english|chinese) only\b",
+    r"^\s*(?:articles|posts|papers)\s|\s(?:articles|posts|papers)\s*(?=$|,)|\bplease\s*$",
     r"^(?:请你?|麻烦|帮我|给我|帮忙|我想要?|我需要|我要|查找|搜索(?!引擎)|搜集|寻找|找(?:一下|出|到)?(?!工作)"
-    r"|推荐(?!系统|算法)|一些|几篇|\s)+",
+    r"|推荐(?!系统|算法)|一些|几篇|想看看?|有没有[讲谈]?|(?:最新|最近|近期)的|\s)+",
     r"(?:^|(?<=\s))的?(?:最新|最近|近期)?的?(?:关于|有关)",
     rf"(?:方面|相关|有关|领域)?的?\s*(?:最新|优质|高质量|中文|英文)*{_ZH_NOUN}\s*(?=$|[,;.。])",
 )
@@ -84,18 +106,21 @@ def read_demand(text: str, today: date, language: Language) -> Demand:
     rest, adverts = _take(_NO_ADVERTS, rest)
     rest, depth = _take(_DEPTH, rest)
     rest, excluded = _take(_EXCLUDED, rest)
-    exclude = [p.strip() for said in excluded for p in re.split(r" or | and |[、或和]", said)]
+    exclude = [p.strip() for said in excluded for p in re.split(r" or | and |[、或和及]", said)]
+    adverts += filter(_KIND_OF_ADVERT.search, exclude)
     return Demand(
         text=text,
         language=language,
-        topic=_topic(rest) or flat(text, 300),
+        topic=_topic(_subject(rest)) or flat(text, 300),
         count=number_in(counts[0]) if counts else 0,
         since=period.since,
         until=period.until,
         min_words=max(map(number_in, lengths), default=0),
         in_depth=bool(depth),
         no_adverts=bool(adverts),
-        exclude=tuple(phrase for phrase in exclude if spelled(phrase)),
+        exclude=tuple(
+            phrase for phrase in exclude if spelled(phrase) and not _KIND_OF_ADVERT.match(phrase)
+        ),
     )
 
 
@@ -115,6 +140,13 @@ def _take(pattern: re.Pattern[str], text: str, most: int = 0) -> tuple[str, list
         return " "
 
     return pattern.sub(take, text, count=most), taken
+
+
+def _subject(text: str) -> str:
+    """What the last sentence that names a subject asks for, or else the whole text."""
+    sentences = (" ".join(sentence.split()).lstrip(", ") for sentence in split_sentences(text))
+    named = [found[1] or found[2] for found in map(_SUBJECT.search, sentences) if found]
+    return named[-1] if named else text
 
 
 def _topic(text: str) -> str:

@@ -4,7 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from .models import Candidate
+from ...knowledge.sentences import split_sentences
+from ...knowledge.terms import terms
+from .matching import coverage
+from .models import Candidate, Hit
 from .text import spelled, words
 
 _PHRASE = 3
@@ -38,9 +41,12 @@ def find_copies(
 
 
 def _print(candidate: Candidate) -> _Print:
-    held = words(candidate.hit.body)[:_WORDS_COMPARED]
-    phrases = zip(*(held[start:] for start in range(_PHRASE)), strict=False)
-    return _Print(candidate, spelled(candidate.hit.title), frozenset(map(hash, phrases)))
+    return _Print(candidate, spelled(candidate.hit.title), _phrases(candidate.hit.body))
+
+
+def _phrases(text: str) -> frozenset[int]:
+    held = words(text)[:_WORDS_COMPARED]
+    return frozenset(map(hash, zip(*(held[start:] for start in range(_PHRASE)), strict=False)))
 
 
 def _same(one: _Print, other: _Print, similarity: float) -> bool:
@@ -50,7 +56,7 @@ def _same(one: _Print, other: _Print, similarity: float) -> bool:
     shared, sizes = len(one.phrases & other.phrases), (len(one.phrases), len(other.phrases))
     # A site may give every page the same summary.
     if a.text and b.text and min(sizes) >= _LEAST_PHRASES and 2 * shared >= similarity * sum(sizes):
-        return True
+        return one.title == other.title or not _share_only_boilerplate(one, other)
     if one.title != other.title:
         return False
     if min(sizes) and shared >= _SHARED_UNDER_ONE_TITLE * min(sizes):
@@ -58,3 +64,26 @@ def _same(one: _Print, other: _Print, similarity: float) -> bool:
     days_apart = abs((a.published - b.published).days) if a.published and b.published else 0
     is_telling = len(one.title.split()) >= _LEAST_TITLE_WORDS
     return not (a.text and b.text) and is_telling and days_apart <= 1
+
+
+def _share_only_boilerplate(one: _Print, other: _Print) -> bool:
+    """A site's standing text can outweigh its short articles. Copies share the part that their
+    titles are about, while such articles each have that part to themselves."""
+    lead = 0.0
+    for this, that in ((one, other), (other, one)):
+        hit = this.candidate.hit
+        own, shared = _divided(hit, that.phrases)
+        if len(words(own)) < _LEAST_PHRASES:
+            return False
+        lead += coverage(hit.title, set(terms(own))) - coverage(hit.title, set(terms(shared)))
+    return lead > 0
+
+
+def _divided(hit: Hit, others: frozenset[int]) -> tuple[str, str]:
+    """The sentences that are mostly its own, and those that are mostly among the others."""
+    own, shared = list[str](), list[str]()
+    for line in hit.text.split("\n"):
+        for sentence in split_sentences(line) if line != hit.title else ():
+            phrases = _phrases(sentence)
+            (shared if 2 * len(phrases & others) >= len(phrases) else own).append(sentence)
+    return " ".join(own), " ".join(shared)

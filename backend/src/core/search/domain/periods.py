@@ -173,6 +173,7 @@ _FORMS: list[tuple[re.Pattern[str], Callable[[re.Match[str], date], Span]]] = [
         (rf"\b{_PUBLISHED}(?:in|on|during) {_A}", _within),
         (rf"(?:{_OF_ARTICLES}in|\bfrom) {_A}{_CLAUSE_END}", _within),
         (rf"{_A}(?:(?:发表|发布|刊登|出版)的?|的(?=文章|报道|论文)|(?=关于|有关))", _within),
+        (rf"(?<=[,;，；。]) ?{_A}的(?=$|[,;，；。])", _within),
         (rf"(?:发表|发布)于 ?{_A}的?", _within),
     )
 ]

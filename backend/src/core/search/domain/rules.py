@@ -6,7 +6,7 @@ from .models import MAX_TEXT, Demand, Hit, Why
 from .policy import Policy
 from .text import first_held, words
 
-_LABEL = "sponsored|advertisement|ad|promoted|广告|推广|赞助"
+_LABEL = "sponsored|advertisement|ad|promoted|广告|(?:商业)?推广|赞助"
 _MARKED_AS_ADVERT = re.compile(
     rf"[\[【(（](?:{_LABEL})[\]】)）]|^(?:{_LABEL}) ?(?:[:：|｜丨]|$)", re.IGNORECASE | re.MULTILINE
 )
@@ -27,9 +27,11 @@ def broken_rule(hit: Hit, demand: Demand, policy: Policy, *, final: bool) -> Why
     # An article may well mention what the demand leaves out. It must not be about it.
     if first_held(policy.blocked_words, whole) or first_held(demand.exclude, hit.title):
         return "blocked"
+    # Articles on "buy now, pay later" cannot help saying it.
+    pitches = (phrase for phrase in policy.advert_words if not first_held([phrase], demand.topic))
     if demand.no_adverts and (
         _MARKED_AS_ADVERT.search(f"{hit.title}\n{hit.body[:_OPENING]}.")
-        or first_held(policy.advert_words, whole)
+        or first_held(pitches, whole)
     ):
         return "advert"
     # The policy's least length is against teasers and error pages, which collections do not have.

@@ -43,6 +43,8 @@ class Outlet:
 
     @property
     def error(self) -> str | None:
+        if not self.answers:
+            return "it had not answered when the time for searching was up"
         answers = [results for _, results in sorted(self.answers.items())]
         return next((r.error for r in [r for r in answers if r.whole] or answers if r.error), None)
 

@@ -17,6 +17,8 @@ from .wechat import read_wechat, sogou_target
 # A date is taken from where pages state it, and never guessed from the text or the footer.
 _DATES = {"extensive_search": False, "original_date": True}
 _MAX_ELEMENTS = 50_000
+# For a short article trafilatura falls back on all of the page's text, menus included.
+_FURNITURE = "(//nav|//footer|//aside)[not(.//h1|.//article|.//main)]"
 _FRONT_DOOR = re.compile(r"//[^/]+/$|/(?:log-?in|sign-?in|consent|subscribe)/?(?:\?|$)", re.I)
 
 # trafilatura keeps lxml parsers and XPath objects in globals, which threads would share.
@@ -69,7 +71,7 @@ def _article(url: str, root: Any) -> Hit:
     # trafilatura rewrites or discards a name that is not a person's, as an account's seldom is.
     named = root.xpath('string(//meta[@name="author"][not(contains(@content, "/"))]/@content)')
     with _extracting:
-        options = {"include_comments": False, "with_metadata": True}
+        options = {"include_comments": False, "with_metadata": True, "prune_xpath": _FURNITURE}
         found = _extractor()(root, url, date_extraction_params=dict(_DATES), **options)
     if not (found and found.text) or Hit(url=url).site == WECHAT:
         raise SourceError("the page has no article text")

@@ -93,6 +93,35 @@ def test_the_earlier_of_two_copies_is_the_original():
     ]
 
 
+def test_a_sites_boilerplate_makes_no_copies():
+    about = Story("About us").text * 2 + Story("Subscribe").text
+    news = {
+        "Norway loves the heat pump": "Most homes there now own a heat pump, despite the winters.",
+        "Solar tariffs rise": "Tariffs on panels rose again, and developers warn of long delays.",
+    }
+    one, other = (
+        {"title": title, "text": f"{text} So {title.lower()}, we hear.\n{about}"}
+        for title, text in news.items()
+    )
+    assert copies(one, other, one | {"title": "You will not believe it"}) == [("2", "0")]
+
+
+def test_reposts_with_their_own_titles_and_notes_are_copies():
+    text = Story("Norway loves the heat pump").text + Story("More").text
+    notes = {
+        "Heat pumps in Norway": "We reprint this piece from a partner, who kindly gave us leave.",
+        "Norway's heat pump boom": "This story first ran elsewhere, and has been cut for our page.",
+    }
+    reposts = ({"title": title, "text": f"{note}\n{text}"} for title, note in notes.items())
+    assert copies(*reposts) == [("1", "0")]
+
+
+def test_the_topics_own_words_are_no_advertising():
+    demand = Demand(text="", language="en", topic="buy now, pay later", count=1, no_adverts=True)
+    hit = Hit(title="The debts of buy now, pay later", text=Story("Any").text)
+    assert broken_rule(hit, demand, with_defaults({}), final=True) is None
+
+
 def test_a_title_makes_a_copy_only_where_the_text_cannot_tell():
     title = "This week in heat pumps"
     one, other = ({"title": title, "text": Story(name).text} for name in "ab")
@@ -110,6 +139,9 @@ def test_a_title_makes_a_copy_only_where_the_text_cannot_tell():
         ("【广告】热泵", "", "advert"),
         ("Heat pumps", "Use our PROMO CODE today.", "advert"),
         ("热泵推广政策", "", None),
+        ("热泵", "热泵的商业推广仍有困难。", None),
+        ("【商业推广】热泵", "", "advert"),
+        ("Heat pumps", "This site has affiliate links.", None),
         ("Teslas in the cold", "", "blocked"),
         ("Heat pumps", "Place a bet.", "blocked"),
         ("Heat pumps", "線上賭博", "blocked"),

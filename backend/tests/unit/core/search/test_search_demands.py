@@ -30,6 +30,19 @@ def read(text):
         ("近三个月关于热泵的１２篇文章", "热泵", 12),
         ("有关储能的报道 两三篇", "储能", 3),
         ("二十五篇推荐系统的论文", "推荐系统", 25),
+        ("no more than 5 articles on the role of news on TikTok", "the role of news on TikTok", 5),
+        ("3-5 articles on heat pumps", "heat pumps", 5),
+        ("heat pumps, 5 articles, in English only", "heat pumps", 5),
+        ("I'm writing a feature on heat pumps and need 8 good articles", "heat pumps", 8),
+        (
+            "We have a newsletter on energy. Please find six articles on heat pumps in St. Paul. "
+            "They should be in-depth.",
+            "heat pumps in St. Paul",
+            6,
+        ),
+        ("找三到五篇热泵的文章", "热泵", 5),
+        ("我在写一篇关于寒冷地区热泵的报道，需要8篇参考文章", "寒冷地区热泵", 8),
+        ("想看看热泵在农村的应用，来5篇", "热泵在农村的应用", 5),
     ],
 )
 def test_the_topic_and_the_count(text, topic, count):
@@ -46,6 +59,9 @@ def test_the_topic_and_the_count(text, topic, count):
         "Formula 1 news",
         "advertising regulation",
         "no-till farming",
+        "no fly zones",
+        "avoid burnout",
+        "the impact of news on markets",
         "living without cars",
         "search engines",
         "深度学习",
@@ -81,6 +97,7 @@ def test_a_topic_is_not_taken_for_a_condition(topic):
         ("过去7天", "2026-05-24", None),
         ("一年内", "2025-05-31", None),
         ("去年", "2025-01-01", "2025-12-31"),
+        ("2025年的", "2025-01-01", "2025-12-31"),
         ("去年以来", "2025-01-01", None),
         ("上个月", "2026-04-01", "2026-04-30"),
         ("2024年以来", "2024-01-01", None),
@@ -99,6 +116,23 @@ def test_what_is_ruled_out():
     demand = read("2000字以上的电动车文章，不要软文，排除特斯拉和比亚迪")
     assert (demand.topic, demand.min_words, demand.no_adverts) == ("电动车", 2000, True)
     assert demand.exclude == ("特斯拉", "比亚迪")
+
+
+@pytest.mark.parametrize(
+    ("text", "no_adverts", "exclude"),
+    [
+        ("cars, exclude Tesla", False, ("Tesla",)),
+        ("cars except Tesla", False, ("Tesla",)),
+        ("cars. Avoid press releases.", False, ("press releases",)),
+        ("cars with no ads or press releases", True, ("press releases",)),
+        ("cars, no vendor marketing", True, ("vendor marketing",)),
+        ("cars，不要广告和特斯拉", True, ("特斯拉",)),
+        ("cars 不要广告 不要特斯拉", True, ("特斯拉",)),
+    ],
+)
+def test_what_is_ruled_out_stays_out_of_the_topic(text, no_adverts, exclude):
+    demand = read(text)
+    assert (demand.topic, demand.no_adverts, demand.exclude) == ("cars", no_adverts, exclude)
 
 
 PIECES = "ten|0|999999|万万|articles|on|the last|years|since|2025-13-45|Feb 31 2025|no|,|"

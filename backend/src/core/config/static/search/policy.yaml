@@ -18,8 +18,8 @@ blocked_words: []
 # Blocked too, when the demand asks for no advertising.
 advert_words: [
   sponsored content, sponsored post, paid partnership, advertorial, promo code, discount code,
-  coupon code, buy now, order now, limited time offer, affiliate link,
-  本文为广告, 商业推广, 赞助内容, 限时优惠, 限时特价, 立即购买, 立即抢购, 扫码购买, 扫码下单, 领取优惠券,
+  coupon code, buy now, order now, limited time offer,
+  本文为广告, 赞助内容, 限时优惠, 限时特价, 立即购买, 立即抢购, 扫码购买, 扫码下单, 领取优惠券,
 ]
 duplicate_similarity: 0.8 # the share of their phrases that two copies have in common
 
