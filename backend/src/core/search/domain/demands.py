@@ -68,7 +68,8 @@ _KIND_OF_ADVERT = _pattern(rf"\b{_ADVERT}$", rf"{_ZH_ADVERT}$")
 _EXCLUDED = _pattern(
     # Not at the very start, where "no fly zones" and "avoid burnout" are topics.
     r"(?:(?<=[,;.(])\s*(?:but |and |please )?(?:no|not|nothing|without|exclude|avoid|skip"
-    rf"|leave out)|\b(?:excluding|except(?: for)?|but not|(?:with )?(?:no|without)(?= {_ADVERT} or ))) "
+    r"|leave out)|\b(?:excluding|except(?: for)?|but not"
+    rf"|(?:with )?(?:no|without)(?= {_ADVERT} or ))) "
     rf"(?:about |on )?([^,;.()]{{2,60}}){_END}",
     rf"(?:{_START}|(?<= ))但?(?:{_ZH_NOT}|[无非](?={_ZH_ADVERT}))(?:关于|有关)?"
     rf"([^,;.。()]{{1,30}}?)(?:相关)?的?(?:{_ZH_NOUN})?(?:{_END}|(?= {_ZH_NOT}))",
