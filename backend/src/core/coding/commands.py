@@ -1,6 +1,7 @@
 """What a message asks for, where its words alone say so."""
 
 import re
+import unicodedata
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -22,7 +23,7 @@ VIEWS = ("view_architecture", "view_plan")
 
 _PLAIN_CHARS = 200
 _SURE_ENOUGH = 0.5
-_PUNCTUATION = r"[,.;:!\n\"“”，。；：！、…~～—]| - "
+_PUNCTUATION = r"[,.;:!\n\"“”。、~—]| - "
 
 
 class Intent(BaseModel):
@@ -51,25 +52,39 @@ def plain_command(message: str, words: CommandWords) -> Command | None:
 
 
 def guessed_command(message: str, words: CommandWords, has_draft: bool) -> Command:
-    """In place of a model that would do worse."""
-    goes_on = any(_kind(clause, words) == "proceed" for clause in _clauses(message, words))
-    failed = _any(words.hints_of_failure).search(_any(words.hints_of_no_failure).sub("", message))
-    if not goes_on and _any(words.hints_of_question).search(message.strip()):
-        return "question"
-    if failed and (goes_on or has_draft):
-        return "revise"
+    """In place of a model that would do worse. In doubt it revises, which ticks nothing."""
+
+    def hints(patterns: Patterns, *texts: str) -> bool:
+        return any(_any(patterns).search(text) for text in texts)
+
+    message, clauses = message.strip(), _clauses(message, words)
+    goes_on = any(_kind(clause, words) == "proceed" for clause in clauses)
+    rest = [c for c in clauses if _kind(c, words) not in ("proceed", "fine")]
+    failed = hints(words.hints_of_failure, _any(words.hints_of_no_failure).sub("", message))
     if goes_on:
-        return "proceed"
-    return (
-        "request" if {_kind(c, words) for c in _clauses(message, words)} - {"fine"} else "unclear"
-    )
+        harmless = (*words.hints_of_wish, *words.hints_of_no_failure)
+        return "proceed" if not failed and all(hints(harmless, c) for c in rest) else "revise"
+    if all(hints(words.hints_of_nothing, clause) for clause in rest):
+        return "unclear"
+    is_request = hints(words.hints_of_request, message)
+    if not is_request and hints(words.hints_of_question, message):
+        return "question"
+    if hints(words.hints_of_architecture, *rest):
+        return "update_architecture"
+    about_the_draft = not is_request and (failed or hints(words.hints_of_wish, rest[0]))
+    return "revise" if has_draft and about_the_draft else "request"
 
 
 def _clauses(message: str, words: CommandWords) -> list[str]:
-    cut = re.sub(_PUNCTUATION, "\0", _any(words.joiners).sub("\0", message.removeprefix("/")))
-    # Chinese has no spaces between words, so one there is a pause.
-    cut = re.sub(r"(?<=[\u4e00-\u9fff])\s+|\s+(?=[\u4e00-\u9fff])", "\0", cut)
-    return [clause for part in cut.split("\0") if (clause := " ".join(part.split()))]
+    # A Chinese keyboard may type full-width letters.
+    message = unicodedata.normalize("NFKC", message).removeprefix("/")
+    cut = re.sub(_PUNCTUATION, "\0", _any(words.joiners).sub("\0", message))
+    clauses: list[str] = []
+    for clause in filter(None, (" ".join(part.split()) for part in cut.split("\0"))):
+        # Chinese has no spaces between words, so one beside a command is a pause.
+        pieces = re.split(r"(?<=[\u4e00-\u9fff]) | (?=[\u4e00-\u9fff])", clause)
+        clauses += pieces if any(_kind(piece, words) for piece in pieces) else [clause]
+    return clauses
 
 
 def _kind(clause: str, words: CommandWords) -> str | None:

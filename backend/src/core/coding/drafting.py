@@ -29,7 +29,8 @@ async def draft_task(desk: Desk, briefing: Briefing, task: Task, *, revising: bo
     }
     if small and revising:
         values["notes"] = desk.message
-    heading = desk.notice("revised" if revising else "draft", task=task.id)
+    kind = "revised" if revising and not task.done else "draft"
+    heading = desk.notice(kind, task=task.id)
 
     async def write(talk: Conversation) -> Proposal:
         text = await _reply(desk, talk, lambda so_far: desk.show(f"{heading}\n\n{so_far}"))
@@ -56,7 +57,7 @@ async def draft_task(desk: Desk, briefing: Briefing, task: Task, *, revising: bo
     )
     current = Bookmark.of(desk.plan, task)
     await desk.memory.commit(_STEP, "draft", current=current, draft=draft, bases=proposal.bases)
-    say_draft(desk, draft, "revised" if revising else "draft")
+    say_draft(desk, draft, kind)
     return draft
 
 

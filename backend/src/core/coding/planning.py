@@ -1,5 +1,6 @@
 """From a request to new tasks in the plan, and what is amiss with a plan."""
 
+import re
 from collections import defaultdict
 from functools import partial
 from typing import Annotated, Any
@@ -20,6 +21,7 @@ _REQUESTS_KEPT = 5
 _MAX_WARNINGS = 3
 _MAX_MAIN_TASKS = 30
 _MAX_SUBTASKS = 50
+_ALMOST_A_BOX = re.compile(r"[ \t]*[-+] ?(?:\[\s*\]|【\s*】|［\s*］)(?![(\[])")
 
 # Held to a sentence, a small model writes a step and not a shell command.
 _VERBS = "Create|Add|Write|Implement|Define|Change|Fix|Remove|Test"
@@ -57,9 +59,15 @@ class Steps(BaseModel):
 
 
 async def plan_request(desk: Desk, briefing: Briefing) -> None:
+    try:
+        planned = await _ask(briefing)
+    except ModelOutputError as error:
+        # The request itself is a task that can be drafted, or split by hand.
+        desk.warn("unsplit", reason=error)
+        planned = [MainTask(title="", subtasks=[desk.message])]
     mains = [
         (title, [sub for sub in main.subtasks if task_text(sub)] or [title])
-        for main in await _ask(briefing)
+        for main in planned
         if (title := task_text(main.title) or task_text(desk.message[:80]))
     ]
     if not mains and not desk.plan.tasks:
@@ -134,3 +142,8 @@ def warn_about_plan(desk: Desk) -> None:
         desk.warn("small_x", line=node.line + 1)
     for node in overruled[:1]:
         desk.warn("open_below", line=node.line + 1, title=node.title)
+    # Such a line is no task to Org, and would be passed over without a word.
+    nodes = [desk.plan.outline.root, *desk.plan.outline.root.descendants()]
+    unboxed = (n for node in nodes for n in node.prose if not (n == node.line and node.box))
+    if near := [n for n in unboxed if _ALMOST_A_BOX.match(desk.plan.source.lines[n])]:
+        desk.warn("almost_a_box", line=min(near) + 1)

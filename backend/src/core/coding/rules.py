@@ -51,6 +51,10 @@ class CommandWords(Section):
     hints_of_failure: Patterns = ()
     hints_of_no_failure: Patterns = ()
     hints_of_question: Patterns = ()
+    hints_of_request: Patterns = ()
+    hints_of_wish: Patterns = ()
+    hints_of_architecture: Patterns = ()
+    hints_of_nothing: Patterns = ()
 
 
 class FileRules(Section):

@@ -8,6 +8,7 @@ from functools import partial
 
 from ..engine.run import Run
 from ..engine.threads import in_pool
+from ..errors import ModelOutputError
 from .architecture import update_architecture
 from .briefing import Briefing
 from .commands import VIEWS, Command, Intent, guessed_command, plain_command
@@ -66,15 +67,12 @@ class Turn:
         )
 
     async def _interpret(self) -> Command:
-        desk, briefing = self._desk, await self._briefing()
-        if briefing.is_small("intent"):
+        desk = self._desk
+        if (intent := await self._intent()) is None:
             words = desk.setup.rules.commands
             command = guessed_command(desk.message, words, desk.state.current is not None)
             is_a_wish = command == "proceed"
         else:
-            intent = await briefing.ask(
-                "intent", "intent", lambda t: t.reply_as(Intent), history=True
-            )
             command = intent.decided
             is_a_wish = command in ("proceed", "revise") and not intent.reports_failure
         if is_a_wish and desk.plan.tasks and desk.message[:_NOTE_CHARS] not in desk.state.notes:
@@ -82,11 +80,22 @@ class Turn:
             await desk.memory.commit("intent", "note", notes=notes)
         return "request" if command == "revise" and not desk.plan.tasks else command
 
+    async def _intent(self) -> Intent | None:
+        if (briefing := await self._briefing()).is_small("intent"):
+            return None
+        try:
+            return await briefing.ask(
+                "intent", "intent", lambda t: t.reply_as(Intent), history=True
+            )
+        except ModelOutputError as error:
+            self._desk.warn("guessed", reason=error)
+            return None
+
     async def _obey(self, command: Command) -> Command:
         desk, state = self._desk, self._desk.state
         unseen = state.current and state.draft and state.draft.run_id != desk.request.seen
         if command in ("proceed", "revise") and not desk.plan.tasks:
-            desk.say(desk.notice("no_plan"))
+            desk.say(self._nothing_to_do())
         elif command in ("proceed", "revise") and unseen and self._current():
             desk.say(desk.notice("unseen"))
             self._show_draft()
@@ -155,7 +164,7 @@ class Turn:
         if task := desk.plan.first_open:
             await self._write(task, revising=False)
         else:
-            desk.say(desk.notice("all_done" if desk.plan.tasks else "no_plan"))
+            desk.say(self._nothing_to_do())
 
     async def _write(self, task: Task, *, revising: bool) -> None:
         with self._desk.run.step("draft"):
@@ -175,12 +184,17 @@ class Turn:
             desk.say(fenced(desk.plan.source.text, "org"))
             self._show_draft()
         else:
-            desk.say(desk.notice("no_plan"))
+            desk.say(self._nothing_to_do())
 
     def _show_draft(self) -> None:
         if (draft := self._desk.state.draft) and self._current():
             self._draft = draft
             say_draft(self._desk, draft)
+
+    def _nothing_to_do(self) -> str:
+        plan = self._desk.plan
+        empty = "no_tasks" if plan.outline.root.children else "no_plan"
+        return self._desk.notice("all_done" if plan.tasks else empty)
 
     def _current(self) -> Task | None:
         mark = self._desk.state.current

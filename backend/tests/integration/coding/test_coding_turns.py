@@ -233,6 +233,44 @@ def test_one_message_at_a_time(agents, cli, project, tmp_path):
     assert "not empty" in cli(*code, " ", expect=2).err
 
 
+def test_a_projects_own_configs_are_read_only_when_named(cli, project, tmp_path, monkeypatch):
+    def said(*options):
+        return cli("code", "next", "--project", project, *options)
+
+    ours = {"configs/coding/wording.yaml": "notices:\n  en:\n    no_plan: Our words."}
+    write(tmp_path, ours)
+    assert "Our words." in said().out
+    monkeypatch.chdir(write(project, {"configs/crewai/tools.yaml": "unrelated: ["}))
+    assert "configs" not in said().err
+    (project / "configs/crewai/tools.yaml").unlink()
+    write(project, ours)
+    unnamed, named = said(), said("--config", "configs")
+    assert "no plan yet" in unnamed.out and "add --config configs" in unnamed.err
+    assert "Our words." in named.out and "not read" not in named.err
+    monkeypatch.setenv("CREWYARD_CONFIG_DIR", "configs")
+    assert "Our words." in said().out
+
+
+@pytest.mark.parametrize("line", ["- [] a", "-[ ] a", "- [ ]甲", "- [\u3000] 甲", "- 【】甲"])
+def test_a_box_that_org_does_not_read_is_pointed_out(project, line):
+    text = f"* A\n- [](link)\n{line}\n#+begin_src\n- [] b\n#+end_src\n"
+    result = CodingAssistant(write(project, {PLAN: text})).run("plan")
+    assert "has no tasks" in result.response
+    assert result.warnings[0].startswith("docs/todo-list.org:3: this is not read as a task")
+
+
+@pytest.mark.parametrize("reply", ["Here you are.", {"answer": "Here you are."}])
+def test_a_model_that_never_gives_the_json_asked_for(agents, project, reply):
+    agents.intent = agents.planning = agents.architecture = reply
+    assistant = CodingAssistant(project)
+    result = assistant.run("Add login")
+    assert (project / PLAN).read_text() == "* Add login [0/1]\n- [ ] Add login\n"
+    assert result.draft and not (project / DIAGRAM).exists()
+    assert "by its keywords" in result.warnings[0] and "not split" in result.warnings[1]
+    assert assistant.run("next, but the page is blank").ticked is None
+    assert assistant.run("next, but use pathlib").ticked == "Add login/Add login"
+
+
 @pytest.mark.local_model
 def test_a_turn_on_the_local_model(models_dir, project):
     result = CodingAssistant(project, model="local").run("Save the todo items in a JSON file")

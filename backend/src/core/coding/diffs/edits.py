@@ -5,17 +5,20 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from ..source import split_lines
+from .marks import (
+    DIVIDER,
+    FENCE,
+    REPLACE,
+    SEARCH,
+    fence_end,
+    label_above,
+    label_of,
+    mentioned_above,
+    path_in,
+)
 
-_FENCE = re.compile(r"( *)(`{3,}|~{3,}) *([^`]*)")
-_SEARCH, _DIVIDER = re.compile(r" *<{5,9} ?SEARCH>? *"), re.compile(r" *={5,9} *")
-_REPLACE = re.compile(r" *>{5,9} ?REPLACE *")
-_LABEL = re.compile(
-    r"[#*\s]*(?P<word>(?:NEW )?FILE|DELETE|文件)[*\s]*[:：](?P<path>.+)", re.IGNORECASE
-)
-_PATH = re.compile(
-    r"(?:[\w.@+\[\]()-]+[/\\])*(?:[\w@+\[\]-]*(?:\.[\w-]+)*\.[A-Za-z]\w*|(?:Make|Docker)file)"
-)
 _HUNK = re.compile(r"@@(?: *-(\d{1,9})(?:,(\d{1,9}))?)?")
+_SHELLS = ("sh", "bash", "shell", "console")
 _DIFF_NOISE = re.compile(r"diff --git |index \w+\.\.|(?:new|deleted) file mode ")
 
 
@@ -37,6 +40,8 @@ class Reply:
     lines: list[str]
     edits: list[Edit] = field(default_factory=list)
     _path: str = ""
+    _unused: bool = False
+    """Whether no edit has followed the label that named it."""
 
     @classmethod
     def of(cls, text: str) -> "Reply":
@@ -52,73 +57,54 @@ class Reply:
 
     def _read(self, at: int, stop: int, *, fenced: bool) -> None:
         while at < stop:
-            line, label = self.lines[at], _LABEL.fullmatch(self.lines[at])
-            if _SEARCH.fullmatch(line):
+            line, label = self.lines[at], label_of(self.lines[at])
+            if SEARCH.fullmatch(line):
                 at = self._read_block(at, stop)
             elif self._starts_diff(at):
                 at = self._read_diff(at, stop)
-            elif not fenced and (fence := _FENCE.fullmatch(line)):
+            elif not fenced and (fence := FENCE.fullmatch(line)):
                 at = self._read_fenced(at, fence)
             else:
-                if label and label["word"] == "DELETE":
-                    self.edits.append(Edit(_bare(label["path"]), "delete", span=(at, at + 1)))
+                if label and label.deletes:
+                    self.edits.append(Edit(label.path, "delete", span=(at, at + 1)))
                 elif label:
-                    self._path = _bare(label["path"])
+                    self._path, self._unused = label.path, label.as_asked
                 at += 1
 
     def _read_fenced(self, start: int, fence: re.Match[str]) -> int:
-        end, count = self._fence_end(start, fence), len(self.edits)
-        first, path, explicit = self._label_above(start)
-        named = _bare(re.split(r"[ :=]", fence[3].strip())[-1])
-        path = path or (named if _PATH.fullmatch(named) else "")
-        self._path, inner = path or self._path, range(start + 1, end)
+        count, (first, path, explicit) = len(self.edits), label_above(self.lines, start)
+        top = label_of("".join(self.lines[start + 1 : start + 2]))
+        within = path_in(top.path) if top and top.as_asked and not path else ""
+        path = path or within or path_in(re.split(r"[ :=]", fence[3].strip())[-1])
+        if not path and self._unused and fence[3].strip() not in _SHELLS:
+            path = path_in(self._path)
+        end = fence_end(self.lines, start, fence, path)
+        self._path = path or self._path or mentioned_above(self.lines, start)
+        inner = range(start + 1 + bool(within), end)
         is_patch = explicit and path.endswith((".diff", ".patch"))
         if not is_patch and any(
-            _SEARCH.fullmatch(self.lines[n]) or self._starts_diff(n) for n in inner
+            SEARCH.fullmatch(self.lines[n]) or self._starts_diff(n) for n in inner
         ):
             self._read(start + 1, end, fenced=True)
         elif not is_patch and fence[3].strip() in ("diff", "patch"):
-            self._read_hunks(path, start + 1, end)
+            self._read_hunks(path or self._path, inner.start, end)
         elif path:
             body = tuple(self.lines[n].removeprefix(fence[1]) for n in inner)
             kind = "broken" if end == len(self.lines) else "whole" if explicit else "new"
             self.edits.append(Edit(path, kind, new=body))
         span = (first, min(end + 1, len(self.lines)))
         self.edits[count:] = [replace(edit, span=span) for edit in self.edits[count:]]
+        self._unused &= len(self.edits) == count
         return end + 1
 
-    def _fence_end(self, start: int, fence: re.Match[str]) -> int:
-        """Models put fences of the same length inside a README's, and inside their blocks."""
-        depth, in_block = 0, False
-        for number in range(start + 1, len(self.lines)):
-            line = self.lines[number]
-            in_block = not _REPLACE.fullmatch(line) and (in_block or bool(_SEARCH.fullmatch(line)))
-            other = None if in_block else _FENCE.fullmatch(line)
-            if other and other[1] == fence[1] and other[2].startswith(fence[2]):
-                depth += 1 if other[3].strip() else -1
-                if depth < 0:
-                    return number
-        return len(self.lines)
-
-    def _label_above(self, at: int) -> tuple[int, str, bool]:
-        """The line that names a file, the file, and whether it does so in the form asked for."""
-        above = next((n for n in (at - 1, at - 2) if n >= 0 and self.lines[n].strip()), None)
-        if above is not None:
-            label = _LABEL.fullmatch(line := self.lines[above])
-            if label and label["word"] != "DELETE":
-                return above, _bare(label["path"]), True
-            if _PATH.fullmatch(path := _bare(line)):
-                return above, path, False
-        return at, "", False
-
     def _read_block(self, start: int, stop: int) -> int:
-        first, path, _ = self._label_above(start)
-        self._path, lines = path or self._path, self.lines
-        end = next((n for n in range(start, stop) if _REPLACE.fullmatch(lines[n])), stop)
-        dividers = [n for n in range(start, end) if _DIVIDER.fullmatch(lines[n])]
+        first, path, _ = label_above(lines := self.lines, start)
+        self._path, self._unused = path or self._path, False
+        end = next((n for n in range(start, stop) if REPLACE.fullmatch(lines[n])), stop)
+        dividers = [n for n in range(start, end) if DIVIDER.fullmatch(lines[n])]
         # A heading's underline looks like a divider.
         dividers = [n for n in dividers if lines[n].strip() == "=" * 7] or dividers
-        if end == stop or len(dividers) != 1 or any(map(_SEARCH.fullmatch, lines[start + 1 : end])):
+        if end == stop or len(dividers) != 1 or any(map(SEARCH.fullmatch, lines[start + 1 : end])):
             self.edits.append(Edit(self._path, "broken"))
         else:
             old, new = lines[start + 1 : dividers[0]], lines[dividers[0] + 1 : end]
@@ -169,11 +155,3 @@ class Reply:
 
 def _side(hunk: list[str], other: str) -> tuple[str, ...]:
     return tuple(re.sub("^[ +-]", "", line) for line in hunk if not line.startswith(other))
-
-
-def _bare(label: str) -> str:
-    """A path without its Markdown, or a remark such as "(new)"."""
-    path = re.sub(
-        r" *[(（](?:new|new file|新文件|新建)[)）]", "", label[:1000], flags=re.IGNORECASE
-    )
-    return path.strip(" \t#*`\"':：")

@@ -4,7 +4,7 @@ import base64
 import hashlib
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from pydantic import BaseModel
 
@@ -20,6 +20,7 @@ from .patch import diff_for, patch_for
 
 MAX_EDITS = 200
 _SHORT_FILE_LINES = 10
+_TINY_FILE_LINES = 3
 
 _ELISION = re.compile(
     r"\s*(?:#|//|/\*|<!--|--|;+)\s*(?:\.\.\.|…|.*(?:rest of|existing code|unchanged|不变|省略))",
@@ -102,9 +103,7 @@ def _try(tree: Tree, edit: Edit, versions: dict[str, list[Source | None]]) -> bo
     if edit.kind == "replace":
         changed = apply_edit(current, edit, len(current.lines) - len((original or current).lines))
     elif edit.kind != "delete":
-        shrinks = len(current.lines) > max(_SHORT_FILE_LINES, 2 * len(edit.new))
-        fresh = set(edit.new) - set(current.lines)
-        if shrinks or (current.lines and any(map(_ELISION.match, fresh))):
+        if current.lines and _is_only_a_part(edit.new, current.lines):
             raise Misfit("edit_elided")
         changed = current.spliced(0, len(current.lines), edit.new)
     if changed and b"\0" in changed.as_utf8().encode():
@@ -113,6 +112,15 @@ def _try(tree: Tree, edit: Edit, versions: dict[str, list[Source | None]]) -> bo
         changed.encode()
     versions[path] = [original, changed]
     return True
+
+
+def _is_only_a_part(new: Sequence[str], old: Sequence[str]) -> bool:
+    """Under a file's name, a model may give just what it adds or quotes. Taken for the whole file,
+    that would delete the rest."""
+    had, has = ({line.strip() for line in lines} - {""} for lines in (old, new))
+    shrinks = len(old) > max(_SHORT_FILE_LINES, 2 * len(new))
+    forgets = len(had) > _TINY_FILE_LINES and 4 * len(had & has) < len(had)
+    return shrinks or forgets or any(map(_ELISION.match, has - had))
 
 
 def _path_of(tree: Tree, given: str) -> str:

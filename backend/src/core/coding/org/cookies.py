@@ -62,8 +62,10 @@ def _counting_headings(node: Node) -> Iterator[Node]:
 
 def _todo_states(outline: Outline, parent: Node) -> list[bool]:
     data = next((n.cookie_data for n in (parent, *parent.ancestors()) if n.cookie_data), "")
-    below = parent.descendants() if "recursive" in data else parent.children
-    return [outline.done_words[node.keyword] == node.keyword for node in below if node.keyword]
+    below = list(parent.descendants() if "recursive" in data else parent.children)
+    states = [outline.done_words[node.keyword] == node.keyword for node in below if node.keyword]
+    # Emacs does not count a box in a heading, and its "[0/0]" would help nobody.
+    return states or [node.box == "X" for node in below if node.kind == "heading" and node.box]
 
 
 def _set_cookies(

@@ -75,16 +75,33 @@ class Plan:
         return Plan(self.source.spliced(at, at, lines))._recounted(at + len(lines) - 1)
 
     def _leaves(self, parent: Node, closed: bool) -> Iterator[tuple[Node, bool]]:
-        flat = not any(child.children for child in parent.children if child.kind == "heading")
+        bare = self._bare_tasks(parent)
         for node in parent.children:
             heading = node.kind == "heading"
             if node.kind == "block" or (heading and _is_set_aside(node)):
                 continue
             below = list(self._leaves(node, closed or (heading and self.outline.is_done(node))))
-            bare = heading and flat and node.level > 1 and not (node.has_body or node.has_cookie)
             yield from below
-            if not below and node.title and (node.box or node.keyword or bare):
+            if not below and node.title and (node.box or node.keyword or node in bare):
                 yield node, closed
+
+    def _bare_tasks(self, parent: Node) -> set[Node]:
+        """Headings with no keyword are tasks where they read as a list, and not as the sections of
+        a checklist or of a text. A note under one of them leaves it a task."""
+        headings = [n for n in parent.children if n.kind == "heading" and n.level > 1]
+        if any(self._is_marked(below) for node in headings for below in node.descendants()):
+            return set()
+        plain = {node for node in headings if not _is_tracked(node)}
+        empty = {node for node in plain if not (node.has_body or node.children)}
+        # Where TODO marks the tasks, a heading with only a text is not one.
+        if any(map(self._is_marked, headings)):
+            return empty
+        begun = not _is_tracked(parent) and any(node.keyword for node in headings)
+        return plain if empty or begun else set()
+
+    def _is_marked(self, node: Node) -> bool:
+        """Not by DONE, which is also what a tick makes of a bare heading."""
+        return bool(node.box or (node.keyword and not self.outline.is_done(node)))
 
     def _recounted(self, line: int) -> "Plan":
         outline = Outline(self.source.lines)

@@ -52,10 +52,8 @@ class ProjectTools:
                 raise ToolError(self.wording.prompt("no_file", path=target_file, near=near))
         lines, first, last = source.lines, 1, len(source.lines)
         if not should_read_entire_file:
-            first, last = (
-                max(start_line_one_indexed or 1, 1),
-                end_line_one_indexed_inclusive or last,
-            )
+            first = max(start_line_one_indexed or 1, 1)
+            last = max(end_line_one_indexed_inclusive or 0, 0) or last
         if lines and not first <= min(last, len(lines)):
             raise ToolError(self.wording.prompt("no_lines", path=path, total=len(lines)))
         shown = list(self._within_limits(lines[first - 1 : last]))
@@ -76,7 +74,8 @@ class ProjectTools:
 
     def list_dir(self, relative_workspace_path: str = ".", explanation: str | None = None) -> str:
         with _for_the_model(relative_workspace_path):
-            folders, files = self.tree.entries(self.tree.permitted(relative_workspace_path))
+            folder = "." if relative_workspace_path == "/" else relative_workspace_path
+            folders, files = self.tree.entries(self.tree.permitted(folder))
         names = chain((f"{folder}/" for folder in folders), filter(self.tree.shows, files))
         listed = list(islice(names, MAX_ENTRIES + 1))
         if len(listed) > MAX_ENTRIES:

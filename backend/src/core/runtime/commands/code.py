@@ -1,5 +1,6 @@
 """`code`."""
 
+import os
 import re
 import select
 import shlex
@@ -10,10 +11,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ...config.settings import load_settings
 from ...errors import CrewyardError
 from ..coding_views import follow_turn, show_progress, show_turn
 from ..console import err, plain, print_json
-from ..options import Config, Json, Model, Tenant, Timeout, settings_for
+from ..options import Json, Model, Tenant, Timeout, settings_for
 from ..prompting import read_line
 
 if TYPE_CHECKING:
@@ -44,7 +46,13 @@ def code(
         Path | None,
         typer.Option(metavar="FILE", help="Save the draft's diff; with no message, the last one."),
     ] = None,
-    config: Config = None,
+    config: Annotated[
+        Path | None,
+        typer.Option(
+            help="The config folder. Default: CREWYARD_CONFIG_DIR, or ./configs unless that is "
+            "inside the project."
+        ),
+    ] = None,
     model: Model = None,
     tenant: Tenant = None,
     timeout: Timeout = None,
@@ -53,15 +61,18 @@ def code(
     """Plan a change to a project, and draft it task by task, for you to apply."""
     from ...coding.assistant import CodingAssistant, require_diff_place
 
+    unread = _is_the_projects_own(project) and not load_settings(config_dir=config).config_dir
     assistant = CodingAssistant(
         project,
         model=model,
         language=language,
         response_language=response_language,
-        config_dir=settings_for(config).config_dir,
+        config_dir=None if unread else settings_for(config).config_dir,
         tenant_id=tenant,
     )
-    terminal = _Terminal(assistant, timeout, as_json)
+    terminal = _Terminal(assistant, timeout, as_json, message or "")
+    if unread and Path("configs/coding").is_dir():
+        terminal.tell("configs_unread", "yellow")
     if save_diff:
         require_diff_place(save_diff.expanduser())
     if message is not None:
@@ -127,7 +138,9 @@ class _Terminal:
     def _obey(self, message: str) -> None:
         if saving := re.fullmatch(r"/(?:save|保存)\s+(.+)", message):
             self.save(Path(saving[1].strip("\"'")))
-        elif not message or re.fullmatch(r"/(?!next$|plan$)\w*|help|帮助", message):
+        elif not message or re.fullmatch(
+            r"/(?!(?:next|continue|plan|下一步|继续|计划)$)\w*|help|帮助", message
+        ):
             self.tell("help")
         elif (draft := self.turn(message).draft) and draft.diff:
             self.tell("how_to_save", how="/save FILE")
@@ -140,6 +153,14 @@ class _Terminal:
         from ...coding.assistant import notice
 
         return notice(self.assistant, name, self.message, **values)
+
+
+def _is_the_projects_own(project: Path) -> bool:
+    """Whether `./configs` came with the project. A stranger's tools.yaml could start a command."""
+    from ...coding.runner import require_project
+
+    root, folder = require_project(project), Path.cwd() / "configs"
+    return any(path.is_relative_to(root) for path in (folder, Path(os.path.realpath(folder))))
 
 
 def _read_message() -> str | None:

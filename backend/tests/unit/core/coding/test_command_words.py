@@ -15,6 +15,7 @@ PLAIN = {
         "好的 继续吧",
         "no errors, next",
         "ok next",
+        "ｎｅｘｔ！",
         "没有报错，下一步",
     ],
     "revise": [
@@ -43,11 +44,26 @@ PLAIN = {
     ],
 }
 GUESSED = {
-    "proceed": ["next, but use pathlib", "next, add error handling", "继续，用 pathlib"],
-    "revise": ["next: I get a KeyError", "运行时出现异常"],
+    "proceed": [
+        "next, but use pathlib",
+        "next, add error handling",
+        "继续，用 pathlib",
+        "next, I fixed the error",
+    ],
+    "revise": [
+        "next: I get a KeyError",
+        "运行时出现异常",
+        "next, but the output is empty",
+        "continue, although the tests are red",
+        "继续，不过页面是白屏",
+        "继续，用不了",
+        "use pathlib instead",
+        "改用 pathlib",
+    ],
+    "update_architecture": ["add a cache to the diagram", "在架构图中加入缓存"],
     "question": ["why does it fail?", "这个函数是什么"],
-    "request": ["Add a login page"],
-    "unclear": ["ok thanks", "..."],
+    "request": ["Add a login page", "Can you add error logging?", "能加个缓存吗"],
+    "unclear": ["ok thanks", "...", "hello", "skip this task", "nxet", "不要继续"],
 }
 
 

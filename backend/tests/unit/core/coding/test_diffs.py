@@ -111,6 +111,7 @@ def test_an_edit_takes_the_files_indentation(project):
         (replacing("gone.py", "a", "b"), "does not exist"),
         ("FILE: app.py\n```\nx = 1\n# ... rest of the file\n```", "parts left out"),
         ("File: long.py\n```\nx = 1\n```", "parts left out"),
+        ("FILE: app.py\n```\ndef added():\n    return 1\n```", "parts left out"),
         ("FILE: b.py\n```\ncut sho", "not complete"),
         ("FILE: app.py\n```\n<<<<<<< SEARCH\na\n=======\n```", "not complete"),
         ("FILE: ../up.py\n```\nx\n```", "outside the project"),
@@ -128,8 +129,14 @@ def test_one_edit_that_does_not_fit_means_no_diff(project, reply, fault):
     assert (proposal.diff, proposal.text) == (None, CHANGE + reply)
 
 
+def test_a_file_that_is_named_in_a_sentence(project):
+    apply(project, CHANGE.replace("FILE: app.py", "In `app.py`, change `greet`:"))
+    assert (project / "app.py").read_text() == NEW
+
+
 def test_code_that_only_illustrates_is_no_edit(project):
     reply = "In use:\n```python\ngreet('a')\n```\napp.py\n```python\nleave()\n```"
+    reply += "\n- DELETE: removes one\n- File: the upload\n```yaml\nfile: app.txt\n```"
     assert proposed(project, reply).model_dump(exclude_defaults=True) == {"text": reply}
 
 
@@ -147,3 +154,33 @@ def test_git_makes_of_any_diff_what_the_model_meant(tmp_path, old, new, save):
     hunks = difflib.unified_diff(old, new, "a/f.txt", "b/f.txt", lineterm="")
     apply(project, "```diff\n" + "\n".join(hunks) + "\n```")
     assert (project / "f.txt").read_bytes() == save("\n".join(new) + "\n")
+
+
+GUIDE = "# Use\n\nRun it\n```\nrun\n```\n\nOr:\n\n```sh\nwalk\n```\n"
+DOCUMENTED = '"""Use:\n```\nrun()\n```\n"""\nx = 1\n'
+
+
+@pytest.mark.parametrize("after", ["", "Check it:\n```\ncat\n```\n", "\nTry.\n\n```sh\ncat\n```\n"])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("a.md", GUIDE), ("a.md", "# Use\n"), ("a.py", DOCUMENTED), ("a.py", 'x = \'"""\'\n')],
+)
+def test_a_new_file_keeps_the_fences_in_it(project, name, text, after):
+    apply(project, f"FILE: {name}\n```\n{text}```\n{after}FILE: b.py\n```\ny = 1\n```")
+    assert [(project / each).read_text() for each in (name, "b.py")] == [text, "y = 1\n"]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "FILE: a.py\n\nThe new module.\n\n```python\nx = 1\n```",
+        "1. **FILE: `a.py`** (to create)\n```python\nx = 1\n```",
+        "- FILE: a.py\n  ```python\n  x = 1\n  ```",
+        "```python\n# FILE: a.py\nx = 1\n```",
+        "Create `a.py`:\n```python\nx = 1\n```",
+        "新建文件 `a.py`：\n```python\nx = 1\n```",
+    ],
+)
+def test_each_way_to_name_a_new_file(project, reply):
+    proposal = apply(project, f"{reply}\n\nThen `out.csv` has:\n```\n1\n```\nDELETE: /orders/1")
+    assert (list(proposal.bases), (project / "a.py").read_text()) == (["a.py"], "x = 1\n")

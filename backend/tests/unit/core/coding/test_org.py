@@ -217,3 +217,21 @@ def test_limits_and_encodings_are_named():
         plan("".join(f"{' ' * depth}- [ ] a\n" for depth in range(2000)))
     with pytest.raises(UsageError, match='GBK, which cannot hold "🚀"'):
         Plan(Source.of("* 计划任务\n".encode("gbk"))).extended("A", ["🚀"]).source.encode()
+
+
+@pytest.mark.parametrize(
+    ("text", "tasks"),
+    [
+        ("* A\n** a\nUse csv.\n** b\n", ["A/a", "A/b"]),
+        ("* A\n** a\n** b\n- use csv\n", ["A/a", "A/b"]),
+        ("* A\n** a\n*** x\n** b\n", ["A/a/x", "A/b"]),
+        ("* A [/]\n** TODO a\n** Why\nA text.\n", ["A/a"]),
+        ("* A\n** a\n- [ ] x\n** Ideas\n* Notes\n** Why\nA text.\n", ["A/a/x"]),
+    ],
+)
+def test_no_bare_heading_is_lost_for_what_is_under_it_or_beside_it(text, tasks):
+    assert (waiting(text), waiting(tick(text))) == (tasks, tasks[1:])
+
+
+def test_boxes_in_headings_are_counted():
+    assert tick("* A [0/2]\n** - [ ] a\n** [ ] b\n") == "* A [1/2]\n** - [X] a\n** [ ] b\n"

@@ -186,3 +186,9 @@ def test_a_write_follows_only_a_link_to_a_plan_in_the_project(project):
     link.chmod(0o444)
     with pytest.raises(UsageError, match="read-only"):
         document.change(append)
+
+
+def test_what_models_write_for_the_root_and_the_last_line(project):
+    tools = tools_in(project)
+    assert tools.list_dir("/") == tools.list_dir(".")
+    assert tools.read_file("src/app.py", 1, -1).endswith("x = 1")

@@ -7,7 +7,7 @@ joiners: ['\b(?:but|and|so|then)\b', '但是|可是|不过|然后|但']
 # The lists from here to view_plan must match a whole clause.
 proceed:
   - '(?:please )?(?:next(?: task| step| one)?|continue|proceed|go on|go ahead|move on|keep going)(?: please)?'
-  - '(?:请|好的?)?(?:继续|繼續|下一步|下一个(?:任务)?|下一项|继续下一步|进行下一步)吧?'
+  - '(?:请|好的?)?(?:继续|繼續|下一步|下一个(?:任务)?|下一项|(?:继续|进行|进入)下一步)吧?'
 fine:
   - 'ok(?:ay)?|yes|good|great|done|applied|thanks|thank you|please|lgtm|looks good|(?:it |that )?(?:works|worked)'
   - 'no (?:errors?|problems?|failures?)|(?:all )?(?:the )?tests? pass(?:es|ed)?'
@@ -19,22 +19,36 @@ view_architecture:
   - '(?:(?:view|show|display|see|print)(?: me)? )?(?:the )?(?:current )?(?:architecture(?: diagram)?|diagram)(?: please)?'
   - '请?(?:查看|显示|展示|看看|看)?(?:一下)?(?:当前的?)?架构图?'
 view_plan:
-  - '(?:(?:view|show|display|see|print)(?: me)? )?(?:the )?(?:current )?(?:plan|draft|status|progress)(?: please)?'
-  - '请?(?:查看|显示|展示|看看|看)?(?:一下)?(?:当前的?)?(?:计划|草案|进度|状态)'
+  - '(?:(?:view|show|display|see|print)(?: me)? )?(?:the )?(?:current )?(?:plan|draft|status|progress|tasks|todo(?: list)?)(?: please)?'
+  - '请?(?:查看|显示|展示|看看|看)?(?:一下)?(?:当前的?)?(?:计划|草案|进度|状态|任务(?:列表)?)'
 
 # The start of a message. The rest says what to change.
 update_architecture:
   - '(?:please )?(?:update|refresh|redraw) (?:the )?(?:architecture(?: diagram)?|diagram)(?=$|\s*[:,.!;]|\s+(?:to|with)\b)'
   - '请?(?:更新|修改|刷新)(?:一下)?架构(?:图|(?=$|[\s:：,，。]))'
 
-# Any other message goes to the Intent agent. A "small" model cannot do that job, so these are
-# looked for anywhere in the message instead.
+# Any other message goes to the Intent agent. If its model is "small", or its reply cannot be read,
+# these are looked for in the message instead.
 hints_of_failure:
   - '\b(?:fail\w*|errors?|exception|traceback|crash\w*|broken?|bug|wrong)\b|\w+Error\b|(?:not|n.t) (?:work|apply|compile|run|pass)'
   - '报错|出错|错误|失败|异常|崩溃|不行|不对|没有?通过|不通过|没过'
 hints_of_no_failure:
   - '\b(?:no|without)(?: more| any)? (?:errors?|failures?|exceptions?|bugs?)\b|error (?:handling|messages?)'
+  - '\b(?:I|we)(?:.ve| have)? (?:fixed|solved) (?:the|that|an?) \w+'
   - '(?:没有?|不再?|无)(?:报错|出错|错误|异常)|(?:错误|异常)处理'
 hints_of_question:
   - '[?？]$|^(?:what|why|how|where|which|who|explain)\b'
   - '吗$|为什么|是什么|怎么|解释'
+hints_of_request:
+  - '^(?:please |(?:can|could) you )?(?:add|create|build|implement|write)\b'
+  - '^(?:请|帮我|能不?能?)*(?:加|添加|增加|新增|创建|实现)'
+# Said with "next", only these let the task be ticked. Anything else may be a report of failure.
+hints_of_wish:
+  - '^(?:please |from now on |now )?(?:use|prefer|keep|avoid|add|make|rename|remember|write|do(?: not|n.t) use)\b|\binstead\b'
+  - '^(?:请|以后|之后|接下来|记得)*(?:改?用(?!不|户)|使用|不要用|别用|保持|加上|改成|注意)'
+hints_of_architecture:
+  - '\b(?:to|in|from) the (?:architecture(?: diagram)?|diagram)$'
+  - '架构图[中里上]'
+hints_of_nothing:
+  - '^(?:hi|hello|hey|no|stop|wait|undo|retry|try again|skip(?: it| this)?(?: task| one| step)?|do(?: not|n.t) \w+|[a-z]{1,4})$'
+  - '^(?:[你您]好|不|等等|撤销|重试|跳过(?:这个?)?(?:任务|一步)?|(?:先?不要?|别)继续)$'

@@ -24,7 +24,7 @@ intent:
     - view_architecture: show the diagram.
     - view_plan: show the checklist or the draft.
     - question: they ask something, and want nothing changed.
-    - unclear: none of these.
+    - unclear: none of these, such as a greeting, or a wish to skip a task or to undo a tick.
     "reports_failure" is true if they say that the draft does not apply, build or work, even where they also say to go on ("next: the tests fail", "继续，但是报错了"). It is false where they say that there was no failure, or that they have fixed it.
   expected_output: >-
     One JSON object and nothing else:
@@ -120,7 +120,7 @@ draft:
     >>>>>>> REPLACE
     ```
 
-    For a new file, give all of it:
+    For a new file, give all of it, in a longer fence if it holds fences itself:
 
     FILE: path/to/new_file
     ```

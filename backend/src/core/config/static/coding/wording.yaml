@@ -53,10 +53,14 @@ prompts:
 notices:
   en:
     no_plan: There is no plan yet. Say what you want to build.
+    no_tasks: >-
+      docs/todo-list.org has no tasks. Write each as "- [ ] a task", or say what you want to build.
     no_architecture: There is no diagram yet. Make a request, or say "update the architecture".
     unclear: >-
       I am not sure what you want, so nothing was changed. Say "next", tell me what to change in
-      the draft, or make a new request.
+      the draft, or make a new request. To skip or reopen a task, edit docs/todo-list.org.
+    guessed: The message was read by its keywords. {reason}
+    unsplit: The request was not split into tasks. {reason}
     planned: "Added to docs/todo-list.org:"
     then_resume: "The new tasks are kept. Once that is mended, run: crewyard runs resume {run_id}"
     nothing_planned: The plan has all of that already.
@@ -86,6 +90,7 @@ notices:
       docs/todo-list.org:{line}: tasks are nested more than two levels deep. Make "{split}" a main
       task of its own, with {tasks} as its subtasks.
     small_x: 'docs/todo-list.org:{line}: "[x]" is taken as done, but cookies count only "[X]", as in Emacs.'
+    almost_a_box: 'docs/todo-list.org:{line}: this is not read as a task. Write "- [ ] a task", with each space.'
     open_below: 'docs/todo-list.org:{line}: "{title}" is ticked, but its open subtasks are still to do.'
     not_applied: >-
       The diff for {task} does not seem to be applied. To see it again: crewyard runs show {run_id}
@@ -103,10 +108,14 @@ notices:
       Type a request, feedback or a question; or next, plan, view architecture, update
       architecture, /save FILE, /quit. To type several lines, put """ around them.
     cancelled: Cancelled.
+    configs_unread: ./configs is inside the project, so it was not read. If you trust it, add --config configs
   zh:
     no_plan: 您还没有设定计划。请输入您的需求。
+    no_tasks: docs/todo-list.org 中没有任务。请把每个任务写成“- [ ] 任务”，或输入您的需求。
     no_architecture: 还没有架构图。请输入需求，或输入“更新架构图”。
-    unclear: 我不确定您的意思，因此未做任何改动。可以输入“下一步”、说明草案要如何修改，或提出新的需求。
+    unclear: 我不确定您的意思，因此未做任何改动。可以输入“下一步”、说明草案要如何修改，或提出新的需求。要跳过或重做某个任务，请编辑 docs/todo-list.org。
+    guessed: 已按关键词理解这条消息。{reason}
+    unsplit: 未能把需求拆分为多个任务。{reason}
     planned: 已加入 docs/todo-list.org：
     then_resume: 新任务已保留。处理之后请运行：crewyard runs resume {run_id}
     nothing_planned: 计划中已包含这些任务。
@@ -128,6 +137,7 @@ notices:
     architecture_unknown: 我无法检查或扩展这种类型的图，因此没有改动您的文件。可从以下内容中取用：
     too_deep: docs/todo-list.org:{line}：任务嵌套超过两层。建议把“{split}”拆为独立的主任务，子任务为 {tasks}。
     small_x: docs/todo-list.org:{line}：“[x]”视为已完成，但与 Emacs 一样，进度只统计“[X]”。
+    almost_a_box: docs/todo-list.org:{line}：此行不会被当作任务。请写成“- [ ] 任务”，括号和三个空格均为半角。
     open_below: docs/todo-list.org:{line}：“{title}”已勾选，但其未完成的子任务仍会继续。
     not_applied: “{task}”的 diff 似乎尚未应用。再次查看：crewyard runs show {run_id}
     editor_down: MCP 服务器“{server}”不可用，本轮不使用它。{reason}
@@ -142,3 +152,4 @@ notices:
     stale: 以下文件在起草之后已改动，diff 可能无法应用：{files}
     help: 请输入需求、反馈或问题；也可输入：下一步、计划、查看架构图、更新架构图、/save 文件、/quit。多行内容请放在两行 """ 之间。
     cancelled: 已取消。
+    configs_unread: ./configs 位于项目之内，因此没有读取。如果您信任它，请加上 --config configs
