@@ -49,8 +49,14 @@ def run_with_faults(
             # A client waits through all of it.
             results = pool.submit(lambda: [crew.wait(run_id, timeout=900) for run_id in ids])
             for _ in range(kills):
-                _strike(fleet, live.pop(0), signal.SIGKILL, report)
-                live.append(fleet.spawn(*options))
+                victim = live.pop(0)
+                _strike(
+                    fleet,
+                    victim,
+                    signal.SIGKILL,
+                    report,
+                    lambda: live.append(fleet.spawn(*options)),
+                )
             lost, frozen_at = _strike(fleet, live[0], signal.SIGSTOP, report), time.time()
             live[0].signal(signal.SIGCONT)
             _crash(server, outage, report)
@@ -60,11 +66,12 @@ def run_with_faults(
             and not _claimed_again(live[0], effect["run"])
             for effect in fleet.effects()
         )  # fmt: skip
-        assert all(worker.is_alive for worker in live), [worker.log for worker in live]
+        # One that was still starting when PostgreSQL crashed has exited, for its supervisor to see.
+        assert not [w.log[-2000:] for w in live if not w.is_alive and "is ready" in w.log]
     return report
 
 
-def _strike(fleet, worker, number, report):
+def _strike(fleet, worker, number, report, supervise=lambda: None):
     """Just as the worker has begun a payment. Returns once its runs have gone on elsewhere."""
 
     def payments():
@@ -74,6 +81,7 @@ def _strike(fleet, worker, number, report):
     _wait(lambda: payments() > before)
     worker.signal(number)
     began = time.monotonic()
+    supervise()
     time.sleep(0.2)  # for a commit that it had already sent
     owned = "SELECT id FROM crewyard_runs WHERE status = 'running' AND owner LIKE :owner"
     hit = {run_id for (run_id,) in sql(owned, owner=f"%:{worker.pid}:%")}

@@ -1,5 +1,6 @@
 """The one YAML reader: it keeps each value's line, and collects problems instead of raising."""
 
+import json
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -72,7 +73,8 @@ def dotted(key: Key) -> str:
 
 def read_yaml(path: Path) -> Document:
     try:
-        return parse_yaml(read_text(path, MAX_BYTES), str(path))
+        text = read_text(path, MAX_BYTES)
+        return parse_yaml(_as_yaml(text) if path.suffix.lower() == ".json" else text, str(path))
     except UsageError as error:
         return _unreadable(str(path), 1, f"the file {error}")
 
@@ -88,6 +90,14 @@ def parse_yaml(text: str, file: str) -> Document:
     except yaml.YAMLError as error:
         return _unreadable(file, *_describe(error, text))
     return document
+
+
+def _as_yaml(text: str) -> str:
+    """JSON is YAML, but for its way of escaping an emoji as two surrogates."""
+    escapes = r"(?i)(\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})|\\."
+    return re.sub(
+        escapes, lambda found: json.loads(f'"{found[1]}"') if found[1] else found[0], text
+    )
 
 
 class _RefusedError(Exception):

@@ -41,6 +41,7 @@ class Ticket:
     streaming: bool
     deaths: int = 0
     calls_at_death: int = 0
+    suspect: bool = False
 
 
 def insert_ticket(connection: Connection, ticket: Ticket) -> RunRecord | None:

@@ -10,9 +10,9 @@ from ..db.records import ANSWERED, PENDING, Entry, RunRecord
 from ..errors import CrewyardError, RunCancelledError, RunConflictError, RunParkedError
 from .decisions import Decision, decide
 
-# The runs that share a worker with one that kills it die too. So a run that has died twice is
-# tried with no other such run on its worker, and only then blamed.
-SUSPECT_AT, PARK_AT = 2, 3
+# The runs that share a worker with one that kills it die too. So after this many deaths in a row
+# a run is tried with no other suspect on its worker, and blamed only if that one dies as well.
+_SUSPECT_IN_A_TOOL, _SUSPECT_ELSEWHERE = 2, 3
 
 
 def put_back(
@@ -22,7 +22,7 @@ def put_back(
     ticket = queue.find_ticket(connection, run.id)
     if ticket is None or not queue.move_run(connection, run, "queued", **values):
         return False
-    lane = "suspects" if ticket.deaths >= SUSPECT_AT else lane
+    lane = "suspects" if ticket.suspect else lane
     queues.enqueue(connection, ticket.queue, run.id, run.tenant_id, run.epoch + 1, lane=lane)
     return True
 
@@ -32,8 +32,10 @@ def take_over(connection: Connection, queues: Queues, run: RunRecord, ticket: Ti
     past = run_reads.read_entries(connection, run.id)
     calls = sum(entry.status == "done" for entry in past)
     deaths = 1 if calls > ticket.calls_at_death else ticket.deaths + 1
-    queue.change_ticket(connection, run.id, deaths=deaths, calls_at_death=calls)
-    if deaths < PARK_AT:
+    in_tool = any(entry.status == "started" for entry in past)
+    suspect = deaths >= (_SUSPECT_IN_A_TOOL if in_tool else _SUSPECT_ELSEWHERE)
+    queue.change_ticket(connection, run.id, deaths=deaths, calls_at_death=calls, suspect=suspect)
+    if not (suspect and ticket.suspect):
         return put_back(connection, queues, run, "orphans")
     reason = (
         f"Run {run.id} was parked: {deaths} workers in a row died {_where(past)}. "
@@ -70,7 +72,7 @@ def go_on(
     for entry in decided:
         run_writes.save_entry(connection, run_writes.row_of(entry))
     if run.status != "queued":
-        queue.change_ticket(connection, run.id, deaths=0, timeout=timeout)
+        queue.change_ticket(connection, run.id, deaths=0, suspect=False, timeout=timeout)
         put_back(connection, queues, run, request=canonical_json(seen.request))
     return None
 

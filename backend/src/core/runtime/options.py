@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from os.path import realpath
 from pathlib import Path
 from typing import Annotated
 
@@ -23,6 +24,15 @@ def settings_for(config: Path | None = None, model: str | None = None) -> Settin
     if settings.config_dir is None and Path("configs").is_dir():
         return load_settings(config_dir=Path("configs"), model=model)
     return settings
+
+
+def settings_beside(project: Path, config: Path | None) -> Settings:
+    """`settings_for`, but never with a `./configs` that came with the project: a stranger's
+    tools.yaml could start a command."""
+    repository = next((p for p in (project, *project.parents) if (p / ".git").exists()), project)
+    folder = Path.cwd() / "configs"
+    theirs = any(path.is_relative_to(repository) for path in (folder, Path(realpath(folder))))
+    return load_settings(config_dir=config) if theirs else settings_for(config)
 
 
 Message = Annotated[str | None, typer.Argument(help="Optional for a crew that takes only inputs.")]

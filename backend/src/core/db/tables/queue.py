@@ -18,6 +18,7 @@ tickets = Table(
     # The workers that died with it in a row, and how many calls it had finished at the last.
     Column("deaths", Integer, nullable=False),
     Column("calls_at_death", Integer, nullable=False),
+    Column("suspect", Boolean, nullable=False),
     Index("crewyard_tickets_by_key", "tenant_id", "idempotency_key", unique=True),
 )
 

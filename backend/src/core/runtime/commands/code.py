@@ -1,6 +1,5 @@
 """`code`."""
 
-import os
 import re
 import select
 import shlex
@@ -11,11 +10,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ...config.settings import load_settings
 from ...errors import CrewyardError
 from ..coding_views import follow_turn, show_progress, show_turn
 from ..console import err, plain, print_json
-from ..options import Json, Model, Tenant, Timeout, settings_for
+from ..options import Json, Model, Tenant, Timeout, settings_beside
 from ..prompting import read_line
 
 if TYPE_CHECKING:
@@ -50,7 +48,7 @@ def code(
         Path | None,
         typer.Option(
             help="The config folder. Default: CREWYARD_CONFIG_DIR, or ./configs unless that is "
-            "inside the project."
+            "in the project or its repository."
         ),
     ] = None,
     model: Model = None,
@@ -60,18 +58,19 @@ def code(
 ) -> None:
     """Plan a change to a project, and draft it task by task, for you to apply."""
     from ...coding.assistant import CodingAssistant, require_diff_place
+    from ...coding.runner import require_project
 
-    unread = _is_the_projects_own(project) and not load_settings(config_dir=config).config_dir
+    config_dir = settings_beside(require_project(project), config).config_dir
     assistant = CodingAssistant(
         project,
         model=model,
         language=language,
         response_language=response_language,
-        config_dir=None if unread else settings_for(config).config_dir,
+        config_dir=config_dir,
         tenant_id=tenant,
     )
     terminal = _Terminal(assistant, timeout, as_json, message or "")
-    if unread and Path("configs/coding").is_dir():
+    if config_dir is None and Path("configs/coding").is_dir():
         terminal.tell("configs_unread", "yellow")
     if save_diff:
         require_diff_place(save_diff.expanduser())
@@ -153,14 +152,6 @@ class _Terminal:
         from ...coding.assistant import notice
 
         return notice(self.assistant, name, self.message, **values)
-
-
-def _is_the_projects_own(project: Path) -> bool:
-    """Whether `./configs` came with the project. A stranger's tools.yaml could start a command."""
-    from ...coding.runner import require_project
-
-    root, folder = require_project(project), Path.cwd() / "configs"
-    return any(path.is_relative_to(root) for path in (folder, Path(os.path.realpath(folder))))
 
 
 def _read_message() -> str | None:

@@ -12,7 +12,7 @@ from ...errors import UsageError
 from ..coding_views import show_turn
 from ..console import count, money, one_line, out, plain, print_json, print_rows
 from ..crews import crew_for
-from ..options import App, Config, Json, Session, Tenant, Timeout, settings_for
+from ..options import App, Config, Json, Session, Tenant, Timeout, settings_beside, settings_for
 from ..results import follow, say_if_no_worker, show_result, summary, tokens
 
 if TYPE_CHECKING:
@@ -130,12 +130,15 @@ def resume(
     decision = decision_of(approve, reason, call)
     own = runner_of(crew_for(config, app)) if app else None
     database = own.database if own else _database(config)
-    kind = engine_loop.wait(lifecycle.find(database, run_id, tenant)).kind
+    record = engine_loop.wait(lifecycle.find(database, run_id, tenant))
+    kind = record.kind
     if engine_loop.wait(runner.is_queued(database, run_id)):
         chosen = Onlooker(kind, database)
         say_if_no_worker(database, run_id)
     elif kind == CREW:
         chosen = own or runner_of(crew_for(config))
+    elif kind == "coding":
+        chosen = application_runner(kind, settings_beside(Path(record.request["project"]), config))
     else:
         chosen = application_runner(kind, own.setup.settings if own else settings_for(config))
     going = runner.resume(chosen, run_id, tenant, decision, Attempt(timeout))

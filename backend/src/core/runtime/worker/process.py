@@ -1,5 +1,6 @@
 """A worker's life: launch DBOS, take runs from its queues, and drain on a signal."""
 
+import asyncio
 import contextlib
 import contextvars
 import logging
@@ -7,7 +8,6 @@ import math
 import os
 import signal
 import time
-from asyncio import wrap_future
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -26,7 +26,7 @@ from ...errors import StorageError, UsageError
 from .attempts import TOOL_WAIT_SECONDS, Attempts, FindRunner
 from .watch import Watch
 
-_POLL_SECONDS = 0.1
+_POLL_SECONDS, _REFILL_SECONDS = 0.2, 0.03
 _DBOS_CONNECTIONS = 4
 
 _log = logging.getLogger("crewyard.worker")
@@ -83,13 +83,19 @@ def _launch(
         context.attach(TraceContextTextMapPropagator().extract(trace))
         await attempts.work_on(run_id, epoch)
 
+    def refill() -> None:
+        with contextlib.suppress(dbos_error.DBOSException):  # it has been stopped
+            DBOS.wake_queue(queue_schema.lane_name(queue_name, "runs"))
+
     # One workflow with no steps: DBOS numbers steps by arrival, which parallel calls would upset.
     # The run's own journal, epoch and count of deaths do that work.
     @DBOS.workflow(name=queue_schema.WORKFLOW, max_recovery_attempts=None)
     async def deliver(run_id: str, epoch: int, trace: dict[str, str]) -> None:
         # In a context of its own, so that the host's tools do not find themselves in a workflow.
         running = contextvars.Context().run(engine_loop.submit, traced(run_id, epoch, trace))
-        await wrap_future(running)
+        await asyncio.wrap_future(running)
+        # DBOS frees the place once it has stored that this has returned.
+        asyncio.get_running_loop().call_later(_REFILL_SECONDS, refill)
 
     url = database.engine.url.render_as_string(hide_password=False)
     DBOS(

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 import yaml
 from hypothesis import given
@@ -115,3 +117,10 @@ def test_placeholders():
 @given(st.text(alphabet="{}ab\\1"), st.text(alphabet="{}ab\\1"))
 def test_a_value_is_never_filled_in_its_turn(a, b):
     assert fill("<{a}|{b}>", {"a": a, "b": b}) == f"<{a}|{b}>"
+
+
+@given(st.text(st.characters(exclude_categories=["Cs"]) | st.sampled_from("👩\\")))
+def test_json_reads_as_json_does(tmp_path_factory, text):
+    path = tmp_path_factory.getbasetemp() / "sources.json"
+    path.write_text(json.dumps({"name": text}, indent="\t"))
+    assert read_yaml(path).data == {"name": text}

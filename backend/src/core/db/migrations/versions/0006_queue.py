@@ -19,6 +19,7 @@ def upgrade() -> None:
         sa.Column("streaming", sa.Boolean, nullable=False),
         sa.Column("deaths", sa.Integer, nullable=False),
         sa.Column("calls_at_death", sa.Integer, nullable=False),
+        sa.Column("suspect", sa.Boolean, nullable=False),
     )
     op.create_index(
         "crewyard_tickets_by_key", "crewyard_tickets", ["tenant_id", "idempotency_key"], unique=True
