@@ -31,6 +31,7 @@ def clone(cli, tmp_path):
         ("docs/runs.md", ""),
         ("docs/tools.md", ""),
         ("docs/hosting.md", ""),
+        ("docs/workers.md", ""),
     ],
 )
 def test_python_examples(model_server, clone, capsys, page, printed):

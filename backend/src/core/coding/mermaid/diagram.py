@@ -6,10 +6,9 @@ on trust whatever the user's file says already.
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from .flowchart import FLOWCHART
-from .grammar import Grammar
+from .grammar import Grammar, Statement
 from .meaning import MEANING
 from .other_types import C4, CLASSES, ENTITIES, MINDMAP, SEQUENCE, SERVICES, STATES
 
@@ -20,15 +19,6 @@ MAX_STATEMENT_CHARS = 2000
 _GRAMMARS = (FLOWCHART, SEQUENCE, CLASSES, STATES, ENTITIES, C4, SERVICES, MINDMAP)
 # Mermaid acts on `%%` wherever it is, and in places takes one space but not two.
 _ODD = re.compile(r"%%|  |[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ud800-\udfff]")
-
-
-@dataclass(frozen=True, slots=True)
-class Statement:
-    line: int
-    indent: int
-    text: str
-    block: str
-    """The kind of block that it is directly in, if any."""
 
 
 class Diagram:

@@ -45,3 +45,12 @@ class Grammar:
 def unless(keywords: str, flags: str = "") -> str:
     """Mermaid's lexers end a keyword wherever an ASCII word ends."""
     return rf"(?!(?{flags}:{'|'.join(keywords.split())})(?![A-Za-z0-9_]))"
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    line: int
+    indent: int
+    text: str
+    block: str
+    """The kind of block that it is directly in, if any."""

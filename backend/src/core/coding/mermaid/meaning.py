@@ -4,19 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 from .flowchart import FLOWCHART, count_links
+from .grammar import Statement
 from .other_types import C4, CLASSES, MINDMAP, SEQUENCE, SERVICES
-
-if TYPE_CHECKING:
-    from .diagram import Statement
 
 MAX_LINKS = 500
 
 _RELATION = re.compile(r"(?:Bi)?Rel(?:_\w+)?\( *(\w+) *, *(\w+)")
 
-Statements = Sequence["Statement"]
+Statements = Sequence[Statement]
 
 
 def _links(statements: Statements) -> str | None:

@@ -1,23 +1,21 @@
 """`runs` and `usage`."""
 
-import json
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ...db.records import RunStatus
 from ...errors import UsageError
-from ..coding_views import show_turn
-from ..console import count, money, one_line, out, plain, print_json, print_rows
+from ..console import count, out, print_json
 from ..crews import crew_for
 from ..options import App, Config, Json, Session, Tenant, Timeout, settings_beside, settings_for
-from ..results import follow, say_if_no_worker, show_result, summary, tokens
+from ..results import follow, say_if_no_worker
+from ..run_views import print_run, print_runs, print_usage, show_any_result
 
 if TYPE_CHECKING:
     from ...db.database import Database
-    from ...engine.history import CallReport
 
 RunId = Annotated[str, typer.Argument(metavar="RUN_ID")]
 
@@ -46,46 +44,17 @@ def list_runs(
     )
     if as_json:
         return print_json([run.model_dump(exclude={"steps"}) for run in found])
-    if not found:
-        return out.print("No runs.")
-    return print_rows(
-        ("Run", "Began (UTC)", "Status", "Tenant", "Cost", "Message"),
-        (
-            (
-                run.run_id,
-                run.created_at[:16].replace("T", " "),
-                run.status,
-                run.tenant_id,
-                money(run.usage.cost_usd),
-                one_line(run.request["message"] or _json(run.request.get("inputs")), 40),
-            )
-            for run in found
-        ),
-    )
+    return print_runs(found)
 
 
 def show(run_id: RunId, tenant: Tenant = None, as_json: Json = False) -> None:
     """Show a run's steps and calls, with their time, tokens and cost."""
-    from rich.text import Text
-    from rich.tree import Tree
-
     from ...engine.history import report_run
 
     run = report_run(_database(), run_id, tenant)
     if as_json:
         return print_json(run)
-    out.print(plain(f"Message: {run.request['message'] or _json(run.request.get('inputs'))}\n"))
-    tree = Tree(Text(plain(f"{run.run_id}  {run.status}  {run.tenant_id}  {summary(run.usage)}")))
-    for step in run.steps:
-        spent = summary(step.usage) if step.usage.model_calls else ""
-        seconds = _seconds(None if step.status == "skipped" else step.seconds)
-        branch = tree.add(Text(_line(step.name, step.status, seconds, spent), style="bold"))
-        for call in step.calls:
-            branch.add(Text(_call_line(call)))
-    out.print(tree, soft_wrap=False)
-    if ending := run.error or (run.result or {}).get("response"):
-        out.print(plain(f"\n{'Error' if run.error else 'Response'}: {ending}"))
-    return None
+    return print_run(run)
 
 
 def wait(
@@ -103,7 +72,7 @@ def wait(
     if record.status == "queued":
         say_if_no_worker(database, run_id)
     watch = partial(queue.follow, Onlooker(record.kind, database), run_id, tenant)
-    follow(EventStream(watch, Attempt(timeout)), as_json, partial(_show, record.kind))
+    follow(EventStream(watch, Attempt(timeout)), as_json, partial(show_any_result, record.kind))
 
 
 def resume(
@@ -142,7 +111,7 @@ def resume(
     else:
         chosen = application_runner(kind, own.setup.settings if own else settings_for(config))
     going = runner.resume(chosen, run_id, tenant, decision, Attempt(timeout))
-    _show(kind, engine_loop.wait(going), as_json)
+    show_any_result(kind, engine_loop.wait(going), as_json)
 
 
 def cancel(run_id: RunId, tenant: Tenant = None, as_json: Json = False) -> None:
@@ -189,65 +158,10 @@ def usage(
     report = report_usage(_database(), days, tenant)
     if as_json:
         return print_json(report)
-    print_rows(
-        ("Day", "Tenant", "Model", "Calls", "Tokens (in + out)", "Cached", "Cost"),
-        (
-            (
-                row.day,
-                row.tenant_id,
-                row.model,
-                f"{row.model_calls:,}",
-                tokens(row).removesuffix(" tokens"),
-                f"{row.cached_input_tokens:,}",
-                money(row.cost_usd),
-            )
-            for row in report.rows
-        ),
-    )
-    out.print(f"\nIn all: {summary(report.total)}")
-    if unknown := sum(row.unknown_cost_calls for row in report.rows):
-        out.print(
-            f"The cost of {count(unknown, 'call')} is unknown: aborted, unreported or unpriced."
-        )
-    return None
+    return print_usage(report)
 
 
 def _database(config: Path | None = None) -> "Database":
     from ...config.initial.init_data import open_database
 
     return open_database(settings_for(config))
-
-
-def _show(kind: str, result: Any, as_json: bool, streamed: bool = False) -> None:
-    if as_json:
-        print_json(result)
-    elif kind == "search":
-        from ..search_views import show_shortlist
-
-        show_shortlist(result)
-    elif kind == "coding":
-        show_turn(result, as_json)
-    else:
-        show_result(result, as_json, streamed)
-
-
-def _call_line(call: "CallReport") -> str:
-    status = "" if call.status == "done" else call.status
-    if call.usage:
-        detail = f"{tokens(call.usage)}, {money(call.usage.cost_usd)}"
-    else:
-        detail = one_line(_json(call.request)) if call.kind == "tool" else ""
-    label = call.kind if call.name == call.kind else f"{call.kind} {call.name}"
-    return _line(label, status, _seconds(call.seconds), detail)
-
-
-def _line(*cells: str) -> str:
-    return plain("  ".join(filter(None, cells)))
-
-
-def _seconds(seconds: float | None) -> str:
-    return "" if seconds is None else f"{seconds:.2f} s"
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
