@@ -3,7 +3,8 @@ PYTHON ?= python3
 UV := $(shell command -v uv 2>/dev/null || echo .tools/bin/uv)
 # Tests start many processes, each of which would otherwise compile CrewAI if bytecode is off.
 export UV_COMPILE_BYTECODE = 1
-PYTEST = $(UV) run pytest -n 2 --dist loadfile
+# In the order of collection, so that the slow integration tests do not come last.
+PYTEST = $(UV) run pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 .PHONY: demo test lint pins
 

@@ -38,6 +38,10 @@ def checked_url(url: URL) -> URL:
     return url.set(drivername="postgresql")
 
 
+def libpq_defaults(url: URL) -> dict[str, Any]:
+    return {name: value for name, value in _LIBPQ_DEFAULTS.items() if name not in url.query}
+
+
 def open_engine(url: URL) -> Engine:
     try:
         from psycopg.adapt import Dumper
@@ -52,7 +56,6 @@ def open_engine(url: URL) -> Engine:
     def configure(driver: Any, _record: object) -> None:
         driver.adapters.register_dumper(str, TextDumper)
 
-    defaults = {name: value for name, value in _LIBPQ_DEFAULTS.items() if name not in url.query}
     engine = create_engine(
         url.set(drivername="postgresql+psycopg"),
         hide_parameters=True,
@@ -64,7 +67,7 @@ def open_engine(url: URL) -> Engine:
         pool_pre_ping=True,
         pool_use_lifo=True,
         use_native_hstore=False,
-        connect_args=defaults | {"prepare_threshold": None},
+        connect_args=libpq_defaults(url) | {"prepare_threshold": None},
     )
     event.listen(engine, "connect", configure)
     return engine

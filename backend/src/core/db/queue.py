@@ -42,19 +42,22 @@ class Ticket:
     deaths: int = 0
     calls_at_death: int = 0
     suspect: bool = False
+    lingers_on: str | None = None
 
 
 def insert_ticket(connection: Connection, ticket: Ticket) -> RunRecord | None:
     """If its idempotency key is taken, insert nothing, and return the run that has it."""
-    same = and_(
-        tickets.c.tenant_id == ticket.tenant_id, tickets.c.idempotency_key == ticket.idempotency_key
-    )
     while not _INSERT_TICKET.run(connection, asdict(ticket)):
-        holder = connection.scalar(select(tickets.c.run_id).where(same))
+        holder = run_with_key(connection, ticket.tenant_id, ticket.queue, ticket.idempotency_key)
         # A purge may have come between the two statements.
         if found := holder and find_run(connection, holder, None):
             return found
     return None
+
+
+def run_with_key(connection: Connection, tenant_id: str, queue: str, key: str | None) -> str | None:
+    same = select(tickets.c.run_id).filter_by(tenant_id=tenant_id, queue=queue, idempotency_key=key)
+    return None if key is None else connection.scalar(same)
 
 
 def find_ticket(connection: Connection, run_id: str) -> Ticket | None:

@@ -53,10 +53,14 @@ def migrate_queue(database: Database) -> None:
         if getattr(cause, "sqlstate", None) != "42501":
             raise StorageError(f"Could not set up the queues in {schema}: {cause}") from error
         logging.getLogger("crewyard").warning(
-            "Workers will not start, as this role may not create the schema %s.", schema
+            "Workers will not start, as this role may not create a schema. %s", _grant(schema)
         )
     finally:
         log.setLevel(level)
+
+
+def _grant(schema: str) -> str:
+    return f"Have its owner run CREATE SCHEMA {schema} AUTHORIZATION role, and then init-data."
 
 
 def schema_of(database: Database) -> str:
@@ -80,7 +84,10 @@ class Queues:
         self._workflows = f"{quoted}.workflow_status"
         with database.read() as connection:
             if not connection.scalar(text("SELECT to_regclass(:t)"), {"t": self._workflows}):
-                raise UsageError(f"{database.name} has no queues yet. Run: crewyard init-data")
+                raise UsageError(
+                    f"{database.name} has no queues yet. Run: crewyard init-data. "
+                    f"If its role may not create a schema: {_grant(self.schema)}"
+                )
         self._client = DBOSClient(
             system_database_engine=database.engine,
             dbos_system_schema=self.schema,

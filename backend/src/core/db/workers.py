@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Double, Select, cast, delete, func, select
+from sqlalchemy import ColumnElement, Connection, Double, Select, cast, delete, func, select, update
 
 from .statement import Statement
 from .tables.journal import runs
@@ -46,6 +46,18 @@ def lock_orphans(connection: Connection) -> list[str]:
         .with_for_update(of=runs, skip_locked=True)
     )
     return list(connection.scalars(query))
+
+
+def is_lingering(connection: Connection, run_id: str) -> bool:
+    query = select(func.count()).where(
+        tickets.c.run_id == run_id, tickets.c.lingers_on.in_(_live())
+    )
+    return bool(connection.scalar(query))
+
+
+def stop_lingering(connection: Connection, run_id: str, worker_id: str) -> None:
+    ours = update(tickets).filter_by(run_id=run_id, lingers_on=worker_id)
+    connection.execute(ours.values(lingers_on=None))
 
 
 def _live() -> Select[Any]:

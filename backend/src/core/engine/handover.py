@@ -8,6 +8,7 @@ from ..db.queue import Ticket
 from ..db.queue_schema import Lane, Queues
 from ..db.records import ANSWERED, PENDING, Entry, RunRecord
 from ..errors import CrewyardError, RunCancelledError, RunConflictError, RunParkedError
+from .budget import Budget
 from .decisions import Decision, decide
 
 # The runs that share a worker with one that kills it die too. So after this many deaths in a row
@@ -50,9 +51,10 @@ def go_on(
     queues: Queues,
     seen: RunRecord,
     decision: Decision | None,
-    timeout: float | None,
+    daily_budget: Budget | None,
 ) -> CrewyardError | None:
-    """Store the decision, and queue the run if it has something to do."""
+    """Store the decision, and queue the run if it has something to do. As in any resume, its first
+    deadline no longer holds, and the resumer's daily budget does."""
     run = run_reads.find_run(connection, seen.id, None, lock=True)
     if run is None or run.status == "cancelled":
         return RunCancelledError(f"Run {seen.id} was cancelled, and cannot go on.")
@@ -72,7 +74,8 @@ def go_on(
     for entry in decided:
         run_writes.save_entry(connection, run_writes.row_of(entry))
     if run.status != "queued":
-        queue.change_ticket(connection, run.id, deaths=0, suspect=False, timeout=timeout)
+        daily = {"daily_budget": daily_budget.model_dump_json()} if daily_budget else {}
+        queue.change_ticket(connection, run.id, deaths=0, suspect=False, timeout=None, **daily)
         put_back(connection, queues, run, request=canonical_json(seen.request))
     return None
 

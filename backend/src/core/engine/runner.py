@@ -100,7 +100,7 @@ async def resume(
         error.run_id = None if isinstance(error, RunNotFoundError) else run_id
         raise error from None
     if queued:
-        record = await resume_on_workers(runner.database, record, decision, attempt)
+        record = await _resume_on_workers(runner, record, decision, attempt)
     if past is None or body is None:
         return runner.result_type.model_validate(record.result)
     run = new_run(runner, store, record, attempt, past)
@@ -114,16 +114,15 @@ async def is_queued(database: Database, run_id: str) -> bool:
     return await Store.of(database).read(lambda c: find_ticket(c, run_id)) is not None
 
 
-async def resume_on_workers(
-    database: Database, record: RunRecord, decision: Decision | None, attempt: Attempt
+async def _resume_on_workers(
+    runner: Runner[R], record: RunRecord, decision: Decision | None, attempt: Attempt
 ) -> RunRecord:
-    store = Store.of(database)
-    queues, timeout = await store.queues(), attempt.timeout
-    work = partial(handover.go_on, queues=queues, seen=record, decision=decision, timeout=timeout)
-    if error := await store.write(work, durable=True):
+    store = Store.of(runner.database)
+    terms = await store.queues(), record, decision, runner.daily_budget(record.tenant_id)
+    if error := await store.write(lambda c: handover.go_on(c, *terms), durable=True):
         error.run_id = record.id
         raise error
-    return await until_settled(database, record.id, None, attempt)
+    return await until_settled(runner.database, record.id, None, attempt)
 
 
 async def find(runner: Runner[R], run_id: str, tenant_id: str | None) -> RunRecord:

@@ -61,6 +61,10 @@ class Routing(Section):
     tenants: dict[Text, Policy] = Field(default_factory=dict)
     """By tenant id. A key given here replaces the same key of `defaults`."""
 
+    def stored(self) -> str:
+        """For `model_validate_json`. Which keys were given matters, as does their order."""
+        return self.model_dump_json(exclude_unset=True)
+
     def policy(self, tenant_id: str) -> Policy:
         own = self.tenants.get(tenant_id, Policy())
         return self.defaults.model_copy(update={k: getattr(own, k) for k in own.model_fields_set})

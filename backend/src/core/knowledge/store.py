@@ -11,6 +11,7 @@ from ..config.folder import PathLike
 from ..config.initial.init_data import open_database
 from ..config.schema import suggest
 from ..config.settings import DEFAULT_TENANT, load_settings
+from ..db.database import Database
 from ..db.knowledge_read import reading
 from ..db.pgvector import HOW_TO_INSTALL
 from ..errors import UsageError
@@ -19,7 +20,7 @@ from .formats.document import storable
 from .ingest import Ingestion, Progress
 from .query import parse
 from .results import AddReport, IndexedFile, SearchResult
-from .routing import MODES, Mode, Policy, load_routing
+from .routing import MODES, Mode, Policy, Routing, load_routing
 from .search import Search
 from .vectors import require_model
 
@@ -204,6 +205,23 @@ class Knowledge:
                 raise UsageError(f"max_context_tokens must be 1 or more, not {tokens!r}.")
             changes["max_context_tokens"] = tokens
         return policy.model_copy(update=changes)
+
+
+def describe(knowledge: Knowledge, beside: Database) -> dict[str, Any]:
+    """What a run stores of it, in the database `beside`."""
+    return {
+        "collection": knowledge.collection,
+        "tenant_id": knowledge.tenant_id,
+        "routing": knowledge._routing.stored(),
+        "elsewhere": knowledge._database.name != beside.name,
+    }
+
+
+def under(knowledge: Knowledge, routing: Routing) -> Knowledge:
+    """With the policy that a run began with, whatever this process's config folder says."""
+    other = copy.copy(knowledge)
+    other._routing = routing
+    return other
 
 
 def _name(name: str, what: str, limit: int = _MAX_NAME) -> str:

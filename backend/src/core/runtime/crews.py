@@ -1,5 +1,6 @@
 """The crew that a command's options describe."""
 
+import inspect
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -26,9 +27,17 @@ def crew_for(config: Path | None, app: str | None = None, **arguments: Any) -> "
         raise UsageError("--app names a crew that is already built, so it takes no other set-up.")
     else:
         found = import_object(app)
-        crew = found() if callable(found) else found
+        crew = found() if _takes_nothing(found) else found
     if not isinstance(crew, Crew):
         raise UsageError(f'"{app}" is neither a crew from create_crew() nor a function for one.')
     for warning in crew.warnings:
         err.print(plain(f"warning: {warning}"), style="yellow")
     return crew
+
+
+def _takes_nothing(function: Any) -> bool:
+    try:
+        inspect.signature(function).bind()
+    except (TypeError, ValueError):
+        return False
+    return True

@@ -1,6 +1,7 @@
 """The runner for a stored run of any kind."""
 
 import asyncio
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -9,6 +10,7 @@ from typing import Any
 from ..agent.crewai.crew import Crew, runner_of
 from ..agent.crewai.result import RunResult
 from ..agent.crewai.runs import KIND as CREW
+from ..agent.crewai.runs import CrewRunner
 from ..config.settings import Settings
 from ..db.database import Database
 from ..db.records import RunRecord
@@ -54,6 +56,20 @@ class Onlooker:
         raise UsageError(f"Run {record.id} was never queued, so no worker will take it.")
 
 
+def _require_one_meaning(crews: Sequence[CrewRunner]) -> None:
+    """A stored run names its tools, and not its crew."""
+    meanings: dict[str, object] = {}
+    for blueprint in (each for crew in crews for each in crew.setup.blueprints.values()):
+        for name, tool in blueprint.tools.items():
+            listed = blueprint.template.origins.get(f"tools.{name}")
+            code = tool.function if name in blueprint.passed else listed and listed.file
+            if meanings.setdefault(name, (code, tool.approval)) != (code, tool.approval):
+                raise UsageError(
+                    f'Two of the crews have different tools named "{name}". Rename one, or give '
+                    "each crew its own CREWYARD_QUEUE_NAME and workers."
+                )
+
+
 class Runners:
     """A worker's: the host's crews, and the applications as their runs first arrive."""
 
@@ -64,6 +80,7 @@ class Runners:
         self.setup = self._crews[0].setup
         if any(each.database is not self.setup.database for each in self._crews):
             raise UsageError("The crews of one worker must have the same database.")
+        _require_one_meaning(self._crews)
 
     async def find(self, record: RunRecord) -> Runner[Any]:
         if record.kind == CREW:
@@ -77,9 +94,13 @@ class Runners:
         return self._applications[record.kind]
 
     async def _crew_for(self, record: RunRecord) -> Runner[Any]:
-        """The crew that the run began on, or else the first of those that lack the fewest tools."""
+        """The first of those that lack the fewest of the run's tools."""
+        lacks = []
         for crew in self._crews:
-            if crew.setup.blueprint(record.tenant_id).hash == record.config_hash:
-                return crew
-        lacks = [len((await crew.blueprint_of(record)).absent_tools) for crew in self._crews]
+            try:
+                lacks.append(len((await crew.blueprint_of(record)).absent_tools))
+            except UsageError:
+                lacks.append(math.inf)
+            if lacks[-1] == 0:
+                break
         return self._crews[lacks.index(min(lacks))]

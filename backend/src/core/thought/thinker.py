@@ -1,5 +1,6 @@
 """From a question to a thought: task type, slots, search, gaps and the next step."""
 
+import copy
 import re
 import time
 from collections.abc import Mapping, Sequence
@@ -18,7 +19,14 @@ from .records import strategy_of
 from .result import Gap, Thought
 from .slots import GLANCE_CHARACTERS, MAX_CHARACTERS, find_slots
 from .task_types import Guess, word_classifier
-from .templates import DEFAULT_RISK_PROFILE, GENERAL, Strictness, load_thought_templates, say
+from .templates import (
+    DEFAULT_RISK_PROFILE,
+    GENERAL,
+    Strictness,
+    ThoughtTemplates,
+    load_thought_templates,
+    say,
+)
 
 if TYPE_CHECKING:
     from ..knowledge.store import Knowledge
@@ -36,9 +44,25 @@ class Thinker:
     """Any number of threads may share one. Building it blocks, and raises ConfigError."""
 
     def __init__(self, settings: Settings, database: Database) -> None:
-        self._settings = settings
-        self.templates = templates = load_thought_templates(settings.config_dir)
-        self.auditor = Auditor(settings, database, templates)
+        self._settings, self.database = settings, database
+        self._use(load_thought_templates(settings.config_dir))
+        self.auditor = Auditor(settings, database, self.templates)
+
+    def stored(self) -> str | None:
+        """Its templates, for a run to keep. None stands for the packaged ones."""
+        packaged = self.templates is load_thought_templates(None)
+        return None if packaged else self.templates.model_dump_json()
+
+    def restored(self, stored: str | None) -> "Thinker":
+        if stored == self.stored():
+            return self
+        other = copy.copy(self)
+        packaged = load_thought_templates(None)
+        other._use(packaged if stored is None else ThoughtTemplates.model_validate_json(stored))
+        return other
+
+    def _use(self, templates: ThoughtTemplates) -> None:
+        self.templates, settings, database = templates, self._settings, self.database
         types = templates.task_types if settings.thought_engine else {}
         examples = tuple((name, task.examples) for name, task in types.items() if task.examples)
         if templates.embeddings and examples:

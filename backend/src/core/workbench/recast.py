@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 from ..agent.crewai.assembly import apply_user_agent, gather_tools
@@ -31,7 +30,9 @@ class Recaster:
         self._models: dict[str, ChatModel] = {}
 
     def as_it_was(self, stored: Mapping[str, Any]) -> Blueprint:
-        knowledge = partial(named_knowledge, settings=self._settings)
+        def knowledge(named: Mapping[str, Any]) -> Any:
+            return named_knowledge(named["collection"], named["tenant_id"], self._settings)
+
         return Blueprint.from_json(stored, self.recorded_model, {}, knowledge, self._thinker)
 
     def edited(
@@ -52,7 +53,8 @@ class Recaster:
             for name in (*old.passed, *template.named_tools)
             if name in old.tools or (name in template.tools and not template.tools[name].builtin)
         }
-        new = replace(old, template=template, models=models, tools=gather_tools(template, known))
+        tools = gather_tools(template, known)
+        new = replace(old, template=template, models=models, tools=tools, thinker=self._thinker)
         return with_scenario(new, scenario) if scenario else new
 
     def model(self, name: str) -> ChatModel:

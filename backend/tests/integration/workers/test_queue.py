@@ -14,6 +14,7 @@ from core.config.initial.init_data import init_data
 from crewyard import (
     Budget,
     BudgetExceededError,
+    Knowledge,
     ModelAuthError,
     RunCancelledError,
     RunConflictError,
@@ -22,10 +23,11 @@ from crewyard import (
     UsageError,
     create_app,
     create_crew,
+    search,
 )
 from support import worker_app
 from support.cli import python
-from support.crews import MODEL, agent_of, config_folder, edit, text_of
+from support.crews import MODEL, agent_of, config_folder, edit, text_of, three_agents
 from support.database import is_stored, sql
 from support.model_server import ModelServer, Raw
 from support.serving import bearer, events_of, new_key, served
@@ -174,8 +176,11 @@ def test_a_failure_is_raised_as_itself_and_a_resume_repeats_nothing(crew, fleet,
 def test_the_submitters_timeout_and_budgets_bind_the_worker(fleet, model_server):
     crew = worker_app.crew(daily_budget={"poor": Budget(model_calls=1)})
     for limits in ({"tenant_id": "poor"}, {"budget": Budget(model_calls=1)}):
-        with pytest.raises(BudgetExceededError):
-            crew.wait(crew.submit("Please pay J1", **limits))
+        with pytest.raises(BudgetExceededError) as raised:
+            crew.wait(crew.submit("Please pay J0", **limits))
+        more = Budget(model_calls=999)
+        richer = worker_app.crew(daily_budget=more)
+        assert richer.resume(raised.value.run_id, budget=more).response == "paid J0"
     model_server.handler = worker_app.obedient(delay=60)
     with pytest.raises(RunTimeoutError, match=r"deadline of 0\.3"):
         crew.wait(crew.submit("Please pay J1", timeout=0.3))
@@ -191,6 +196,56 @@ def test_a_run_keeps_the_configuration_that_it_was_submitted_with(fleet, model_s
     asked = [text_of(body) for body in model_server.requests if agent_of(body) == "execution"]
     assert len(asked) == 2
     assert all("Agent of old" in text for text in asked)
+
+
+def test_the_submitters_policies_hold_on_a_worker_without_its_folder(fleet, model_server, tmp_path):
+    folder = config_folder(tmp_path)
+    (folder / "knowledge/routing.yaml").write_text("tenants: {guest: {domains: [public]}}")
+    (folder / "react/thought_templates.yaml").write_text("risk_profiles: {ours: {}}")
+    (tmp_path / "pay.md").write_text("The director's salary is 123456 euros a year.")
+    docs = Knowledge("salaries", config_dir=folder)
+    docs.add(tmp_path / "pay.md", domain="hr")
+    Knowledge("salaries", tenant_id="guest").add(tmp_path / "pay.md", domain="hr")
+    model_server.handler = three_agents("question")
+    crew = create_crew(model=MODEL, config_dir=folder, knowledge=docs)
+
+    def is_shown_to(tenant):
+        ask = {"tenant_id": tenant, "risk_profile": "ours"}
+        crew.wait(crew.submit("What is the director's salary?", **ask))
+        return "123456" in str(model_server.requests)
+
+    found = search(
+        "salary of the director", model=MODEL, config_dir=folder, tenant_id="guest", queue=True
+    )
+    assert (found.articles, is_shown_to("guest"), is_shown_to("staff")) == ([], False, True)
+
+
+def test_documents_in_another_database_are_not_passed_over(fleet, tmp_path):
+    docs = Knowledge("far", database_url=f"sqlite:///{tmp_path / 'far.db'}")
+    crew = create_crew(model=MODEL, knowledge=docs)
+    with pytest.raises(UsageError, match="in another database"):
+        crew.wait(crew.submit("What is there?"))
+
+
+def test_a_resume_waits_for_a_tool_that_outlived_the_deadline(crew, fleet):
+    run_id = crew.submit("Please hold R1", timeout=3)
+    with pytest.raises(RunTimeoutError, match="deadline"):
+        crew.wait(run_id)
+    with pytest.raises(RunTimeoutError, match="goes on"):
+        crew.resume(run_id, timeout=1)
+    fleet.release("R1")
+    assert (crew.wait(run_id).response, fleet.done().count("R1")) == ("held R1", 1)
+
+
+def test_a_worker_refuses_two_tools_of_one_name(fleet, cli, tmp_path):
+    (tmp_path / "twins.py").write_text(
+        "from crewyard import create_crew, tool\n"
+        "eu, us = (create_crew(tools=[tool(lambda: 1, name='charge')]) for _ in 'ab')\n"
+    )
+    refused = cli("worker", "--app", "twins:eu", "--app", "twins:us", expect=2)
+    assert 'different tools named "charge"' in refused.err
+    assert "module:name" in cli("worker", "--app", "twins", expect=2).err
+    assert "neither a crew" in cli("worker", "--app", "support.worker_app:pay", expect=2).err
 
 
 def test_a_run_is_not_lost_while_the_database_refuses_its_writes(crew, fleet):

@@ -111,6 +111,8 @@ def listed_tools(template: CrewAITemplate, names: Iterable[str]) -> dict[str, To
 def import_object(path: str) -> Any:
     """`module:name`."""
     module, _, name = path.partition(":")
+    if not (module and name):
+        raise UsageError(f'cannot import "{path}": write it as module:name.')
     try:
         return getattr(importlib.import_module(module), name)
     except (ImportError, AttributeError, SyntaxError, ValueError, TypeError) as error:

@@ -104,8 +104,8 @@ class Blueprint:
                 "template": self.template.to_json(),
                 "models": {agent: model.name for agent, model in self.models.items()},
                 "tools": tools,
-                "knowledge": self.knowledge
-                and [self.knowledge.collection, self.knowledge.tenant_id],
+                "knowledge": self.knowledge and _described(self.knowledge, self.thinker),
+                "thought": self.thinker.stored(),
                 "output_dir": self.output_dir and str(self.output_dir),
                 **{name: getattr(self, name) for name in _PLAIN_FIELDS},
             }
@@ -121,7 +121,7 @@ class Blueprint:
         stored: Mapping[str, Any],
         model_named: Callable[[str], ChatModel],
         tools: Mapping[str, Tool],
-        knowledge_named: "Callable[[str, str | None], Knowledge]",
+        knowledge_named: "Callable[[Mapping[str, Any]], Knowledge]",
         thinker: Thinker,
     ) -> Self:
         """Code comes only from `tools`: a database row never names what is imported or started."""
@@ -132,8 +132,8 @@ class Blueprint:
                 name: _as_declared(name, spec, tools.get(name))
                 for name, spec in stored["tools"].items()
             },
-            knowledge=stored["knowledge"] and knowledge_named(*stored["knowledge"]),
-            thinker=thinker,
+            knowledge=stored["knowledge"] and knowledge_named(stored["knowledge"]),
+            thinker=thinker.restored(stored["thought"]),
             absent_tools=tuple(name for name in stored["tools"] if name not in tools),
             output_dir=stored["output_dir"] and Path(stored["output_dir"]),
             **{name: stored[name] for name in _PLAIN_FIELDS},
@@ -146,6 +146,12 @@ class Blueprint:
     @cached_property
     def _unassigned(self) -> tuple[str, ...]:
         return tuple(name for name in self.passed if name not in self.template.named_tools)
+
+
+def _described(knowledge: "Knowledge", thinker: Thinker) -> dict[str, Any]:
+    from ...knowledge.store import describe
+
+    return describe(knowledge, thinker.database)
 
 
 def missing_tool(name: str) -> UsageError:

@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ...config.catalog import LLMCatalog
 from ...config.settings import Settings
 from ...db.database import Database
 from ...engine.budget import Budget, overlaid
+from ...errors import UsageError
+from ...knowledge.routing import Routing
 from ...llm.chat import ChatModel
 from ...llm.models import resolve_model
 from ...scenarios.loader import list_scenarios
@@ -46,13 +49,22 @@ class Setup:
             ours = (model for model in current.models.values() if model.name == name)
             return next(ours, None) or resolve_model(name, self.catalog)
 
-        def knowledge_named(collection: str, tenant_id: str | None) -> Any:
-            ours = current.knowledge
-            if ours and (ours.collection, ours.tenant_id) == (collection, tenant_id):
-                return ours
-            for scenario in list_scenarios(self.settings.config_dir) if stored["scenario"] else ():
-                if (scenario.id, scenario.collection) == (stored["scenario"], collection):
-                    return scenario_knowledge(scenario, tenant_id, self.settings, fill=False)
-            return named_knowledge(collection, tenant_id, self.settings)
-
+        knowledge_named = partial(self._knowledge, stored["scenario"])
         return Blueprint.from_json(stored, model_named, tools, knowledge_named, current.thinker)
+
+    def _knowledge(self, scenario_id: str | None, stored: Mapping[str, Any]) -> Any:
+        collection, tenant_id = stored["collection"], stored["tenant_id"]
+        found = self.blueprint(None).knowledge
+        if not found or (found.collection, found.tenant_id) != (collection, tenant_id):
+            if stored["elsewhere"]:
+                raise UsageError(
+                    f'The run needs the collection "{collection}", which is in another database. '
+                    "Name the crew that has it with --app module:crew."
+                )
+            found = named_knowledge(collection, tenant_id, self.settings)
+            for scenario in list_scenarios(self.settings.config_dir) if scenario_id else ():
+                if (scenario.id, scenario.collection) == (scenario_id, collection):
+                    found = scenario_knowledge(scenario, tenant_id, self.settings, fill=False)
+        from ...knowledge.store import under
+
+        return under(found, Routing.model_validate_json(stored["routing"]))

@@ -19,7 +19,9 @@ tickets = Table(
     Column("deaths", Integer, nullable=False),
     Column("calls_at_death", Integer, nullable=False),
     Column("suspect", Boolean, nullable=False),
-    Index("crewyard_tickets_by_key", "tenant_id", "idempotency_key", unique=True),
+    # The worker on which a tool of its last attempt may still be running.
+    Column("lingers_on", Text),
+    Index("crewyard_tickets_by_key", "tenant_id", "queue", "idempotency_key", unique=True),
 )
 
 # Each row is a JSON list of the events of a moment.

@@ -9,10 +9,11 @@ from functools import partial
 from typing import Any, Self
 
 from pydantic import BaseModel
+from sqlalchemy import Connection
 
 from ...agent.crewai.crew import runner_of
 from ...agent.crewai.request import Ask
-from ...db.queue import count_queued
+from ...db.queue import count_queued, run_with_key
 from ...engine import lifecycle, queue, runner
 from ...engine.decisions import Decision
 from ...engine.event_stream import Begin, EventStream
@@ -78,7 +79,7 @@ class Job:
         cls, service: Service, tenant_id: str, run_id: str, timeout: float | None = None
     ) -> "Job":
         record = await engine_loop.call(lifecycle.find(service.database, run_id, tenant_id))
-        begin = partial(queue.follow, await service.runner(record), run_id, tenant_id)
+        begin = partial(queue.follow, service.onlooker(record), run_id, tenant_id)
         return _Watching(service, tenant_id, record.scenario, begin, timeout)
 
     async def result(self) -> Any:
@@ -133,9 +134,13 @@ async def enqueue(
     """The run outlives the request."""
     settings, database = service.settings, service.database
 
+    def has_room(connection: Connection) -> bool:
+        if run_with_key(connection, order.tenant_id, settings.queue_name, idempotency_key):
+            return True
+        return count_queued(connection, order.tenant_id) < settings.max_queued_runs
+
     async def submit() -> Queued:
-        waiting = await Store.of(database).read(lambda c: count_queued(c, order.tenant_id))
-        if waiting >= settings.max_queued_runs:
+        if not await Store.of(database).read(has_room):
             raise too_many(f"{settings.max_queued_runs:,} queued runs", 10)
         terms = {"timeout": timeout, "idempotency_key": idempotency_key}
         run_id = await queue.submit(kind, order, settings.queue_name, streaming=streaming, **terms)

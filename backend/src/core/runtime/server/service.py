@@ -10,7 +10,8 @@ from ...agent.crewai.runs import KIND
 from ...db.queue_schema import queues_of
 from ...db.records import RunRecord
 from ...engine.runner import Runner
-from ...errors import UsageError
+from ...errors import ScenarioNotFound, UsageError
+from ..runners import Onlooker
 from .library import Library
 from .limits import RateLimit
 from .metrics import Metrics
@@ -29,13 +30,20 @@ class Service(Library):
         self.door = ThreadPoolExecutor(4, "crewyard-door")
         """For key checks and health probes, which must not queue behind searches."""
 
-    async def runner(self, record: RunRecord) -> Runner[Any]:
-        """For a stored run. A coding turn is not served: it works on its user's own files."""
-        if record.kind == KIND:
-            return runner_of(await self.crew(record.scenario))
-        if record.kind != "search":
+    def onlooker(self, record: RunRecord) -> Runner[Any]:
+        """A coding turn is not served: it works on its user's own files."""
+        if record.kind not in (KIND, "search"):
             raise UsageError(f"Run {record.id} is a {record.kind} run, which is not served here.")
-        return await self.blocking(self.application, record.kind)
+        return Onlooker(record.kind, self.database)
+
+    async def runner(self, record: RunRecord) -> Runner[Any]:
+        """To resume a stored run, which has its own copy of a scenario that has been removed."""
+        if self.onlooker(record).kind != KIND:
+            return await self.blocking(self.application, record.kind)
+        try:
+            return runner_of(await self.crew(record.scenario))
+        except ScenarioNotFound:
+            return runner_of(await self.crew(None))
 
 
 async def _service(request: Request) -> Service:

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
-from ...db import queue, run_reads
+from ...db import queue, run_reads, run_writes, workers
 from ...db.outage import is_passing
 from ...db.queue import Ticket
 from ...db.records import Entry, RunRecord
@@ -22,7 +22,7 @@ from ...engine.handover import put_back
 from ...engine.progress import Progress
 from ...engine.run import Attempt, Run
 from ...engine.runner import Runner, new_run
-from ...engine.store import Store
+from ...engine.store import POLL_SECONDS, Store
 from ...errors import CrewyardError, StorageError
 
 T = TypeVar("T")
@@ -55,6 +55,8 @@ class Attempts:
         assert task
         self._going.add(task)
         try:
+            if epoch:
+                await self._outwait_tools(run_id)
             if claimed := await self._insist(partial(self._claim, run_id, epoch)):
                 await self._see_through(*claimed)
         finally:
@@ -67,6 +69,16 @@ class Attempts:
             run.stop(_Stopping())
         while self._going:
             await asyncio.wait(self._going)
+
+    async def _outwait_tools(self, run_id: str) -> None:
+        """One that outlived the last attempt would be asked about while it is still running."""
+        lingers = partial(workers.is_lingering, run_id=run_id)
+        while not self._stopping.is_set() and await self._insist(lingers):
+            await asyncio.sleep(POLL_SECONDS)
+
+    def _linger(self, record: RunRecord, connection: Connection) -> None:
+        if run_writes.holds(connection, record, running=False):
+            queue.change_ticket(connection, record.id, lingers_on=self._store.owner)
 
     async def _insist(self, work: Callable[[Connection], T]) -> T:
         """To give up would leave the run in no queue, and with no worker."""
@@ -94,6 +106,7 @@ class Attempts:
         except Exception as error:
             ending = "handed back" if _is_interruption(error) else _ending(error)
             await self._tools_in_flight(record.id)
+            await self._insist(lambda c: workers.stop_lingering(c, record.id, self._store.owner))
             # Also if its failure could not be stored, as on a full disk. If it was, this is void.
             queues = await self._store.queues()
             await self._insist(lambda c: put_back(c, queues, claimed))
@@ -104,7 +117,6 @@ class Attempts:
         progress, daily = Progress(self._store, record), ticket.daily_budget
         attempt = Attempt(
             ticket.timeout,
-            daily_budget=Budget.model_validate_json(daily) if daily else None,
             hooks=[progress],
             streaming=ticket.streaming,
             is_interruption=_is_interruption,
@@ -112,10 +124,11 @@ class Attempts:
         try:
             runner = await self._find_runner(record)
             body = await runner.restore(record, None)
+            limit = Budget.model_validate_json(daily) if daily else None
+            run = new_run(runner, self._store, record, replace(attempt, daily_budget=limit), past)
         except Exception as error:
             # It ends the run as any other failure would, for those who wait to see.
             return await Run(self._store, record, attempt).execute(partial(_raise, error))
-        run = new_run(runner, self._store, record, attempt, past)
 
         async def shown() -> BaseModel:
             if self._stopping.is_set():
@@ -123,6 +136,10 @@ class Attempts:
             self._runs.add(run)
             try:
                 return await body(run)
+            except BaseException:
+                # Queued now, so that it is committed before the run's failure is.
+                self._store.linger(run.id, self._store.write(partial(self._linger, record)))
+                raise
             finally:
                 self._runs.discard(run)
                 progress.flush()

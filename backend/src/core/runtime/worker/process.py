@@ -10,6 +10,7 @@ import signal
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from dbos import DBOS, DBOSPortableJSONSerializer
@@ -19,7 +20,7 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 
 from ...db import queue_schema
 from ...db.database import Database
-from ...db.postgres import SILENCE_SECONDS
+from ...db.postgres import SILENCE_SECONDS, libpq_defaults
 from ...engine.loop import engine_loop, in_own_thread
 from ...engine.store import Store
 from ...errors import StorageError, UsageError
@@ -53,7 +54,9 @@ def work(database: Database, queue_name: str, find_runner: FindRunner, limits: L
     store, attempts = engine_loop.wait(set_up())
     watch, signals = Watch(database, queues, store.owner, queue_name), list[int]()
     for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda number, _frame: signals.append(number))
+        usual = signal.signal(number, lambda number, _frame: signals.append(number))
+        if hasattr(os, "register_at_fork"):  # a tool's child must still end when it is told to
+            os.register_at_fork(after_in_child=partial(signal.signal, number, usual))
     watch.beat()
     watching = engine_loop.submit(watch.keep())
     try:
@@ -97,7 +100,8 @@ def _launch(
         # DBOS frees the place once it has stored that this has returned.
         asyncio.get_running_loop().call_later(_REFILL_SECONDS, refill)
 
-    url = database.engine.url.render_as_string(hide_password=False)
+    timeouts = {name: str(value) for name, value in libpq_defaults(database.engine.url).items()}
+    url = database.engine.url.update_query_dict(timeouts).render_as_string(hide_password=False)
     DBOS(
         config={
             "name": queue_schema.APPLICATION,

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from dbos import DBOS
 from sqlalchemy import Connection
 
-from ...db import queue, run_reads, workers
+from ...db import postgres, queue, run_reads, workers
 from ...db.database import Database
 from ...db.queue_schema import Queues
 from ...engine.handover import take_over
@@ -29,6 +29,8 @@ _log = logging.getLogger("crewyard.worker")
 class Watch:
     def __init__(self, database: Database, queues: Queues, worker_id: str, queue_name: str) -> None:
         self._database, self._queues = database, queues
+        # The heartbeat must not queue for a connection behind the runs and their tools.
+        self._own = postgres.open_engine(database.engine.url)
         self._id, self._queue_name = worker_id, queue_name
         self._beaten = self._steady_since = 0.0
 
@@ -41,7 +43,7 @@ class Watch:
         )
 
     def beat(self) -> None:
-        with self._database.write() as connection:
+        with self._own.connect() as connection, postgres.transaction(connection, slow=False):
             workers.beat(connection, self._id, self._queue_name)
         now = time.monotonic()
         if now - self._beaten > _GAP_SECONDS:
@@ -92,6 +94,10 @@ class Watch:
             DBOS.delete_workflows([each.workflow_id for each in found])
 
 
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0]
+
+
 async def _every(seconds: float, purpose: str, work: Callable[[], None]) -> None:
     failing = False
     while True:
@@ -101,5 +107,5 @@ async def _every(seconds: float, purpose: str, work: Callable[[], None]) -> None
             failing = False
         except Exception as error:
             if not failing:
-                _log.warning("Could not %s, and will keep trying. %s", purpose, error)
+                _log.warning("Could not %s, and will keep trying. %s", purpose, _first_line(error))
             failing = True

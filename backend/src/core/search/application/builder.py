@@ -9,6 +9,7 @@ from ...agent.crewai.team import Team
 from ...config.settings import Language, Settings
 from ...db.database import Database
 from ...engine.run import Run
+from ...knowledge.routing import Routing
 from ..domain.demands import read_demand
 from ..domain.policy import Policy
 from ..domain.shortlist import Shortlist
@@ -37,6 +38,7 @@ class Search:
     policy_version: int | None
     team: Team
     origins: Sequence[Origin]
+    routing: Routing
     allowed: Allowed
     settings: Settings
     database: Database
@@ -61,7 +63,9 @@ class Search:
     def _open(self, origin: Origin, run: Run) -> Source:
         policy, tenant_id = self.policy, run.record.tenant_id
         if origin.collection:
-            return KnowledgeSource(origin.collection, tenant_id, self.settings, self.database)
+            return KnowledgeSource(
+                origin.collection, tenant_id, self.routing, self.settings, self.database
+            )
         fetcher = Fetcher(origin.url, policy, self.allowed)
         if not origin.url:
             function, seconds = origin.function or _absent, policy.fetch_timeout_seconds

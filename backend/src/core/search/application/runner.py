@@ -23,6 +23,7 @@ from ...engine.runner import Body, Order
 from ...engine.threads import in_pool
 from ...errors import UsageError
 from ...knowledge.query import is_chinese
+from ...knowledge.routing import Routing, load_routing
 from ...llm.chat import ChatModel
 from ..domain.policy import Policy
 from ..domain.shortlist import Shortlist
@@ -69,12 +70,16 @@ class SearchRunner:
         loaded = self.policy(tenant_id, strategy_file, timeout)
         origins = origins_for(self.settings.config_dir, self.database, tenant, sources or {})
         language = self.settings.language or ("zh" if is_chinese(text) else "en")
-        body = self._search(text, language, loaded.policy, loaded.version, self.team, origins)
+        routing = load_routing(self.settings.config_dir)
+        body = self._search(
+            text, language, loaded.policy, loaded.version, self.team, origins, routing
+        )
         request = {"message": text, "language": language, "budget": _budget(loaded.policy)}
         config = {
             "policy": loaded.policy.model_dump(mode="json"),
             "policy_version": loaded.version,
             "sources": [origin.stored() for origin in origins],
+            "routing": routing.stored(),
             "team": self.team.to_json(),
         }
         return Order(tenant, None, request, canonical_json(config), body)
@@ -132,6 +137,7 @@ class SearchRunner:
             stored["policy_version"],
             self.team.restored(stored["team"]),
             restored_origins(self.settings.config_dir, stored["sources"]),
+            Routing.model_validate_json(stored["routing"]),
         )
 
     def _search(
@@ -142,10 +148,11 @@ class SearchRunner:
         version: int | None,
         team: Team,
         origins: list[Origin],
+        routing: Routing,
     ) -> Search:
         _ = self._daily_budget  # read here, and not on the engine's loop
         here = allowed_by_operator(), self.settings, self.database
-        return Search(demand, language, policy, version, team, origins, *here)
+        return Search(demand, language, policy, version, team, origins, routing, *here)
 
 
 def runner_for(settings: Settings, model: str | ChatModel | None = None) -> SearchRunner:

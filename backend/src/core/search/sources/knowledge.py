@@ -9,10 +9,11 @@ from ...db.database import Database
 from ...db.knowledge_read import reading
 from ...engine.threads import in_pool
 from ...errors import ModelError, UsageError
+from ...knowledge import store
 from ...knowledge.redaction import redact
 from ...knowledge.results import Snippet
-from ...knowledge.routing import load_routing
-from ...knowledge.store import MAX_TOP_K
+from ...knowledge.routing import Routing
+from ...knowledge.store import MAX_TOP_K, under
 from ...thought.knowledge import Knowledge
 from ..domain.models import Hit
 from .base import Reading, Results, SourceError
@@ -32,9 +33,15 @@ _LABELS = {
 
 class KnowledgeSource:
     def __init__(
-        self, collection: str, tenant_id: str, settings: Settings, database: Database
+        self,
+        collection: str,
+        tenant_id: str,
+        routing: Routing,
+        settings: Settings,
+        database: Database,
     ) -> None:
         self._collection, self._tenant_id = collection, tenant_id
+        self._routing = routing
         self._settings, self._database = settings, database
 
     async def search(self, query: str, page: int) -> Results:
@@ -65,7 +72,7 @@ class KnowledgeSource:
         return Results(hits=list(best.values()), more=more)
 
     def _read(self, hit: Hit) -> Reading:
-        policy = load_routing(self._settings.config_dir).policy(self._tenant_id)
+        policy = self._routing.policy(self._tenant_id)
         record = None if hit.source_ref in self._file_ids else _RECORD.fullmatch(hit.source_ref)
         file, name = record.groups() if record else (hit.source_ref, "")
         with reading(self._database, self._tenant_id, self._collection, policy.domains) as reader:
@@ -79,13 +86,14 @@ class KnowledgeSource:
         return Reading(hit=Hit.model_validate(dict(hit) | _labelled(text) | {"text": text}))
 
     @cached_property
-    def _knowledge(self) -> Knowledge:
-        return Knowledge(
+    def _knowledge(self) -> store.Knowledge:
+        opened = Knowledge(
             self._collection,
             tenant_id=self._tenant_id,
             database_url=self._settings.resolved_database_url,
             config_dir=self._settings.config_dir,
         )
+        return under(opened, self._routing)
 
     @cached_property
     def _file_ids(self) -> dict[str, int]:

@@ -20,9 +20,13 @@ def upgrade() -> None:
         sa.Column("deaths", sa.Integer, nullable=False),
         sa.Column("calls_at_death", sa.Integer, nullable=False),
         sa.Column("suspect", sa.Boolean, nullable=False),
+        sa.Column("lingers_on", sa.Text),
     )
     op.create_index(
-        "crewyard_tickets_by_key", "crewyard_tickets", ["tenant_id", "idempotency_key"], unique=True
+        "crewyard_tickets_by_key",
+        "crewyard_tickets",
+        ["tenant_id", "queue", "idempotency_key"],
+        unique=True,
     )
     op.create_table(
         "crewyard_progress",

@@ -145,12 +145,13 @@ async def place_order(
     body: Order,
 ) -> Any:
     """The response to a request for a new run."""
+    header = request.headers.get("Idempotency-Key", "").encode("latin-1").decode(errors="replace")
+    key = body.idempotency_key or header or None
     if not body.queue:
-        if body.idempotency_key:
-            raise UsageError("idempotency_key goes with queue.")
+        if key:
+            raise UsageError('An idempotency key needs "queue": true.')
         job = Job.starting(service, kind, order, body.timeout)
         return await _respond(request, job, body.stream)
-    key = body.idempotency_key or request.headers.get("Idempotency-Key")
     queued = await enqueue(service, kind, order, body.timeout, key, body.stream)
     if not body.stream:
         return JSONResponse(queued.model_dump(), 202)
