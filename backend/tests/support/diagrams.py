@@ -69,7 +69,7 @@ VALID = [
             end
             Note over U,API: A note
             Note right of API: 备注
-            Web App->>api-gw: issue #12
+            Web App->>api-gw: order #12
         """,
         """
         classDiagram
