@@ -79,7 +79,9 @@ def python_for(runtime):
             sys.exit(f"Installing {runtime} needs uv. Run: pip install uv")
         progress(f"installing {runtime}")
         subprocess.run(["uv", "-q", "venv", "--clear", "-p", sys.executable, folder], check=True)
-        subprocess.run(["uv", "-q", "pip", "install", "-p", python, *PEERS[runtime]], check=True)
+        # From outside the project, whose own pins uv would otherwise lay on the peer.
+        install = ["uv", "-q", "pip", "install", "-p", python, *PEERS[runtime]]
+        subprocess.run(install, check=True, cwd=tempfile.gettempdir())
         stamp.write_text(wanted)
     return python
 
