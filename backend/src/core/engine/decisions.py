@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..db.records import PENDING, Entry, RunRecord
+from ..db.records import ANSWERED, PENDING, Entry, RunRecord
 from ..errors import RunConflictError, UsageError
 from .checks import as_text
 
@@ -51,3 +51,9 @@ def decide(decision: Decision, record: RunRecord, past: Sequence[Entry]) -> list
         return open_calls
     what = f'a call "{decision.call_id}"' if decision.call_id else "any call"
     raise RunConflictError(f"Run {record.id} is not waiting on {what}, or was decided otherwise.")
+
+
+def has_work(record: RunRecord, past: Sequence[Entry], decided: Sequence[Entry]) -> bool:
+    """After `decide`. If not, the run's stored result stands."""
+    waits = record.status == "awaiting_approval" and any(e.status in PENDING for e in past)
+    return record.status not in ANSWERED and (bool(decided) or not waits)

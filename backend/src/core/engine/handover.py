@@ -6,10 +6,10 @@ from ..config.hashing import canonical_json
 from ..db import queue, run_reads, run_writes
 from ..db.queue import Ticket
 from ..db.queue_schema import Lane, Queues
-from ..db.records import ANSWERED, PENDING, Entry, RunRecord
+from ..db.records import Entry, RunRecord
 from ..errors import CrewyardError, RunCancelledError, RunConflictError, RunParkedError
 from .budget import Budget
-from .decisions import Decision, decide
+from .decisions import Decision, decide, has_work
 
 # The runs that share a worker with one that kills it die too. So after this many deaths in a row
 # a run is tried with no other suspect on its worker, and blamed only if that one dies as well.
@@ -62,14 +62,13 @@ def go_on(
         # It may have paused again, on a call that this person has not seen.
         return RunConflictError(f"Run {run.id} was just resumed elsewhere.")
     past = run_reads.read_entries(connection, run.id)
-    waits = run.status == "awaiting_approval" and any(entry.status in PENDING for entry in past)
     try:
         decided = decide(decision, run, past) if decision else []
     except RunConflictError as error:
         return error
     if decided and run.status == "running":
         return RunConflictError(f"Run {run.id} is being run elsewhere.")
-    if run.status in (*ANSWERED, "running") or (waits and not decided):
+    if run.status == "running" or not has_work(run, past, decided):
         return None
     for entry in decided:
         run_writes.save_entry(connection, run_writes.row_of(entry))

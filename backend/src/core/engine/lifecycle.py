@@ -11,10 +11,10 @@ from sqlalchemy import Connection
 from ..config.hashing import canonical_json
 from ..db import run_reads, run_writes
 from ..db.database import Database
-from ..db.records import ANSWERED, PENDING, Entry, RunRecord
+from ..db.records import Entry, RunRecord
 from ..errors import RunCancelledError, RunConflictError, RunNotFoundError
 from .checks import check_id
-from .decisions import Decision, decide
+from .decisions import Decision, decide, has_work
 from .store import POLL_SECONDS, Store
 
 
@@ -68,12 +68,11 @@ async def take_up(store: Store, seen: RunRecord, decision: Decision | None) -> l
         # Any wait is here, so that a caller who gives up meanwhile has decided nothing.
         run_reads.find_run(connection, seen.id, None, lock=True)
         past = run_reads.read_entries(connection, seen.id)
-        waits = seen.status == "awaiting_approval" and any(e.status in PENDING for e in past)
         try:
             decided = decide(decision, seen, past) if decision else []
         except RunConflictError as error:
             return error
-        if caller_left or seen.status in ANSWERED or (waits and not decided):
+        if caller_left or not has_work(seen, past, decided):
             return None
         if not (claimed := run_writes.claim_run(connection, seen, store.owner, request)):
             return RunConflictError(f"Run {seen.id} was just resumed elsewhere.")
