@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from ..agent.crewai.request import MAX_MESSAGE_CHARS
 from ..config.folder import PathLike
 from ..config.settings import DEFAULT_TENANT, load_settings
 from ..engine import runner
@@ -24,7 +25,6 @@ from .result import CodingResult, Draft
 from .runner import CodingRunner, require_project
 from .state import State, project_key, read_state
 
-MAX_MESSAGE_CHARS = 200_000
 _PATCH_START = b"diff --git "
 
 

@@ -104,7 +104,7 @@ async def until_settled(
     try:
         async with asyncio.timeout(attempt.time_left):
             record = await lifecycle.find(database, run_id, tenant_id)
-            queued = await store.read(lambda c: queue.find_ticket(c, run_id)) is not None
+            queued = await lifecycle.is_queued(database, run_id)
             while record.status in IN_PROGRESS or (
                 queued and attempt.hooks and not follower.ended.done()
             ):

@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 from ..config.hashing import canonical_json
 from ..db import run_reads, run_writes
 from ..db.database import Database
+from ..db.queue import find_ticket
 from ..db.records import Entry, RunRecord
 from ..errors import RunCancelledError, RunConflictError, RunNotFoundError
 from .checks import check_id
@@ -50,6 +51,13 @@ async def find(database: Database, run_id: str, tenant_id: str | None) -> RunRec
     store = Store.of(database)
     await store.settle(run_id)
     return await store.read(lambda c: require_run(c, run_id, tenant_id))
+
+
+async def is_queued(database: Database, run_id: str) -> bool:
+    """Whether the run was submitted, and so goes back to the workers when it is resumed."""
+    if database.is_sqlite:
+        return False
+    return await Store.of(database).read(lambda c: find_ticket(c, run_id)) is not None
 
 
 async def take_up(store: Store, seen: RunRecord, decision: Decision | None) -> list[Entry] | None:

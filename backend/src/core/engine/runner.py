@@ -10,7 +10,6 @@ from pydantic import BaseModel
 
 from ..config.hashing import digest
 from ..db.database import Database
-from ..db.queue import find_ticket
 from ..db.records import Entry, RunRecord
 from ..errors import CrewyardError, RunNotFoundError, UsageError
 from . import handover, lifecycle
@@ -91,7 +90,7 @@ async def resume(
     try:
         async with asyncio.timeout(attempt.time_left):
             record = await find(runner, run_id, tenant_id)
-            queued = await is_queued(runner.database, run_id)
+            queued = await lifecycle.is_queued(runner.database, run_id)
             body = None if queued else await runner.restore(record, decision)
             _raise_budget(record, attempt)
             past = await lifecycle.take_up(store, record, decision) if body else None
@@ -105,13 +104,6 @@ async def resume(
         return runner.result_type.model_validate(record.result)
     run = new_run(runner, store, record, attempt, past)
     return await run.execute(partial(body, run))
-
-
-async def is_queued(database: Database, run_id: str) -> bool:
-    """Whether the run was submitted, and so goes back to the workers when it is resumed."""
-    if database.is_sqlite:
-        return False
-    return await Store.of(database).read(lambda c: find_ticket(c, run_id)) is not None
 
 
 async def _resume_on_workers(

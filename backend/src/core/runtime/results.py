@@ -15,6 +15,11 @@ if TYPE_CHECKING:
     from ..tools.calls import ToolCall
 
 
+def watch(events: "AsyncIterator[Event]") -> Any:
+    """The result, with only the progress shown."""
+    return follow(events, as_json=True, show=lambda *_: None)
+
+
 def follow(
     events: "AsyncIterator[Event]",
     as_json: bool,

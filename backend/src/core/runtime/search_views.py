@@ -1,6 +1,5 @@
 """A search on the terminal."""
 
-import asyncio
 import sys
 from typing import TYPE_CHECKING
 
@@ -10,24 +9,7 @@ from .console import err, one_line, out, plain, print_rows
 from .results import summary
 
 if TYPE_CHECKING:
-    from ..engine.event_stream import EventStream
     from ..search.domain.shortlist import Shortlist
-
-
-def watch(events: "EventStream") -> "Shortlist":
-    async def progress() -> "Shortlist":
-        result = None
-        async for event in events:
-            if event.type == "result":
-                result = event.result
-            elif event.status == "started":
-                err.print(f"> {event.name}", style="cyan")
-            elif event.status != "completed":
-                err.print(f"  {event.name}: {event.status}", style="dim")
-        assert result is not None
-        return result
-
-    return asyncio.run(progress())
 
 
 def as_text(shortlist: "Shortlist", format: str) -> str:

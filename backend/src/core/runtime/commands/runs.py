@@ -101,7 +101,7 @@ def resume(
     database = own.database if own else _database(config)
     record = engine_loop.wait(lifecycle.find(database, run_id, tenant))
     kind = record.kind
-    if engine_loop.wait(runner.is_queued(database, run_id)):
+    if engine_loop.wait(lifecycle.is_queued(database, run_id)):
         chosen = Onlooker(kind, database)
         say_if_no_worker(database, run_id)
     elif kind == CREW:

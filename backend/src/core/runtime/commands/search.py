@@ -66,7 +66,8 @@ def search(
     from ...engine.event_stream import EventStream
     from ...engine.run import Attempt
     from ...search.application.service import carry_out
-    from ..search_views import as_text, show_shortlist, watch
+    from ..results import watch
+    from ..search_views import as_text, show_shortlist
 
     # As with `python -m`, the project's own modules can be named. Last, so that none hides ours.
     sys.path.append(str(Path.cwd()))
@@ -166,6 +167,6 @@ def _shown(value: object) -> str:
 
 
 def _runner(config: Path | None, model: str | None = None) -> "SearchRunner":
-    from ...search.application.runner import runner_for
+    from ...search.application.runner import SearchRunner
 
-    return runner_for(settings_for(config), model)
+    return SearchRunner(settings_for(config), model)

@@ -155,10 +155,6 @@ class SearchRunner:
         return Search(demand, language, policy, version, team, origins, routing, *here)
 
 
-def runner_for(settings: Settings, model: str | ChatModel | None = None) -> SearchRunner:
-    return SearchRunner(settings, model)
-
-
 def _checked(demand: str) -> str:
     if not isinstance(demand, str):
         raise UsageError(f"The demand must be text, not {type(demand).__name__}.")
