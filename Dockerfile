@@ -2,7 +2,8 @@
 FROM python:3.12-slim AS build
 RUN pip install --no-cache-dir uv
 WORKDIR /source
-COPY pyproject.toml README.md ./
+COPY pyproject.toml README.md LICENSE ./
+COPY backend/packaging backend/packaging
 COPY backend/src backend/src
 # uv obeys the pins in pyproject.toml. Add "--extra local" to run models in the container.
 ARG EXTRAS="--extra server --extra workers"

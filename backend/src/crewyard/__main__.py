@@ -1,10 +1,14 @@
 """The `crewyard` command, also as `python -m crewyard`."""
 
-from ._core import load
+from pathlib import Path
+
+from ._loader import load
 
 
 def main() -> None:
-    load("runtime.cli").main()
+    # The working folder is not on the path yet, but will be for `--app` and the user's tools.
+    taken = Path("core.py").is_file() or any(Path("core").glob("*.py"))
+    load("runtime.cli", name_is_taken=taken).main()
 
 
 if __name__ == "__main__":

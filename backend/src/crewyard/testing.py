@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from ._core import exporter
+from ._loader import exporter
 
 if TYPE_CHECKING:
     from core.llm.scripted import ScriptedModel, call

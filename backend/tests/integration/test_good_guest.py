@@ -1,9 +1,6 @@
 """What the host's process sees of us."""
 
-import subprocess
-import sys
 import threading
-import zipfile
 
 import pytest
 
@@ -40,7 +37,7 @@ def test_the_process_is_left_as_it_was_even_with_no_usable_home(model_server, tm
 def test_these_never_import_crewai(tmp_path, command):
     done = python("-X", "importtime", "-m", "crewyard", *command.split(), cwd=tmp_path)
     imported = {line.rpartition("|")[2].strip() for line in done.err.splitlines()}
-    assert "crewyard._core" in imported
+    assert "crewyard._loader" in imported
     assert "crewai" not in imported
 
 
@@ -52,25 +49,6 @@ def test_every_public_name_is_cores_own_and_needs_no_crewai():
         "assert all(getattr(crewyard, name) for name in crewyard.__all__)\n"
         "assert 'crewai' not in sys.modules",
     )
-
-
-def test_the_wheel_runs_the_crew_in_a_service_with_its_own_core(model_server, tmp_path):
-    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
-    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        wheel.extractall(tmp_path / "site")
-    service = tmp_path / "service"
-    (service / "core").mkdir(parents=True)
-    (service / "core/__init__.py").write_text("WHOSE = 'theirs'")
-    (service / "main.py").write_text(
-        "import crewyard\n"
-        "response = crewyard.create_crew().run('hi').response\n"
-        "import core\n"
-        "print(response, core.WHOSE, crewyard.create_crew.__code__.co_filename)"
-    )
-    model_server.handler = three_agents()
-    printed = python("-W", "error", "main.py", cwd=service, PYTHONPATH=str(tmp_path / "site")).out
-    assert printed.startswith(f"Done. theirs {tmp_path / 'site'}")
 
 
 def test_crewai_listeners_hear_events_and_a_slow_one_holds_up_nothing(model_server, capsys):

@@ -18,8 +18,9 @@ def crew_for(config: Path | None, app: str | None = None, **arguments: Any) -> "
     from ..agent.crewai.crew import Crew
     from ..agent.crewai.factory import create_crew
 
-    # As with `python -m`, the project's own modules can be named. Last, so that none hides ours.
-    sys.path.append(str(Path.cwd()))
+    # As with `python -m`, the project's own modules can be named. They hide installed ones only
+    # where the user has asked for the project's code to be run.
+    sys.path.insert(0 if app else len(sys.path), str(Path.cwd()))
     given = {name: value for name, value in arguments.items() if value}
     if app is None:
         crew = create_crew(config_dir=settings_for(config).config_dir, **given)
