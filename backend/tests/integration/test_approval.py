@@ -5,6 +5,7 @@ import pytest
 
 from crewyard import RunConflictError, UsageError, create_crew, run_context, tool
 from support.crews import config_folder, edit, text_of, three_agents, tool_results
+from support.database import sql
 from support.model_server import Reply
 
 PAY = [("pay", {"amount": 5})]
@@ -121,3 +122,11 @@ def test_without_the_hosts_tool_a_run_can_be_refused_but_not_approved(crew_with,
     assert "--app module:crew" in cli("runs", "resume", run_id, "--approve", expect=2).err
     done = cli("runs", "resume", run_id, "--refuse", "--reason", "No", "--json").json
     assert (done["status"], done["tool_calls"][0]["status"]) == ("completed", "refused")
+
+
+def test_a_paused_run_keeps_the_context_size_that_it_began_with(model_server, crew_with, paid):
+    history = [(f"Question {n}", "A long answer. " * 200) for n in range(10)]
+    paused = crew_with().run("pay", history=history)
+    sql("UPDATE crewyard_models SET context_tokens = 4000, max_output_tokens = NULL")
+    done = crew_with().resume(paused.run_id, approve=True)
+    assert (done.status, paid, len(model_server.requests)) == ("completed", [5], 4)

@@ -125,3 +125,10 @@ def test_the_real_local_model_answers_from_the_handbook(models_dir):
     assert "25" in result.response
     assert "leave.md" in result.citations[0].source_ref
     assert (result.usage.model_calls, result.usage.cost_usd) == (2, 0)
+
+
+@pytest.mark.parametrize(("days", "verdict"), [(25, "passed"), (42, "degraded")])
+async def test_the_check_reports_as_a_gate(model_server, days, verdict):
+    model_server.handler = three_agents("question", answer=f"You get {days} days.")
+    events = [event async for event in create_crew(knowledge=HANDBOOK).stream(QUESTION)]
+    assert [event.status for event in events if event.name == "answer_check"] == [verdict]

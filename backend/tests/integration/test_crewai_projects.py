@@ -127,7 +127,7 @@ def test_llm_and_max_iter(model_server, project):
     assert [body["model"] for body in model_server.requests[2:4]] == ["gpt-4o", "gpt-4o-mini"]
 
 
-def test_a_guardrail_asks_for_corrections_and_then_fails(model_server, project):
+async def test_a_guardrail_asks_for_corrections_and_then_fails(model_server, project):
     def handler(body):
         text = text_of(body)
         if text.startswith("Judge"):
@@ -144,6 +144,9 @@ def test_a_guardrail_asks_for_corrections_and_then_fails(model_server, project):
     with pytest.raises(GuardrailError, match="Cut it"):
         run(project(task("a", agent="writer", guardrail=["Must rhyme"], guardrail_max_retries=1)))
     assert len(model_server.requests) == 8
+    crew = create_crew(config_dir=project(task("a", agent="writer", guardrail="Be about bees")))
+    events = [event async for event in crew.stream(inputs={"topic": "bees"})]
+    assert [event.status for event in events if event.name == "a/guardrail"] == ["retry", "passed"]
 
 
 def test_delegation(model_server, project):

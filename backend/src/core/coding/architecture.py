@@ -61,13 +61,13 @@ async def update_architecture(desk: Desk, briefing: Briefing) -> str | None:
             return None
         save = partial(_save, desk, old, change.lines)
         if await desk.look(_STEP, "diagram", save, change.lines):
-            desk.run.gate("diagram check", "passed")
+            desk.run.gate("diagram_check", "passed")
             desk.diagram, before, after = change.lines, Counter(old), Counter(change.lines)
             counts = {"added": (after - before).total(), "removed": (before - after).total()}
             said = desk.notice("architecture_changed", summary=change.summary, **counts)
             desk.say(said.strip(), fenced("\n".join(change.lines), "mermaid"))
             return change.summary or said.strip()
-    desk.run.gate("diagram check", "degraded")
+    desk.run.gate("diagram_check", "degraded")
     offered = fenced("\n".join(change.lines), "mermaid") if change.lines else ""
     desk.say(change.refusal or desk.notice("architecture_edited"), offered)
     return None
@@ -93,7 +93,7 @@ async def _redraw(desk: Desk, briefing: Briefing) -> _Change:
         change, fault = await checked(lines, reply.summary, reply.removed)
         if not (fault and may_retry):
             return change
-        desk.run.gate("diagram check", "retry")
+        desk.run.gate("diagram_check", "retry")
         talk.tell(desk.wording.prompt("diagram_repair", reason=fault))
         return await whole(talk, False)
 

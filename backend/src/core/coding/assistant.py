@@ -5,12 +5,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ..agent.crewai.request import MAX_MESSAGE_CHARS
 from ..config.folder import PathLike
 from ..config.settings import DEFAULT_TENANT, load_settings
 from ..engine import runner
 from ..engine.budget import Budget
-from ..engine.checks import as_text, check_budget, check_id
+from ..engine.checks import check_budget, check_id, checked_message
 from ..engine.event_stream import EventStream
 from ..engine.loop import engine_loop
 from ..engine.run import Attempt
@@ -107,12 +106,10 @@ class CodingAssistant:
         return draft
 
     async def _start(self, message: str, attempt: Attempt) -> CodingResult:
-        if not isinstance(message, str) or not message.strip():
-            raise UsageError("The message must be text, and not empty.")
-        if len(message) > MAX_MESSAGE_CHARS:
-            raise UsageError(f"The message is longer than {MAX_MESSAGE_CHARS:,} characters.")
+        if not (text := checked_message(message).strip()):
+            raise UsageError("The message is empty.")
         require_project(self.project)
-        request = self._request.model_copy(update={"message": as_text(message).strip()})
+        request = self._request.model_copy(update={"message": text})
         order = await in_pool("team", partial(self._runner.order, self._key, request))
         # Importing CrewAI, once, is not the turn's time.
         attempt = replace(attempt, began=time.monotonic())

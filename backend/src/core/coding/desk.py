@@ -12,8 +12,8 @@ from pydantic import BaseModel
 from ..agent.crewai.team import Team
 from ..agent.crewai.template import CrewAITemplate
 from ..agent.crewai.turn.text_stream import TextStream
+from ..config.languages import language_of
 from ..config.settings import Language
-from ..config.text import has_chinese
 from ..engine.budget import Budget
 from ..engine.run import Run
 from ..engine.threads import in_pool
@@ -130,18 +130,11 @@ def spoken(chosen: str | None, state: State, message: str = "") -> str | None:
     """A "next" or a pasted error is no reason to leave Chinese."""
     if chosen:
         return _CODES.get(chosen.lower(), chosen)
-    return _CODES["zh"] if state.in_chinese or is_chinese(message) else None
+    return _CODES["zh"] if state.in_chinese or language_of(message) == "zh" else None
 
 
 def notice_language(response_language: str | None) -> Language:
     return "zh" if _CHINESE.match(response_language or "") else "en"
-
-
-def is_chinese(message: str) -> bool:
-    """By its first line, and not for one quoted word among English ones."""
-    line = message.strip().partition("\n")[0][:500]
-    han = sum(map(has_chinese, line))
-    return han > 0 and han >= len(re.findall(r"(?<!\S)[A-Za-z]+(?!\S)", line))
 
 
 def fenced(text: str, language: str) -> str:

@@ -42,7 +42,7 @@ async def draft_task(desk: Desk, briefing: Briefing, task: Task, *, revising: bo
     async def work(talk: Conversation) -> Proposal:
         proposal = await write(talk)
         if proposal.faults and not small:
-            desk.run.gate("diff check", "retry")
+            desk.run.gate("diff_check", "retry")
             files = await briefing.attached(_STEP, "", proposal.misfits)
             faults = "\n".join(proposal.faults)
             talk.tell(desk.wording.prompt("edit_repair", faults=faults, attached=files))
@@ -51,7 +51,7 @@ async def draft_task(desk: Desk, briefing: Briefing, task: Task, *, revising: bo
 
     proposal = await briefing.ask(_STEP, _STEP, work, values, tools=True)
     if proposal.faults or proposal.diff:
-        desk.run.gate("diff check", "degraded" if proposal.faults else "passed")
+        desk.run.gate("diff_check", "degraded" if proposal.faults else "passed")
     draft = Draft(
         task=task.id, run_id=desk.run.id, files=list(proposal.bases), **proposal.model_dump()
     )

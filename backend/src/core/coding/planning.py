@@ -8,11 +8,12 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, Field
 
 from ..agent.crewai.turn.conversation import Conversation
+from ..config.languages import language_of
 from ..engine.threads import in_pool
 from ..errors import ModelOutputError, UsageError
 from ..llm.ask import parse
 from .briefing import Briefing
-from .desk import Desk, fenced, is_chinese
+from .desk import Desk, fenced
 from .org.outline import Node
 from .org.plan import Plan, chain_of, task_text
 from .source import Source
@@ -92,7 +93,7 @@ async def plan_request(desk: Desk, briefing: Briefing) -> None:
         "plan",
         partial(in_pool, "files", write),
         requests=[*earlier, desk.message][-_REQUESTS_KEPT:],
-        in_chinese=is_chinese(desk.message),
+        in_chinese=language_of(desk.message) == "zh",
     )
     await desk.take_plan(text)
     added = [task for task in desk.plan.tasks if task.id not in known]

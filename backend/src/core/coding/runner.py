@@ -1,25 +1,19 @@
 """Turns as runs of the engine."""
 
-import threading
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ..agent.crewai.application import Application
 from ..agent.crewai.loading.team_files import read_team
-from ..agent.crewai.team import Team, load_team
-from ..agent.crewai.template_loader import load_crewai_template
+from ..agent.crewai.team import Team
 from ..config.hashing import canonical_json
-from ..config.initial.init_data import open_database
 from ..config.settings import Language, Settings
-from ..db.catalog import read_catalog
 from ..db.coding import Project
 from ..db.records import RunRecord
-from ..db.run_reads import read_config
 from ..engine.budget import Budget, overlaid
-from ..engine.decisions import Decision
 from ..engine.runner import Body, Order
-from ..engine.store import Store
 from ..engine.threads import in_pool
 from ..errors import UsageError
 from ..llm.chat import ChatModel
@@ -32,43 +26,29 @@ from .rules import FOLDER, INPUTS, Rules, load_rules
 from .turn import play
 
 
-class CodingRunner:
-    kind = "coding"
+class CodingRunner(Application[CodingResult]):
+    kind, task_inputs = FOLDER, INPUTS
     result_type = CodingResult
 
     def __init__(
         self, settings: Settings, model: str | ChatModel | None, daily_budget: Budget | None = None
     ) -> None:
-        self.settings, self.rules = settings, load_rules(settings.config_dir)
+        super().__init__(settings, model, daily_budget)
+        # A turn may need no model, and so no team. Faults in the YAML are named now all the same.
         read_team(settings.config_dir, FOLDER, INPUTS)
-        self._template = load_crewai_template(settings.config_dir)
-        self.database = open_database(settings)
-        self._model, self._daily_budget = model, daily_budget
-        self._loading, self._team = threading.Lock(), None
-
-    def daily_budget(self, tenant_id: str) -> Budget | None:
-        return overlaid(self._template.workflow.daily_budget, self._daily_budget)
-
-    def team(self) -> Team:
-        """This imports CrewAI, and blocks."""
-        with self._loading:
-            if self._team is None:
-                catalog = read_catalog(self.database)
-                self._team = load_team(self.settings, catalog, FOLDER, INPUTS, self._model)
-            return self._team
+        self.rules, _ = load_rules(settings.config_dir), self.template
 
     def order(self, project: Project, request: CodingRequest) -> Order[CodingResult]:
         """This may block."""
-        request.budget = overlaid(self._template.workflow.budget, request.budget)
+        request.budget = overlaid(self.template.workflow.budget, request.budget)
         team = self.team().to_json() if self._may_need_a_model(request) else None
         language = self.settings.language
         config = canonical_json({"team": team, "rules": self.rules.to_json(), "language": language})
         body = self._body(self.rules, language, None)
         return Order(*project, request.model_dump(mode="json"), config, body)
 
-    async def restore(self, record: RunRecord, decision: Decision | None) -> Body[CodingResult]:
+    def restored(self, record: RunRecord, stored: Mapping[str, Any]) -> Body[CodingResult]:
         require_project(Path(record.request["project"]))
-        stored = await Store.of(self.database).read(lambda c: read_config(c, record.config_hash))
         return self._body(self.rules.restored(stored["rules"]), stored["language"], stored["team"])
 
     def _body(
@@ -77,7 +57,7 @@ class CodingRunner:
         def team() -> Team:
             return self.team().restored(stored) if stored else self.team()
 
-        return partial(play, Setup(rules, self._template, language, partial(in_pool, "team", team)))
+        return partial(play, Setup(rules, self.template, language, partial(in_pool, "team", team)))
 
     def _may_need_a_model(self, request: CodingRequest) -> bool:
         command = plain_command(request.message, self.rules.commands)

@@ -26,10 +26,11 @@ class Budget(Section):
     """Input and output together."""
     cost_usd: NonNegativeFloat | None = None
 
-    def reached(self, spent: Spent) -> str | None:
-        """The name of a limit that has been reached."""
-        limits = ((name, limit) for name, limit in vars(self).items() if limit is not None)
-        return next((name for name, limit in limits if getattr(spent, name) >= limit), None)
+
+def reached(budget: Budget, spent: Spent) -> str | None:
+    """The name of a limit that has been reached."""
+    limits = ((name, limit) for name, limit in vars(budget).items() if limit is not None)
+    return next((name for name, limit in limits if getattr(spent, name) >= limit), None)
 
 
 def overlaid(base: Budget | None, own: Budget | None) -> Budget | None:
@@ -40,7 +41,7 @@ def overlaid(base: Budget | None, own: Budget | None) -> Budget | None:
 
 
 def require_room(budget: Budget | None, spent: Spent, whose: str) -> None:
-    if budget is not None and (name := budget.reached(spent)):
+    if budget is not None and (name := reached(budget, spent)):
         used, limit = round(getattr(spent, name), 6), getattr(budget, name)
         raise BudgetExceededError(
             f"{whose} budget is used up: {name} is {used}, and the limit is {limit}."

@@ -8,6 +8,7 @@ from ..errors import UsageError
 from .budget import Budget
 
 MAX_ID_CHARS = 200
+MAX_MESSAGE_CHARS = 200_000
 
 
 def check_id(name: str, value: str | None) -> None:
@@ -16,6 +17,14 @@ def check_id(name: str, value: str | None) -> None:
         return
     if not (isinstance(value, str) and 0 < len(value) <= MAX_ID_CHARS and value.isprintable()):
         raise UsageError(f"{name} must be 1 to {MAX_ID_CHARS} printable characters.")
+
+
+def checked_message(message: object, what: str = "message", limit: int = MAX_MESSAGE_CHARS) -> str:
+    if not isinstance(message, str):
+        raise UsageError(f"The {what} must be text, not {type(message).__name__}.")
+    if len(message) > limit:
+        raise UsageError(f"The {what} is longer than {limit:,} characters.")
+    return as_text(message)
 
 
 def check_budget(budget: object) -> None:

@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from ..db.postgres import take_turn
 from ..db.spending import add_spending, spent_today
-from .budget import Budget, Spent, require_room
+from .budget import Budget, Spent, reached, require_room
 from .store import Store
 from .usage import Usage
 
@@ -83,6 +83,6 @@ class Meter:
             # One turn for all tenants: a commit holds many tenants' calls, in any order.
             take_turn(connection, "daily budgets")
         spent = Spent(*spent_today(connection, self._tenant_id))
-        if self._daily is not None and not self._daily.reached(spent):
+        if self._daily is not None and not reached(self._daily, spent):
             add_spending(connection, self._tenant_id, model, model_calls=1)
         return spent

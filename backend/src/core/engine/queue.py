@@ -1,7 +1,6 @@
 """Hand a run of any kind to the workers, and wait for it. Awaited on the engine's loop."""
 
 import asyncio
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -73,11 +72,7 @@ async def follow(runner: Runner[R], run_id: str, tenant_id: str | None, attempt:
 
 
 async def start_on_workers(
-    runner: Runner[R],
-    order: Order[R],
-    queue_name: str,
-    attempt: Attempt,
-    on_queued: Callable[[str], None] | None = None,
+    runner: Runner[R], order: Order[R], queue_name: str, attempt: Attempt
 ) -> R:
     """`runner.start`, as the caller sees it: leaving, or the deadline, cancels the run."""
     hand_over = partial(submit, timeout=attempt.timeout, streaming=attempt.streaming)
@@ -87,10 +82,7 @@ async def start_on_workers(
         await lifecycle.cancel(runner.database, await submitting, None)
 
     try:
-        run_id = await asyncio.shield(submitting)
-        if on_queued:
-            on_queued(run_id)
-        return await follow(runner, run_id, None, attempt)
+        return await follow(runner, await asyncio.shield(submitting), None, attempt)
     except asyncio.CancelledError:
         Store.of(runner.database).linger("", call_off())
         raise

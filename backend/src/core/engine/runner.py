@@ -1,7 +1,8 @@
 """Start and resume a run of any kind. Everything here is awaited on the engine's loop."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any, Generic, Protocol, TypeVar
@@ -87,23 +88,32 @@ async def resume(
     check_timeout(attempt.timeout)
     check_budget(attempt.budget)
     store = Store.of(runner.database)
+    async with _taking_up(run_id, attempt):
+        record = await find(runner, run_id, tenant_id)
+        _raise_budget(record, attempt)
+        queued = await lifecycle.is_queued(runner.database, run_id)
+    if queued:
+        record = await _resume_on_workers(runner, record, decision, attempt)
+        return runner.result_type.model_validate(record.result)
+    async with _taking_up(run_id, attempt):
+        body = await runner.restore(record, decision)
+        past = await lifecycle.take_up(store, record, decision)
+    if past is None:
+        return runner.result_type.model_validate(record.result)
+    run = new_run(runner, store, record, attempt, past)
+    return await run.execute(partial(body, run))
+
+
+@asynccontextmanager
+async def _taking_up(run_id: str, attempt: Attempt) -> AsyncIterator[None]:
+    """The deadline holds, and errors name the run, before there is a `Run` to see to either."""
     try:
         async with asyncio.timeout(attempt.time_left):
-            record = await find(runner, run_id, tenant_id)
-            queued = await lifecycle.is_queued(runner.database, run_id)
-            body = None if queued else await runner.restore(record, decision)
-            _raise_budget(record, attempt)
-            past = await lifecycle.take_up(store, record, decision) if body else None
+            yield
     except (CrewyardError, TimeoutError) as cause:
         error = cause if isinstance(cause, CrewyardError) else attempt.timed_out()
         error.run_id = None if isinstance(error, RunNotFoundError) else run_id
         raise error from None
-    if queued:
-        record = await _resume_on_workers(runner, record, decision, attempt)
-    if past is None or body is None:
-        return runner.result_type.model_validate(record.result)
-    run = new_run(runner, store, record, attempt, past)
-    return await run.execute(partial(body, run))
 
 
 async def _resume_on_workers(

@@ -5,7 +5,7 @@ import logging
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from ..config.folder import PathLike
 from ..config.initial.init_data import open_database
@@ -14,6 +14,7 @@ from ..config.settings import DEFAULT_TENANT, load_settings
 from ..db.database import Database
 from ..db.knowledge_read import reading
 from ..db.pgvector import HOW_TO_INSTALL
+from ..engine.checks import check_id
 from ..errors import UsageError
 from .embedder import Embedder, find_embedder
 from .formats.document import storable
@@ -49,7 +50,8 @@ class Knowledge:
         config_dir: PathLike | None = None,
     ) -> None:
         self.collection = _name(collection, "A collection's name")
-        self.tenant_id = None if tenant_id is None else _name(tenant_id, "A tenant's id")
+        check_id("tenant_id", tenant_id)
+        self.tenant_id = tenant_id
         self._settings = load_settings(database_url=database_url, config_dir=config_dir)
         self._reader: str | None = None
         self._routing = load_routing(self._settings.config_dir)
@@ -59,20 +61,11 @@ class Knowledge:
     def __repr__(self) -> str:
         return f"Knowledge({self.collection!r}, tenant_id={self.tenant_id!r})"
 
-    def for_tenant(self, tenant_id: str | None) -> "Knowledge":
+    def for_tenant(self, tenant_id: str | None) -> Self:
         """The collection of the same name that belongs to another tenant."""
+        check_id("tenant_id", tenant_id)
         other = copy.copy(self)
-        other.tenant_id = None if tenant_id is None else _name(tenant_id, "A tenant's id")
-        return other
-
-    def as_seen_by(self, tenant_id: str) -> "Knowledge":
-        """What a run of this tenant may search. A collection that was opened with no tenant serves
-        every tenant, each under its own policy. One opened for a tenant is never shown to another,
-        who gets their own of that name."""
-        if tenant_id == DEFAULT_TENANT:
-            return self
-        other = self.for_tenant(None if self.tenant_id is None else tenant_id)
-        other._reader = tenant_id
+        other.tenant_id = tenant_id
         return other
 
     def add(
@@ -205,6 +198,17 @@ class Knowledge:
                 raise UsageError(f"max_context_tokens must be 1 or more, not {tokens!r}.")
             changes["max_context_tokens"] = tokens
         return policy.model_copy(update=changes)
+
+
+def as_seen_by(knowledge: Knowledge, tenant_id: str) -> Knowledge:
+    """What a run of this tenant may search. A collection that was opened with no tenant serves
+    every tenant, each under its own policy. One opened for a tenant is never shown to another,
+    who gets their own of that name."""
+    if tenant_id == DEFAULT_TENANT:
+        return knowledge
+    other = knowledge.for_tenant(None if knowledge.tenant_id is None else tenant_id)
+    other._reader = tenant_id
+    return other
 
 
 def describe(knowledge: Knowledge, beside: Database) -> dict[str, Any]:

@@ -1,13 +1,12 @@
 """The crew that a command's options describe."""
 
 import inspect
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import UsageError
 from .console import err, plain
-from .options import settings_for
+from .options import find_project_modules, settings_for
 
 if TYPE_CHECKING:
     from ..agent.crewai.crew import Crew
@@ -18,9 +17,7 @@ def crew_for(config: Path | None, app: str | None = None, **arguments: Any) -> "
     from ..agent.crewai.crew import Crew
     from ..agent.crewai.factory import create_crew
 
-    # As with `python -m`, the project's own modules can be named. They hide installed ones only
-    # where the user has asked for the project's code to be run.
-    sys.path.insert(0 if app else len(sys.path), str(Path.cwd()))
+    find_project_modules(first=app is not None)
     given = {name: value for name, value in arguments.items() if value}
     if app is None:
         crew = create_crew(config_dir=settings_for(config).config_dir, **given)

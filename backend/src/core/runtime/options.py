@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import sys
 from os.path import realpath
 from pathlib import Path
 from typing import Annotated
@@ -24,6 +25,12 @@ def settings_for(config: Path | None = None, model: str | None = None) -> Settin
     if settings.config_dir is None and Path("configs").is_dir():
         return load_settings(config_dir=Path("configs"), model=model)
     return settings
+
+
+def find_project_modules(*, first: bool = False) -> None:
+    """As with `python -m`, YAML and `--app` can name the working folder's modules. They come
+    before installed ones only where the user has asked for the project's code to be run."""
+    sys.path.insert(0 if first else len(sys.path), str(Path.cwd()))
 
 
 def settings_beside(project: Path, config: Path | None) -> Settings:

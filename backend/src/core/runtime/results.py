@@ -2,7 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from .console import count, err, money, out, plain, print_json
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from ..agent.crewai.result import RunResult
     from ..db.database import Database
     from ..engine.events import Event
+    from ..engine.runner import Runner
     from ..engine.usage import Usage
     from ..tools.calls import ToolCall
 
@@ -46,6 +48,21 @@ def follow(
     result, streamed = asyncio.run(watch())
     (show or show_result)(result, as_json, streamed)
     return result
+
+
+def from_the_workers(runner: "Runner[Any]", run_id: str) -> "AsyncIterator[Event]":
+    """The events of a run that has just been queued."""
+    from ..engine import queue
+    from ..engine.event_stream import EventStream
+    from ..engine.run import Attempt
+
+    say_if_no_worker(runner.database, run_id)
+    err.print(f"Queued. It goes on if you leave: crewyard runs wait {run_id}", style="dim")
+    return EventStream(partial(queue.follow, runner, run_id, None), Attempt())
+
+
+def name_models(names: Iterable[str]) -> None:
+    err.print(plain(f"Model: {', '.join(dict.fromkeys(names))}"), style="dim")
 
 
 def say_if_no_worker(database: "Database", run_id: str) -> None:

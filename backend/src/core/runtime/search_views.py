@@ -37,10 +37,10 @@ def _print_table(shortlist: "Shortlist") -> None:
     out.print(shortlist.response.partition("\n")[0])
     columns = {
         "#": [str(article.rank) for article in articles],
-        "SCORE": [f"{article.score:.2f}" for article in articles],
-        "PUBLISHED": [str(article.published or "") for article in articles],
-        "ACCOUNT": [one_line(article.account or "", 24) for article in articles],
-        "TITLE": [one_line(article.title, 80) for article in articles],
+        "Score": [f"{article.score:.2f}" for article in articles],
+        "Published": [str(article.published or "") for article in articles],
+        "Account": [one_line(article.account or "", 24) for article in articles],
+        "Title": [one_line(article.title, 80) for article in articles],
     }
     if filled := {name: cells for name, cells in columns.items() if any(cells)}:
         out.print()

@@ -1,6 +1,7 @@
 """`Knowledge` whose searches are audited, counted and alerted on, as those of a thought are."""
 
 from functools import cached_property
+from typing import Self
 
 from ..knowledge import store
 from ..knowledge.results import SearchResult
@@ -11,7 +12,7 @@ from .templates import load_thought_templates
 class Knowledge(store.Knowledge):
     __doc__ = store.Knowledge.__doc__
 
-    def for_tenant(self, tenant_id: str | None) -> store.Knowledge:
+    def for_tenant(self, tenant_id: str | None) -> Self:
         # Made before the copy, so that all tenants share it.
         _ = self._auditor
         return super().for_tenant(tenant_id)

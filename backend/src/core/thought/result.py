@@ -57,6 +57,7 @@ class Thought(BaseModel):
     """What to tell a user whose question the documents do not answer. Set, whatever the task
     type, when a search found nothing confident."""
     summary: str = ""
+    """Lines for a prompt, the same for the same request. Empty if there is nothing to say."""
     latency_ms: float = 0
 
     @property
@@ -67,7 +68,3 @@ class Thought(BaseModel):
     @property
     def confident_snippets(self) -> list[Snippet]:
         return [snippet for snippet in self.snippets if not snippet.low_confidence]
-
-    def brief(self) -> str:
-        """Lines for a prompt, the same for the same request. Empty if there is nothing to say."""
-        return self.summary

@@ -6,11 +6,12 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from ..config.languages import language_of
 from ..config.schema import suggest
-from ..config.settings import DEFAULT_TENANT, Language, Settings
-from ..config.text import has_chinese
+from ..config.settings import DEFAULT_TENANT, Settings
 from ..db.audit import new_id
 from ..db.database import Database
+from ..engine.checks import check_id
 from ..errors import UsageError
 from . import phrasing
 from .auditor import Auditor, current_trace_id, part_of_a_thought
@@ -37,7 +38,6 @@ Context = Mapping[str, Any] | str | None
 TOP_K = 5
 _EARLIER_MESSAGES = 3
 _TRACE_ID = re.compile(r"[\w.:-]{1,128}", re.ASCII)
-_TENANT_ID = re.compile("[^\x00\ud800-\udfff]{1,200}")
 
 
 class Thinker:
@@ -96,7 +96,7 @@ class Thinker:
             tenant_id=tenant_id,
             template_version=self.templates.revision,
             risk_profile=risk_profile or DEFAULT_RISK_PROFILE,
-            language=self._settings.language or _language(question, earlier),
+            language=self._settings.language or language_of(question, earlier),
         )
         recent = earlier[-_EARLIER_MESSAGES:][::-1]
         if self._settings.thought_engine:
@@ -193,7 +193,9 @@ class Thinker:
         rules: Sequence[Strictness],
         top_k: int,
     ) -> None:
-        knowledge = knowledge.as_seen_by(thought.tenant_id)
+        from ..knowledge.store import as_seen_by
+
+        knowledge = as_seen_by(knowledge, thought.tenant_id)
         threshold = max(rule.threshold for rule in rules)
         with part_of_a_thought():
             found = knowledge.search(question, top_k=top_k, threshold=threshold)
@@ -227,8 +229,7 @@ class Thinker:
 def _check(question: Any, tenant_id: Any, trace_id: Any, context: Any, earlier: Any) -> None:
     if not isinstance(question, str):
         raise UsageError(f"The question must be text, not {type(question).__name__}.")
-    if not (isinstance(tenant_id, str) and _TENANT_ID.fullmatch(tenant_id)):
-        raise UsageError("A tenant's id must be text of 1 to 200 characters.")
+    check_id("tenant_id", tenant_id)
     if trace_id is not None and not (isinstance(trace_id, str) and _TRACE_ID.fullmatch(trace_id)):
         raise UsageError("A trace id must be 1 to 128 letters, digits or any of . : _ -")
     if not (context is None or isinstance(context, str | Mapping)):
@@ -236,9 +237,3 @@ def _check(question: Any, tenant_id: Any, trace_id: Any, context: Any, earlier: 
     listed = isinstance(earlier, list | tuple)
     if not (listed and all(isinstance(text, str) for text in earlier[-_EARLIER_MESSAGES:])):
         raise UsageError("earlier must be a list of messages, each of them text.")
-
-
-def _language(question: str, earlier: Sequence[str]) -> Language:
-    """A reply such as "A-1042" is in no language, and keeps that of the message before it."""
-    wordless = earlier and len(question.split(maxsplit=1)) < 2
-    return "zh" if has_chinese(question) or (wordless and has_chinese(earlier[-1])) else "en"

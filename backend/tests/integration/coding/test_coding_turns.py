@@ -230,7 +230,7 @@ def test_one_message_at_a_time(agents, cli, project, tmp_path):
     assert (project / "store.py").read_bytes() == "# 存储的数据\r\nITEMS = load()\r\n".encode("gbk")
     assert "may not apply: store.py" in cli(*code, "--save-diff", "a.diff").err
     assert "no project folder" in cli("code", "next", "--project", "nowhere", expect=2).err
-    assert "not empty" in cli(*code, " ", expect=2).err
+    assert "is empty" in cli(*code, " ", expect=2).err
 
 
 def test_a_projects_own_configs_are_read_only_when_named(cli, project, tmp_path, monkeypatch):

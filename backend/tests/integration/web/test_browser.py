@@ -152,7 +152,9 @@ def test_upload_ask_cite_approve_and_reload(page, model_server, home):
     page.get_by_role("link", name="How soon is a broken kiosk").click()
     link(page, "View the run").last.click()
     steps = page.locator(".timeline h3")
-    expect(steps).to_have_text(["Preparation", "Intent", "Execution", "Organization"])
+    expect(steps).to_have_text(
+        ["Preparation", "Intent", "Execution", "Organization", "Source check"]
+    )
     page.locator("summary", has_text="create_ticket").click()
     expect(page.locator(".call[open]")).to_contain_text('"id":"T-')
     link(page, "Runs").click()

@@ -18,7 +18,7 @@ from ...tools.allowlist import ToolEntry
 from ...tools.tool import Tool, as_tool
 from . import bridge
 from .loading.references import not_allowed
-from .template import CrewAITemplate
+from .template import AGENT_TEXTS, CrewAITemplate
 
 
 def choose_models(
@@ -54,7 +54,14 @@ def choose_models(
 def apply_user_agent(template: CrewAITemplate, row: UserAgent) -> CrewAITemplate:
     if faults := user_agent_faults(template, row):
         raise ConfigError(Origin.of_row(row, field).problem(text) for field, text in faults)
-    return template.overridden(row)
+    values = {field: getattr(row, field) for field in (*AGENT_TEXTS, "tools")}
+    changes = {k: v for k, v in {**values, "llm": row.model}.items() if v is not None}
+    origins = {f"agents.{row.agent}.{field}": Origin.of_row(row, field) for field in changes}
+    # A whole system prompt would hide the row's texts.
+    shown = {"system_prompt": None} if changes.keys() & AGENT_TEXTS else {}
+    agent = template.agents[row.agent].model_copy(update=changes | shown)
+    agents = {**template.agents, row.agent: agent}
+    return replace(template, agents=agents, origins={**template.origins, **origins})
 
 
 def user_agent_faults(template: CrewAITemplate, row: UserAgent) -> list[tuple[str, str]]:

@@ -15,7 +15,8 @@ from ...llm.chat import ChatModel
 from ...thought.thinker import TOP_K, Thinker
 from ...tools.tool import Tool
 from .cast import Assignment, Cast
-from .template import CrewAITemplate, Step
+from .stored_models import restored_models, stored_models
+from .template import CrewAITemplate, Step, template_from_json, template_to_json
 
 if TYPE_CHECKING:
     from ...knowledge.store import Knowledge
@@ -101,8 +102,8 @@ class Blueprint:
         }
         return canonical_json(
             {
-                "template": self.template.to_json(),
-                "models": {agent: model.name for agent, model in self.models.items()},
+                "template": template_to_json(self.template),
+                "models": stored_models(self.models),
                 "tools": tools,
                 "knowledge": self.knowledge and _described(self.knowledge, self.thinker),
                 "thought": self.thinker.stored(),
@@ -126,8 +127,8 @@ class Blueprint:
     ) -> Self:
         """Code comes only from `tools`: a database row never names what is imported or started."""
         return cls(
-            template=CrewAITemplate.from_json(stored["template"]),
-            models={agent: model_named(name) for agent, name in stored["models"].items()},
+            template=template_from_json(stored["template"]),
+            models=restored_models(stored["models"], model_named),
             tools={
                 name: _as_declared(name, spec, tools.get(name))
                 for name, spec in stored["tools"].items()

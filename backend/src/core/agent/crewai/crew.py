@@ -214,13 +214,8 @@ class Crew:
         return bridge.load("plain").plain_crew(self._setup.blueprint(None))
 
 
-def setup_of(crew: Crew) -> Setup:
-    """For the workbench, which rehearses a crew's runs."""
-    return crew._setup
-
-
 def runner_of(crew: Crew) -> CrewRunner:
-    """For the command line, the server and workers, which treat every kind of run alike."""
+    """For the command line, the server and workers."""
     return crew._runner
 
 

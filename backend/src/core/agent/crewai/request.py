@@ -8,11 +8,10 @@ from pydantic import BaseModel, ConfigDict
 
 from ...config.schema import suggest
 from ...engine.budget import Budget
-from ...engine.checks import as_text, check_budget
+from ...engine.checks import MAX_MESSAGE_CHARS, as_text, check_budget, checked_message
 from ...errors import ConfigError, UsageError
 from .template import CrewAITemplate
 
-MAX_MESSAGE_CHARS = 200_000
 MAX_INPUT_CHARS = 1_000_000
 MAX_HISTORY_TURNS = 50
 
@@ -47,16 +46,13 @@ class CrewRequest(BaseModel):
 
 
 def make_request(template: CrewAITemplate, ask: Ask, scenario: str | None = None) -> CrewRequest:
-    message, inputs, budget = ask.message, ask.inputs, ask.budget
-    if not isinstance(message, str | None):
-        raise UsageError(f"The message must be text, not {type(message).__name__}.")
+    inputs, budget = ask.inputs, ask.budget
+    text = checked_message("" if ask.message is None else ask.message)
     if not isinstance(inputs, Mapping | None):
         raise UsageError(f"inputs must map names to values, not be {type(inputs).__name__}.")
     check_budget(budget)
     given = {str(name): as_text(value) for name, value in (inputs or {}).items()}
-    text = as_text(message) if message and not message.isspace() else given.get("message", "")
-    if len(text) > MAX_MESSAGE_CHARS:
-        raise UsageError(f"The message is longer than {MAX_MESSAGE_CHARS:,} characters.")
+    text = text if text.strip() else checked_message(given.get("message", ""))
     if sum(map(len, given.values())) > MAX_INPUT_CHARS:
         raise UsageError(f"The inputs are longer than {MAX_INPUT_CHARS:,} characters together.")
     if template.needs_message and not text.strip():

@@ -18,6 +18,7 @@ from . import bridge
 from .cast import Assignment, Cast
 from .loading.shapes import AgentConfig, TaskConfig
 from .loading.team_files import Inputs, TeamAgent, TeamTask, read_team
+from .stored_models import restored_models, stored_models
 from .template import AGENT_TEXTS
 from .turn.conversation import Conversation, agent_span
 from .turn.prompts import Part, Said, framed, recent
@@ -73,7 +74,7 @@ class Team:
         return {
             "agents": {name: agent.model_dump() for name, agent in self.agents.items()},
             "tasks": {name: task.model_dump() for name, task in self.tasks.items()},
-            "models": {agent: model.name for agent, model in self.models.items()},
+            "models": stored_models(self.models),
             "prompts": {k: v for k, v in self.wording.texts.items() if k.startswith("prompts.")},
         }
 
@@ -86,10 +87,9 @@ class Team:
             self,
             agents={name: TeamAgent(**agent) for name, agent in stored["agents"].items()},
             tasks={name: TeamTask(**task) for name, task in stored["tasks"].items()},
-            models={
-                agent: ours.get(name) or resolve_model(name, self.catalog)
-                for agent, name in stored["models"].items()
-            },
+            models=restored_models(
+                stored["models"], lambda name: ours.get(name) or resolve_model(name, self.catalog)
+            ),
             wording=self.wording.updated(Wording(stored["prompts"], {})),
         )
 

@@ -1,12 +1,11 @@
 """A crew's checked configuration."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, Self
+from typing import Any
 
-from ...config.catalog import UserAgent
 from ...config.hashing import canonical_json, digest
 from ...config.origin import Origin
 from ...config.placeholders import names_in
@@ -65,7 +64,7 @@ class CrewAITemplate:
     @cached_property
     def hash(self) -> str:
         """Of the values alone: comments, encoding and the folder's place do not change it."""
-        return digest(canonical_json(self._values()))
+        return digest(canonical_json(_values(self)))
 
     @cached_property
     def inputs(self) -> Mapping[str, Origin]:
@@ -121,49 +120,39 @@ class CrewAITemplate:
             for rule in task.guardrail or ():
                 yield f"tasks.{step.task}.guardrail", rule
 
-    def overridden(self, row: UserAgent) -> Self:
-        """With a user agent's row laid over one agent."""
-        values = {field: getattr(row, field) for field in (*AGENT_TEXTS, "tools")}
-        changes = {k: v for k, v in {**values, "llm": row.model}.items() if v is not None}
-        origins = {f"agents.{row.agent}.{field}": Origin.of_row(row, field) for field in changes}
-        # A whole system prompt would hide the row's texts.
-        shown = {"system_prompt": None} if changes.keys() & AGENT_TEXTS else {}
-        agent = self.agents[row.agent].model_copy(update=changes | shown)
-        return replace(
-            self, agents={**self.agents, row.agent: agent}, origins={**self.origins, **origins}
-        )
 
-    def to_json(self) -> dict[str, Any]:
-        origins = {**self.origins, **self.wording.origins}
-        places = {path: [o.file, o.line, o.field] for path, o in origins.items()}
-        return {**self._values(), "origins": places}
+def template_to_json(template: CrewAITemplate) -> dict[str, Any]:
+    origins = {**template.origins, **template.wording.origins}
+    places = {path: [o.file, o.line, o.field] for path, o in origins.items()}
+    return {**_values(template), "origins": places}
 
-    @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> Self:
-        origins = {path: Origin(*place) for path, place in data["origins"].items()}
-        wording = Wording(data["wording"], {key: origins[key] for key in data["wording"]})
-        return cls(
-            agents={name: AgentConfig(**value) for name, value in data["agents"]},
-            tasks={name: TaskConfig(**value) for name, value in data["tasks"]},
-            workflow=Workflow(**data["workflow"]),
-            tools={name: ToolEntry(**value) for name, value in data["tools"]},
-            mcp_servers={name: McpServer(**value) for name, value in data["mcp_servers"]},
-            # A later release may have words that the stored run never needed.
-            wording=packaged_wording().updated(wording),
-            origins=origins,
-            stock=data["stock"],
-        )
 
-    def _values(self) -> dict[str, Any]:
-        def pairs(sections: Mapping[str, Section]) -> list[Any]:
-            return [[name, value.model_dump(mode="json")] for name, value in sections.items()]
+def template_from_json(data: Mapping[str, Any]) -> CrewAITemplate:
+    origins = {path: Origin(*place) for path, place in data["origins"].items()}
+    wording = Wording(data["wording"], {key: origins[key] for key in data["wording"]})
+    return CrewAITemplate(
+        agents={name: AgentConfig(**value) for name, value in data["agents"]},
+        tasks={name: TaskConfig(**value) for name, value in data["tasks"]},
+        workflow=Workflow(**data["workflow"]),
+        tools={name: ToolEntry(**value) for name, value in data["tools"]},
+        mcp_servers={name: McpServer(**value) for name, value in data["mcp_servers"]},
+        # A later release may have words that the stored run never needed.
+        wording=packaged_wording().updated(wording),
+        origins=origins,
+        stock=data["stock"],
+    )
 
-        return {
-            "agents": pairs(self.agents),
-            "tasks": pairs(self.tasks),
-            "workflow": self.workflow.model_dump(mode="json"),
-            "tools": pairs(self.tools),
-            "mcp_servers": pairs(self.mcp_servers),
-            "wording": dict(self.wording.texts),
-            "stock": self.stock,
-        }
+
+def _values(template: CrewAITemplate) -> dict[str, Any]:
+    def pairs(sections: Mapping[str, Section]) -> list[Any]:
+        return [[name, value.model_dump(mode="json")] for name, value in sections.items()]
+
+    return {
+        "agents": pairs(template.agents),
+        "tasks": pairs(template.tasks),
+        "workflow": template.workflow.model_dump(mode="json"),
+        "tools": pairs(template.tools),
+        "mcp_servers": pairs(template.mcp_servers),
+        "wording": dict(template.wording.texts),
+        "stock": template.stock,
+    }

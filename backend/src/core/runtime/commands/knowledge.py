@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..console import err, out, plain, print_json
+from ..console import err, out, plain, print_json, print_rows
 from ..options import Config, Json, Tenant, settings_for
 
 if TYPE_CHECKING:
@@ -106,7 +106,7 @@ def list_(
         print_json({"collection": collection, "files": files})
     elif files:
         rows = [(f.file, f.domain, f"{f.documents:,}", f"{f.passages:,}") for f in files]
-        _table(("file", "domain", "documents", "passages"), rows)
+        print_rows(("File", "Domain", "Documents", "Passages"), rows)
     else:
         out.print(_empty(collection))
 
@@ -154,9 +154,9 @@ def eval_(
         err.print("No relevant document was ever found. Are their ids those that search shows?")
     if as_json:
         return print_json({"collection": collection, "modes": results})
-    names = ("mode", "questions", "nDCG@10", "hit@5", "all@8", "flagged", "flagged,\nno answer")
+    names = ("Mode", "Questions", "nDCG@10", "hit@5", "all@8", "Flagged", "If no answer")
     rows = [tuple(map(_cell, scores.model_dump().values())) for scores in results]
-    return _table((*names, "degraded", "p95 s"), rows)
+    return print_rows((*names, "Degraded", "p95 s"), rows)
 
 
 def _open(
@@ -188,12 +188,3 @@ def _bar() -> "Progress":
         transient=True,
         disable=not err.is_terminal,
     )
-
-
-def _table(names: tuple[str, ...], rows: list[tuple[str, ...]]) -> None:
-    from rich.table import Column, Table
-
-    table = Table(*(Column(name, overflow="fold") for name in names), box=None, pad_edge=False)
-    for row in rows:
-        table.add_row(*map(plain, row))
-    out.print(table)

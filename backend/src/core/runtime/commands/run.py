@@ -29,7 +29,7 @@ from ..options import (
     parse_inputs,
 )
 from ..prompting import read_line
-from ..results import describe, follow, say_if_no_worker, show_result
+from ..results import describe, follow, from_the_workers, name_models, say_if_no_worker, show_result
 
 if TYPE_CHECKING:
     from ...agent.crewai.crew import Crew
@@ -85,16 +85,15 @@ def run(
         user_agent=user_agent,
         output_dir=output_dir,
     )
-    _name_models(crew)
+    name_models(crew.models.values())
     runner, again = runner_of(crew), ""
     if queue:
         live = wait and out.is_terminal and not as_json
         run_id = engine_loop.wait(runner.submit(ask, timeout, idempotency_key, live))
-        say_if_no_worker(runner.database, run_id)
         if not wait:
+            say_if_no_worker(runner.database, run_id)
             return print_json({"run_id": run_id}) if as_json else out.print(run_id)
-        err.print(f"Queued. It goes on if you leave: crewyard runs wait {run_id}", style="dim")
-        events = crew.follow(run_id)
+        events = from_the_workers(runner, run_id)
     else:
         events = EventStream(partial(runner.start, ask), Attempt(timeout))
         again = f" --app {app}" if app else f" --config {config}" if config else ""
@@ -131,7 +130,7 @@ def chat(
         user_agent=user_agent,
         output_dir=output_dir,
     )
-    _name_models(crew)
+    name_models(crew.models.values())
     err.print(plain(f"Come back to this conversation with --session {session}"), style="dim")
     failed = False
     while (message := read_line("\nyou> ")) not in (None, "/quit", "/exit"):
@@ -169,7 +168,3 @@ def _settle(crew: "Crew", result: "RunResult", timeout: float | None, as_json: b
             timeout=timeout,
         )
         show_result(result, as_json)
-
-
-def _name_models(crew: "Crew") -> None:
-    err.print(plain(f"Model: {', '.join(dict.fromkeys(crew.models.values()))}"), style="dim")

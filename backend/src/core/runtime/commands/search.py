@@ -1,8 +1,8 @@
 """`search`, `search-accounts` and `search-policy`."""
 
 import json
-import sys
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,7 +10,7 @@ import typer
 
 from ...errors import UsageError
 from ..console import err, one_line, out, plain, print_json, print_rows
-from ..options import Config, Json, Model, Tenant, settings_for
+from ..options import Config, Json, Model, Tenant, find_project_modules, settings_for
 
 if TYPE_CHECKING:
     from ...search.application.runner import SearchRunner
@@ -64,24 +64,22 @@ def search(
         raise UsageError(f"--json and --format {format} both choose what is printed. Give one.")
     from ...config.text import write_text
     from ...engine.event_stream import EventStream
+    from ...engine.loop import engine_loop
+    from ...engine.queue import submit
     from ...engine.run import Attempt
-    from ...search.application.service import carry_out
-    from ..results import watch
+    from ...engine.runner import start
+    from ..results import from_the_workers, name_models, watch
     from ..search_views import as_text, show_shortlist
 
-    # As with `python -m`, the project's own modules can be named. Last, so that none hides ours.
-    sys.path.append(str(Path.cwd()))
+    find_project_modules()
     runner = _runner(config, model)
     order = runner.order(demand, tenant, strategy_file, timeout)
-    models = dict.fromkeys(model.name for model in runner.team.models.values())
-    err.print(plain(f"Model: {', '.join(models)}"), style="dim")
-
-    def on_queued(run_id: str) -> None:
-        err.print(f"Queued as run {run_id}. Waiting for a worker.", style="dim")
-
-    events = EventStream(
-        lambda a: carry_out(runner, order, a, queue, timeout, on_queued), Attempt()
-    )
+    name_models(model.name for model in runner.team().models.values())
+    if queue:
+        run_id = engine_loop.wait(submit(runner, order, runner.settings.queue_name))
+        events = from_the_workers(runner, run_id)
+    else:
+        events = EventStream(partial(start, runner, order), Attempt())
     shortlist = watch(events)
     show_shortlist(shortlist, "json" if as_json else (None if output else format) or "table")
     if output:
@@ -105,7 +103,7 @@ def accounts(
     elif not found:
         out.print("No accounts yet. They come from the articles that searches shortlist.")
     else:
-        header = ("ARTICLES", "SEARCHES", "RELEVANCE", "LAST SEEN", "ACCOUNT", "SITE")
+        header = ("Articles", "Searches", "Relevance", "Last seen", "Account", "Site")
         rows = (
             (a.articles, a.searches, f"{a.relevance:.2f}", a.last_seen, a.name, a.site)
             for a in found
@@ -126,7 +124,7 @@ def show(
         return
     values = loaded.policy.model_dump()
     rows = ((key, _shown(value), loaded.origins.get(key, "")) for key, value in values.items())
-    print_rows(("KEY", "VALUE", "SET BY"), rows)
+    print_rows(("Key", "Value", "Set by"), rows)
 
 
 def save(
@@ -159,7 +157,7 @@ def list_(tenant: Tenant = None, config: Config = None, as_json: Json = False) -
             (str(v.version), v.tenant_id or "(all)", v.created_at, _shown(v.settings), v.note)
             for v in versions
         )
-        print_rows(("VERSION", "TENANT", "SAVED", "SETS", "NOTE"), rows)
+        print_rows(("Version", "Tenant", "Saved", "Sets", "Note"), rows)
 
 
 def _shown(value: object) -> str:

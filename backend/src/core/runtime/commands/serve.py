@@ -12,7 +12,7 @@ from ...config.settings import DEFAULT_TENANT
 from ...errors import UsageError
 from ..console import err, out, plain, print_json, print_rows
 from ..crews import crew_for
-from ..options import App, Config, Json, Model, Tenant, settings_for
+from ..options import App, Config, Json, Model, Tenant, find_project_modules, settings_for
 
 if TYPE_CHECKING:
     from ...db.database import Database
@@ -109,8 +109,7 @@ def revoke(
 
 
 def _set_up(config: Path | None, model: str | None, app: str | None) -> dict[str, Any]:
-    # tools.yaml may name the project's own modules.
-    sys.path.append(str(Path.cwd()))
+    find_project_modules()
     if app is None:
         return {"config_dir": settings_for(config).config_dir, "model": model}
     return {"config_dir": config, "model": model, "crew": crew_for(None, app)}

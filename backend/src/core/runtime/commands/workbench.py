@@ -81,7 +81,7 @@ def explain(
     as_json: Json = False,
 ) -> None:
     """Show the prompt that each agent would get, and where each part comes from."""
-    from ...agent.crewai.crew import setup_of
+    from ...agent.crewai.crew import runner_of
     from ...agent.crewai.request import Ask
     from ...workbench.explain import explain_message, explain_run
     from ...workbench.rehearsal import Scene
@@ -92,11 +92,10 @@ def explain(
         explanation = explain_run(settings_for(config), run, tenant)
     else:
         scene = Scene(Ask(message, session, tenant, parse_inputs(inputs)))
-        setup = setup_of(
-            crew_for(
-                config, app, model=model, knowledge=docs, scenario=scenario, user_agent=user_agent
-            )
+        crew = crew_for(
+            config, app, model=model, knowledge=docs, scenario=scenario, user_agent=user_agent
         )
+        setup = runner_of(crew).setup
         explanation = explain_message(
             setup.database, setup.blueprint(tenant or DEFAULT_TENANT), scene
         )
@@ -156,7 +155,7 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Run cases with expectations. The exit status is 1 if any fails."""
-    from ...agent.crewai.crew import setup_of
+    from ...agent.crewai.crew import runner_of
     from ...config.text import write_text
     from ...workbench.evaluate import Suite
     from ...workbench.junit import junit_xml
@@ -169,10 +168,10 @@ def evaluate(
         return _save(save_run, cases, config, as_json)
     suite = Suite(cases, settings_for(config))
     if replay:
-        report = suite.replay(setup_of(crew_for(config, app)) if app else None, model)
+        report = suite.replay(runner_of(crew_for(config, app)).setup if app else None, model)
     else:
         crew = crew_for(config, app, model=model, scenario=scenario, user_agent=user_agent)
-        report = suite.run_live(setup_of(crew), docs, repeats, record, concurrency, timeout)
+        report = suite.run_live(runner_of(crew).setup, docs, repeats, record, concurrency, timeout)
     (print_json if as_json else views.show_eval)(report)
     if record and any(trial.error for trial in report.trials):
         err.print("Nothing was recorded, as a case ended in an error.", style="yellow")

@@ -9,7 +9,6 @@ from ...agent.crewai.result import RunResult
 from ...config.hashing import digest
 from ...config.outline import outline
 from ...config.settings import Language
-from ...config.text import has_chinese
 
 _WORDS: dict[Language, dict[str, str]] = {
     "en": {
@@ -41,10 +40,6 @@ class Verdict:
         """None if the run now waits on other calls, as when a front end sends a turn again."""
         waiting = _fingerprint(RunResult.model_validate(stored)) if stored else None
         return self.approve if waiting in (self.shown, _digest([])) else None
-
-
-def language_of(message: str) -> Language:
-    return "zh" if has_chinese(message) else "en"
 
 
 def footer(result: RunResult, language: Language) -> str:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 from ...agent.crewai.assembly import passed_tools
-from ...agent.crewai.crew import Crew, setup_of
+from ...agent.crewai.crew import Crew, runner_of
 from ...agent.crewai.factory import create_crew
 from ...agent.crewai.sources import scenario_knowledge
 from ...config.folder import require_folder
@@ -152,7 +152,7 @@ class Library:
     def _borrow(self, crew: Crew, config_dir: Any, database_url: str | None) -> tuple[Any, str]:
         if not isinstance(crew, Crew):
             raise UsageError(f"crew must come from create_crew(), not be {type(crew).__name__}.")
-        setup, arguments = setup_of(crew), self._arguments
+        setup, arguments = runner_of(crew).setup, self._arguments
         own_url, blueprint = setup.settings.resolved_database_url, setup.blueprint(None)
         if database_url not in (None, own_url):
             raise UsageError("The server uses its crew's database. Leave database_url out.")

@@ -4,6 +4,7 @@ There is no tool that approves a paused run: that is for a person.
 """
 
 import io
+import logging
 from importlib.metadata import version
 from typing import Any, BinaryIO, Literal
 
@@ -13,9 +14,9 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from ...agent.crewai.request import MAX_MESSAGE_CHARS
 from ...config.hashing import digest
 from ...config.schema import describe_faults, suggest
+from ...engine.checks import MAX_MESSAGE_CHARS
 from ...errors import UsageError
 from ...knowledge.routing import Mode
 from .library import Library, Offer
@@ -50,6 +51,8 @@ class Search(BaseModel):
 def serve_stdio(library: Library, tenant_id: str, wire: BinaryIO) -> None:
     """Until stdin closes."""
     server = Server("crewyard", version("crewyard"))
+    # A newer client asks this first, and falls back. The SDK would log a hundred lines about it.
+    logging.getLogger().addFilter(lambda record: "'server/discover'" not in record.getMessage())
 
     @server.list_tools()
     async def list_tools() -> list[types.Tool]:
@@ -58,7 +61,10 @@ def serve_stdio(library: Library, tenant_id: str, wire: BinaryIO) -> None:
     @server.call_tool(validate_input=False)
     async def call_tool(name: str, arguments: dict[str, Any]) -> Any:
         try:
-            return (await _call(library, tenant_id, name, arguments)).model_dump(mode="json")
+            result = await _call(library, tenant_id, name, arguments)
+            # The SDK's own text would give a model each Chinese character as an escape.
+            text = types.TextContent(type="text", text=result.model_dump_json())
+            return [text], result.model_dump(mode="json")
         except Exception as error:
             failure = public_failure(error, library.settings)
             run = f" (run {failure.run_id})" if failure.run_id else ""
@@ -89,7 +95,7 @@ def _tools(library: Library) -> list[types.Tool]:
         description="Find passages in a collection of documents, each with its source and score. "
         f"Collections include: {', '.join(['default', *collections])}.",
         inputSchema=Search.model_json_schema(),
-        annotations=types.ToolAnnotations(readOnlyHint=True),
+        annotations=types.ToolAnnotations(readOnlyHint=True, openWorldHint=False),
     )
     return [*tools, search]
 

@@ -1,30 +1,23 @@
 """The search as a kind of run. This is the one place that loads its policy."""
 
 from collections.abc import Mapping
-from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from ...agent.crewai.team import Team, load_team
-from ...agent.crewai.template_loader import load_crewai_template
+from ...agent.crewai.application import Application
+from ...agent.crewai.team import Team
 from ...config.folder import PathLike
 from ...config.hashing import canonical_json
-from ...config.initial.init_data import open_database
-from ...config.settings import DEFAULT_TENANT, Language, Settings
+from ...config.languages import language_of
+from ...config.settings import DEFAULT_TENANT, Language
 from ...db import search_policies
-from ...db.catalog import read_catalog
 from ...db.records import RunRecord
-from ...db.run_reads import read_config
 from ...db.search_policies import Version
 from ...engine.budget import Budget
-from ...engine.checks import check_id, check_timeout
-from ...engine.decisions import Decision
-from ...engine.runner import Body, Order
-from ...engine.threads import in_pool
+from ...engine.checks import check_id, check_timeout, checked_message
+from ...engine.runner import Order
 from ...errors import UsageError
-from ...knowledge.query import is_chinese
 from ...knowledge.routing import Routing, load_routing
-from ...llm.chat import ChatModel
 from ..domain.policy import Policy
 from ..domain.shortlist import Shortlist
 from ..domain.text import flat, tidy, words
@@ -39,21 +32,11 @@ from .policies import LoadedPolicy
 MAX_DEMAND = 4000
 
 
-class SearchRunner:
-    """Shared by any number of runs. The policy and the sources file are read for each."""
+class SearchRunner(Application[Shortlist]):
+    """The policy and the sources file are read for each run."""
 
-    kind = "search"
+    kind, task_inputs = FOLDER, TASK_INPUTS
     result_type = Shortlist
-
-    def __init__(self, settings: Settings, model: str | ChatModel | None = None) -> None:
-        self.settings, self._model = settings, model
-        self.database = open_database(settings)
-
-    @cached_property
-    def team(self) -> Team:
-        """It imports CrewAI, and blocks."""
-        catalog = read_catalog(self.database)
-        return load_team(self.settings, catalog, FOLDER, TASK_INPUTS, self._model)
 
     def order(
         self,
@@ -69,10 +52,10 @@ class SearchRunner:
             raise UsageError('sources maps names to functions, as in {"archive": search_archive}.')
         loaded = self.policy(tenant_id, strategy_file, timeout)
         origins = origins_for(self.settings.config_dir, self.database, tenant, sources or {})
-        language = self.settings.language or ("zh" if is_chinese(text) else "en")
+        language = self.settings.language or language_of(text)
         routing = load_routing(self.settings.config_dir)
         body = self._search(
-            text, language, loaded.policy, loaded.version, self.team, origins, routing
+            text, language, loaded.policy, loaded.version, self.team(), origins, routing
         )
         request = {"message": text, "language": language, "budget": _budget(loaded.policy)}
         config = {
@@ -80,15 +63,9 @@ class SearchRunner:
             "policy_version": loaded.version,
             "sources": [origin.stored() for origin in origins],
             "routing": routing.stored(),
-            "team": self.team.to_json(),
+            "team": self.team().to_json(),
         }
         return Order(tenant, None, request, canonical_json(config), body)
-
-    async def restore(self, record: RunRecord, decision: Decision | None) -> Body[Shortlist]:
-        return await in_pool("search", partial(self._restore, record))
-
-    def daily_budget(self, tenant_id: str) -> Budget | None:
-        return self._daily_budget
 
     def policy(
         self,
@@ -122,20 +99,13 @@ class SearchRunner:
         with self.database.write() as connection:
             return search_policies.add_version(connection, tenant_id, settings, flat(note, 500))
 
-    @cached_property
-    def _daily_budget(self) -> Budget | None:
-        """A tenant's day is one sum, whatever kind of run spends it."""
-        return load_crewai_template(self.settings.config_dir).workflow.daily_budget
-
-    def _restore(self, record: RunRecord) -> Search:
-        with self.database.read() as connection:
-            stored = read_config(connection, record.config_hash)
+    def restored(self, record: RunRecord, stored: Mapping[str, Any]) -> Search:
         return self._search(
             record.request["message"],
             record.request["language"],
             with_defaults(stored["policy"]),
             stored["policy_version"],
-            self.team.restored(stored["team"]),
+            self.team().restored(stored["team"]),
             restored_origins(self.settings.config_dir, stored["sources"]),
             Routing.model_validate_json(stored["routing"]),
         )
@@ -150,17 +120,12 @@ class SearchRunner:
         origins: list[Origin],
         routing: Routing,
     ) -> Search:
-        _ = self._daily_budget  # read here, and not on the engine's loop
         here = allowed_by_operator(), self.settings, self.database
         return Search(demand, language, policy, version, team, origins, routing, *here)
 
 
 def _checked(demand: str) -> str:
-    if not isinstance(demand, str):
-        raise UsageError(f"The demand must be text, not {type(demand).__name__}.")
-    if len(demand) > MAX_DEMAND:
-        raise UsageError(f"The demand is longer than the limit of {MAX_DEMAND:,} characters.")
-    if not words(text := tidy(demand, MAX_DEMAND)):
+    if not words(text := tidy(checked_message(demand, "demand", MAX_DEMAND), MAX_DEMAND)):
         raise UsageError('Say what you need, as in "five articles on heat pumps from this year".')
     return text
 

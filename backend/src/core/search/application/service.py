@@ -1,7 +1,7 @@
 """What a host calls."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -48,7 +48,7 @@ def search(
     runner, order = _prepare(
         demand, model, tenant_id, timeout, strategy_file, sources, queue, config_dir, database_url
     )
-    return engine_loop.wait(carry_out(runner, order, Attempt(), queue, timeout))
+    return engine_loop.wait(_carry_out(runner, order, Attempt(), queue, timeout))
 
 
 async def asearch(
@@ -69,23 +69,21 @@ async def asearch(
         in_pool("search", partial(_prepare, *given, database_url))
     )
     attempt = Attempt(caller_loop=asyncio.get_running_loop())
-    return await engine_loop.call(carry_out(runner, order, attempt, queue, timeout))
+    return await engine_loop.call(_carry_out(runner, order, attempt, queue, timeout))
 
 
-async def carry_out(
+async def _carry_out(
     runner: SearchRunner,
     order: Order[Shortlist],
     attempt: Attempt,
-    queue: bool = False,
-    timeout: float | None = None,
-    on_queued: Callable[[str], None] | None = None,
+    queue: bool,
+    timeout: float | None,
 ) -> Shortlist:
-    """On the engine's loop. The order has the timeout already: here it bounds the wait for a
-    worker."""
+    """The order has the timeout already: here it bounds the wait for a worker."""
     if not queue:
         return await start(runner, order, attempt)
     waiting = replace(attempt, timeout=timeout and timeout + QUEUE_SECONDS)
-    return await start_on_workers(runner, order, runner.settings.queue_name, waiting, on_queued)
+    return await start_on_workers(runner, order, runner.settings.queue_name, waiting)
 
 
 def list_accounts(database: Database, tenant_id: str | None, limit: int) -> list[Account]:

@@ -3,8 +3,8 @@ import dataclasses
 
 import pytest
 
+from core.agent.crewai.template import template_from_json, template_to_json
 from core.agent.crewai.template_loader import (
-    CrewAITemplate,
     _default_static_root,
     load_crewai_template,
 )
@@ -62,9 +62,9 @@ def test_the_hash_follows_values_and_not_comments_or_place(tmp_path):
 
 def test_a_stored_template_comes_back_whole():
     template = load_crewai_template()
-    restored = CrewAITemplate.from_json(template.to_json())
+    restored = template_from_json(template_to_json(template))
     assert restored.hash == template.hash
-    assert restored.to_json() == template.to_json()
+    assert template_to_json(restored) == template_to_json(template)
 
 
 def test_a_missing_file_falls_back_to_the_packaged_one(tmp_path):

@@ -109,7 +109,7 @@ def test_bad_arguments(docs, arguments, message):
 
 
 def test_an_empty_tenant_is_not_the_default_one(docs):
-    with pytest.raises(UsageError, match="A tenant's id"):
+    with pytest.raises(UsageError, match="tenant_id must be"):
         docs.for_tenant("")
 
 

@@ -45,7 +45,7 @@ def test_clinc150_from_ten_examples_an_intent(test_data):
 
 def test_what_is_like_no_example_is_general_and_tells_the_agent_nothing(think):
     thought = think("zxqv plorth")
-    assert (thought.task_type, thought.brief(), thought.next_step) == ("general", "", "answer")
+    assert (thought.task_type, thought.summary, thought.next_step) == ("general", "", "answer")
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_the_packaged_slots(name, text, value):
 def test_a_missing_slot_stops_only_a_high_risk_request(think):
     usual = think("I want a refund")
     assert (usual.next_step, usual.blocked) == ("act", False)
-    assert "record_id" in usual.brief()
+    assert "record_id" in usual.summary
     strict = think("我想退款", risk_profile="high")
     assert (strict.next_step, strict.blocked) == ("clarify", True)
     assert "编号" in strict.clarification
@@ -185,7 +185,7 @@ def test_with_the_engine_off_only_the_search_is_made(make_thinker, handbook, mon
     monkeypatch.setenv("CREWYARD_THOUGHT_ENGINE", "0")
     thinker = make_thinker()
     thought = thinker.think("hotel limit", knowledge=handbook)
-    assert (thought.task_type, thought.brief()) == (None, "")
+    assert (thought.task_type, thought.summary) == (None, "")
     assert thought.confident_snippets
     assert thinker.auditor.audit_write(thinker.think("hello")) is None
 
@@ -229,7 +229,7 @@ def test_any_text_gives_a_thought_that_replays(think, question, earlier):
     thought = think(question, earlier=earlier, context=question)
     replayed = Thought.model_validate_json(thought.model_dump_json())
     assert replayed == thought
-    assert replayed.brief() == think(question, earlier=earlier, context=question).brief()
+    assert replayed.summary == think(question, earlier=earlier, context=question).summary
 
 
 def test_with_no_knowledge_it_opens_nothing_and_imports_no_numpy(home):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ....config.text import has_chinese
+from ....config.languages import language_of
 from ....engine.run import Run
 from ....llm.ask import schema_of
 from ....llm.chat import OnText
@@ -60,27 +60,42 @@ class Answerer:
         briefing, warnings = self._briefing, self._warnings()
         done = [task for task in self._tasks if task in briefing.outputs]
         last = self._workflow.answer if self._workflow.answer in done else done[-1]
-        text = briefing.outputs[last]
-        more: dict[str, Any] = {}
-        unclear = briefing.intent is not None and briefing.intent.type == "unclear"
-        if self._found_nothing():
-            text = (briefing.thought and briefing.thought.not_found) or ""
-            more, unclear = {"grounding": "not_found"}, True
-        elif (evidence := self._evidence()) and evidence.passages and not briefing.data:
-            text, more = self._checked(text, evidence)
-        else:
-            more = {"next_steps": briefing.organized.next_steps} if briefing.organized else {}
-            # A review proposes figures of its own, and with no passage there is nothing to quote.
-            if evidence and evidence.supported_part(text) != text:
-                more["grounding"] = "unconfirmed"
-                warnings.append(self._notice("suggested" if evidence.passages else "unconfirmed"))
-            if evidence and evidence.passages:
-                more = {"grounding": "supported", "citations": self._cited(text, evidence), **more}
-            more["data"] = briefing.data and briefing.data.model_dump(mode="json")
+        text, more = self._grounded(briefing.outputs[last])
+        if grounding := more.get("grounding"):
+            self._run.gate("answer_check", "passed" if grounding == "supported" else "degraded")
+        if grounding == "unconfirmed":
+            warnings.append(self._notice("suggested" if briefing.passages else "unconfirmed"))
         response = "\n\n".join(filter(None, (text, *warnings)))
         self._stream.show(response, final=True)
+        unclear = grounding == "not_found" or (
+            briefing.intent and briefing.intent.type == "unclear"
+        )
         status = "needs_clarification" if unclear else "completed"
         return self._result(status, response, warnings=warnings, **more)
+
+    def _grounded(self, text: str) -> tuple[str, dict[str, Any]]:
+        """The text to show, and the result's fields that go with it."""
+        briefing = self._briefing
+        if self._found_nothing():
+            not_found = briefing.thought and briefing.thought.not_found
+            return not_found or "", {"grounding": "not_found"}
+        evidence = self._evidence()
+        if evidence and evidence.passages and not briefing.data:
+            return self._checked(text, evidence)
+        return text, self._annotated(text, evidence)
+
+    def _annotated(self, text: str, evidence: "Evidence | None") -> dict[str, Any]:
+        """For text that is kept whole: a review proposes figures of its own, and with no passage
+        there is nothing to quote."""
+        organized, data = self._briefing.organized, self._briefing.data
+        more: dict[str, Any] = {"data": data and data.model_dump(mode="json")}
+        if organized:
+            more["next_steps"] = organized.next_steps
+        if evidence and evidence.passages:
+            more |= {"grounding": "supported", "citations": self._cited(text, evidence)}
+        if evidence and evidence.supported_part(text) != text:
+            more["grounding"] = "unconfirmed"
+        return more
 
     def _checked(self, text: str, evidence: "Evidence") -> tuple[str, dict[str, Any]]:
         """The answer, if the evidence bears it out. Otherwise it loses its unsupported
@@ -133,9 +148,9 @@ class Answerer:
         return asked and briefing.passages == [] and not self._calls()
 
     def _notice(self, name: str, **values: object) -> str:
-        thought, chinese = self._briefing.thought, has_chinese(self._briefing.question)
+        briefing = self._briefing
         language = self._blueprint.language or (
-            thought.language if thought else "zh" if chinese else "en"
+            briefing.thought.language if briefing.thought else language_of(briefing.question)
         )
         return self._blueprint.template.wording.notice(language, name, **values)
 

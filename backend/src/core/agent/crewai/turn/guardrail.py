@@ -15,7 +15,11 @@ async def guarded(
     """A correction goes on in the same conversation, so the task's tools are not run afresh."""
     while True:
         text = await attempt()
-        if (broken := await _first_broken(talk, rules, text)) is None:
+        if not rules:
+            return text
+        broken = await _first_broken(talk, rules, text)
+        talk.run.gate(_gate(talk), "passed" if not broken else "retry" if retries else "failed")
+        if not broken:
             return text
         rule, feedback = broken
         if retries == 0:
@@ -26,14 +30,17 @@ async def guarded(
         talk.tell(talk.wording.prompt("guardrail_retry", rule=rule, feedback=feedback))
 
 
+def _gate(talk: Conversation) -> str:
+    return f"{talk.step}/guardrail"
+
+
 async def _first_broken(
     talk: Conversation, rules: Sequence[str], output: str
 ) -> tuple[str, str] | None:
     for rule in rules:
         question = talk.wording.prompt("guardrail_check", rule=rule, output=output)
         request = ModelRequest([{"role": "user", "content": question}])
-        step = f"{talk.step}/guardrail"
-        verdict = await ask_for(Verdict, talk.run, step, talk.model, request, talk.wording)
+        verdict = await ask_for(Verdict, talk.run, _gate(talk), talk.model, request, talk.wording)
         if not verdict.valid:
             return rule, verdict.feedback or ""
     return None

@@ -103,7 +103,7 @@ class Prompter:
 
     def _context(self, step: Step) -> Iterator[list[Part]]:
         briefing = self._briefing
-        if step.kind == "intent" and briefing.thought and (brief := briefing.thought.brief()):
+        if step.kind == "intent" and briefing.thought and (brief := briefing.thought.summary):
             yield [Part(brief, THOUGHT)]
         if step.kind != "intent" and briefing.passages is not None:
             yield [self._words("passages" if briefing.passages else "no_passages")]

@@ -5,8 +5,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 from pydantic_core import PydanticSerializationError, to_json
 
-from ....agent.crewai.request import MAX_MESSAGE_CHARS
-from ....engine.checks import MAX_ID_CHARS
+from ....engine.checks import MAX_ID_CHARS, MAX_MESSAGE_CHARS
 from ..refusals import too_large
 
 

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ....agent.crewai.request import Ask
 from ....agent.crewai.result import RunResult
+from ....config.languages import language_of
 from ....config.settings import Language
 from ....engine.decisions import decision_of
 from ....errors import ScenarioNotFound, UsageError
@@ -28,7 +29,7 @@ router = APIRouter(prefix="/v1", tags=["OpenAI"])
 
 
 class Part(BaseModel):
-    type: Literal["text", "refusal"]
+    type: str
     text: str = ""
 
 
@@ -39,7 +40,11 @@ class Message(BaseModel):
     @property
     def text(self) -> str:
         parts = self.content or ""
-        return parts if isinstance(parts, str) else "\n".join(part.text for part in parts)
+        return parts if isinstance(parts, str) else "\n".join(p.text for p in parts if p.text)
+
+    @property
+    def is_text(self) -> bool:
+        return not isinstance(self.content, list) or all(p.type == "text" for p in self.content)
 
 
 class StreamOptions(BaseModel):
@@ -115,8 +120,11 @@ async def _job(service: Service, tenant: str, body: Chat) -> tuple[Job, Language
     said = [(m.role, m.text) for m in body.messages if m.role in ("user", "assistant")]
     if not said or said[-1][0] != "user":
         raise UsageError("messages must end with one from the user.")
+    # Only the last: a front end sends a refused picture again with every later turn.
+    if not next(m for m in reversed(body.messages) if m.role == "user").is_text:
+        raise UsageError("A message's content must be text. Images, audio and files are not taken.")
     *earlier, (message, _) = chats.turns_of(said)
-    language = service.settings.language or chats.language_of(within_limit(message))
+    language = service.settings.language or language_of(within_limit(message))
     if earlier and (verdict := chats.verdict_of(message, earlier[-1][1])):
         run = await service.blocking(record_of, service.database, verdict.run_id, tenant)
         decision = decision_of(verdict.decision(run.result))

@@ -192,6 +192,7 @@ thought:
   weak: low confidence
 
 steps:
+  answer_check: Source check
   before the crew: Preparation
   intent: Intent
   execution: Execution

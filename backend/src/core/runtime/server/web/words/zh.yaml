@@ -191,6 +191,7 @@ thought:
   weak: 低置信度
 
 steps:
+  answer_check: 核对来源
   before the crew: 准备
   intent: 意图识别
   execution: 执行
