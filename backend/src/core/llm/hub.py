@@ -8,11 +8,14 @@ import contextlib
 import errno
 import hashlib
 import importlib.util
+import io
 import os
 import re
 import shutil
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
@@ -21,6 +24,7 @@ from ..errors import MissingExtraError, ModelError, StorageError, UsageError
 
 _REPO = re.compile(r"(?!.*(--|\.\.))\w[\w.-]{0,95}(/\w[\w.-]{0,95})?", re.ASCII)
 _ANSWER_SECONDS = 30
+_QUIET_BYTES = 10**6
 
 
 def folder_of(repo: str) -> Path:
@@ -83,6 +87,34 @@ def publish(partial: Path, target: Path) -> None:
     partial.replace(target)
 
 
+def say_in_log(line: str) -> None:
+    """Progress where stderr is a file or a pipe, since the hub's bars show only on a terminal."""
+    from huggingface_hub.utils import are_progress_bars_disabled
+
+    with contextlib.suppress(OSError, ValueError):
+        if sys.stderr and not sys.stderr.isatty() and not are_progress_bars_disabled():
+            print(line, file=sys.stderr, flush=True)
+
+
+class _Download(io.BufferedWriter):
+    """A file to append to, which says when it has grown by another tenth."""
+
+    def __init__(self, path: Path, label: str, size: int) -> None:
+        super().__init__(io.FileIO(path, "ab"))
+        self._label, self._size, self._tenths = label, size, -1
+
+    def write(self, buffer: Any, /) -> int:
+        written = super().write(buffer)
+        self.report()
+        return written
+
+    def report(self) -> None:
+        done, size = self.tell(), self._size
+        if size > _QUIET_BYTES and done * 10 // size != self._tenths:
+            self._tenths = done * 10 // size
+            say_in_log(f"Downloading {self._label}: {done / 1e6:,.0f} of {size / 1e6:,.0f} MB")
+
+
 def _fetch(repo: str, name: str, target: Path) -> None:
     with _asking(repo, name):
         from huggingface_hub import get_hf_file_metadata, hf_hub_url
@@ -99,10 +131,11 @@ def _fetch(repo: str, name: str, target: Path) -> None:
             if old.name.rsplit(".", 2)[0] == target.name and (old != partial or not version):
                 old.unlink()
         while True:
-            with partial.open("ab") as file:
+            with _Download(partial, f"{repo}/{name}", remote.size or 0) as file:
                 if (done := file.tell()) > (remote.size or 0):
                     done = file.seek(file.truncate(0))
                 require_space(target.parent, (remote.size or 0) - done)
+                file.report()
                 http_get(
                     url,
                     file,

@@ -70,6 +70,7 @@ def convert(folder: Path, weights: Sequence[str], target: Path) -> None:
         writer.add_tensor_info(tensor.name, shape, np.dtype(np.float32), size, kind)
         total += size
     hub.require_space(folder, total)
+    hub.say_in_log(f"Converting the model in {folder}")
     try:
         writer.write_header_to_file()
         writer.write_kv_data_to_file()

@@ -50,6 +50,14 @@ def safetensors_repository(**config):
     return files | {"model.safetensors": len(header).to_bytes(8, "little") + header + data}
 
 
+def test_progress_is_in_lines_where_stderr_is_no_terminal(hub, capsys):
+    hub.files = {"small.json": b"{}", "large.bin": bytes(25 * 10**6)}
+    download(REPO, list(hub.files))
+    first, *between, last = capsys.readouterr().err.splitlines()
+    assert first == "Downloading acme/model/large.bin: 0 of 25 MB"
+    assert between and last.endswith(": 25 of 25 MB")
+
+
 def test_a_file_is_fetched_once_and_then_needs_no_network(hub, home):
     hub.files = {"onnx/a.bin": b"abc", "m.gguf": b"GGUF"}
     folder, model = download(REPO, ["onnx/a.bin"]), gguf_file(REPO)
