@@ -10,10 +10,12 @@ from .retry import provider_failure
 from .strict_schema import strict_schema
 from .wire import (
     ABOUT_FORMAT,
+    ABOUT_TOOLS,
     Target,
     answer_schema,
     ascii_name,
     count,
+    declared_tools,
     parse_arguments,
     tool_requests,
 )
@@ -31,6 +33,8 @@ def request_body(
 ) -> dict[str, Any]:
     turns: list[dict[str, Any]] = []
     for message in request.messages:
+        if "earlier_thinking" in unsupported:
+            message = message | {"provider_state": {}}
         if message["role"] != "system" and (blocks := _blocks(message, target)):
             role = "assistant" if message["role"] == "assistant" else "user"
             # The results of parallel calls must all be in one turn.
@@ -44,7 +48,7 @@ def request_body(
     if request.tools:
         body["tools"] = [
             {"name": t["name"], "description": t["description"], "input_schema": t["parameters"]}
-            for t in request.tools
+            for t in declared_tools(request, unsupported)
         ]
         if not request.may_call_tools:
             body["tool_choice"] = {"type": "none"}
@@ -57,6 +61,11 @@ def request_body(
 
 
 def refused_feature(body: dict[str, Any], complaint: str) -> str | None:
+    if "tools" in body and ABOUT_TOOLS.search(complaint):
+        return "tool_schemas"
+    # Newer models bind thinking to the tools and messages before it, which a later step may change.
+    if "bound to a different conversation" in complaint:
+        return "earlier_thinking"
     about_format = ABOUT_FORMAT.search(complaint) or "output format" in complaint
     return "json_schema" if "output_config" in body and about_format else None
 

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlsplit
@@ -19,6 +20,11 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _MAX_REASON_CHARACTERS = 600
+_TOO_LONG = re.compile(
+    r"context.(length|window|size)|prompt is too long|input token count|range of input length"
+    r"|model token limit|prompt ?超长",
+    re.IGNORECASE,
+)
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
@@ -83,13 +89,19 @@ class Endpoint:
             # The provider's words are left out, as they quote the key, whole or in part.
             variable = self._provider.api_key_env or "the variable that api_key_env names"
             what = "refused the key in" if self._key else "needs a key in"
-            return ModelAuthError(f"{who} {what} {variable} (HTTP 401). Set it to a valid key.")
+            # DashScope, Moonshot and Zhipu have an address for each region, with its own keys.
+            where = self._provider.base_url_env or "base_url in llm_catalog.yaml"
+            return ModelAuthError(
+                f"{who} {what} {variable} (HTTP 401). Set it to a valid key, or check {where}."
+            )
         reason = str(failure).replace(self._key, "[key]") if self._key else str(failure)
         reason = " ".join(reason.split())[:_MAX_REASON_CHARACTERS].rstrip(".")
         after = f" after {failure.requests} requests" if failure.requests > 1 else ""
         text = f"{who} failed{after}: {reason}."
         if failure.status == 404:
             text += " Check the model's name and the base URL."
+        if failure.status == 400 and _TOO_LONG.search(reason):
+            text += " Send less, or check the model's context_tokens in llm_catalog.yaml."
         if failure.wait and failure.wait > MAX_WAIT_SECONDS:
             text += f" It asks for a wait of {failure.wait:.0f} s."
         return failure.kind(text)

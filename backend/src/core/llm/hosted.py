@@ -24,9 +24,15 @@ _HOSTED_CONTEXT_TOKENS = 128_000
 _SELF_HOSTED_CONTEXT_TOKENS = 32_768
 
 _CUT_SHORT = re.compile(r"length|max_tokens|model_length|model_context_window_exceeded")
-_WITHHELD = re.compile(r"refusal|content_filter|sensitive|safety|recitation")
-_BROKEN_OFF = re.compile(r"error|abort|insufficient_system_resource|malformed|pause_turn")
-_ABOUT_ONE_SCHEMA = re.compile(r"invalid schema|format\.schema", re.IGNORECASE)
+_WITHHELD = re.compile(
+    r"refusal|content_filter|sensitive|safety|recitation|prohibited|blocklist|spii|guardrail"
+)
+_BROKEN_OFF = re.compile(r"error|abort|failed|insufficient_system_resource|malformed|pause_turn")
+# These say nothing of the model's next request, so they are not remembered.
+_ABOUT_ONE_REQUEST = re.compile(
+    r"invalid schema(?! for function)|format\.schema|different conversation|string too long",
+    re.IGNORECASE,
+)
 
 
 class HostedModel:
@@ -63,10 +69,11 @@ class HostedModel:
                 except RequestFailure as failure:
                     rejected = failure.status in (400, 422)
                     feature = rejected and wire.refused_feature(body, str(failure))
-                    if not feature:
+                    if not feature or feature in unsupported:
                         raise
-                    one_schema = _ABOUT_ONE_SCHEMA.search(str(failure))
-                    (unsupported if one_schema else refused).add(feature)
+                    unsupported.add(feature)
+                    if not _ABOUT_ONE_REQUEST.search(str(failure)):
+                        refused.add(feature)
 
         return await endpoint.call(attempt)
 

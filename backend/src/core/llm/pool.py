@@ -130,7 +130,11 @@ async def _refusal(response: aiohttp.ClientResponse) -> RequestFailure:
     if response.status < 400:
         body = "redirects are not followed. Give the final address as the base URL"
     failure = provider_failure(body, response.status)
-    failure.wait = retry_after(response.headers)
+    if (wait := retry_after(response.headers)) is not None:
+        failure.wait = wait
+    # OpenAI's and Anthropic's own clients obey this over the status.
+    advice = response.headers.get("x-should-retry", "")
+    failure.retry = {"true": True, "false": False}.get(advice, failure.retry)
     return failure
 
 

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import random
+import re
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from datetime import UTC
@@ -23,8 +24,10 @@ _OUT_OF_CREDIT = (
     "insufficient_quota",
     "credit_balance_exhausted",
     "exceeded_current_quota_error",
-    "1113",
+    *("1113", "1304", "1308", "1309", "1310"),
 )
+# DashScope calls its limit on tokens a minute insufficient_quota, and links to this heading.
+_PER_MINUTE = "#token-limit"
 # What an error inside a 200 stands for, when it gives no status.
 _STATUS_OF_TYPE = {
     "invalid_request_error": 400,
@@ -77,11 +80,17 @@ def provider_failure(body: Any, status: int | None = None) -> RequestFailure:
     if status == 400 and ("API key not valid" in text or "pass a valid API key" in text):
         status = 401  # Gemini's way to refuse a key.
     passing = status is None or status in (408, 409, 429) or status >= 500
-    return RequestFailure(
+    spent = any(label in _OUT_OF_CREDIT for label in labels) and _PER_MINUTE not in text
+    # Gemini sends no Retry-After. Its details hold the wait, rounded down, and the quota's name.
+    details = str(error.get("details"))
+    failure = RequestFailure(
         f"HTTP {status}: {text}" if status else text,
-        retry=passing and not any(label in _OUT_OF_CREDIT for label in labels),
+        retry=passing and not spent and "PerDay" not in details,
         status=status,
     )
+    if delay := re.search(r"'retryDelay': '(\d{1,9})[.\d]*s'", details):
+        failure.wait = int(delay[1]) + 1
+    return failure
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

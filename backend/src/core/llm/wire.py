@@ -2,7 +2,7 @@
 
 import re
 import uuid
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -10,12 +10,17 @@ import jiter
 
 from ..config.catalog import Quirk
 from .chat import Message, ModelRequest, ToolRequest
+from .plain_schema import plain_schema
 from .prices import Tokens
 
 ABOUT_FORMAT = re.compile(
     r"response.?(format|schema|mime)|output_(config|format)|json.?(schema|object|mode)"
     r"|structured.output|grammar",
     re.IGNORECASE,
+)
+# As OpenAI and DeepSeek, Gemini, Moonshot and Anthropic begin a complaint about a tool's schema.
+ABOUT_TOOLS = re.compile(
+    r"schema for function|function_?declarations|function\.parameters|input_schema", re.IGNORECASE
 )
 
 
@@ -75,6 +80,12 @@ def answer_schema(request: ModelRequest) -> dict[str, Any] | None:
     """None while tools may be called: on many servers a forced format rules the calls out."""
     schema = None if request.tools and request.may_call_tools else request.schema
     return schema if schema and schema.get("type") == "object" else None
+
+
+def declared_tools(request: ModelRequest, unsupported: Set[str]) -> Sequence[dict[str, Any]]:
+    if "tool_schemas" not in unsupported:
+        return request.tools
+    return [tool | {"parameters": plain_schema(tool["parameters"])} for tool in request.tools]
 
 
 def tool_requests(calls: Iterable[tuple[Any, Any, Any]]) -> tuple[ToolRequest, ...]:

@@ -47,7 +47,7 @@ def test_the_catalogs_prices_win(used):
     prices = {"input_price": 10, "cached_input_price": 1, "output_price": 20}
     entry = Model(provider="openai", name="gpt-4o-mini", context_tokens=1000, **prices)
     catalog = LLMCatalog(providers=CATALOG.providers, models=(entry,))
-    assert used("openai", catalog, cached_tokens=400).cost_usd == pytest.approx(0.0084)
+    assert used("openai/gpt-4o-mini", catalog, cached_tokens=400).cost_usd == pytest.approx(0.0084)
     assert resolve_model("openai", catalog).price(1000, 100) == pytest.approx(0.012)
 
 

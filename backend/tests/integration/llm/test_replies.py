@@ -88,7 +88,7 @@ def test_each_provider_gets_its_own_dialect(server):
     assert (openai["max_completion_tokens"], openai["tool_choice"]) == (50, "none")
     assert openai["tools"] == [{"type": "function", "function": TOOL}]
     assert "max_tokens" not in openai
-    assert set(zhipu) == {"model", "messages", "max_tokens", "stream"}
+    assert set(zhipu) == {"model", "messages", "max_tokens", "stream", "stream_options"}
 
 
 def test_a_model_that_cannot_reason_with_tools_is_told_not_to(server):
@@ -199,6 +199,7 @@ def test_unknown_usage_is_none_and_the_answer_is_kept(server, reply):
         stream(delta(content="Par"), '{"choices": [{"del'),
         completion({"content": "Par"}, "insufficient_system_resource"),
         completion({"content": "Par"}, "tool_calls"),
+        completion({"content": "Par"}, "schema_enforcement_failed"),
         completion({"content": 5}),
         Raw(body="<html>Sign in</html>", content_type="text/html"),
         Raw(body={"choices": []}),
@@ -237,6 +238,7 @@ def test_an_empty_reply_is_retried_and_paid_for(server, on_text):
         stream(delta(refusal="I cannot."), delta("stop")),
         Reply("Par", finish_reason="content_filter"),
         Reply("Par", finish_reason="sensitive"),
+        Reply("Par", finish_reason="PROHIBITED_CONTENT"),
     ],
 )
 def test_a_refusal_is_an_error_at_once(server, reply):

@@ -57,6 +57,20 @@ def test_it_waits_as_told_for_three_requests_at_most(server, headers):
     assert [later - earlier >= 0.2 for earlier, later in itertools.pairwise(times)] == [True, True]
 
 
+def test_geminis_wait_is_in_the_body(server):
+    wait = {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "89.5s"}
+    server.handler = in_turn(Raw(429, [{"error": {"code": 429, "details": [{}, wait]}}]))
+    with pytest.raises(ModelError, match="a wait of 90 s"):
+        call("gemini")
+    assert len(server.requests) == 1
+
+
+def test_a_prompt_that_is_too_long_names_the_setting(server):
+    server.handler = in_turn(error(400, "This model's maximum context length is 4096 tokens."))
+    with pytest.raises(ModelError, match="context_tokens"):
+        call("vllm/m")
+
+
 def test_retry_after_may_be_a_date_or_nonsense():
     assert 20 < retry_after({"retry-after": formatdate(time.time() + 30, usegmt=True)}) <= 30
     assert retry_after({"retry-after": formatdate(0)}) == 0
@@ -70,6 +84,12 @@ def test_retry_after_may_be_a_date_or_nonsense():
         *((error(status), 1) for status in (400, 402, 403, 404, 422)),
         (Raw(502, "<html>nginx</html>", "text/html"), 3),
         (error(429, code="insufficient_quota"), 1),
+        (error(429, "See model-studio/error-code#token-limit", code="insufficient_quota"), 3),
+        (error(429, code="1302"), 3),
+        (error(429, code="1308"), 1),
+        (error(429, details=[{"violations": [{"quotaId": "RequestsPerDayPerProject"}]}]), 1),
+        (error(500, headers={"X-Should-Retry": "false"}), 1),
+        (error(400, headers={"X-Should-Retry": "true"}), 3),
         (error(429, headers={"Retry-After": "86400"}), 1),
         (Raw(307, headers={"Location": "/elsewhere"}), 1),
     ],
@@ -90,7 +110,7 @@ def test_only_what_may_pass_is_retried(server, reply, requests):
 )
 def test_a_refused_key_is_one_request_and_names_the_variable(server, name, reply):
     server.handler = in_turn(reply)
-    with pytest.raises(ModelAuthError, match=f"{name.upper()}_API_KEY") as raised:
+    with pytest.raises(ModelAuthError, match=f"{name.upper()}_API_KEY.*_BASE_URL") as raised:
         call(name)
     assert KEY[:9] not in str(raised.value)
     assert [headers["Authorization"] for headers in server.headers] == [f"Bearer {KEY}"]

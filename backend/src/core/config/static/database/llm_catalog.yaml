@@ -58,7 +58,7 @@ providers:
     api_key_env: ZHIPU_API_KEY
     default_model: glm-5.2
     capabilities: [tools, json_object]
-    quirks: [no_stream_options, no_tool_choice]
+    quirks: [no_tool_choice]
 
   - name: openrouter
     base_url: https://openrouter.ai/api/v1
@@ -93,6 +93,7 @@ models:
   - {provider: openai, name: gpt-5.6-terra, context_tokens: 1050000}
   - {provider: openai, name: gpt-5.6-luna, context_tokens: 1050000}
   - {provider: openai, name: gpt-5.4-mini, context_tokens: 400000}
+  # Due to be shut down on 2027-01-14.
   - {provider: openai, name: gpt-4o-mini, context_tokens: 128000}
   - {provider: openai, name: text-embedding-3-small, context_tokens: 8192, capabilities: [embeddings]}
 
@@ -106,11 +107,12 @@ models:
   - {provider: deepseek, name: deepseek-v4-flash, context_tokens: 1000000}
   - {provider: deepseek, name: deepseek-v4-pro, context_tokens: 1000000}
 
-  # genai-prices has no DashScope. These are the international prices, from models.dev.
+  # genai-prices has no DashScope. These are the international prices, from models.dev and LiteLLM.
   - provider: dashscope
     name: qwen3.7-max
     context_tokens: 1000000
     input_price: 2.5
+    cached_input_price: 0.5
     output_price: 7.5
   - provider: dashscope
     name: qwen3.7-plus
@@ -130,7 +132,8 @@ models:
 
   - provider: ollama
     name: gpt-oss:20b
-    # The model's maximum. Your server may be set lower.
+    # The model's maximum. Ollama gives it 4,096 on most machines: set OLLAMA_CONTEXT_LENGTH
+    # where it runs, and put the same number here.
     context_tokens: 131072
     input_price: 0
     output_price: 0

@@ -1,0 +1,138 @@
+"""A reply in Chat Completions, whole or streamed."""
+
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from .chat import ToolRequest
+from .prices import Tokens
+from .retry import provider_failure
+from .wire import count, parse_arguments, tool_requests
+
+
+@dataclass(slots=True)
+class _Call:
+    id: str | None = None
+    name: str = ""
+    arguments: list[str] = field(default_factory=list)
+    extra_content: Any = None
+
+    def is_followed_by(self, call_id: str | None, arguments: str) -> bool:
+        """Whether a named part with this call's index is a new call. Gemini numbers all alike."""
+        if call_id and self.id:
+            return call_id != self.id
+        so_far = "".join(self.arguments)
+        return bool(arguments and so_far) and isinstance(parse_arguments(so_far), dict)
+
+
+class CompletionReader:
+    def __init__(self) -> None:
+        self.text = ""
+        self.finish_reason: str | None = None
+        self._usage: dict[str, Any] = {}
+        self._service_tier: str | None = None
+        self._calls: list[_Call] = []
+        self._open_calls: dict[int | None, _Call] = {}
+        self._reasoning: dict[str, list[str]] = {}
+        self._details: list[dict[str, Any]] = []
+        self._extra_content: Any = None
+
+    def feed(self, event: Any) -> None:
+        if isinstance(event, list) or event.get("object") == "error":
+            raise provider_failure(event)
+        choice = (event.get("choices") or [{}])[0]
+        # Moonshot streams its usage inside the choice.
+        if isinstance(usage := event.get("usage") or choice.get("usage"), dict):
+            self._usage = usage
+        if error := event.get("error") or choice.get("error"):
+            raise provider_failure({"error": error})
+        self._service_tier = event.get("service_tier") or self._service_tier
+        if self.finish_reason != "refusal":
+            self.finish_reason = choice.get("finish_reason") or self.finish_reason
+        if part := choice.get("delta") or choice.get("message"):
+            self._add(part, whole="delta" not in choice)
+
+    def _add(self, part: dict[str, Any], whole: bool) -> None:
+        content = part.get("content") or ""
+        if isinstance(content, list):
+            content = "".join(piece["text"] for piece in content if piece.get("type") == "text")
+        self.text += content
+        if part.get("refusal"):
+            self.finish_reason = "refusal"
+        for name in ("reasoning_content", "reasoning"):
+            if isinstance(reasoning := part.get(name), str) and reasoning:
+                self._reasoning.setdefault(name, []).append(reasoning)
+        for detail in part.get("reasoning_details") or ():
+            self._add_detail(detail, whole)
+        self._extra_content = part.get("extra_content") or self._extra_content
+        for call in part.get("tool_calls") or ():
+            self._add_call(call, whole)
+
+    def _add_detail(self, detail: dict[str, Any], whole: bool) -> None:
+        """OpenRouter streams a block of reasoning in pieces, and wants it back in one."""
+        last = self._details[-1] if self._details and not whole else {}
+        key = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(detail.get("type", ""))
+        if key and all(last.get(same) == detail.get(same) for same in ("type", "index")):
+            text = (last.get(key) or "") + (detail.get(key) or "")
+            last.update({name: value for name, value in detail.items() if value} | {key: text})
+        else:
+            self._details.append(detail)
+
+    def _add_call(self, part: dict[str, Any], whole: bool) -> None:
+        function = part.get("function") or {}
+        name, arguments = function.get("name"), function.get("arguments") or ""
+        if not isinstance(arguments, str):
+            arguments = json.dumps(arguments)
+        call = None if whole else self._open_calls.get(part.get("index"))
+        if call is None or (name and call.name and call.is_followed_by(part.get("id"), arguments)):
+            call = self._open_calls[part.get("index")] = _Call()
+            self._calls.append(call)
+        call.id = call.id or part.get("id")
+        call.name = call.name or name or ""
+        call.arguments.append(arguments)
+        call.extra_content = part.get("extra_content") or call.extra_content
+
+    def tokens(self) -> Tokens:
+        usage = self._usage
+        # No prompt is empty, so 0 is a server's way of not counting.
+        prompt = count(usage.get("prompt_tokens")) or None
+        output = count(usage.get("completion_tokens"))
+        if prompt and output is not None:
+            # Gemini bills its reasoning, but counts it only in the total.
+            output = max(output, (count(usage.get("total_tokens")) or 0) - prompt)
+        details = usage.get("prompt_tokens_details") or {}
+        cached = details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")
+        return Tokens(
+            input=prompt,
+            output=output if prompt else output or None,
+            cache_read=count(cached or usage.get("cached_tokens")) or 0,
+            cache_write=count(details.get("cache_write_tokens")) or 0,
+            service_tier=self._service_tier,
+            reported_cost=_reported_cost(usage),
+        )
+
+    @cached_property
+    def _requests(self) -> tuple[ToolRequest, ...]:
+        return tool_requests((call.id, call.name, "".join(call.arguments)) for call in self._calls)
+
+    def tool_calls(self) -> tuple[ToolRequest, ...]:
+        return self._requests
+
+    def state(self) -> dict[str, Any]:
+        message: dict[str, Any] = {name: "".join(text) for name, text in self._reasoning.items()}
+        if self._details:
+            message = {"reasoning_details": self._details}
+        if self._extra_content:
+            message["extra_content"] = self._extra_content
+        pairs = zip(self._requests, self._calls, strict=True)
+        calls = {request.id: call.extra_content for request, call in pairs if call.extra_content}
+        return {name: part for name, part in (("message", message), ("calls", calls)) if part}
+
+
+def _reported_cost(usage: dict[str, Any]) -> float | None:
+    """OpenRouter's. With the user's own upstream key, `cost` is only OpenRouter's fee."""
+    parts: list[Any] = [usage.get("cost")]
+    if usage.get("is_byok"):
+        parts.append((usage.get("cost_details") or {}).get("upstream_inference_cost"))
+    return sum(parts) if all(type(part) in (int, float) and part >= 0 for part in parts) else None
