@@ -92,7 +92,9 @@ async def test_the_official_mcp_client(model_server, tmp_path):
         assert len(names) >= 7 and all(re.fullmatch(r"[\w-]+", n, re.ASCII) for n in names)
 
         model_server.handler = three_agents(calls=STOCK, answer="有 7 个。")
-        result = (await session.call_tool("crewyard", {"message": "数一数"})).structuredContent
+        called = await session.call_tool("crewyard", {"message": "数一数"})
+        result = called.structuredContent
+        assert "有 7 个。" in called.content[0].text
         assert (result["response"], result["tool_calls"][0]["output"]) == ("有 7 个。", "7")
         model_server.handler = three_agents(calls=[("refund", {"order_id": "A1"})])
         paused = await session.call_tool("knowledge_qa", {"message": "Refund A1"})

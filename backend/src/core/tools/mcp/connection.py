@@ -148,11 +148,12 @@ class Connection:
 
 
 async def _list_tools(link: Link) -> dict[str, types.Tool]:
-    tools, params = dict[str, types.Tool](), None
+    """A page may be empty and still not be the last."""
+    tools, params, cursors = dict[str, types.Tool](), None, set[str]()
     while True:
         page = await link.ask(lambda session, params=params: session.list_tools(params=params))
-        known = len(tools)
         tools |= {tool.name: tool for tool in page.tools}
-        if not page.nextCursor or len(tools) == known:
+        if not page.nextCursor or page.nextCursor in cursors:
             return tools
+        cursors.add(page.nextCursor)
         params = types.PaginatedRequestParams(cursor=page.nextCursor)

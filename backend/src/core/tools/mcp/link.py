@@ -5,6 +5,7 @@ import contextlib
 import contextvars
 import math
 from collections.abc import Awaitable, Callable
+from importlib.metadata import version
 from typing import Any, TypeVar
 
 import anyio
@@ -17,6 +18,7 @@ from .messages import UNANSWERED, Incoming, NoAnswerError, Outgoing, error_reply
 T = TypeVar("T")
 Transport = contextlib.AbstractAsyncContextManager[tuple[Incoming, Outgoing]]
 
+_CLIENT = types.Implementation(name="crewyard", version=version("crewyard"))
 _CLOSED = "it closed the connection"
 _GONE = (anyio.ClosedResourceError, anyio.BrokenResourceError)
 
@@ -81,7 +83,10 @@ class Link:
 
     async def _hold(self, transport: Transport) -> None:
         try:
-            async with transport as (incoming, outgoing), Session(self._inbox, outgoing) as session:
+            async with (
+                transport as (incoming, outgoing),
+                Session(self._inbox, outgoing, client_info=_CLIENT) as session,
+            ):
                 self._session = session
                 self._opened.set()
                 relay = asyncio.create_task(self._relay(incoming, outgoing))

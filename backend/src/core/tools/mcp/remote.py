@@ -6,6 +6,7 @@ for ever on an answer that broke off. So its client turns each failure into that
 
 import contextlib
 import json
+import re
 from collections.abc import AsyncIterator
 from typing import Any
 
@@ -26,7 +27,9 @@ from .messages import (
 
 _CONNECT_SECONDS = 10
 _NOTICE_SECONDS = 3
+_MAX_REASON_CHARS = 300
 _JSON, _EVENTS = "application/json", "text/event-stream"
+_EVENT_ID = re.compile(rb"^id: ?\S", re.MULTILINE)
 
 
 @contextlib.asynccontextmanager
@@ -82,33 +85,43 @@ async def _checked(response: httpx.Response, request_id: types.RequestId) -> htt
     if response.status_code == 200 and kind == _EVENTS:
         return _response(response.request, kind, response, stream=_Events(response, request_id))
     async with contextlib.aclosing(response):
-        if response.status_code != 200:
+        if response.status_code not in (200, 400):
             raise NoAnswerError(f"it answered HTTP {response.status_code}")
         body = bytearray()
         async for chunk in response.aiter_bytes():
             _extend(body, chunk)
     try:
-        types.JSONRPCMessage.model_validate_json(body)
+        message = types.JSONRPCMessage.model_validate_json(body).root
     except ValidationError:
-        raise NoAnswerError("its answer is not MCP") from None
+        message = None
+    if response.status_code == 400:
+        # Such as a server that speaks only a newer revision, and says which.
+        said = f" ({message.error.message})" if isinstance(message, types.JSONRPCError) else ""
+        raise NoAnswerError(f"it answered HTTP 400{said[:_MAX_REASON_CHARS]}")
+    if message is None:
+        raise NoAnswerError("its answer is not MCP")
     return _response(response.request, _JSON, response, content=bytes(body))
 
 
 class _Events(httpx.AsyncByteStream):
-    """Whole events only, and then an error if the stream breaks."""
+    """Whole events only, and then an error if the stream breaks or ends. The SDK stops reading
+    at the answer, and takes up again a stream that ends after an event with an id."""
 
     def __init__(self, response: httpx.Response, request_id: types.RequestId) -> None:
         self._response, self._request_id = response, request_id
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        pending = bytearray()
+        pending, resumable = bytearray(), False
         try:
             async for chunk in self._response.aiter_bytes():
                 _extend(pending, chunk)
                 if pending.endswith((b"\n\n", b"\r\n\r\n", b"\r\r")):
+                    resumable = resumable or bool(_EVENT_ID.search(pending))
                     yield bytes(pending)
                     pending.clear()
-            yield bytes(pending)
+            yield bytes(pending) + b"\n\n"
+            if not resumable:
+                raise NoAnswerError("its stream ended with no answer")
         except (httpx.HTTPError, NoAnswerError) as error:
             yield b"data: " + _failure(self._request_id, error) + b"\n\n"
 
