@@ -5,6 +5,7 @@ They are posted with urllib, which unlike the model client still works while Pyt
 
 import json
 import logging
+import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -17,6 +18,9 @@ from ..config.settings import Settings
 
 TIMEOUT_SECONDS = 5
 RETRY_WAITS = (0.5, 2)
+
+# A Teams connector answers 200 whatever became of the message, and puts the real status here.
+_STATUS_IN_BODY = re.compile(rb"Microsoft Teams endpoint returned HTTP error (\d{3})")
 
 logger = logging.getLogger("crewyard")
 
@@ -121,6 +125,7 @@ def _post(url: str, body: bytes) -> int | None:
     headers = {"Content-Type": "application/json", "User-Agent": "crewyard"}
     try:
         with opener.open(request.Request(url, body, headers), timeout=TIMEOUT_SECONDS) as response:
-            return response.status
+            stated = _STATUS_IN_BODY.search(response.read(1000))
+            return int(stated[1]) if stated else response.status
     except (OSError, HTTPException, ValueError):
         return None

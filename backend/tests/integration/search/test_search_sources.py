@@ -54,6 +54,7 @@ def test_weixin_through_searxng_and_sogous_links(model, site, tmp_path, base):
     assert (unread.title, unread.words) == (guarded.title, None)
     assert result.dropped == {"gone": 1} and "verification" in result.warnings[0]
     assert {r.query["engines"] for r in site.asked(f"{base}/search")} == {"sogou wechat"}
+    assert "zh" in {r.query.get("language") for r in site.asked(f"{base}/search")}
 
 
 def test_weixin_through_a_feed_bridge(model, site, tmp_path):
@@ -93,6 +94,8 @@ def test_searxng_is_given_the_query_as_text(model, site, tmp_path):
     ("type", "page", "said"),
     [
         ("searxng", Page(status=403), 'Add "json" to search.formats'),
+        ("searxng", Page(status=429, headers={"Retry-After": "0"}), "pass_ip"),
+        ("weixin", Page('{"results": [{"engine": "bing"}]}'), 'no engine "sogou wechat"'),
         ("searxng", Page("<html>Hello</html>"), "not SearXNG's JSON"),
         ("searxng", Page('{"results": [], "unresponsive_engines": [["x", "CAPTCHA"]]}'), "CAPTCHA"),
         ("feed", Page("<html>Hello</html>"), "not an RSS or Atom feed"),

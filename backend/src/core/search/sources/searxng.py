@@ -7,6 +7,7 @@ from typing import Any
 
 from yarl import URL
 
+from ...config.text import has_chinese
 from ..domain.models import Hit
 from .base import Results, SourceError
 from .fetching import Fetcher
@@ -16,6 +17,10 @@ MAX_RESULTS = 200
 
 # At the start of a word, these choose engines, a language or a timeout, or redirect elsewhere.
 _COMMANDS = re.compile(r"(?<!\S)[!:<?]+")
+_ADVICE = {
+    403: 'Add "json" to search.formats in its settings',
+    429: "Its limiter allows 4 JSON requests an hour. Add this machine to pass_ip in limiter.toml",
+}
 
 
 class SearxngSource(LinkedSource):
@@ -33,13 +38,14 @@ class SearxngSource(LinkedSource):
 
     async def search(self, query: str, page: int) -> Results:
         url = self._url.update_query(q=_COMMANDS.sub("", query), format="json", pageno=page)
+        # Left to guess, it may go by our Accept-Language, and search the English web.
+        if has_chinese(query) and "language" not in url.query:
+            url = url.update_query(language="zh")
         try:
             response = await self.fetcher.ask(str(url))
         except SourceError as error:
-            if error.status == 403:
-                raise SourceError(
-                    'HTTP 403. Add "json" to search.formats in its settings'
-                ) from None
+            if advice := _ADVICE.get(error.status or 0):
+                raise SourceError(f"HTTP {error.status}. {advice}") from None
             raise
         try:
             reply = json.loads(response.text)
@@ -49,8 +55,17 @@ class SearxngSource(LinkedSource):
         # It answers 200 even when every engine failed.
         if page == 1 and not rows and (failed := reply.get("unresponsive_engines")):
             return Results(error=f"its engines did not answer: {str(failed)[:200]}")
+        if rows and all(map(self._is_from_another_engine, rows)):
+            raise SourceError(f'it has no engine "{url.query["engines"]}". Add it to its settings')
         hits = [hit for hit in map(_hit, rows) if hit.url]
         return Results(hits=hits, more=bool(rows), inside=response.inside)
+
+    def _is_from_another_engine(self, row: dict[str, Any]) -> bool:
+        """Asked for engines that it lacks, it searches its default ones without a word."""
+        asked, engine = self._url.query, row.get("engine")
+        if not engine or not asked.get("engines") or "categories" in asked:
+            return False
+        return engine not in [name.strip() for name in asked["engines"].split(",")]
 
 
 def _hit(row: dict[str, Any]) -> Hit:

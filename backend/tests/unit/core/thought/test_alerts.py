@@ -141,6 +141,14 @@ def test_a_refused_alert_is_logged_without_the_address_and_tried_later(
     assert hook.paths == ["/v1/teams"] * (requests + 1)
 
 
+def test_a_failure_that_teams_reports_inside_a_200_is_one(hook, make_thinker):
+    hook.handler = in_turn(
+        Raw(200, "Microsoft Teams endpoint returned HTTP error 429"), Raw(200, "1")
+    )
+    degrade(make_thinker())
+    assert len(hook.requests) == 2
+
+
 def test_a_slow_webhook_holds_up_no_thought(hook, make_thinker, monkeypatch):
     monkeypatch.setattr(webhooks, "TIMEOUT_SECONDS", 0.5)
     hook.handler = in_turn(Reply(delay=30), Raw(202))
