@@ -11,6 +11,8 @@ from ..errors import CrewyardError
 from .events import Paused
 
 _tracer = trace.get_tracer("crewyard")
+# Where the conventions have their own name for a provider of the catalog.
+_PROVIDERS = {"gemini": "gcp.gemini"}
 
 
 @contextmanager
@@ -25,6 +27,10 @@ def span(
         yield trace.INVALID_SPAN
         return
     known = {name: value for name, value in attributes.items() if value is not None}
+    if provider := _PROVIDERS.get(known.get("gen_ai.provider.name", "")):
+        known["gen_ai.provider.name"] = provider
+    if operation == "invoke_workflow":
+        known["gen_ai.workflow.name"] = subject
     with _tracer.start_as_current_span(
         f"{operation} {subject}",
         kind=kind,
