@@ -131,3 +131,15 @@ def test_a_failure_after_some_text_is_raised_by_the_client(client, model_server)
     with pytest.raises(openai.APIError) as raised:
         list(stream)
     assert raised.value.code.startswith("model")
+
+
+def test_a_refused_picture_does_not_end_the_chat(say, model_server):
+    picture = [
+        {"type": "text", "text": "See this"},
+        {"type": "image_url", "image_url": {"url": "x"}},
+    ]
+    messages = []
+    with pytest.raises(openai.BadRequestError, match="must be text"):
+        say(messages, picture)
+    say(messages, "It shows a wren")
+    assert "It shows a wren" in text_of(model_server.requests[0])
