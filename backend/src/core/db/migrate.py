@@ -30,11 +30,15 @@ def pending_revisions(connection: Connection) -> list[str]:
 def migrate(connection: Connection) -> list[str]:
     """Upgrade inside the caller's transaction, and return the revisions applied."""
     if pending := pending_revisions(connection):
-        from alembic import command
-        from alembic.config import Config
-
-        config = Config(attributes={"connection": connection, "version_table": VERSION_TABLE})
-        config.set_main_option("script_location", str(_SCRIPTS).replace("%", "%%"))
-        with _upgrading:
-            command.upgrade(config, "head")
+        upgrade(connection, pending[-1])
     return pending
+
+
+def upgrade(connection: Connection, revision: str) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection, "version_table": VERSION_TABLE})
+    config.set_main_option("script_location", str(_SCRIPTS).replace("%", "%%"))
+    with _upgrading:
+        command.upgrade(config, revision)

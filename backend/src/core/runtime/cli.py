@@ -25,6 +25,8 @@ app = typer.Typer(
     help="Run CrewAI crews from YAML: isolated, resumable, budgeted and cited.",
     no_args_is_help=True,
     add_completion=False,
+    # The boxed help shows each switch as if it took a value.
+    rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
 

@@ -23,7 +23,7 @@ def init_data(
     plan: Annotated[bool, typer.Option("--plan", help="Only show what would change.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Migrate the database and seed the catalogs, keeping edits made with SQL."""
+    """Migrate the database and seed the catalogs. Edits made with SQL are kept."""
     from ...config.initial.init_data import init_data as seed
 
     report = seed(config_dir=settings_for(config).config_dir, plan=plan)
@@ -54,7 +54,7 @@ def init_data(
 
 
 def models(config: Config = None, as_json: Json = False) -> None:
-    """List the catalog's models, which keys are set, and the default model."""
+    """List the models, which keys are set, and the default."""
     from ...config.initial.init_data import open_database
     from ...db.catalog import read_catalog
     from ...llm.models import default_model_name, find_model

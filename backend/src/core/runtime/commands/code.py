@@ -56,7 +56,7 @@ def code(
     timeout: Timeout = None,
     as_json: Json = False,
 ) -> None:
-    """Plan a change to a project, and draft it task by task, for you to apply."""
+    """Plan and draft a change to a project. You apply it, task by task."""
     from ...coding.assistant import CodingAssistant, require_diff_place
     from ...coding.runner import require_project
 

@@ -11,7 +11,7 @@ def register(app: typer.Typer) -> None:
 
 
 def scenarios(config: Config = None, as_json: Json = False) -> None:
-    """List the scenarios, and what is wrong with any that are invalid."""
+    """List the scenarios, and the faults in their files."""
     from ...scenarios.loader import list_scenarios
 
     settings = settings_for(config)

@@ -94,7 +94,7 @@ def accounts(
     config: Config = None,
     as_json: Json = False,
 ) -> None:
-    """List the accounts whose articles have been shortlisted most."""
+    """List the accounts that searches have shortlisted most."""
     from ...search.application.service import list_accounts
 
     found = list_accounts(_runner(config).database, tenant, limit)

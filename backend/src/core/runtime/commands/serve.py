@@ -50,7 +50,7 @@ def serve(
 
 
 def mcp(config: Config = None, model: Model = None, app: App = None, tenant: Tenant = None) -> None:
-    """Offer the scenarios and knowledge search as MCP tools, on stdin and stdout."""
+    """Offer the scenarios and knowledge search as MCP tools. It speaks on stdin and stdout."""
     from ..server.library import Library
     from ..server.mcp import serve_stdio
 

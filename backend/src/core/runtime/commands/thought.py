@@ -30,7 +30,7 @@ def thought(
     config: Config = None,
     as_json: Json = False,
 ) -> None:
-    """Show what is worked out about a question before any chat model is called."""
+    """Show how a question is read, before any chat model."""
     from ...knowledge.store import Knowledge
     from ...thought.api import think
 
@@ -62,7 +62,7 @@ def metrics(
     config: Config = None,
     as_json: Json = False,
 ) -> None:
-    """Report on thoughts and searches, and the alerts that are due. It sends none."""
+    """Report on thoughts, searches and due alerts. It sends none."""
     from ...config.initial.init_data import open_database
     from ...thought.metrics import read_metrics
     from ...thought.templates import load_thought_templates

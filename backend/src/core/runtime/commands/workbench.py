@@ -53,7 +53,7 @@ def init(
 
 
 def check(config: Config = None, as_json: Json = False) -> None:
-    """Check the config folder, with no model, and list the inputs that the crew needs."""
+    """Check the config folder. It needs no model, and lists the inputs that a run needs."""
     from ...workbench.check import check as check_folder
 
     folder = settings_for(config).config_dir
@@ -80,7 +80,7 @@ def explain(
     app: App = None,
     as_json: Json = False,
 ) -> None:
-    """Show the prompt that each agent would get, and where each part comes from."""
+    """Show each agent's prompt, and where its parts come from."""
     from ...agent.crewai.crew import runner_of
     from ...agent.crewai.request import Ask
     from ...workbench.explain import explain_message, explain_run
@@ -114,7 +114,7 @@ def whatif(
     timeout: Timeout = None,
     as_json: Json = False,
 ) -> None:
-    """Replay recent runs under the edited YAML, and show old beside new. No tool is run."""
+    """Replay recent runs under the edited YAML. Old is shown beside new, and no tool is run."""
     from ...config.text import write_text
     from ...workbench.whatif import WhatIf
     from ..whatif_page import whatif_page

@@ -35,7 +35,7 @@ def worker(
         float, typer.Option(min=0, max=86_400, help="Seconds that runs get to finish on SIGTERM.")
     ] = 20,
 ) -> None:
-    """Take queued runs from PostgreSQL, until SIGTERM or Ctrl-C."""
+    """Take queued runs from PostgreSQL. SIGTERM or Ctrl-C stops it."""
     from ...db.queue_schema import require_workers
     from ..runners import Runners
 
