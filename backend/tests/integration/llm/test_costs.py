@@ -48,7 +48,7 @@ def test_the_catalogs_prices_win(used):
     entry = Model(provider="openai", name="gpt-4o-mini", context_tokens=1000, **prices)
     catalog = LLMCatalog(providers=CATALOG.providers, models=(entry,))
     assert used("openai/gpt-4o-mini", catalog, cached_tokens=400).cost_usd == pytest.approx(0.0084)
-    assert resolve_model("openai", catalog).price(1000, 100) == pytest.approx(0.012)
+    assert resolve_model("gpt-4o-mini", catalog).price(1000, 100) == pytest.approx(0.012)
 
 
 def test_unknown_is_none_and_self_hosted_is_zero(used):

@@ -252,7 +252,7 @@ def test_metrics_are_the_tenants_own_and_not_in_the_hosts_registry(api):
     own = figures(acme)
     assert own["crewyard_runs_total", "knowledge_qa", "completed"] == 1
     assert own["crewyard_http_requests_total", "POST", "/api/runs", "200"] == 1
-    assert own["crewyard_input_tokens_total", "openai/gpt-4o-mini"] == 200
+    assert own["crewyard_input_tokens_total", "openai/gpt-5.6-luna"] == 200
     assert (own["crewyard_run_seconds_count",], own["crewyard_runs_in_flight",]) == (1, 0)
     assert own["crewyard_react_thought_latency_ms", "p95"] > 0
     assert set(figures(other).values()) == {0}

@@ -38,7 +38,7 @@ def test_serve(model_server, tmp_path):
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as server:
         try:
             line = server.stderr.readline()
-            assert "openai/gpt-4o-mini" in line
+            assert "openai/gpt-5.6-luna" in line
             address = re.search(r"http://127\.0\.0\.1:\d+", line)[0]
             result = httpx.post(f"{address}/api/runs", json={"message": "Count"}, timeout=60)
             assert result.json()["tool_calls"][0]["output"] == "7"

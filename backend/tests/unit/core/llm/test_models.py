@@ -12,7 +12,7 @@ from support.hosted import CATALOG
 @pytest.mark.parametrize(
     ("given", "name"),
     [
-        ("openai", "openai/gpt-4o-mini"),
+        ("openai", "openai/gpt-5.6-luna"),
         ("gpt-4o-mini", "openai/gpt-4o-mini"),
         ("o3-mini", "openai/o3-mini"),
         ("claude-3-5-sonnet-latest", "anthropic/claude-3-5-sonnet-latest"),
