@@ -24,10 +24,10 @@ def read_text(path: Path, max_bytes: int) -> str:
     """Read a file with `\\n` line ends. The error's message does not repeat the path."""
     try:
         with path.open("rb") as file:
-            data = file.read(max_bytes + 1)
+            data = file.read(max_bytes + 1) if path.stat().st_size <= max_bytes else None
     except OSError as error:
         raise UsageError(f"cannot be read: {error.strerror}") from None
-    if len(data) > max_bytes:
+    if data is None or len(data) > max_bytes:
         raise UsageError(f"is larger than the limit of {max_bytes / 2**20:g} MB")
     return decode(data)
 
@@ -40,16 +40,22 @@ def write_text(path: Path, text: str) -> None:
         raise StorageError(f"Cannot write {path}: {error.strerror}.") from None
 
 
-def decode(data: bytes) -> str:
-    """Decode bytes of unknown encoding, dropping the byte order mark and making line ends `\\n`."""
+def decode(data: bytes, *, drop_nul: bool = False) -> str:
+    """Decode bytes of unknown encoding, dropping the byte order mark and making line ends `\\n`.
+
+    `drop_nul` is for documents, in which an export may have padded a value with NUL.
+    """
     try:
         text = data.decode(detect_encoding(data))
     except UnicodeDecodeError as error:
         raise UsageError(
             f"is damaged near byte {error.start} (read as {error.encoding}). Save it as UTF-8."
         ) from None
-    if "\x00" in text:
-        raise UsageError("is not a text file")
+    if drop_nul and _is_padded_utf8(data):
+        text = text.replace("\x00", "")
+    if (at := text.find("\x00")) >= 0:
+        line = text.count("\n", 0, at) + 1
+        raise UsageError(f"is not a text file: line {line} has a NUL character")
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -58,7 +64,7 @@ def detect_encoding(data: bytes) -> str:
         if data.startswith(mark):
             return encoding
     if b"\x00" in (head := data[:_SAMPLE]):
-        return _unmarked_utf16(head)
+        return "utf-8" if _is_padded_utf8(data) else _unmarked_utf16(head)
     if _mostly_utf8(data):
         return "utf-8"
     # Statistics fail on a few Chinese words, which is what a config file has.
@@ -76,6 +82,13 @@ def detect_encoding(data: bytes) -> str:
 
 def has_chinese(text: str) -> bool:
     return _HAN.search(text) is not None
+
+
+def _is_padded_utf8(data: bytes) -> bool:
+    """UTF-16 and binary files have more NUL than this, or other controls, or are not UTF-8."""
+    if not 0 < data.count(0) * 10 < len(data) or re.search(rb"[\x01-\x08\x0e-\x1a]", data):
+        return False
+    return _mostly_utf8(data)
 
 
 def _unmarked_utf16(head: bytes) -> str:

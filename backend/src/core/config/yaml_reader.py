@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,10 @@ Key = tuple[str | int, ...]
 """The way to a value: `("execution", "tools", 0)`."""
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_TOO_DEEP = f"nested deeper than {MAX_DEPTH} levels"
 _TAG = "tag:yaml.org,2002:"
+# YAML 1.1 takes 010 for 8 and 1:30 for 90. As text, the first is 10 and the second is refused.
+_ODD_NUMBER = re.compile(r"^[-+]?0[\d_]+$|:|^.{100}")
 _HINTS = (
     ("cannot start any token", "Indent with spaces, and quote a value that starts with a symbol."),
     ("tab character", "Indent with spaces, not tabs."),
@@ -58,7 +62,11 @@ class Document:
         return self.lines.get(key, 1)
 
     def source_line(self, key: Key) -> str:
-        return "".join(self.text.split("\n", self.line(key))[self.line(key) - 1 :][:1])
+        return "".join(self._source_lines[self.line(key) - 1 : self.line(key)])
+
+    @cached_property
+    def _source_lines(self) -> list[str]:
+        return self.text.split("\n")
 
     def problem(self, key: Key, message: str) -> Problem:
         return Problem(self.file, self.line(key), dotted(key), message)
@@ -112,6 +120,8 @@ def _unreadable(file: str, line: int, message: str) -> Document:
 def _describe(error: yaml.YAMLError, text: str) -> tuple[int, str]:
     if isinstance(error, yaml.MarkedYAMLError):
         what = error.problem or "cannot be parsed"
+        if "nesting depth" in what:  # the scanner reads ahead, and may meet its own limit first
+            return error.problem_mark.line + 1 if error.problem_mark else 1, _TOO_DEEP
         begun = "expected ':'" in what or "end of stream" in what
         mark = (error.context_mark if begun else None) or error.problem_mark
         line = mark.line + 1 if mark else 1
@@ -160,7 +170,7 @@ def _check_limits(text: str) -> None:
             values, characters = values + more_values, characters + more_characters
             deepest[-1] = max(deepest[-1], depth)
         if len(open_nodes) + deepest[-1] > MAX_DEPTH:
-            raise _RefusedError(event.start_mark, f"nested deeper than {MAX_DEPTH} levels")
+            raise _RefusedError(event.start_mark, _TOO_DEEP)
         if values > MAX_VALUES or characters > MAX_EXPANDED_CHARACTERS:
             raise _RefusedError(
                 event.start_mark,
@@ -181,7 +191,7 @@ def _build(node: yaml.Node, key: Key, document: Document) -> Any:
     kind = node.tag.removeprefix(_TAG)
     if kind == "null":
         return None
-    if kind in ("bool", "int", "float"):
+    if kind in ("bool", "int", "float") and not _ODD_NUMBER.search(node.value):
         constructor = yaml.constructor.SafeConstructor()
         try:
             value = constructor.construct_object(node)

@@ -101,7 +101,7 @@ def read_questions(path: Path) -> list[Question]:
             text = record["text"]
             names = record["relevant"] if judged is None else judged.get(str(record["_id"]))
             if judged is None:
-                names = dict.fromkeys(map(str, names if isinstance(names, list) else [names]), 1)
+                names = _ids(names)
             if not text.strip():
                 raise ValueError
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
@@ -114,16 +114,26 @@ def read_questions(path: Path) -> list[Question]:
     return questions
 
 
+def _ids(relevant: object) -> dict[str, int]:
+    """A spreadsheet's empty cell comes as null or as empty text, and names no document."""
+    listed = relevant if isinstance(relevant, list) else [relevant]
+    if not all(isinstance(name, str | int | None) for name in listed):
+        raise TypeError
+    names = (str(name).strip() for name in listed if name is not None)
+    return dict.fromkeys(filter(None, names), 1)
+
+
 def _read_qrels(folder: Path) -> dict[str, dict[str, int]]:
     file = folder / "qrels/test.tsv" if (folder / "qrels").is_dir() else folder / "qrels.tsv"
     judged: dict[str, dict[str, int]] = defaultdict(dict)
     for index, (number, line) in enumerate(_lines(file)):
         try:
-            question, document, grade = (cell.strip() for cell in line.split("\t"))
-            if int(grade) > 0:
-                judged[question][document] = int(grade)
+            question, document, grade = (cell.strip(' "') for cell in line.rstrip().split("\t"))
+            if (whole := int(grade.removesuffix(".0"))) > 0:
+                judged[question][document] = whole
         except ValueError:
-            if index:
+            # The first line may name the columns.
+            if index or line.rstrip()[-1].isdigit():
                 raise UsageError(
                     f"{file}:{number}: needs a question's id, a document's id and a whole number, "
                     "with tabs between them."

@@ -28,8 +28,6 @@ DEFAULT_DOMAIN = "default"
 _BATCH_PASSAGES = 500
 _BATCH_EMBEDDINGS = 64
 _MAX_FAULTS = 20
-# A document is one transaction, which other writers wait for.
-_MAX_CHARACTERS = 20_000_000
 
 Progress = Callable[[float, str], None]
 
@@ -242,10 +240,6 @@ def _read(source: Source, data: bytes) -> tuple[list[Document], list[Skipped]]:
     for item in READERS[source.path.suffix.lower()](data):
         if isinstance(item, Fault):
             faults.append(item)
-        elif sum(len(block.text) for block in item.blocks) > _MAX_CHARACTERS:
-            raise UsageError(
-                f"has a document of over {_MAX_CHARACTERS:,} characters. Split it into files."
-            )
         elif any(block.text.strip() for block in item.blocks):
             documents.append(item)
     if faults and not documents:

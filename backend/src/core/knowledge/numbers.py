@@ -57,7 +57,7 @@ _MEASURE = re.compile(
 )
 # These count the parts of the reply, or point into a source. They state nothing.
 _LAYOUT = re.compile(
-    r"^[\s#>*+•-]*\(?\d{1,2}(?:[.)]\**\s|、)|\[\d{1,2}(?:, ?\d{1,2})*\]"
+    r"^(?:[^\S\n]|[#>*+•-])*+\(?\d{1,2}(?:[.)]\**\s|、)|\[\d{1,2}(?:, ?\d{1,2})*\]"
     r"|\b(?:passage|step|option|source|line)s? \d+(?: ?(?:[-–,]|and) ?\d+)*\b(?! ?[a-z%])"
     r"|\bpassages? \d\b|\.(?:md|txt|pdf|docx|html|csv|jsonl)[:#]\S+"
     r"|\b(?:two|three|four|five|[2-5]) (?:\w+ )?(?:things|steps|ways|options|points to|reasons)\b"

@@ -65,9 +65,9 @@ class CasesFile(Section):
 def read_cases(path: Path) -> tuple[CasesFile, Document]:
     document = read_yaml(path)
     file = load(document, CasesFile)
-    names = [case.name for case in file.cases]
+    first: dict[str, int] = {}
     for index, case in enumerate(file.cases):
-        if case.name in names[:index]:
+        if first.setdefault(case.name, index) != index:
             document.report(("cases", index, "name"), "is taken by an earlier case. Rename one.")
         if case.expect == Expectations():
             document.report(("cases", index, "expect"), "expects nothing, so it could never fail.")

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
-FENCE = re.compile(r"( *)(`{3,}|~{3,}) *([^`]*)")
+FENCE = re.compile(r"( *)(`{3,}+|~{3,}+) *+([^`]*)")
 SEARCH, DIVIDER = re.compile(r" *<{5,9} ?SEARCH>? *"), re.compile(r" *={5,9} *")
 REPLACE = re.compile(r" *>{5,9} ?REPLACE *")
 _LABEL = re.compile(
@@ -65,7 +66,7 @@ def mentioned_above(lines: Sequence[str], at: int) -> str:
 
 def fence_end(lines: Sequence[str], start: int, fence: re.Match[str], path: str) -> int:
     """Models put fences of the same length inside a README, a docstring and their blocks."""
-    depth, in_block, in_docstring, alike = 0, False, False, _fences_like(lines, start, fence)
+    depth, in_block, in_docstring = 0, False, False
     for number in range(start + 1, len(lines)):
         line = lines[number]
         in_block = not REPLACE.fullmatch(line) and (in_block or bool(SEARCH.fullmatch(line)))
@@ -73,33 +74,30 @@ def fence_end(lines: Sequence[str], start: int, fence: re.Match[str], path: str)
             continue
         if path.endswith(".py") and fence[3].strip() not in ("diff", "patch"):
             in_docstring ^= line.count('"""') % 2 == 1
-        if number in alike and not in_docstring:
-            inner = not depth and path.lower().endswith(_MARKDOWN) and _opens(lines, number, alike)
-            depth += 1 if alike[number] or inner else -1
+        if not in_docstring and (alike := _fence_like(line, fence)):
+            inner = not depth and path.lower().endswith(_MARKDOWN) and _opens(lines, number, fence)
+            depth += 1 if alike[3].strip() or inner else -1
             if depth < 0:
                 return number
     # The quotes were no docstring after all.
     return fence_end(lines, start, fence, "") if in_docstring else len(lines)
 
 
-def _fences_like(lines: Sequence[str], start: int, fence: re.Match[str]) -> dict[int, str]:
-    """Those that could close it, each with its language."""
-    return {
-        number: other[3].strip()
-        for number in range(start + 1, len(lines))
-        if (other := FENCE.fullmatch(lines[number]))
-        and other[1] == fence[1]
-        and other[2].startswith(fence[2])
-    }
+def _fence_like(line: str, fence: re.Match[str]) -> re.Match[str] | None:
+    """One that could close it."""
+    other = FENCE.fullmatch(line)
+    return other if other and other[1] == fence[1] and other[2].startswith(fence[2]) else None
 
 
-def _opens(lines: Sequence[str], at: int, fences: dict[int, str]) -> bool:
+def _opens(lines: Sequence[str], at: int, fence: re.Match[str]) -> bool:
     """Whether a fence with no language has code below it, and then a fence that closes that."""
-    later = [number for number in fences if number > at]
-    if len(later) < 2 or fences[later[0]] or not lines[at + 1].strip():
+    below = ((n, _fence_like(lines[n], fence)) for n in range(at + 1, len(lines)))
+    later = list(islice(((n, other[3].strip()) for n, other in below if other), 2))
+    if len(later) < 2 or later[0][1] or not lines[at + 1].strip():
         return False
-    last = lines[later[0] - 1].strip()
-    return bool(last) and not last.endswith((":", "：")) and not label_above(lines, later[0])[1]
+    closing = later[0][0]
+    last = lines[closing - 1].strip()
+    return bool(last) and not last.endswith((":", "：")) and not label_above(lines, closing)[1]
 
 
 def _filled_above(lines: Sequence[str], at: int) -> int | None:

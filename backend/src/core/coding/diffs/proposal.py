@@ -23,7 +23,7 @@ _SHORT_FILE_LINES = 10
 _TINY_FILE_LINES = 3
 
 _ELISION = re.compile(
-    r"\s*(?:#|//|/\*|<!--|--|;+)\s*(?:\.\.\.|…|.*(?:rest of|existing code|unchanged|不变|省略))",
+    r"\s*(?:#|//|/\*|<!--|--|;++)\s*+(?:\.\.\.|…|.*(?:rest of|existing code|unchanged|不变|省略))",
     re.IGNORECASE,
 )
 

@@ -5,14 +5,17 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 
 from ..source import split_lines
-from .diagram import Diagram, is_comment
+from .diagram import MAX_CHARS, Diagram, is_comment
 
-_FENCED = re.compile(r"^[ \t]*(`{3,}|~{3,})[^\n]*\n(.*?)^[ \t]*\1", re.DOTALL | re.MULTILINE)
+_FENCED = re.compile(r"^[ \t]*(`{3,}+|~{3,}+)[^\n]*+\n(.*?)^[ \t]*\1", re.DOTALL | re.MULTILINE)
 
 
 def merged(old: Sequence[str], reply: str) -> list[str]:
     """The reply's diagram, under the old front matter and with the old comments. A line whose
     words have not changed stays as the user spaced it."""
+    # No tidying would make this short enough, and the check says so sooner than a comparison ends.
+    if len(reply) > 4 * MAX_CHARS:
+        return split_lines(reply)
     fenced = _FENCED.search(reply)
     before, after = Diagram(old), Diagram(split_lines((fenced[2] if fenced else reply).rstrip()))
     theirs, ours = old[before.start :], after.lines[after.start :]

@@ -8,13 +8,12 @@ import re
 from collections.abc import Iterator, Sequence
 
 from .flowchart import FLOWCHART
-from .grammar import Grammar, Statement
+from .grammar import MAX_STATEMENT_CHARS, Grammar, Statement
 from .meaning import MEANING
 from .other_types import C4, CLASSES, ENTITIES, MINDMAP, SEQUENCE, SERVICES, STATES
 
 MAX_CHARS = 50_000
 """Mermaid draws no more."""
-MAX_STATEMENT_CHARS = 2000
 
 _GRAMMARS = (FLOWCHART, SEQUENCE, CLASSES, STATES, ENTITIES, C4, SERVICES, MINDMAP)
 # Mermaid acts on `%%` wherever it is, and in places takes one space but not two.
@@ -81,14 +80,21 @@ class Diagram:
         for number, line in rest:
             if not line.strip(" \t") or is_comment(line):
                 continue
-            while grammar is FLOWCHART and line.count('"') % 2 and (more := next(rest, None)):
-                line = f"{line}\n{more[1]}"
+            if grammar is FLOWCHART and line.count('"') % 2:
+                line = "\n".join((line, *_to_closing_quote(rest)))
             text, block = line.strip(" \t"), self.unclosed[-1] if self.unclosed else ""
             yield Statement(number, len(line) - len(line.lstrip()), text, block)
             if block and _closes(grammar, block, text):
                 self.unclosed.pop()
             elif block != "note" and (opened := grammar.opened_by(text)):
                 self.unclosed.append(opened)
+
+
+def _to_closing_quote(rest: Iterator[tuple[int, str]]) -> Iterator[str]:
+    for _, line in rest:
+        yield line
+        if line.count('"') % 2:
+            return
 
 
 def is_comment(line: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import count, pairwise
 
 from ..source import single_line
-from .grammar import ACCESSIBLE, LETTER, QUOTED, STYLES, WORD, Grammar, unless
+from .grammar import ACCESSIBLE, LETTER, MAX_STATEMENT_CHARS, QUOTED, STYLES, WORD, Grammar, unless
 
 _MAX_LABEL_CHARS = 60
 
@@ -71,7 +71,7 @@ FLOWCHART = Grammar(
 
 def count_links(statement: str) -> int:
     """`A & B --> C & D` is four."""
-    bare = re.sub(r'"[^"]*"|\[[^\]]*\]|\([^)]*\)|\{[^}]*\}', "", statement)
+    bare = re.sub(r'"[^"]*"|\[[^\]]*\]|\([^)]*\)|\{[^}]*\}', "", statement[:MAX_STATEMENT_CHARS])
     chains = [re.split(_LINK, chain) for chain in bare.split(";") if FLOWCHART.names_in(chain)]
     sizes = [[group.count("&") + 1 for group in chain] for chain in chains]
     return sum(a * b for chain in sizes for a, b in pairwise(chain))

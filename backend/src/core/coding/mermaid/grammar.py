@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+MAX_STATEMENT_CHARS = 2000
+
 LETTER = r"A-Za-z_À-ÖØ-öø-ÿА-я\u3041-\u3096\u30a1-\u30fa\u4e00-\u9fcc\uac00-\ud7a3"
 WORD = rf"[{LETTER}0-9]"
 QUOTED = r'" ?[^"`\s][^"`\n]*+"'
@@ -39,7 +41,7 @@ class Grammar:
         return next((name for name, p in self.opens.items() if re.fullmatch(p, statement)), None)
 
     def names_in(self, statement: str) -> list[str]:
-        return re.findall(self.names, re.sub(self.labels, " ", statement))
+        return re.findall(self.names, re.sub(self.labels, " ", statement[:MAX_STATEMENT_CHARS]))
 
 
 def unless(keywords: str, flags: str = "") -> str:

@@ -145,7 +145,7 @@ class Outline:
                     self._read_section(block, number + 1, closers[at])
                 return closers[at]
         if keywords := _KEYWORDS.match(line):
-            self._learn(re.sub(r"\(.*?\)", "", keywords[1]).split())
+            self._learn(re.sub(r"\([^()]*\)", "", keywords[1]).split())
         elif not _NOT_PROSE.match(line):
             owner.prose.append(number)
             owner.has_body = True

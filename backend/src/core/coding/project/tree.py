@@ -126,7 +126,7 @@ class Tree:
             linked = os.path.islink(f"{self.root}/{file}")  # noqa: PTH114
             real = self.permitted(file) if linked else file
             head = read_bytes(f"{self.root}/{real}", _HEAD_BYTES, head=True)
-            return head is not None and (b"\0" not in head or bool(detect_encoding(head)))
+            return head is not None and (b"\0" not in head or detect_encoding(head) != "utf-8")
         except UsageError:
             return False
 

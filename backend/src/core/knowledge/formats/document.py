@@ -1,13 +1,18 @@
 """What every reader of a format returns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
+from ...config.text import decode
+from ...errors import UsageError
 from ..chunking import Block, Unit
 
-# For a file, and for what a compressed one expands to.
 MAX_BYTES = 256 * 2**20
+# A document is one transaction, which other writers wait for.
+MAX_CHARACTERS = 20_000_000
+# Lines or tags. Each takes a few hundred bytes of memory, however short it is.
+MAX_PARTS = 3_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +32,35 @@ class Fault:
 
     reason: str
     line: int | None = None
+
+
+def text_of(data: bytes) -> str:
+    text = decode(data, drop_nul=True)
+    check_parts(text.count("\n"), "lines")
+    return text
+
+
+def check_parts(count: int, parts: str) -> None:
+    if count > MAX_PARTS:
+        raise UsageError(f"has more than the limit of {MAX_PARTS:,} {parts}. Split it into files.")
+
+
+def check_characters(count: int) -> None:
+    if count > MAX_CHARACTERS:
+        raise UsageError(
+            f"has a document of over {MAX_CHARACTERS:,} characters. Split it into files."
+        )
+
+
+def gathered(blocks: Iterable[Block]) -> list[Block]:
+    """Refused as soon as they are too long: a table repeats its header in every row, so a small
+    file can grow without bound."""
+    kept: list[Block] = []
+    size = 0
+    for block in blocks:
+        check_characters(size := size + len(block.text))
+        kept.append(block)
+    return kept
 
 
 def first_heading(blocks: list[Block]) -> str:

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ...config.text import decode
+from ...config.charsets import page_text
 from ...errors import UsageError
 from ..chunking import Block
-from .document import Document, first_heading, table_row
+from .document import Document, check_characters, check_parts, first_heading, table_row
 
 _UNSEEN = frozenset(
-    ("head", "script", "style", "noscript", "template", "nav", "svg", "iframe", "select")
+    ("title", "script", "style", "noscript", "template", "nav", "svg", "iframe", "select")
 )
 _BLOCK = re.compile(
     "h[1-6r]|p|div|pre|[uod]l|table|caption|section|article|main|aside|header|footer|blockquote"
@@ -19,6 +19,8 @@ _BLOCK = re.compile(
 _LINE = frozenset(("br", "li", "dt", "dd"))
 _HIDING = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 _SPACE = re.compile(r"\s+")
+# Browsers show what follows these, and libxml2 drops it.
+_EARLY_END = re.compile(r"</(?:body|html)>", re.IGNORECASE)
 # libxml2 stops counting here.
 _LAST_LINE = 65_535
 
@@ -27,7 +29,9 @@ def read_html(data: bytes) -> Iterator[Document]:
     from lxml import etree  # pyright: ignore[reportAttributeAccessIssue]
 
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
-    root = etree.fromstring(decode(data).encode(), parser)
+    text = page_text(data, None).replace("\r\n", "\n").replace("\r", "\n")
+    check_parts(text.count("<"), "tags")
+    root = etree.fromstring(_EARLY_END.sub("", text).encode(), parser)
     if parser.error_log.filter_from_fatals():
         raise UsageError("is nested too deeply to be read whole")
     if root is None:
@@ -50,12 +54,28 @@ def _unseen(element: Any) -> bool:
     return element.tag in _UNSEEN or bool(hidden)
 
 
+def _texts(cell: Any) -> Iterator[str]:
+    from lxml import etree  # pyright: ignore[reportAttributeAccessIssue]
+
+    walk = etree.iterwalk(cell, events=("start", "end", "pi"))
+    for event, element in walk:
+        if element.tag in ("p", "div", *_LINE):
+            yield " "
+        if event != "start":
+            yield "" if element is cell else element.tail or ""
+        elif _unseen(element):
+            walk.skip_subtree()
+        else:
+            yield element.text or ""
+
+
 class _Page:
     def __init__(self) -> None:
         self.blocks: list[Block] = []
         self._parts: list[str] = []
         self._line = self._first = self._last = self._preformatted = 0
         self._columns: list[str] = []
+        self._size = 0
 
     def open(self, element: Any) -> bool:
         """Whether the element has been read whole, children included."""
@@ -87,6 +107,8 @@ class _Page:
             text = "\n".join(line for line in lines if line not in ("", "-"))
         if text.strip():
             text = text.strip("\n").rstrip("¶ ") if level else text.strip("\n")
+            self._size += len(text)
+            check_characters(self._size)
             self.blocks.append(Block(text, self._first, self._last, level))
         self._parts, self._first = [], 0
 
@@ -95,9 +117,7 @@ class _Page:
         if next(row.iterdescendants("table", "h1", "h2", "h3", *_UNSEEN), None) is not None:
             return False
         cells = [cell for cell in row if cell.tag in ("td", "th") and not _unseen(cell)]
-        for gap in row.iterdescendants("p", "div", *_LINE):
-            gap.text = f" {gap.text or ''}"
-        values = [" ".join("".join(cell.itertext()).split()) for cell in cells]
+        values = [" ".join("".join(_texts(cell)).split()) for cell in cells]
         self.end_block()
         if len(cells) > 1 and all(cell.tag == "th" for cell in cells) and not self._columns:
             self._columns = values

@@ -10,7 +10,7 @@ from ...config.tokens import estimate_tokens
 from ...errors import UsageError
 from ..chunking import Block
 from ..terms import UNSPACED
-from .document import MAX_BYTES, Document, Fault, first_heading, storable
+from .document import Document, Fault, check_characters, first_heading, storable
 
 _MAX_PAGES = 10_000
 _OCR = "Run it through OCR first."
@@ -55,13 +55,17 @@ def _pages(pdf: Any) -> tuple[list[str], list[int]]:
             pages.append(page.get_textpage().get_text_range())
             if not pages[-1].strip() and any(page.get_objects([FPDF_PAGEOBJ_IMAGE])):
                 scanned.append(index + 1)
-        if (size := size + len(pages[-1])) > MAX_BYTES:
-            raise UsageError(f"expands to more than the limit of {MAX_BYTES // 2**20} MB")
+        check_characters(size := size + len(pages[-1]))
     return pages, scanned
 
 
 def _outline(pdf: Any) -> dict[str, int]:
-    return {_squeeze(mark.get_title()): min(mark.level + 1, 6) for mark in pdf.get_toc()}
+    levels: dict[str, int] = {}
+    for mark in pdf.get_toc():
+        # A writer that cuts titles short may leave half of a character.
+        with contextlib.suppress(UnicodeDecodeError):
+            levels[_squeeze(mark.get_title())] = min(mark.level + 1, 6)
+    return levels
 
 
 def _blocks(text: str, page: int, outline: dict[str, int]) -> Iterator[Block]:

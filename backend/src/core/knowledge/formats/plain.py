@@ -3,32 +3,35 @@
 import re
 from collections.abc import Iterator
 
-from ...config.text import decode
 from ..chunking import Block
-from .document import Document, first_heading
+from .document import Document, check_characters, first_heading, text_of
 
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+|(?=[\u3400-\u9fff]))(.*)")
 _UNDERLINE = re.compile(r" {0,3}(?:(=+)|-{3,})\s*")
 _FENCE = re.compile(r"\s*(`{3,}+(?!.*`)|~{3,})")
-_FRONT_MATTER = re.compile(r"---[ \t]*\n(?=[\w-]+:)(.{0,10000}?\n)(?:---|\.\.\.)[ \t]*\n", re.S)
-_TITLE = re.compile(r"^title:(.*)$", re.MULTILINE)
+_FRONT_MATTER = re.compile(
+    r"(?:---[ \t]*\n(?=[\w-]+:)|\+\+\+[ \t]*\n)(.{0,10000}?\n)(?:---|\.\.\.|\+\+\+)[ \t]*(?:\n|$)",
+    re.DOTALL,
+)
+_TITLE = re.compile(r"^title(?::| *=)(?: *[>|][-+]? *$)?(.*(?:\n +\S.*)*)", re.MULTILINE)
 
 
 def read_text(data: bytes) -> Iterator[Document]:
-    yield Document(paragraphs(decode(data)))
+    yield Document(paragraphs(text_of(data)))
 
 
 def read_markdown(data: bytes) -> Iterator[Document]:
-    text, title = decode(data), ""
+    text, title = text_of(data), ""
     if front := _FRONT_MATTER.match(text):
         named = _TITLE.search(front[1])
-        title = named[1].strip(" \t\"'") if named else ""
+        title = " ".join(named[1].split()).strip("\"'") if named else ""
         text = "\n" * front[0].count("\n") + text[front.end() :]
     blocks = paragraphs(text, markdown=True)
     yield Document(blocks, title or first_heading(blocks))
 
 
 def paragraphs(text: str, *, markdown: bool = False) -> list[Block]:
+    check_characters(len(text))
     blocks: list[Block] = []
     held: list[str] = []
     fence = ""

@@ -1,27 +1,28 @@
 """Files of many records: JSONL and CSV."""
 
 import csv
-import io
 import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 
-from ...config.text import decode
 from ...errors import UsageError
 from ..chunking import Block
-from .document import Document, Fault, storable, table_row
+from .document import Document, Fault, check_characters, gathered, storable, table_row, text_of
 
 _MAX_ID = 500
 _DECLARED = re.compile(r"sep=(.)\n")
 _SAMPLE_ROWS = 50
 _SHAPE = 'Write {"_id": "...", "title": "...", "text": "..."} on each line.'
 
+_Row = tuple[list[str], int, int]
+"""Its cells, its first line and its last."""
+
 
 def read_jsonl(data: bytes) -> Iterator[Document | Fault]:
     seen: dict[str, int] = {}
-    for number, line in enumerate(decode(data).split("\n"), 1):
+    for number, line in enumerate(text_of(data).split("\n"), 1):
         if not line.strip():
             continue
         try:
@@ -33,6 +34,7 @@ def read_jsonl(data: bytes) -> Iterator[Document | Fault]:
         if seen.setdefault(name, number) != number:
             yield Fault(f'repeats the _id "{name}" of line {seen[name]}.', number)
         else:
+            check_characters(len(text or title))
             yield Document([Block(text or title, number, number)], title, name=name, line=number)
 
 
@@ -56,26 +58,33 @@ def _record(line: str) -> tuple[str, str, str]:
 
 def read_csv(data: bytes) -> Iterator[Document]:
     """Each row is a passage, with its columns' names. Rows above the header are plain text."""
-    text = decode(data)
+    text = text_of(data)
     if declared := _DECLARED.match(text):
         text, delimiter = text[declared.end() - 1 :], declared[1]
     else:
         delimiter = max(",;\t|", key=lambda mark: _shape(text, mark))
     width = _shape(text, delimiter)[1]
-    rows = list(_rows(text, delimiter, strict=True))
-    header = _header([cells for cells, _, _ in rows[:_SAMPLE_ROWS]], width)
-    yield Document(
-        [
-            Block(
-                table_row(rows[header][0] if 0 <= header < n else [], cells),
-                first,
-                last,
-                alone=True,
-            )
-            for n, (cells, first, last) in enumerate(rows)
-            if n != header
-        ]
-    )
+    try:
+        blocks = gathered(_passages(_rows(text, delimiter, strict=True), width))
+    except _BadQuotesError:
+        # Databases and scripts write tab-separated values with no quoting: a quote is just text.
+        if delimiter != "\t":
+            raise
+        blocks = gathered(_passages(_rows(text, delimiter, strict=True, quoted=False), width))
+    yield Document(blocks)
+
+
+class _BadQuotesError(UsageError):
+    pass
+
+
+def _passages(rows: Iterator[_Row], width: int) -> Iterator[Block]:
+    top = list(islice(rows, _SAMPLE_ROWS))
+    header = _header([cells for cells, _, _ in top], width)
+    for number, (cells, first, last) in enumerate(chain(top, rows)):
+        if number != header:
+            columns = top[header][0][: len(cells)] if 0 <= header < number else []
+            yield Block(table_row(columns, cells), first, last, alone=True)
 
 
 def _header(rows: list[list[str]], width: int) -> int:
@@ -96,11 +105,14 @@ def _shape(text: str, delimiter: str) -> tuple[int, int]:
     return max(((count, width) for width, count in widths.items()), default=(0, 1))
 
 
-def _rows(text: str, delimiter: str, *, strict: bool) -> Iterator[tuple[list[str], int, int]]:
+def _rows(text: str, delimiter: str, *, strict: bool, quoted: bool = True) -> Iterator[_Row]:
     """Strictly, a quote that is never closed is an error, not a cell that swallows the file."""
     padded = re.sub(rf'" +(?={re.escape(delimiter)}|$)', '"', text, flags=re.MULTILINE)
-    lines = io.StringIO(padded)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    lines = (line[0] for line in re.finditer(r".*\n|.+", padded))
+    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    reader = csv.reader(
+        lines, delimiter=delimiter, skipinitialspace=True, strict=strict, quoting=quoting
+    )
     last = 0
     try:
         for row in reader:
@@ -108,4 +120,12 @@ def _rows(text: str, delimiter: str, *, strict: bool) -> Iterator[tuple[list[str
             if any(cells := [cell.strip() for cell in row]):
                 yield cells, first, last
     except csv.Error as error:
-        raise UsageError(f"is not CSV from line {last + 1} ({error}). Check its quotes.") from None
+        # That limit is the whole process's, and so the host's to change.
+        if "field limit" in str(error):
+            raise _BadQuotesError(
+                f"has a cell of over {csv.field_size_limit():,} characters from line {last + 1}. "
+                "Check its quotes, or save long texts as JSONL."
+            ) from None
+        raise _BadQuotesError(
+            f"is not CSV from line {last + 1} ({error}). Check its quotes."
+        ) from None

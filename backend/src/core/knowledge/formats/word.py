@@ -9,13 +9,16 @@ from typing import Any
 
 from ...errors import UsageError
 from ..chunking import Block
-from .document import Document, first_heading, table_row
+from .document import Document, check_parts, first_heading, gathered, table_row
 
 # A part's tree takes about ten times its size in memory. A 1,000-page report has 20 MB.
 _MAX_PART_BYTES = 64 * 2**20
 _HEADING_STYLE = re.compile(r"heading ([1-9])|title", re.IGNORECASE)
 _CHARACTERS = {"tab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _NOT_SHOWN = ("{*}del", "{*}moveFrom", "{*}Fallback", "{*}tabs")
+
+# The parser's error is a SyntaxError; zipfile's for an encrypted member, a RuntimeError.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, SyntaxError, ValueError)
 
 
 def read_word(data: bytes) -> Iterator[Document]:
@@ -26,23 +29,26 @@ def read_word(data: bytes) -> Iterator[Document]:
             body = _part(archive, main)
             styled = "word/styles.xml" in names
             levels = _heading_styles(_part(archive, "word/styles.xml")) if styled else {}
-    # The parser's error is a SyntaxError; zipfile's for an encrypted member, a RuntimeError.
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, StopIteration, SyntaxError):
+    except (*_DAMAGE, StopIteration, OverflowError):
         raise UsageError(
             "is damaged, has a password, or is not a .docx file. Save it again from Word."
         ) from None
     found = enumerate((pair for pair in _content(body, levels) if pair[0]), 1)
-    blocks = [Block(text, number, number, level) for number, (text, level) in found]
+    blocks = gathered(Block(text, number, number, level) for number, (text, level) in found)
     yield Document(blocks, first_heading(blocks), unit="paragraph")
 
 
 def _part(archive: zipfile.ZipFile, name: str) -> Any:
     from lxml import etree  # pyright: ignore[reportAttributeAccessIssue]
 
+    # Word uses no other method, and zipfile unpacks the others whole, however little is read.
+    if archive.getinfo(name).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise zipfile.BadZipFile
     with archive.open(name) as part:
         data = part.read(_MAX_PART_BYTES + 1)
     if len(data) > _MAX_PART_BYTES:
         raise UsageError(f"expands to more than the limit of {_MAX_PART_BYTES // 2**20} MB")
+    check_parts(data.count(b"<"), "tags")
     root = etree.fromstring(data, etree.XMLParser(resolve_entities=False))
     etree.strip_elements(root, *_NOT_SHOWN)
     return root

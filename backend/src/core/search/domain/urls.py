@@ -28,6 +28,9 @@ def clean_url(url: str) -> str:
         host = parts.netloc.rpartition("@")[2].lower()
         if len(url) > MAX_URL or not host.isprintable() or re.search(r'[\s\\<>"`|]', host):
             return ""
+        # Brackets in a password can hide a host that is not whole.
+        if not urlsplit(f"//{host}").hostname:
+            return ""
         pairs = [pair for pair in parts.query.split("&") if _is_needed(pair, host, parts.path)]
         # Some sites choose the page by the fragment.
         route = f"#{parts.fragment}" if parts.fragment.startswith(("/", "!")) else ""

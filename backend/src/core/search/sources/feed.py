@@ -2,6 +2,7 @@
 
 import io
 import re
+import sys
 from datetime import date
 from functools import partial
 from typing import Any
@@ -17,8 +18,13 @@ from .markup import without_markup
 from .pages import LinkedSource
 
 MAX_ENTRIES = 1000
+# feedparser takes some 20 µs for each.
+MAX_TAGS = 300_000
 
 _ROOT = re.compile(r"<(?:\w+:)?(?:rss|feed|RDF)[\s>]")
+_CDATA = r"<!\[CDATA\[.*?(?:\]\]>|\Z)"
+_ENTRY_END = re.compile(rf"{_CDATA}|(</(?:\w+:)?(?:item|entry)>)", re.DOTALL)
+_REFERENCES = re.compile(r"(?:&#(?:[xX][0-9a-fA-F]+|[0-9]+);)+")
 # Many feeds put the whole article where the summary belongs.
 _WHOLE_FROM = 1500
 
@@ -55,7 +61,10 @@ def read_feed(response: Response) -> tuple[list[Hit], str | None]:
     if not (root := _ROOT.search(text := response.text)):
         raise NotAFeedError("it is not an RSS or Atom feed")
     # With what comes before the root goes the DOCTYPE, and so every entity that it declares.
-    body = io.BytesIO(text[root.start() :].encode())
+    text = _first_entries(text[root.start() :])
+    if re.sub(_CDATA, "", text, flags=re.DOTALL).count("<") > MAX_TAGS:
+        raise SourceError(f"the feed has more than {MAX_TAGS:,} tags")
+    body = io.BytesIO(_REFERENCES.sub(_whole_characters, text).encode())
     # Without its query, which a relative link such as "#2" would inherit, token and all.
     base = response.url.partition("?")[0]
     headers = {"content-type": "application/xml; charset=utf-8", "content-location": base}
@@ -70,6 +79,20 @@ def read_feed(response: Response) -> tuple[list[Hit], str | None]:
     hits = [_hit(entry, publisher) for entry in feed.entries[:MAX_ENTRIES]]
     links = (link.get("href") for link in feed.feed.get("links", ()) if link.get("rel") == "next")
     return [hit for hit in hits if hit.url], next(links, None)
+
+
+def _first_entries(text: str) -> str:
+    ends = [found.end() for found in _ENTRY_END.finditer(text) if found[1]]
+    return text[: ends[MAX_ENTRIES - 1]] + text[ends[-1] :] if len(ends) > MAX_ENTRIES else text
+
+
+def _whole_characters(references: re.Match[str]) -> str:
+    """Sites write an emoji as two halves, `&#55357;&#56832;`, on which feedparser fails."""
+    figures = re.findall("#(x?)0*([0-9a-f]+)", references[0].lower())
+    codes = (int(digits[:9], 16 if x else 10) for x, digits in figures)
+    text = "".join(chr(code) if code <= sys.maxunicode else "\ufffd" for code in codes)
+    whole = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return "".join(f"&#{ord(character)};" for character in whole)
 
 
 def _hit(entry: Any, publisher: str) -> Hit:

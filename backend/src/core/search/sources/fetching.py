@@ -11,13 +11,14 @@ import aiohttp
 from aiohttp.http import HttpProcessingError
 from yarl import URL
 
+from ...config.charsets import page_text
 from ...engine.threads import in_pool
+from ...errors import UsageError
 from ...llm.pool import tls_context
 from ...llm.retry import RequestFailure, retry_after, with_retries
 from ..domain.policy import Policy
 from .addresses import ALLOW_PRIVATE, Allowed, is_public
 from .base import SourceError
-from .charsets import page_text
 from .pacing import Pace
 
 MAX_REDIRECTS = 5
@@ -46,7 +47,10 @@ class Response:
     @property
     def text(self) -> str:
         """It blocks, as the encoding may have to be guessed."""
-        return page_text(self.data, self.charset)
+        try:
+            return page_text(self.data, self.charset)
+        except UsageError:
+            raise SourceError("it is not text in a known encoding") from None
 
 
 @dataclass(slots=True)

@@ -17,6 +17,7 @@ from .wechat import read_wechat, sogou_target
 # A date is taken from where pages state it, and never guessed from the text or the footer.
 _DATES = {"extensive_search": False, "original_date": True}
 _MAX_ELEMENTS = 50_000
+_TOO_MANY = f"the page has more than {_MAX_ELEMENTS:,} elements"
 # For a short article trafilatura falls back on all of the page's text, menus included.
 _FURNITURE = "(//nav|//footer|//aside)[not(.//h1|.//article|.//main)]"
 _FRONT_DOOR = re.compile(r"//[^/]+/$|/(?:log-?in|sign-?in|consent|subscribe)/?(?:\?|$)", re.I)
@@ -52,6 +53,9 @@ def _read(hit: Hit, response: Response) -> Reading | str:
         return target
     if response.content_type == "text/plain" and not page.lstrip().startswith("<"):
         return Reading(hit=_joined(hit, Hit(url=response.url, text=page)))
+    # Far past the limit, the tree alone would take seconds to build.
+    if page.count("<") > 10 * _MAX_ELEMENTS:
+        raise SourceError(_TOO_MANY)
     if (root := parse_html(page)) is None:
         raise SourceError("the page is empty")
     if wechat := read_wechat(response.url, page, root):
@@ -67,7 +71,7 @@ def _read(hit: Hit, response: Response) -> Reading | str:
 
 def _article(url: str, root: Any) -> Hit:
     if root.xpath("count(//*)") > _MAX_ELEMENTS:
-        raise SourceError(f"the page has more than {_MAX_ELEMENTS:,} elements")
+        raise SourceError(_TOO_MANY)
     # trafilatura rewrites or discards a name that is not a person's, as an account's seldom is.
     named = root.xpath('string(//meta[@name="author"][not(contains(@content, "/"))]/@content)')
     with _extracting:

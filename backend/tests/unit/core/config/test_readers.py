@@ -124,3 +124,24 @@ def test_json_reads_as_json_does(tmp_path_factory, text):
     path = tmp_path_factory.getbasetemp() / "sources.json"
     path.write_text(json.dumps({"name": text}, indent="\t"))
     assert read_yaml(path).data == {"name": text}
+
+
+@pytest.mark.parametrize(
+    ("typed", "read"),
+    [("010", 10), ("1:30", None), ("0x" + "f" * 5000, None), ("0x10", 16)],
+    ids=["zero first", "time", "huge", "hex"],
+)
+def test_a_number_is_never_octal_or_sexagesimal(typed, read):
+    class Counted(Section):
+        count: int
+
+    document = parse_yaml(f"count: {typed}", "a.yaml")
+    counted = validate(document, Counted)
+    assert (counted and counted.count, bool(document.problems)) == (read, read is None)
+
+
+def test_a_stray_nul_is_named_and_never_taken_for_utf16():
+    data = b"sku,name\nA1,Desk\0\nB2,Chair\n"
+    with pytest.raises(UsageError, match="line 2 has a NUL"):
+        decode(data)
+    assert decode(data, drop_nul=True) == "sku,name\nA1,Desk\nB2,Chair\n"

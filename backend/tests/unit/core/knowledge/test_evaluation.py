@@ -30,3 +30,15 @@ def test_a_bad_question_is_named_by_its_line(write, line):
     file = write("q.jsonl", f'{{"text": "x", "relevant": "a"}}\n{line}')
     with pytest.raises(UsageError, match=r"q\.jsonl:2: is not a question"):
         read_questions(Path(file))
+
+
+@pytest.mark.parametrize("relevant", ["null", '""', "[null]"])
+def test_an_empty_cell_names_no_document(tmp_path, relevant):
+    (path := tmp_path / "q.jsonl").write_text(f'{{"text": "Why?", "relevant": {relevant}}}')
+    assert read_questions(path) == [Question("Why?", {})]
+
+
+def test_judgements_from_a_spreadsheet(tmp_path):
+    (tmp_path / "queries.jsonl").write_text('{"_id": "q1", "text": "Why?"}')
+    (tmp_path / "qrels.tsv").write_text('q1\ta\t1.0\n"q1"\t"b"\t"2"\t\n')
+    assert read_questions(tmp_path) == [Question("Why?", {"a": 1, "b": 2})]

@@ -187,3 +187,55 @@ def test_any_bytes_give_passages_with_places_or_a_clear_error(suffix, data):
     for document in documents:
         assert all(1 <= block.first <= block.last for block in document.blocks)
         assert all(p.text.strip() for p in prepare(document, "", "file").passages)
+
+
+def read(suffix, content):
+    (document,) = READERS[suffix](content if isinstance(content, bytes) else content.encode())
+    return document.title, [block.text for block in document.blocks]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "content", "title", "texts"),
+    [
+        (".md", '+++\ntitle = "Leave"\ndraft = false\n+++\nHi', "Leave", ["Hi"]),
+        (".md", "---\ntitle: >-\n  Annual\n  leave\ntags: [a]\n---\nHi", "Annual leave", ["Hi"]),
+        (".md", "---\ntitle: Leave\n---", "Leave", []),
+        (".tsv", 'q\ta\n"Leave" means?\tdays\n', "", ['q: "Leave" means?; a: days']),
+        (".csv", "sku,name\nA1,Desk\0\n", "", ["sku: A1; name: Desk"]),
+        (".html", "<body><p>a</p></body></html><p>b</p>", "", ["a", "b"]),
+        (".html", "<title>T</title><my-page>a</my-page><p>b", "T", ["a", "b"]),
+        (".html", '<meta charset="big5"><p>請假'.encode("big5"), "", ["請假"]),
+        (".html", "<table><tr><td><p>a&#1;<td>b<i hidden>c</i>", "", ["a\x01; b"]),
+        (".pdf", pdf(["Hi"], bookmark=r"\376\377\330\000"), "", ["Hi"]),
+    ],
+    ids=range(10),
+)
+def test_files_as_other_programs_write_them(suffix, content, title, texts):
+    assert read(suffix, content) == (title, texts)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "content", "said"),
+    [
+        (".csv", f"{'h' * 100_000},b\n" + "1,2\n" * 100_000, "20,000,000 characters"),
+        (".csv", f"a,b\n1,{'x' * 200_000}", "a cell of over 131,072 characters from line 2"),
+        (".jsonl", "\n" * 3_000_001, "3,000,000 lines"),
+        (".html", "<" * 3_000_001, "3,000,000 tags"),
+    ],
+    ids=["header", "cell", "lines", "tags"],
+)
+def test_a_file_that_would_fill_the_memory_is_refused(suffix, content, said):
+    with pytest.raises(UsageError, match=said):
+        read(suffix, content)
+
+
+@given(st.integers(1, 150), st.integers(0, 255))
+def test_a_damaged_word_file_gives_its_text_or_a_clear_error(back, byte):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(zipfile.ZipInfo("word/document.xml"), "<d><p><t>Hi</t></p></d>")
+    data = bytearray(packed.getvalue())
+    data[-back] = byte
+    try:
+        assert read(".docx", bytes(data)) == ("", ["Hi"])
+    except UsageError as error:
+        assert "damaged" in str(error)

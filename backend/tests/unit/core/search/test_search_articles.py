@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from core.config.charsets import page_text
 from core.search.application.policies import with_defaults
 from core.search.domain.duplicates import find_copies
 from core.search.domain.models import Candidate, Demand, Hit
@@ -11,7 +12,6 @@ from core.search.domain.rules import broken_rule
 from core.search.domain.urls import clean_url, url_key
 from core.search.sources.addresses import is_public
 from core.search.sources.base import SourceError
-from core.search.sources.charsets import page_text
 from core.search.sources.feed import read_feed
 from core.search.sources.fetching import Response
 from core.search.sources.markup import parse_html
@@ -238,3 +238,23 @@ def test_wechats_temporary_link_gives_way_to_the_lasting_one():
     assert (read.hit.title, read.hit.account, read.hit.text) == ("热泵", "暖通&观察", "一\n二")
     assert read.key == read.hit.key == key(f"{WECHAT}?__biz=MzA==&mid=7&idx=2&sn=f")
     assert read_wechat(f"{WECHAT}/AbC", page, parse_html(page)).key == read.key
+
+
+def entries_of(*titles):
+    item = "<item><title>{}</title><link>https://a.example/1</link></item>"
+    feed = f"<rss><channel>{''.join(map(item.format, titles))}</channel></rss>"
+    return read_feed(Response("https://a.example/f", "text/xml", None, feed.encode(), False))[0]
+
+
+def test_an_emoji_written_as_two_halves_is_read():
+    (hit,) = entries_of("Hot &#55357;&#56613; &#xD800; &#99999999999; caf&#233;")
+    assert hit.title == "Hot 🔥 \ufffd \ufffd café"
+
+
+def test_a_long_feed_gives_its_first_entries():
+    hits = entries_of("<![CDATA[</item>]]>", *range(1, 1100))
+    assert (len(hits), hits[-1].title) == (1000, "999")
+
+
+def test_brackets_in_a_password_hide_no_broken_host():
+    assert clean_url("http://]a@[::") == ""

@@ -1,12 +1,10 @@
-"""A page's text, whatever its server says of its encoding."""
+"""A page's text, whatever it or its server says of its encoding."""
 
 import codecs
 import re
 from contextlib import suppress
 
-from ...config.text import decode
-from ...errors import UsageError
-from .base import SourceError
+from .text import decode
 
 _DECLARED = re.compile(
     rb"""<(?:meta|\?xml)[^<>]{0,300}?(?:charset|encoding)=["' ]*([\w-]+)""", re.I
@@ -37,7 +35,4 @@ def page_text(data: bytes, charset: str | None) -> str:
             # Sites cut their own summaries in the middle of a character.
             if text.count("\ufffd") * 20 <= len(text) - len(text.encode("ascii", "ignore")):
                 return text.lstrip("\ufeff").replace("\0", "").encode(errors="replace").decode()
-    try:
-        return decode(data)
-    except UsageError:
-        raise SourceError("it is not text in a known encoding") from None
+    return decode(data)
