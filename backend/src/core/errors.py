@@ -58,7 +58,7 @@ class MissingExtraError(UsageError):
         feature, extra = self.args
         return (
             f'{feature} needs the "{extra}" extra. '
-            f'In a clone of Crewyard, run: pip install ".[{extra}]"'
+            f'Install it from your clone of Crewyard: pip install "path/to/clone[{extra}]"'
         )
 
 

@@ -8,7 +8,10 @@ from ._loader import load
 def main() -> None:
     # The working folder is not on the path yet, but will be for `--app` and the user's tools.
     taken = Path("core.py").is_file() or any(Path("core").glob("*.py"))
-    load("runtime.cli", name_is_taken=taken).main()
+    try:
+        load("runtime.cli", name_is_taken=taken).main()
+    except KeyboardInterrupt:  # before any command began
+        raise SystemExit(130) from None
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import threading
 import pytest
 
 from crewyard import RunConflictError, UsageError, create_crew, run_context, tool
+from crewyard.testing import tool_context
 from support.crews import config_folder, edit, text_of, three_agents, tool_results
 from support.database import sql
 from support.model_server import Reply
@@ -32,7 +33,7 @@ def test_pause_then_approve_from_another_crew(model_server, crew_with, paid):
     assert (done.status, paid, len(model_server.requests)) == ("completed", [5], 4)
     assert done.usage.model_calls == 4
     assert (crew.resume(paused.run_id, approve=True), paid) == (done, [5])
-    with pytest.raises(RunConflictError, match="decided otherwise"):
+    with pytest.raises(RunConflictError, match="already approved"):
         crew.resume(paused.run_id, approve=False)
 
 
@@ -130,3 +131,19 @@ def test_a_paused_run_keeps_the_context_size_that_it_began_with(model_server, cr
     sql("UPDATE crewyard_models SET context_tokens = 4000, max_output_tokens = NULL")
     done = crew_with().resume(paused.run_id, approve=True)
     assert (done.status, paid, len(model_server.requests)) == ("completed", [5], 4)
+
+
+async def test_paused_runs_are_listed_for_their_tenant(crew_with):
+    crew = crew_with()
+    first, second, theirs = [await crew.arun("pay", tenant_id=t) for t in ("a", "a", "b")]
+    assert await crew.apaused(tenant_id="a") == [second, first]
+    await crew.aresume(second.run_id, approve=True)
+    assert (crew.paused(), crew.paused(limit=1)) == ([theirs, first], [theirs])
+
+
+def test_a_tool_can_be_called_in_a_test():
+    whose = tool(lambda: run_context().tenant_id, approval=True)
+    with tool_context(tenant_id="acme"):
+        assert whose() == "acme"
+    with pytest.raises(UsageError, match="tool_context"):
+        whose()

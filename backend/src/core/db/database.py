@@ -105,9 +105,10 @@ class Database:
         try:
             yield
         except (DBAPIError, self.engine.dialect.loaded_dbapi.Error) as error:
+            original = error.orig if isinstance(error, DBAPIError) else error
             # PostgreSQL's further lines quote the statement and the row.
-            cause = str(error.orig if isinstance(error, DBAPIError) else error).partition("\n")[0]
-            cause = cause.removeprefix("connection failed: ")
+            cause = str(original).partition("\n")[0].removeprefix("connection failed: ")
+            cause += sqlite.advice(original)
             raise StorageError(f"The database {self.name} failed: {cause}") from error
         except PoolTimeoutError as error:
             raise StorageError(

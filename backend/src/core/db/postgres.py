@@ -29,13 +29,18 @@ _LIBPQ_DEFAULTS = {
     "fallback_application_name": "crewyard",
     "client_encoding": "utf8",
 }
+_ASYNCPG_ONLY = ("ssl", "prepared_statement_cache_size", "statement_cache_size", "async_fallback")
+_SSL_MODES = {"true": "require", "false": "disable"}
 
 
 def checked_url(url: URL) -> URL:
     """Whichever driver it names: a host's own URL may be for asyncpg or psycopg2."""
     if "@" in f"{url.host}{url.database}":
         raise UsageError("The database URL has an @ too many. In a password, write it as %40.")
-    return url.set(drivername="postgresql")
+    query = {name: value for name, value in url.query.items() if name not in _ASYNCPG_ONLY}
+    if ssl := url.query.get("ssl"):
+        query.setdefault("sslmode", _SSL_MODES.get(str(ssl).lower(), ssl))
+    return url.set(drivername="postgresql", query=query)
 
 
 def libpq_defaults(url: URL) -> dict[str, Any]:

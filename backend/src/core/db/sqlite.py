@@ -1,6 +1,7 @@
 """Connections to a SQLite file."""
 
 import contextlib
+import logging
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -12,6 +13,8 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event
 from ..errors import StorageError, UsageError
 
 _LOCK_WAIT_SECONDS = 30
+_QUIET_SECONDS = 3
+_SLICE_MS = 200
 
 
 def checked_url(url: URL) -> URL:
@@ -35,11 +38,45 @@ def transaction(connection: Connection, durable: bool) -> Iterator[None]:
     try:
         with connection.begin():
             # A reader that turns writer would fail at once instead of waiting.
-            driver.execute("BEGIN IMMEDIATE")
+            _once_unlocked(driver, "BEGIN IMMEDIATE")
             yield
     finally:
         if durable and not connection.invalidated:
             driver.execute("PRAGMA synchronous = NORMAL")
+
+
+def advice(error: BaseException | None) -> str:
+    name = getattr(error, "sqlite_errorname", "")
+    if name.startswith("SQLITE_BUSY"):
+        return (
+            f". Another connection has held it for {_LOCK_WAIT_SECONDS} s. If that is your own, "
+            "commit before you start a run, or give Crewyard a file to itself."
+        )
+    if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+        return ". Check that its disk has room. What was stored before is intact."
+    return ""
+
+
+def _once_unlocked(driver: sqlite3.Connection, statement: str) -> None:
+    """SQLite's own wait is deaf to Ctrl-C, so it is taken in slices. The switch to WAL does not
+    wait at all when processes race for it."""
+    began, is_quiet = time.monotonic(), True
+    driver.execute(f"PRAGMA busy_timeout = {_SLICE_MS}")
+    try:
+        while True:
+            try:
+                driver.execute(statement)
+                return
+            except sqlite3.OperationalError as error:
+                waited = time.monotonic() - began
+                if "locked" not in str(error) or waited > _LOCK_WAIT_SECONDS:
+                    raise
+            if is_quiet and waited > _QUIET_SECONDS:
+                is_quiet = False
+                logging.getLogger("crewyard").warning("The database is locked. Waiting for it.")
+            time.sleep(0.002)
+    finally:
+        driver.execute(f"PRAGMA busy_timeout = {_LOCK_WAIT_SECONDS * 1000}")
 
 
 def _create_private_file(path: Path) -> None:
@@ -56,17 +93,7 @@ def _create_private_file(path: Path) -> None:
 
 def _configure(driver: sqlite3.Connection, _record: object) -> None:
     driver.isolation_level = None
-    driver.execute(f"PRAGMA busy_timeout = {_LOCK_WAIT_SECONDS * 1000}")
-    deadline = time.monotonic() + _LOCK_WAIT_SECONDS
-    while True:
-        try:
-            driver.execute("PRAGMA journal_mode = WAL")
-            break
-        except sqlite3.OperationalError as error:
-            # The switch to WAL ignores the busy timeout when processes race for it.
-            if "locked" not in str(error) or time.monotonic() > deadline:
-                raise
-            time.sleep(0.02)
+    _once_unlocked(driver, "PRAGMA journal_mode = WAL")
     driver.execute("PRAGMA synchronous = NORMAL")
     driver.execute("PRAGMA foreign_keys = ON")
     driver.execute("PRAGMA secure_delete = ON")

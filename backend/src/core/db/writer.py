@@ -52,6 +52,7 @@ class Writer:
         self._queue: queue.SimpleQueue[_Write] = queue.SimpleQueue()
         self._lock = threading.Lock()
         self._working = False
+        self._committing_since: float | None = None
 
     def write(self, work: Callable[[Connection], T], *, durable: bool = False) -> asyncio.Future[T]:
         write = _Write(work, durable, self._loop.create_future())
@@ -66,9 +67,16 @@ class Writer:
     def is_working(self) -> bool:
         return self._working
 
+    @property
+    def seconds_in_commit(self) -> float:
+        since = self._committing_since
+        return 0 if since is None else time.monotonic() - since
+
     def _work(self) -> None:
         while batch := self._next_batch():
+            self._committing_since = time.monotonic()
             self._commit(batch)
+            self._committing_since = None
             self._loop.call_soon_threadsafe(_settle, batch)
 
     def _next_batch(self) -> list[_Write]:

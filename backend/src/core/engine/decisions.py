@@ -50,7 +50,9 @@ def decide(decision: Decision, record: RunRecord, past: Sequence[Entry]) -> list
     if open_calls or (repeated and record.status != "awaiting_approval"):
         return open_calls
     what = f'a call "{decision.call_id}"' if decision.call_id else "any call"
-    raise RunConflictError(f"Run {record.id} is not waiting on {what}, or was decided otherwise.")
+    late = calls and record.status != "awaiting_approval"
+    why = f": it was already {'refused' if refused else 'approved or run'}" if late else ""
+    raise RunConflictError(f"Run {record.id} is not waiting on {what}{why}.")
 
 
 def has_work(record: RunRecord, past: Sequence[Entry], decided: Sequence[Entry]) -> bool:

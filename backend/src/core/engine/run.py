@@ -19,6 +19,7 @@ from ..errors import CrewyardError, RunCancelledError, RunTimeoutError, StorageE
 from .budget import Budget
 from .events import Event, Hook, Paused, tell
 from .journal import Journal
+from .leaving import resumable
 from .meter import Meter
 from .spans import span
 from .store import Store
@@ -68,6 +69,7 @@ class Run:
         """Tool calls that may have taken effect, by tool and arguments."""
         self._tasks: set[asyncio.Task[Any]] = set()
         self._stopped: BaseException | None = None
+        self._is_stored = True
 
     async def execute(self, body: Callable[[], Awaitable[R]], config: str | None = None) -> R:
         """Run the body to a result that has a `status`, and store how it ended.
@@ -77,6 +79,8 @@ class Run:
         loop, timeout = asyncio.get_running_loop(), self.attempt.time_left
         deadline = None if timeout is None else loop.call_later(timeout, self._time_out)
         self.store.hold(self.record, self.stop)
+        if (under_way := resumable.get()) is not None:
+            under_way.append(self.id)
         attributes = {"crewyard.run.id": self.id, "gen_ai.conversation.id": self.record.session_id}
         try:
             with span("invoke_workflow", self.record.kind, attributes):
@@ -84,6 +88,8 @@ class Run:
             dumped = result.model_dump(mode="json")
             if not await self._finish(dumped["status"], dumped):
                 raise await self.store.why_lost(self.record)
+            if under_way:
+                under_way.remove(self.id)
             return result
         except BaseException as error:
             if not (self.attempt.is_interruption and self.attempt.is_interruption(error)):
@@ -178,9 +184,7 @@ class Run:
             # Writes commit in order, so the body need not wait: its first may share this commit.
             row = run_writes.row_of(self.record)
             inserted = self.store.write(lambda c: run_writes.insert_run(c, row, config))
-            inserted.add_done_callback(
-                lambda done: (error := done.exception()) and self.stop(error)
-            )
+            inserted.add_done_callback(self._inserted)
         task = asyncio.ensure_future(body())
         self._tasks.add(task)
         try:
@@ -197,9 +201,17 @@ class Run:
             self._tasks.clear()
         raise stopped or AssertionError
 
+    def _inserted(self, done: asyncio.Future[None]) -> None:
+        if error := done.exception():
+            self._is_stored = False
+            self.stop(error)
+
     def _time_out(self) -> None:
         if self._stopped is None:
-            self.stop(self.attempt.timed_out())
+            error = self.attempt.timed_out()
+            if self.store.is_held_up:
+                error = RunTimeoutError(f"{error} The database was locked or slow to answer.")
+            self.stop(error)
 
     def _note_step(self, name: str, status: str, seconds: float) -> None:
         earlier = self._steps.get(name, {}).get("seconds", 0.0)
@@ -219,12 +231,16 @@ class Run:
         return await self.store.write(finish)
 
     async def _fail(self, error: BaseException) -> None:
+        if not self._is_stored:
+            return
+        cancelled = isinstance(error, asyncio.CancelledError | RunCancelledError)
+        if isinstance(error, asyncio.CancelledError) and resumable.get() is not None:
+            cancelled, error = False, RunCancelledError("It was stopped with Ctrl-C.")
         if isinstance(error, CrewyardError):
             error.run_id = self.id
             self.record.error_code, self.record.error = error.code, str(error)
         elif isinstance(error, Exception):
             self.record.error_code, self.record.error = "internal", type(error).__name__
-        cancelled = isinstance(error, asyncio.CancelledError | RunCancelledError)
         # The caller is not kept waiting on a locked database, which may be why the run failed.
         storing = self._store_failure("cancelled" if cancelled else "failed")
         await asyncio.wait([self.store.linger(self.id, storing)], timeout=_FAILURE_WAIT_SECONDS)

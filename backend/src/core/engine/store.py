@@ -30,6 +30,7 @@ LEASE_SECONDS = 10.0
 POLL_SECONDS = 0.25
 _RENEW_SECONDS = 2.0
 _EXIT_WAIT_SECONDS = 5.0
+_HELD_UP_SECONDS = 0.5
 _IDS_PER_QUERY = 5000
 
 _log = logging.getLogger("crewyard")
@@ -59,6 +60,10 @@ class Store:
 
     def write(self, work: Callable[[Connection], T], *, durable: bool = False) -> asyncio.Future[T]:
         return self._writer.write(work, durable=durable)
+
+    @property
+    def is_held_up(self) -> bool:
+        return self._writer.seconds_in_commit > _HELD_UP_SECONDS
 
     async def read(self, work: Callable[[Connection], T]) -> T:
         def connected() -> T:
@@ -165,7 +170,7 @@ class Store:
         if lingering := [task for tasks in self._lingering.values() for task in tasks]:
             _, unfinished = await asyncio.wait(lingering, timeout=_EXIT_WAIT_SECONDS)
             if unfinished:
-                _log.warning("Exiting with %d tool calls still running.", len(unfinished))
+                _log.warning("Exiting before %d tool calls or writes have ended.", len(unfinished))
         with contextlib.suppress(StorageError):
             await self.flush()
 

@@ -1,6 +1,11 @@
 """Tokens and money."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict
+
+# Rounded far below any price, so that sums show no binary noise.
+Dollars = Annotated[float, AfterValidator(lambda usd: round(usd, 12))]
 
 
 class Usage(BaseModel):
@@ -14,7 +19,7 @@ class Usage(BaseModel):
     cached_input_tokens: int | None = 0
     output_tokens: int | None = 0
     """Reasoning tokens included."""
-    cost_usd: float | None = 0.0
+    cost_usd: Dollars | None = 0.0
 
     def __add__(self, other: "Usage") -> "Usage":
         pairs = ((name, value, getattr(other, name)) for name, value in vars(self).items())

@@ -2,10 +2,14 @@
 `--help` stays quick."""
 
 import sys
+from contextvars import copy_context
+from typing import Annotated
 
 import typer
 
-from ..errors import CrewyardError, UsageError
+from ..engine.leaving import resumable
+from ..errors import CrewyardError
+from . import endings
 from .commands import (
     catalog,
     code,
@@ -19,7 +23,9 @@ from .commands import (
     workbench,
     worker,
 )
-from .console import err, plain, print_json
+from .console import logged_warnings_shown, out
+
+_ONE_RUN = ("run", "search", "code", "runs")
 
 app = typer.Typer(
     help="Run CrewAI crews from YAML: isolated, resumable, budgeted and cited.",
@@ -36,19 +42,44 @@ for module in (serve, worker):
     module.register(app)
 
 
+def _version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        out.print(f"crewyard {version('crewyard')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _begin(
+    context: typer.Context,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    if context.invoked_subcommand in _ONE_RUN:
+        resumable.set(context.obj)
+    if context.invoked_subcommand != "worker":  # it keeps a log
+        context.with_resource(logged_warnings_shown())
+
+
 def main() -> None:
-    """Exit with 0 when done, 1 when a run failed, 2 for bad usage or configuration."""
+    """Exit with 0 when done, 1 when a run failed, 2 for bad usage or configuration, and 130 after
+    Ctrl-C."""
+    under_way: list[str] = []
     try:
-        app(prog_name="crewyard")
+        try:
+            copy_context().run(app, prog_name="crewyard", obj=under_way)
+        finally:
+            sys.stdout.flush()
     except CrewyardError as error:
-        if "--json" in sys.argv:
-            print_json(
-                {"error": {"code": error.code, "message": str(error), "run_id": error.run_id}}
-            )
-        err.print(plain(str(error)), style="red")
-        if error.run_id and not isinstance(error, UsageError):
-            err.print(f"See: crewyard runs show {error.run_id}", style="dim")
-        sys.exit(2 if isinstance(error, UsageError) else 1)
+        sys.exit(endings.failed(error))
+    except OSError as error:
+        sys.exit(endings.unwritten(error))
+    except SystemExit as ending:
+        if ending.code == endings.INTERRUPTED:
+            endings.interrupted(under_way)
+        raise
 
 
 if __name__ == "__main__":

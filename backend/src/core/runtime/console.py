@@ -1,8 +1,10 @@
 """The terminal: results go to stdout, progress and errors to stderr."""
 
 import json
+import logging
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -19,6 +21,24 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 def plain(text: str) -> str:
     """Text from a model, a document or a user, without what would steer the terminal."""
     return _CONTROL.sub("", text)
+
+
+def warn(text: str) -> None:
+    err.print(plain(f"warning: {text}"), style="yellow")
+
+
+@contextmanager
+def logged_warnings_shown() -> Iterator[None]:
+    class Handler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            warn(self.format(record))
+
+    logger, handler = logging.getLogger("crewyard"), Handler(logging.WARNING)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
 
 
 def print_json(value: Any) -> None:

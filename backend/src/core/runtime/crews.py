@@ -1,15 +1,20 @@
 """The crew that a command's options describe."""
 
 import inspect
+import os
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..config.text import read_text
 from ..errors import UsageError
-from .console import err, plain
+from .console import warn
 from .options import find_project_modules, settings_for
 
 if TYPE_CHECKING:
     from ..agent.crewai.crew import Crew
+
+_MAX_ENV_BYTES = 2**20
 
 
 def crew_for(config: Path | None, app: str | None = None, **arguments: Any) -> "Crew":
@@ -20,6 +25,7 @@ def crew_for(config: Path | None, app: str | None = None, **arguments: Any) -> "
     find_project_modules(first=app is not None)
     given = {name: value for name, value in arguments.items() if value}
     if app is None:
+        _mention_unread_keys()
         crew = create_crew(config_dir=settings_for(config).config_dir, **given)
     elif config or given:
         raise UsageError("--app names a crew that is already built, so it takes no other set-up.")
@@ -27,10 +33,22 @@ def crew_for(config: Path | None, app: str | None = None, **arguments: Any) -> "
         found = import_object(app)
         crew = found() if _takes_nothing(found) else found
     if not isinstance(crew, Crew):
-        raise UsageError(f'"{app}" is neither a crew from create_crew() nor a function for one.')
-    for warning in crew.warnings:
-        err.print(plain(f"warning: {warning}"), style="yellow")
+        raise UsageError(
+            f'"{app}" is neither a crew from create_crew() nor a function for one. '
+            "For a CrewAI project, name the folder of its agents.yaml with --config."
+        )
     return crew
+
+
+def _mention_unread_keys() -> None:
+    """CrewAI loads `.env`, so a project that comes from there expects it."""
+    try:
+        text = read_text(Path(".env"), _MAX_ENV_BYTES)
+    except UsageError:
+        return
+    names = re.findall(r"^(?:export +)?(\w+_API_KEY) *= *\S", text, re.MULTILINE)
+    if names and not any(map(os.environ.get, names)):
+        warn(f"{names[0]} is in .env, which is not read. Export it, or use: uv run --env-file .env")
 
 
 def _takes_nothing(function: Any) -> bool:

@@ -1,8 +1,12 @@
 """What a tool may know about the run that called it. The model can set none of it."""
 
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
+from ..config.settings import DEFAULT_TENANT
 from ..errors import UsageError
 
 
@@ -23,4 +27,20 @@ def run_context() -> RunContext:
     try:
         return current.get()
     except LookupError:
-        raise UsageError("run_context() works only inside a tool that a run has called.") from None
+        raise UsageError(
+            "run_context() works only inside a tool that a run has called. "
+            "In a test, call the tool inside crewyard.testing.tool_context()."
+        ) from None
+
+
+@contextmanager
+def tool_context(
+    *, tenant_id: str = DEFAULT_TENANT, session_id: str | None = None
+) -> Iterator[RunContext]:
+    """For a test that calls a tool directly: inside it, `run_context()` gives what this does."""
+    context = RunContext(tenant_id, uuid.uuid4().hex, session_id, uuid.uuid4().hex)
+    token = current.set(context)
+    try:
+        yield context
+    finally:
+        current.reset(token)

@@ -2,6 +2,7 @@
 
 import inspect
 import logging
+import re
 import traceback
 from typing import Any
 
@@ -46,9 +47,10 @@ def of_error(tool: Tool, wording: Wording, error: BaseException) -> Outcome:
 def log_failure(what: str, error: BaseException) -> None:
     """The message and the source lines may hold secrets, so only the type and places are logged."""
     places = [f"{f.filename}:{f.lineno}" for f in traceback.extract_tb(error.__traceback__)]
-    logging.getLogger("crewyard").warning(
-        "%s raised %s at %s", what, type(error).__name__, " < ".join(places[:-4:-1])
-    )
+    said = f"{what} raised {type(error).__name__} at {' < '.join(places[:-4:-1])}"
+    if isinstance(error, RuntimeError) and re.search("different (event )?loop", str(error)):
+        said += ". It uses something of your event loop, so start the run from there, with arun."
+    logging.getLogger("crewyard").warning("%s", said)
 
 
 def _capped(tool: Tool, wording: Wording, text: str) -> str:

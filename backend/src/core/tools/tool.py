@@ -5,11 +5,14 @@ import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, overload
+from typing import Any, TypeVar, overload
 
 from ..config.hashing import digest
 from ..errors import UsageError
 from .signatures import Arguments, from_crewai_tool, from_function
+
+F = TypeVar("F")
+"""To a type checker a tool is what it was made from, as it can be called in the same way."""
 
 DEFAULT_TIMEOUT = 60.0
 DEFAULT_MAX_OUTPUT_CHARS = 20_000
@@ -30,6 +33,8 @@ class Tool:
     idempotent: bool = False
     timeout: float | None = None
     max_output_chars: int | None = None
+    python_name: str = ""
+    """Of a CrewAI tool's class or function, by which its project may know it."""
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """A decorated function stays callable by the host's own code."""
@@ -56,7 +61,7 @@ class Tool:
 
 @overload
 def tool(
-    function: Any,
+    function: F,
     /,
     *,
     name: str | None = None,
@@ -64,7 +69,7 @@ def tool(
     approval: bool | ApprovalCheck = False,
     idempotent: bool = False,
     timeout: float | None = None,
-) -> Tool: ...
+) -> F: ...
 
 
 @overload
@@ -75,7 +80,7 @@ def tool(
     approval: bool | ApprovalCheck = False,
     idempotent: bool = False,
     timeout: float | None = None,
-) -> Callable[[Any], Tool]: ...
+) -> Callable[[F], F]: ...
 
 
 def tool(
@@ -87,7 +92,7 @@ def tool(
     approval: bool | ApprovalCheck = False,
     idempotent: bool = False,
     timeout: float | None = None,
-) -> Tool | Callable[[Any], Tool]:
+) -> Any:
     """Give a function (sync or async) or a CrewAI tool its rules. It also works as a decorator.
 
     `approval` pauses the run for a person: always, or when a function of the arguments returns
@@ -111,7 +116,8 @@ def as_tool(source: Any) -> Tool:
     if isinstance(source, Tool):
         return source
     if not inspect.isclass(source) and hasattr(source, "args_schema") and hasattr(source, "run"):
-        return Tool(*from_crewai_tool(source))
+        made_from = getattr(source, "func", None) or type(source)
+        return Tool(*from_crewai_tool(source), python_name=getattr(made_from, "__name__", ""))
     if callable(source) and not inspect.isclass(source):
         return Tool(*from_function(source))
     hint = " Pass an instance, not the class." if inspect.isclass(source) else ""

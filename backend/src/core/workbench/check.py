@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from ..agent.crewai.assembly import reader_root, user_agent_faults
-from ..agent.crewai.loading.crew_files import PACKAGED, CrewFiles, read_crew_files
+from ..agent.crewai.loading.crew_files import PACKAGED, CrewFiles, crew_under, read_crew_files
 from ..agent.crewai.loading.team_files import read_team
 from ..agent.crewai.template import CrewAITemplate
 from ..agent.crewai.template_loader import load_crewai_template
@@ -72,6 +72,8 @@ def check(folder: Path | None) -> CheckReport:
     (report.warnings if files.stock else report.errors).extend(_model_faults(files, catalogs))
     if folder:
         report.warnings += _strays(folder)
+    elif found := crew_under(Path()):
+        report.warnings.append(Problem(str(found), 0, "", f"is not read. Give --config {found}"))
     return report
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 
+from ..config.atomic import replace_file
 from ..config.folder import STATIC_ROOT, find_yaml
 from ..errors import UsageError
 from ..scenarios.config import ScenarioConfig
@@ -39,18 +40,27 @@ def scaffold(folder: Path) -> Scaffold:
         if (sources := folder / SOURCES_FILE).exists():
             report.kept.append(str(sources))
         else:
-            report.created.append(str(shutil.copyfile(STATIC_ROOT / SOURCES_FILE, sources)))
+            replace_file(sources, (STATIC_ROOT / SOURCES_FILE).read_bytes())
+            report.created.append(str(sources))
         schema = _write_schema(folder, "scenario", ScenarioConfig)
         # Only once, so that a scenario that was deleted stays deleted.
         if not (folder / "scenarios").exists():
-            for path in sorted((STATIC_ROOT / "scenarios").glob("*.yaml")):
-                _copy(f"scenarios/{path.name}", folder, schema, report)
-            shutil.copytree(
-                STATIC_ROOT / _SAMPLES, folder / _SAMPLES, copy_function=shutil.copyfile
-            )
+            _copy_scenarios(folder, schema, report)
     except OSError as error:
-        raise UsageError(f"Cannot write {error.filename or folder}: {error.strerror}.") from None
+        raise UsageError(f"Cannot write {folder}: {error.strerror}.") from None
     return report
+
+
+def _copy_scenarios(folder: Path, schema: str, report: Scaffold) -> None:
+    """All or none, since a later `init` adds nothing to them."""
+    try:
+        for path in sorted((STATIC_ROOT / "scenarios").glob("*.yaml")):
+            _copy(f"scenarios/{path.name}", folder, schema, report)
+        for path in filter(Path.is_file, (STATIC_ROOT / _SAMPLES).rglob("*")):
+            replace_file(folder / path.relative_to(STATIC_ROOT), path.read_bytes())
+    except BaseException:
+        shutil.rmtree(folder / "scenarios", ignore_errors=True)
+        raise
 
 
 def _copy(relative: str, folder: Path, schema: str, report: Scaffold) -> None:
@@ -59,8 +69,7 @@ def _copy(relative: str, folder: Path, schema: str, report: Scaffold) -> None:
         report.kept.append(str(found))
         return
     text = (STATIC_ROOT / relative).read_text(encoding="utf-8")
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(f"# yaml-language-server: $schema=../{schema}\n{text}", "utf-8")
+    replace_file(path, f"# yaml-language-server: $schema=../{schema}\n{text}".encode())
     report.created.append(str(path))
 
 
@@ -68,6 +77,7 @@ def _write_schema(folder: Path, name: str, shape: Any) -> str:
     relative = f"schemas/{name}.schema.json"
     schema = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     schema |= TypeAdapter(shape).json_schema()
-    (folder / "schemas").mkdir(parents=True, exist_ok=True)
-    (folder / relative).write_text(json.dumps(schema, indent=2, ensure_ascii=False) + "\n", "utf-8")
+    replace_file(
+        folder / relative, f"{json.dumps(schema, indent=2, ensure_ascii=False)}\n".encode()
+    )
     return relative

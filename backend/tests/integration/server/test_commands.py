@@ -72,7 +72,10 @@ except SystemExit as exit:
     print(exit.code)
 """
     outcome = python("-c", script)
-    assert outcome.out.endswith('pip install ".[server]"\n2\n') and ".[server]" in outcome.err
+    assert (
+        outcome.out.endswith('pip install "path/to/clone[server]"\n2\n')
+        and "[server]" in outcome.err
+    )
 
 
 async def test_the_official_mcp_client(model_server, tmp_path):

@@ -115,7 +115,7 @@ def test_a_process_without_the_tool_or_a_key_approves_it(crew, fleet, cli, monke
     for _ in range(2):
         done = cli("runs", "resume", paused.run_id, "--approve", "--json").json
         assert (done["response"], fleet.done().count("D1")) == ("refunded D1", 1)
-    assert "decided otherwise" in cli("runs", "resume", paused.run_id, "--refuse", expect=1).err
+    assert "already approved" in cli("runs", "resume", paused.run_id, "--refuse", expect=1).err
 
 
 def test_a_refusal_reaches_the_model(crew, fleet, model_server):

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 from ...config.hashing import canonical_json, digest
 from ...config.settings import Language
-from ...errors import UsageError
+from ...errors import Problem, UsageError
 from ...llm.chat import ChatModel
 from ...thought.thinker import TOP_K, Thinker
 from ...tools.tool import Tool
 from .cast import Assignment, Cast
+from .loading.references import left_out
 from .stored_models import restored_models, stored_models
 from .template import CrewAITemplate, Step, template_from_json, template_to_json
 
@@ -67,6 +68,11 @@ class Blueprint:
             named = (*named, *self._unassigned)
         usable = (name for name in dict.fromkeys(named) if name not in self.unusable_tools)
         return tuple(self.tools[name] for name in usable if name in self.tools)
+
+    @property
+    def warnings(self) -> tuple[Problem, ...]:
+        met = {left_out(name) for name in self.tools}
+        return tuple(warning for warning in self.template.warnings if warning.message not in met)
 
     def require_capable_models(self) -> None:
         for step in self.template.workflow.steps:

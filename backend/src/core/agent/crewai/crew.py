@@ -36,7 +36,7 @@ class Crew:
     @property
     def warnings(self) -> tuple[Problem, ...]:
         """What in the YAML is not used, or had to be guessed."""
-        return self._setup.blueprint(None).template.warnings
+        return self._setup.blueprint(None).warnings
 
     def run(
         self,
@@ -196,6 +196,14 @@ class Crew:
         decision = decision_of(approve, reason, call_id)
         go_on = partial(resume, self._runner, run_id, tenant_id, decision)
         return EventStream(go_on, Attempt(timeout, budget))
+
+    def paused(self, *, tenant_id: str | None = None, limit: int = 100) -> list[RunResult]:
+        """The runs that wait for approval, newest first. Without `tenant_id`, every tenant's."""
+        return engine_loop.wait(self._runner.paused(tenant_id, limit))
+
+    async def apaused(self, *, tenant_id: str | None = None, limit: int = 100) -> list[RunResult]:
+        """Like `paused`."""
+        return await engine_loop.call(self._runner.paused(tenant_id, limit))
 
     def cancel(self, run_id: str, *, tenant_id: str | None = None) -> bool:
         """Stop a run for good, in whichever process it is. False if it had already ended."""

@@ -1,5 +1,6 @@
 """`create_crew`: read the YAML, the database and the host's tools once, and make a `Crew`."""
 
+import logging
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -63,7 +64,7 @@ def create_crew(
     if chosen:
         template = apply_scenario(template, chosen)
     _check_arguments(model, budget, daily_budget)
-    passed = passed_tools(tools)
+    passed = passed_tools(tools, template)
     database = open_database(settings)
     catalog = read_catalog(database)
     templates = _templates_by_tenant(template, database, user_agent)
@@ -90,6 +91,8 @@ def create_crew(
         blueprints[tenant].require_capable_models()
     bridge.load("kickoff")
     bridge.load("slices")
+    for warning in blueprints[None].warnings:
+        logging.getLogger("crewyard").warning("%s", warning)
     return Crew(Setup(settings, database, catalog, blueprints, budget, daily_budget))
 
 
@@ -111,7 +114,7 @@ def _templates_by_tenant(
 def _check_arguments(model: object, budget: object, daily_budget: object) -> None:
     if not (isinstance(model, str | None) or hasattr(model, "complete")):
         raise UsageError(
-            f'model must be a name such as "openai/gpt-4o-mini", not {type(model).__name__}.'
+            f'model must be a name such as "openai/gpt-5.6-luna", not {type(model).__name__}.'
         )
     daily = daily_budget.values() if isinstance(daily_budget, Mapping) else [daily_budget]
     for each in (budget, *daily):

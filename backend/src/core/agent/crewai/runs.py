@@ -6,7 +6,7 @@ from functools import partial
 from ...config.settings import DEFAULT_TENANT
 from ...db.database import Database
 from ...db.records import RunRecord
-from ...db.run_reads import read_config
+from ...db.run_reads import list_runs, read_config
 from ...engine import queue, runner
 from ...engine.budget import Budget, overlaid
 from ...engine.checks import check_id
@@ -15,6 +15,7 @@ from ...engine.run import Attempt, Run
 from ...engine.runner import Body, Order
 from ...engine.store import Store
 from ...engine.threads import in_pool
+from ...errors import UsageError
 from .blueprint import Blueprint, missing_tool
 from .request import Ask, make_request
 from .result import RunResult
@@ -22,6 +23,7 @@ from .setup import Setup
 from .turn.turn import Turn
 
 KIND = "crew"
+MAX_LISTED = 10_000
 
 _MAX_RESTORED = 100
 
@@ -60,6 +62,17 @@ class CrewRunner:
         return await queue.submit(
             self, order, name, timeout=timeout, idempotency_key=key, streaming=streaming
         )
+
+    async def paused(self, tenant_id: str | None, limit: int) -> list[RunResult]:
+        check_id("tenant_id", tenant_id)
+        if not (isinstance(limit, int) and 0 < limit <= MAX_LISTED):
+            raise UsageError(f"limit must be a whole number from 1 to {MAX_LISTED:,}.")
+        found = await Store.of(self.database).read(
+            lambda c: list_runs(
+                c, limit, tenant_id=tenant_id, statuses=["awaiting_approval"], kind=KIND
+            )
+        )
+        return [RunResult.model_validate(record.result) for record in found]
 
     async def restore(self, record: RunRecord, decision: Decision | None) -> Body[RunResult]:
         blueprint = await self.blueprint_of(record)

@@ -11,6 +11,7 @@ from ....config.schema import Section, validate
 from ....config.yaml_reader import Document, read_yaml
 from ....errors import Problem, UsageError
 from ....tools.allowlist import ToolsFile
+from .crew_class import take_from_class
 from .shapes import AgentConfig, StepKind, TaskConfig, WorkflowFile
 from .stock import as_unused, set_aside_foreign_files, simplify_entry
 
@@ -47,6 +48,7 @@ def read_crew_files(folder: Path) -> CrewFiles:
         _look_deeper(folder, files)
     if files.stock:
         set_aside_foreign_files(documents, files.warnings)
+        files.warnings += take_from_class(root, documents)
         documents.setdefault("workflow", Document(str(root / "workflow.yaml")))
     files.documents = {n: documents.get(n) or read_yaml(PACKAGED / f"{n}.yaml") for n in NAMES}
     files.agents = _entries(files, "agents", AgentConfig)
@@ -56,11 +58,16 @@ def read_crew_files(folder: Path) -> CrewFiles:
     return files
 
 
+def crew_under(folder: Path) -> Path | None:
+    places = ("config", "configs/crewai", "*/config", "src/*/config", "src/*/crews/*/config")
+    found = (path for place in places for path in sorted(folder.glob(f"{place}/agents.y*ml")))
+    return next((path.parent for path in found), None)
+
+
 def _look_deeper(folder: Path, files: CrewFiles) -> None:
     """Falling back to the packaged crew must not hide a path that is a level or two off."""
-    for pattern in ("config", "configs/crewai", "*/config", "src/*/config", "src/*/crews/*/config"):
-        for path in sorted(folder.glob(f"{pattern}/agents.y*ml")):
-            raise UsageError(f'"{folder}" has no agents.yaml. Did you mean "{path.parent}"?')
+    if found := crew_under(folder):
+        raise UsageError(f'"{folder}" has no agents.yaml. Did you mean "{found}"?')
     if not any((folder / part.name).is_dir() for part in STATIC_ROOT.iterdir()):
         message = "has none of Crewyard's files, so the packaged crew is used."
         files.warnings.append(Problem(str(folder), 0, "", message))

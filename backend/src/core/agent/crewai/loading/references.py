@@ -1,7 +1,6 @@
 """Check what a crew's files say about each other, and work out the steps."""
 
 from collections.abc import Iterator
-from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any, cast, get_args
 
 from ....config.schema import suggest
@@ -9,7 +8,7 @@ from ....config.yaml_reader import Key
 from ..template import Step
 from .crew_files import CrewFiles
 from .pairing import guess_agent
-from .shapes import AgentConfig, StepConfig, StepKind, TaskConfig
+from .shapes import AgentConfig, StepConfig, StepKind, TaskConfig, leaves_folder
 
 
 def resolve_steps(files: CrewFiles) -> list[Step]:
@@ -98,11 +97,6 @@ def _check_task_references(files: CrewFiles) -> None:
             document.report((name, "output_file"), message)
 
 
-def leaves_folder(path: str) -> bool:
-    windows = PureWindowsPath(path)
-    return PurePosixPath(path).is_absolute() or bool(windows.anchor) or ".." in windows.parts
-
-
 def _check_tools(files: CrewFiles) -> None:
     if files.tools is None:
         return
@@ -119,13 +113,16 @@ def _check_tools(files: CrewFiles) -> None:
             if name in allowed:
                 continue
             if files.stock:
-                message = (
-                    f'the tool "{name}" lives in the project\'s Python, and is left out unless it '
-                    f'is passed to create_crew(tools=...) or listed in tools.yaml with "python:".'
-                )
-                files.warnings.append(document.problem(key, message))
+                files.warnings.append(document.problem(key, left_out(name)))
             else:
                 document.report(key, not_allowed(name, list(allowed)))
+
+
+def left_out(name: str) -> str:
+    return (
+        f'the tool "{name}" lives in the project\'s Python, and is left out unless it is passed to '
+        f'create_crew(tools=...), or listed in tools.yaml as {name}: {{python: "module:{name}"}}.'
+    )
 
 
 def not_allowed(name: str, allowed: list[str]) -> str:

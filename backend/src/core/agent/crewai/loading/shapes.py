@@ -1,5 +1,6 @@
 """The shapes of `agents.yaml`, `tasks.yaml` and `workflow.yaml`. Keys are CrewAI's own."""
 
+from pathlib import PurePosixPath, PureWindowsPath
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PositiveInt, model_validator
@@ -18,6 +19,11 @@ def one_or_more(item: Any, keep: object = None) -> BeforeValidator:
         return value if value is keep or isinstance(value, list | tuple | dict | None) else [value]
 
     return BeforeValidator(listed, json_schema_input_type=list[item] | item | type(keep))
+
+
+def leaves_folder(path: str) -> bool:
+    windows = PureWindowsPath(path)
+    return PurePosixPath(path).is_absolute() or bool(windows.anchor) or ".." in windows.parts
 
 
 class _Entry(Section):

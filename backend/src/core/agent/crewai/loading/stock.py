@@ -11,6 +11,16 @@ from .shapes import WorkflowFile
 
 # CrewAI's own keys that look like slips for ours.
 _NO_SLIPS = ("output_json", "output_pydantic", "max_rpm", "max_retry_limit", "max_tokens")
+_SHAPED = " Ask for JSON in expected_output, and validate the task's text in result.outputs."
+_INSTEAD = {
+    "output_json": _SHAPED,
+    "output_pydantic": _SHAPED,
+    "knowledge_sources": " Give the files with --docs or knowledge=.",
+    "memory": " Runs with one session_id share their history.",
+    "human_input": " A tool with approval=True pauses for a person.",
+    "process": " Tasks run in order. An agent with allow_delegation hands work to the others.",
+    "tasks": " List the tasks under steps in a workflow.yaml beside tasks.yaml.",
+}
 
 
 def set_aside_foreign_files(documents: dict[str, Document], warnings: list[Problem]) -> None:
@@ -50,7 +60,11 @@ def as_unused(problem: Problem) -> Problem:
     """An unknown key's error, as a warning."""
     _, asks, guess = problem.message.partition(" Did you mean")
     hint = "" if problem.field.endswith(_NO_SLIPS) else asks + guess
-    return replace(problem, message=f"Crewyard does not use this key.{hint}")
+    return replace(problem, message=unused(problem.field.rpartition(".")[2]) + hint)
+
+
+def unused(key: str) -> str:
+    return f"Crewyard does not use this key.{_INSTEAD.get(key, '')}"
 
 
 def _tool_name(tool: object) -> object:
