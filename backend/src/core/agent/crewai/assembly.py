@@ -76,31 +76,28 @@ def user_agent_faults(template: CrewAITemplate, row: UserAgent) -> list[tuple[st
     return faults
 
 
-def passed_tools(sources: Iterable[Any], template: CrewAITemplate) -> dict[str, Tool]:
+def passed_tools(sources: Iterable[Any]) -> dict[str, Tool]:
     if callable(sources) or isinstance(sources, str):
         raise UsageError("tools must be a list, such as tools=[lookup_order].")
     tools = [as_tool(source) for source in sources]
-    if template.stock:
-        tools = [_as_the_project_names_it(tool, tools, template) for tool in tools]
     _require_distinct(tools)
     return {tool.name: tool for tool in tools}
 
 
-def _as_the_project_names_it(tool: Tool, tools: list[Tool], template: CrewAITemplate) -> Tool:
-    """A project knows a tool by its class or function, and seldom by the name that models see.
+def as_the_project_names_them(passed: dict[str, Tool], template: CrewAITemplate) -> dict[str, Tool]:
+    """A CrewAI project knows a tool by its class or function, and seldom by the name that models see.
     Unmatched, it would go to every task."""
 
     def bare(name: str) -> str:
         return "".join(filter(str.isalnum, name.lower()))
 
-    def names_of(each: Tool) -> set[str]:
-        return {bare(each.name), bare(each.python_name)} - {""}
-
-    if tool.name not in template.named_tools:
-        for name in template.named_tools:
-            if [other for other in tools if bare(name) in names_of(other)] == [tool]:
-                return replace(tool, name=name)
-    return tool
+    tools, named = dict(passed), template.named_tools
+    for name in (name for name in named if template.stock and name not in passed and bare(name)):
+        free = (tool for tool in tools.values() if tool.name not in named)
+        fitting = [t for t in free if bare(name) in (bare(t.name), bare(t.python_name))]
+        if len(fitting) == 1:
+            tools[name] = replace(tools.pop(fitting[0].name), name=name)
+    return tools
 
 
 def gather_tools(template: CrewAITemplate, known: Mapping[str, Tool]) -> dict[str, Tool]:

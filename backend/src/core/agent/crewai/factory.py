@@ -18,7 +18,13 @@ from ...llm.chat import ChatModel
 from ...scenarios.loader import get_scenario
 from ...thought.thinker import Thinker
 from . import bridge
-from .assembly import apply_user_agent, choose_models, gather_tools, passed_tools
+from .assembly import (
+    apply_user_agent,
+    as_the_project_names_them,
+    choose_models,
+    gather_tools,
+    passed_tools,
+)
 from .blueprint import Blueprint
 from .crew import Crew
 from .scenario import apply_scenario, with_scenario
@@ -64,7 +70,7 @@ def create_crew(
     if chosen:
         template = apply_scenario(template, chosen)
     _check_arguments(model, budget, daily_budget)
-    passed = passed_tools(tools, template)
+    passed = as_the_project_names_them(passed_tools(tools), template)
     database = open_database(settings)
     catalog = read_catalog(database)
     templates = _templates_by_tenant(template, database, user_agent)
