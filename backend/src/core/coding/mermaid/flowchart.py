@@ -80,7 +80,7 @@ def count_links(statement: str) -> int:
 def with_links(lines: Sequence[str], links: Iterable[tuple[str, str]]) -> list[str]:
     """The flowchart with these links between labels added. A label that it has is used again."""
     drawn, text = list(lines) or ["flowchart TD"], "\n".join(lines)
-    labelled = re.findall(rf'(?<!{WORD})({_ID})[\[({{]+"?([^"\])}}]+)', text)
+    labelled = re.findall(rf'(?<!{WORD})(?<!{WORD}[-.])({_ID})[\[({{]+"?([^"\])}}]+)', text)
     ids = {label.strip().casefold(): name for name, label in labelled}
     taken = set(re.findall(r"\w+", text))
     unused = (name for number in count(1) if (name := f"n{number}") not in taken)
