@@ -1,0 +1,161 @@
+"""The figures in docs/limits.md are those of the code."""
+
+import csv
+import re
+from importlib import import_module
+
+import pytest
+
+from core.config.settings import Settings
+from core.errors import UsageError
+from core.knowledge.formats import READERS
+from core.search.application.files import defaults
+from support.cli import ROOT
+
+UNITS = {" MB": 2**20, " KB": 2**10}
+
+# For each row, where its figures are: a constant, or a field's default and then its upper bound.
+SOURCES = {
+    "A YAML or JSON file": "config.yaml_reader:MAX_BYTES",
+    "Nesting in such a file": "config.yaml_reader:MAX_DEPTH",
+    "Its values, with aliases expanded": "config.yaml_reader:MAX_VALUES",
+    "Its text, with aliases expanded": "config.yaml_reader:MAX_EXPANDED_CHARACTERS",
+    "Agents in a crew, and tasks": "agent.crewai.loading.crew_files:MAX_ENTRIES",
+    "A whole number in a catalog": "config.catalog_files:_MAX_INTEGER",
+    "Scenario files": "scenarios.loader:MAX_FILES",
+    "A scenario's passages": "scenarios.config:Rag.top_k",
+    "Examples of task types": "thought.templates:MAX_EXAMPLES",
+    "A message": "agent.crewai.request:MAX_MESSAGE_CHARS",
+    "A run's inputs, together": "agent.crewai.request:MAX_INPUT_CHARS",
+    "A tenant's or a session's id": "engine.checks:MAX_ID_CHARS",
+    "A session's history": "agent.crewai.request:MAX_HISTORY_TURNS",
+    "Rounds of tool calls in a task": "agent.crewai.loading.shapes:AgentConfig.max_iter",
+    "Retries after a guardrail": "agent.crewai.loading.shapes:TaskConfig.guardrail_max_retries",
+    "Text searched for a required slot": "thought.slots:MAX_CHARACTERS",
+    "Tool calls in one reply": "agent.crewai.turn.conversation:MAX_CALLS_AT_ONCE",
+    "A tool's time": "tools.tool:DEFAULT_TIMEOUT",
+    "A tool's output": "tools.tool:DEFAULT_MAX_OUTPUT_CHARS",
+    "A file for the `read_file` tool": "agent.crewai.bridge.file_reader:MAX_FILE_BYTES",
+    "An expression for `calculator`": "tools.builtin:MAX_EXPRESSION_CHARS",
+    "Text for the office tools": "tools.office:_MAX_CHARS",
+    "A message from an MCP server": "tools.mcp.messages:MAX_MESSAGE_BYTES",
+    "An MCP server's start": "tools.mcp.connection:START_SECONDS",
+    "Requests for one call": "llm.retry:MAX_REQUESTS",
+    "A `Retry-After` that is waited for": "llm.retry:MAX_WAIT_SECONDS",
+    "Connecting": "llm.pool:CONNECT_SECONDS",
+    "A whole reply, or a stream's first event": "llm.pool:REPLY_SECONDS",
+    "Between a stream's events, pings aside": "llm.pool:STALL_SECONDS",
+    "A reply": "llm.pool:MAX_REPLY_BYTES",
+    "A reply's text": "llm.hosted:MAX_TEXT_CHARACTERS",
+    "A process's requests to a provider at once": "config.catalog:Provider.max_concurrency",
+    "A file to index": "knowledge.formats.document:MAX_BYTES",
+    "A document's text": "knowledge.formats.document:MAX_CHARACTERS",
+    "Lines in a file, or tags in HTML or Word": "knowledge.formats.document:MAX_PARTS",
+    "A Word file's XML, unpacked": "knowledge.formats.word:_MAX_PART_BYTES",
+    "Pages in a PDF": "knowledge.formats.pdf:_MAX_PAGES",
+    "A JSONL record's `_id`": "knowledge.formats.records:_MAX_ID",
+    "Files under one folder": "knowledge.sources:_MAX_FILES",
+    "A collection's or a domain's name": "knowledge.store:_MAX_NAME",
+    "A query": "knowledge.query:MAX_CHARACTERS",
+    "Files that a query names": "knowledge.named_files:_MAX_FILES",
+    "`top_k`": "knowledge.store:MAX_TOP_K",
+    "Text from one search": "knowledge.routing:Policy.max_context_tokens",
+    "A search's time": "knowledge.routing:Policy.timeout_seconds",
+    "A file of questions for `knowledge eval`": "knowledge.evaluation:_MAX_BYTES",
+    "Goes at each case": "workbench.cases:CasesFile.repeats",
+    "A recording": "workbench.recording:MAX_BYTES",
+    "A demand": "search.application.runner:MAX_DEMAND",
+    "Articles in a shortlist": "search.domain.policy:Policy.target_count",
+    "A search's time in all": "search.domain.policy:Policy.timeout_seconds",
+    "A search's model calls": "search.domain.policy:Policy.max_model_calls",
+    "A search's rounds": "search.domain.policy:Policy.max_rounds",
+    "Sources": "search.sources.listing:MAX_SOURCES",
+    "Entries from a feed": "search.sources.feed:MAX_ENTRIES",
+    "Tags in those entries": "search.sources.feed:MAX_TAGS",
+    "Hits from a function, for a query": "search.sources.host:MAX_HITS",
+    "Hits from SearXNG, for a page": "search.sources.searxng:MAX_RESULTS",
+    "An article's text": "search.domain.models:MAX_TEXT",
+    "A link": "search.domain.urls:MAX_URL",
+    "A page or feed, unpacked": "search.domain.policy:Policy.max_fetch_mb",
+    "A fetch": "search.domain.policy:Policy.fetch_timeout_seconds",
+    "Redirects": "search.sources.fetching:MAX_REDIRECTS",
+    "Elements in a page": "search.sources.pages:_MAX_ELEMENTS",
+    "A process's requests to one host": "search.domain.policy:Policy.requests_per_second",
+    "The plan's file, and the diagram's": "coding.project.documents:MAX_BYTES",
+    "Nesting in the plan": "coding.org.outline:MAX_DEPTH",
+    "New main tasks at once": "coding.planning:_MAX_MAIN_TASKS _MAX_SUBTASKS",
+    "A new task's title": "coding.org.plan:MAX_TITLE_CHARS",
+    "A new diagram": "coding.mermaid.diagram:MAX_CHARS",
+    "A line of it": "coding.mermaid.grammar:MAX_STATEMENT_CHARS",
+    "Links in a flowchart": "coding.mermaid.meaning:MAX_LINKS",
+    "A source file": "coding.project.tree:MAX_FILE_BYTES",
+    "One reading of a source file": "coding.project.tools:MAX_LINES MAX_LINE_CHARS MAX_CHARS",
+    "One listing of a folder": "coding.project.tools:MAX_ENTRIES",
+    "Paths that `file_search` knows": "coding.project.tree:MAX_FILES",
+    "A `.gitignore`": "coding.project.ignoring:_MAX_IGNORE_BYTES",
+    "Edits in a draft": "coding.diffs.proposal:MAX_EDITS",
+    "A request's body": "runtime.server.limits:MAX_BODY_BYTES",
+    "A body that lacks a needed key": "runtime.server.limits:MAX_ANONYMOUS_BYTES",
+    "An upload": "config.settings:Settings.max_upload_mb",
+    "An upload's name": "runtime.server.documents:MAX_NAME_CHARS",
+    "A tenant's requests": "config.settings:Settings.requests_per_minute",
+    "A tenant's runs at once": "config.settings:Settings.max_concurrent_runs",
+    "A tenant's queued runs": "config.settings:Settings.max_queued_runs",
+    "A request's `timeout`": "runtime.server.routes.runs:NewRun.timeout",
+    "Messages in a chat completion": "runtime.server.routes.openai:Chat.messages",
+    "Runs in one listing": "runtime.server.routes.runs:_MAX_LISTED",
+    "Turns shown in the web app's chat": "runtime.server.web.chat:_MAX_TURNS",
+    "A process's connections to PostgreSQL": "db.postgres:MAX_CONNECTIONS",
+    "The wait for a connection": "db.postgres:POOL_WAIT_SECONDS",
+    "The wait for a lock in PostgreSQL": "db.postgres:LOCK_WAIT_SECONDS",
+    "The wait for SQLite's write lock": "db.sqlite:_LOCK_WAIT_SECONDS",
+    "Audit rows waiting to be written": "thought.auditor:_MAX_WAITING",
+}
+
+
+@pytest.fixture(scope="module")
+def table():
+    page = (ROOT / "docs/limits.md").read_text("utf-8").partition("\n## ")[0]
+    rows = [line.split("|")[2:] for line in page.split("\n") if line.startswith("|")][2:]
+    return {what.strip(): (limit, setting) for what, limit, _, setting, _ in rows}
+
+
+def figures(cell, in_bytes):
+    found = re.findall(r"(\d+(?:,\d{3})*)( [MK]B)?", cell)
+    return [int(n.replace(",", "")) * (UNITS.get(unit, 1) if in_bytes else 1) for n, unit in found]
+
+
+def in_code(source):
+    module, _, names = source.partition(":")
+    module = import_module(f"core.{module}")
+    if "." not in names:
+        return [getattr(module, name) for name in names.split()]
+    model, name = names.split(".")
+    schema = getattr(module, model).model_json_schema()["properties"][name]
+    default = defaults()[name] if source.startswith("search.") else schema.get("default")
+    bounded = schema.get("anyOf", [schema])[0]
+    bound = bounded.get("maximum") or bounded.get("maxItems")
+    return [value for value in (default, bound) if value is not None]
+
+
+def test_each_figure_is_the_codes(table):
+    expected = {what: in_code(source) for what, source in SOURCES.items()}
+    stated = {
+        what: figures(limit, in_bytes=not SOURCES.get(what, "").endswith("_mb"))
+        for what, (limit, _) in table.items()
+    }
+    libraries = {"A CSV cell": [csv.field_size_limit()], "Nesting in HTML": [2048]}
+    assert stated == expected | libraries
+
+
+def test_html_nests_as_deeply_as_stated():
+    # html and body are two of the levels.
+    assert next(READERS[".html"](b"<div>" * 2046 + b"text")).blocks
+    with pytest.raises(UsageError, match="too deeply"):
+        next(READERS[".html"](b"<div>" * 2047 + b"text"))
+
+
+def test_each_variable_is_a_setting(table):
+    named = re.findall(r"CREWYARD_(\w+)", " ".join(setting for _, setting in table.values()))
+    assert named
+    assert {name.lower() for name in named} <= Settings.model_fields.keys()

@@ -1,0 +1,82 @@
+"""Limits on what the coding assistant reads."""
+
+from core.coding.diffs import proposal
+from core.coding.mermaid import diagram, grammar, meaning
+from core.coding.org import outline, plan
+from core.coding.project import documents, ignoring, tools, tree
+from core.config.wording import load_wording
+
+from .inputs import (
+    project,
+    sparse,
+    write,
+)
+from .registry import limit
+
+_CODING_WORDS = "coding/wording.yaml"
+
+
+@limit("The plan's file, and the diagram's", documents.MAX_BYTES, "larger than", far=1000)
+def plan_size(size):
+    sparse(documents.PLAN, size)
+    return documents.Document(project(), documents.PLAN).read
+
+
+@limit("Nesting in the plan", outline.MAX_DEPTH, "is nested over", far=45)
+def plan_depth(size):
+    write(documents.PLAN, "".join(f"{'*' * (n + 1)} Task\n" for n in range(size)))
+    return lambda: plan.Plan(documents.Document(project(), documents.PLAN).read())
+
+
+@limit("A new task's title", plan.MAX_TITLE_CHARS, far=10_000)
+def task_title(size):
+    return lambda: len(plan.task_text("x" * size))
+
+
+@limit("A new diagram", diagram.MAX_CHARS, "is longer than", far=40)
+def diagram_size(size):
+    return lambda: diagram.Diagram(["flowchart TD", *["A --> B"] * (size // 8)]).fault()
+
+
+@limit("A line of it", grammar.MAX_STATEMENT_CHARS, "is not valid", far=24)
+def diagram_line(size):
+    return lambda: diagram.Diagram(["flowchart TD", "A" * size]).fault()
+
+
+@limit("Links in a flowchart", meaning.MAX_LINKS, "has over")
+def diagram_links(size):
+    return lambda: diagram.Diagram(["flowchart TD", *["A --> B"] * size]).fault()
+
+
+@limit("A source file", tree.MAX_FILE_BYTES, "larger than", far=1000)
+def source_size(size):
+    sparse("a.py", size)
+    return lambda: project().read("a.py")
+
+
+@limit("One reading of a source file", tools.MAX_LINES, far=4000)
+def source_lines(size):
+    write("a.py", "pass\n" * size)
+    reader = tools.ProjectTools(project(), load_wording(None, _CODING_WORDS))
+    return lambda: reader.read_file("a.py").count("\npass")
+
+
+@limit("One listing of a folder", tools.MAX_ENTRIES)
+def listed_files(size):
+    for number in range(size):
+        write(f"{number}.py", "pass\n")
+    reader = tools.ProjectTools(project(), load_wording(None, _CODING_WORDS))
+    return lambda: reader.list_dir().count(".py")
+
+
+@limit("Edits in a draft", proposal.MAX_EDITS, str(proposal.MAX_EDITS), far=250)
+def edits(size):
+    reply = "".join(f"FILE: f{n}.py\n```\npass\n```\n" for n in range(size))
+    wording = load_wording(None, _CODING_WORDS)
+    return lambda: "".join(proposal.propose(project(), reply, wording).faults)
+
+
+@limit("A `.gitignore`", ignoring._MAX_IGNORE_BYTES, "^not applied$", far=100)
+def ignore_file(size):
+    write(".gitignore", "a.py\n#".ljust(size, "x"))
+    return lambda: "not applied" if project().permitted("a.py") else None

@@ -1,0 +1,148 @@
+"""Limits on documents and on searching them."""
+
+import csv
+import json
+import zipfile
+from pathlib import Path
+
+from core.config.tokens import estimate_tokens
+from core.knowledge import evaluation, named_files, query, routing, sources, store
+from core.knowledge.formats import document, pdf, records, word
+from crewyard import Knowledge
+from support.documents import pdf as pdf_file
+
+from .inputs import (
+    adding,
+    entities,
+    repeated,
+    sentences,
+    sparse,
+    word_file,
+    write,
+)
+from .registry import limit
+
+
+@limit("A file to index", document.MAX_BYTES, "larger than", far=100)
+def document_size(size):
+    return adding(sparse("a.txt", size))
+
+
+@limit("A document's text: Markdown", document.MAX_CHARACTERS, "characters. Split")
+def markdown_text(size):
+    return adding(write("a.md", b"".join(repeated(b"word " * 20 + b"\n", size))))
+
+
+@limit("A document's text: a CSV header in every row", document.MAX_CHARACTERS, "Split", 5000)
+def csv_header(size):
+    return adding(write("a.csv", f"{'h' * 100_000},b\n" + "1,2\n" * (size // 100_000)))
+
+
+@limit("A document's text: an HTML header in every row", document.MAX_CHARACTERS, "Split", 500)
+def html_header(size):
+    rows = "<tr><td>1<td>2" * (size // 100_000)
+    return adding(write("a.html", f"<table><tr><th>{'h' * 100_000}<th>b{rows}"))
+
+
+@limit("Lines in a file, or tags in HTML or Word: JSONL", document.MAX_PARTS, "lines. Split", 25)
+def lines(size):
+    return adding(write("a.jsonl", b"{}\n" * size))
+
+
+@limit("Lines in a file, or tags in HTML or Word: HTML", document.MAX_PARTS, "tags. Split", 25)
+def html_tags(size):
+    return adding(write("a.html", b"<p>" * size))
+
+
+@limit("Lines in a file, or tags in HTML or Word: Word", document.MAX_PARTS, "tags. Split", 5)
+def word_tags(size):
+    return adding(write("a.docx", word_file(repeated(b"<p/>", 4 * size))))
+
+
+@limit("Nesting in HTML", 2048, "too deeply", far=1000)
+def html_depth(size):
+    return adding(write("a.html", "<div>" * size + "text"))
+
+
+@limit("A Word file's XML, unpacked: a zip bomb", word._MAX_PART_BYTES, "expands to", far=16)
+def word_bomb(size):
+    return adding(write("a.docx", word_file(repeated(b" ", size))))
+
+
+@limit("A Word file's XML, unpacked: bzip2", word._MAX_PART_BYTES, "not a .docx", far=2)
+def word_bzip2(size):
+    return adding(write("a.docx", word_file(repeated(b" ", size), method=zipfile.ZIP_BZIP2)))
+
+
+@limit("A Word file's XML, unpacked: entities", word._MAX_PART_BYTES, "damaged|no text", 10**6)
+def word_entities(size):
+    prolog = entities("document", len(str(size))).encode()
+    return adding(write("a.docx", word_file([b"<p><t>&big;</t></p>"], prolog)))
+
+
+@limit("A Word file's XML, unpacked: nesting", 256, "damaged", far=4000)
+def word_depth(size):
+    return adding(write("a.docx", word_file([b"<p>" * size, b"</p>" * size])))
+
+
+@limit("Pages in a PDF", pdf._MAX_PAGES, "pages", far=3)
+def pdf_pages(size):
+    return adding(write("a.pdf", pdf_file(*[["A page."]] * size)))
+
+
+@limit("A CSV cell", csv.field_size_limit(), "has a cell of over", far=100)
+def csv_cell(size):
+    return adding(write("a.csv", f"a,b\n1,{'x' * size}\n"))
+
+
+@limit("A JSONL record's `_id`", records._MAX_ID, "has an _id of more", far=10_000)
+def record_id(size):
+    return adding(write("a.jsonl", json.dumps({"_id": "x" * size, "text": "a"})))
+
+
+@limit("Files under one folder", sources._MAX_FILES, "in parts", far=1.1)
+def folder_size(size):
+    Path("docs").mkdir()
+    for number in range(size):
+        if number % 50_000 == 0:
+            first = write(f"{number}.png", b"")
+        Path(f"docs/{number}.png").hardlink_to(first)
+    return adding("docs")
+
+
+@limit("A collection's or a domain's name", store._MAX_NAME, "collection's name", far=10_000)
+def collection_name(size):
+    return lambda: Knowledge("x" * size, embeddings=None)
+
+
+@limit("A query", query.MAX_CHARACTERS, far=10_000)
+def query_length(size):
+    text = "x" * size
+    return lambda: query.parse(text).text.count("x")
+
+
+@limit("`top_k`", store.MAX_TOP_K, "top_k must be", far=10**6)
+def top_k(size):
+    return lambda: Knowledge("trial", embeddings=None).search("leave", top_k=size)
+
+
+@limit("A file of questions for `knowledge eval`", evaluation._MAX_BYTES, "larger than", far=100)
+def questions(size):
+    path = sparse("questions.jsonl", size)
+    return lambda: evaluation.read_questions(path)
+
+
+@limit("Files that a query names", named_files._MAX_FILES, far=20)
+def files_named(size):
+    names = [write(f"docs/f{number}x.md", "Walrus.").name for number in range(size)]
+    (knowledge := Knowledge(f"named{size}", embeddings=None)).add("docs")
+    return lambda: sum(s.score == 1 for s in knowledge.search(" ".join(names), top_k=1).snippets)
+
+
+@limit("Text from one search", routing.Policy().max_context_tokens)
+def search_text(size):
+    path = write("a.txt", "\n\n".join(sentences(size // 30)))
+    (knowledge := Knowledge(f"text{size}", embeddings=None)).add(path)
+    return lambda: sum(
+        estimate_tokens(snippet.text) for snippet in knowledge.search("rule", top_k=1000).snippets
+    )

@@ -1,0 +1,117 @@
+"""Limits on requests to the server."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+
+import httpx
+
+from core.config.settings import Settings
+from core.runtime.server import documents, limits
+from core.runtime.server.routes import runs
+from crewyard import create_app
+from support.crews import three_agents
+from support.serving import bearer, new_key, served
+
+from .inputs import gzipped, repeated, sparse
+from .registry import MB, limit
+from .runs import MODEL, crew_on
+
+_UPLOAD_BYTES = Settings.model_fields["max_upload_mb"].default * MB
+_UPLOADS = "/api/scenarios/knowledge_qa/documents"
+_JSON = {"Content-Type": "application/json"}
+
+
+@contextmanager
+def _asking(method, path, *, times=1, key=True, headers=(), **arguments):
+    """Gives the status and text of the last answer."""
+    with crew_on(), served(create_app(model=MODEL)) as address:
+        own = bearer(new_key("acme"))
+        sent = {**(own if key else {}), **dict(headers)}
+        with httpx.Client(base_url=address, headers=sent, timeout=60, trust_env=False) as client:
+
+            def ask():
+                for _ in range(times):
+                    response = client.request(method, path, **arguments)
+                return f"{response.status_code} {response.text}"
+
+            yield ask
+
+
+@limit("A request's body: chunked", limits.MAX_BODY_BYTES, "^413", far=64)
+def chunked_body(size):
+    return _asking("POST", "/api/runs", content=repeated(b" ", size), headers=_JSON)
+
+
+@limit("A request's body: gzip", limits.MAX_BODY_BYTES, "^4(00|22)", far=64)
+def packed_body(size):
+    body = gzipped(chain([b'{"message": "Hi"}'], repeated(b" ", size)))
+    return _asking("POST", "/api/runs", content=body, headers=_JSON | {"Content-Encoding": "gzip"})
+
+
+@limit("A request's body: nesting", 1000, "^4(00|22)", far=3000)
+def deep_body(size):
+    body = f'{{"message": "Hi", "inputs": {{"a": {"[" * size}{"]" * size}}}}}'
+    return _asking("POST", "/api/runs", content=body, headers=_JSON)
+
+
+@limit("A body that lacks a needed key", limits.MAX_ANONYMOUS_BYTES, "^401", far=2000)
+def anonymous_body(size):
+    return _asking("POST", "/api/runs", key=False, content=repeated(b" ", size), headers=_JSON)
+
+
+@limit("An upload", _UPLOAD_BYTES, "^413")
+@contextmanager
+def upload(size):
+    with (
+        sparse("a.txt", size).open("rb") as file,
+        _asking("POST", _UPLOADS, files={"file": file}) as ask,
+    ):
+        yield ask
+
+
+@limit("An upload's name", documents.MAX_NAME_CHARS, "^400")
+def upload_name(size):
+    return _asking("POST", _UPLOADS, files={"file": (".txt".rjust(size, "x"), b"Text")})
+
+
+@limit("A tenant's requests: set to 20", 20, "^429")
+def rate(size):
+    os.environ["CREWYARD_REQUESTS_PER_MINUTE"] = "20"
+    os.environ["CREWYARD_HOME"] = str(Path("home").absolute())
+    return _asking("GET", "/api/runs", times=size)
+
+
+@limit("A request's `timeout`", 86_400, "^4(00|22).*timeout")
+def request_timeout(size):
+    return _asking("POST", "/api/runs", json={"message": "Hi", "timeout": size})
+
+
+@limit("Messages in a chat completion", 10_000, "^4(00|22).*messages")
+def chat_messages(size):
+    body = {"model": "crew", "messages": [{"role": "user", "content": "Hi"}] * size}
+    return _asking("POST", "/v1/chat/completions", json=body)
+
+
+@limit("Runs in one listing", runs._MAX_LISTED, "^4(00|22).*limit")
+def listed_runs(size):
+    return _asking("GET", f"/api/runs?limit={size}")
+
+
+@limit("A tenant's runs at once: set to 5", 5)
+@contextmanager
+def runs_at_once(size):
+    os.environ["CREWYARD_MAX_CONCURRENT_RUNS"] = "5"
+    with (
+        crew_on(three_agents("chat", delay=1)),
+        served(create_app(model=MODEL)) as address,
+        httpx.Client(base_url=address, timeout=60, trust_env=False) as client,
+        ThreadPoolExecutor(size) as threads,
+    ):
+
+        def ask(_):
+            return client.post("/api/runs", json={"message": "Hi"}).status_code
+
+        yield lambda: size - list(threads.map(ask, range(size))).count(429)
