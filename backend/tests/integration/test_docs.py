@@ -1,49 +1,163 @@
 """The manual's examples, run as they are written."""
 
+import contextlib
+import io
+import json
 import re
 import shlex
 import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
+import typer.main
+import yaml
 
+from core.runtime.cli import app
+from crewyard import create_app
+from support import coding, newsroom
 from support.cli import ROOT
-from support.crews import edit, text_of, three_agents
+from support.crews import agent_of, edit, text_of, three_agents, write_files
 from support.model_server import Reply
+from support.serving import served
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+pytestmark = pytest.mark.one_pass
+
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
+ADDRESS = "http://127.0.0.1:8000"
+# These never end, or need another provider. Their options are still checked.
+NOT_RUN = re.compile(r"crewyard (serve|worker)\b|anthropic/")
+TOOL = """
+from crewai.tools import BaseTool
+
+class MyCustomTool(BaseTool):
+    name: str = "Name of my tool"
+    description: str = "Looks things up."
+
+    def _run(self, argument: str) -> str:
+        return argument
+"""
 
 
 def blocks(page):
     return re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.M | re.S)
 
 
+def pages_with(*languages, but):
+    """`but` names those that have a test of their own."""
+    found = [
+        pytest.param(page, id=page.name, marks=[pytest.mark.local_model] * embeds(page))
+        for page in PAGES
+        if page.name not in but and any(kind in languages for kind, _ in blocks(page))
+    ]
+    return pytest.mark.parametrize("page", found)
+
+
+def embeds(page):
+    return any('embeddings="local"' in text for _, text in blocks(page))
+
+
 @pytest.fixture
-def clone(cli, tmp_path):
+def clone(cli, tmp_path, monkeypatch):
+    """With the files that the manual takes its reader to have."""
     shutil.copytree(ROOT / "examples/handbook", tmp_path / "examples/handbook")
+    coding.repository(tmp_path / "shop", {"orders.py": "ROWS = 1\n"})
+    (tmp_path / "strict.yaml").write_text("target_count: 3")
+    agent, task = "{role: R, goal: G, backstory: B}", "{description: '{topic}', expected_output: E}"
+    write_files(
+        tmp_path / "src/my_crew/config",
+        agents=f"researcher: {agent}\nwriter: {agent}",
+        tasks=f"research_task: {task}\nwriting_task: {task}",
+    )
+    coding.write(tmp_path / "src", {"my_crew/tools/custom_tool.py": TOOL})
+    monkeypatch.syspath_prepend(tmp_path / "src")
     return tmp_path
 
 
-@pytest.mark.parametrize(
-    ("page", "printed"),
-    [
-        ("README.md", "It is 16 weeks. 8.4e-05"),
-        ("docs/cited-answers.md", "leave.md"),
-        ("docs/runs.md", ""),
-        ("docs/tools.md", ""),
-        ("docs/hosting.md", ""),
-        ("docs/workers.md", ""),
-    ],
-)
-def test_python_examples(model_server, clone, capsys, page, printed):
-    model_server.handler = three_agents(
-        "question", [("refund", {"order_id": "A1"})], "It is 16 weeks."
-    )
-    scope = {}
-    for language, code in blocks(page):
-        if language == "python":
-            exec(code, scope)
-    assert scope["result"].status == "completed" if "result" in scope else scope["crew"].models
-    assert printed in capsys.readouterr().out
+def every_agent():
+    crew = three_agents("question", answer="It is 16 weeks.")
+    refunding = three_agents("action", [("refund", {"order_id": "A1"})], "It is 16 weeks.")
+    editors, coders = newsroom.editors("."), coding.Agents()
+    coders.drafting = coding.replacing("orders.py", "ROWS = 1", "ROWS = 2")
+
+    def handler(body):
+        system = body["messages"][0]["content"]
+        if newsroom.task_of(body):
+            return editors(body)
+        if "Export orders" in text_of(body):
+            return coders(body)
+        if "人事助手" in system:
+            return Reply(json.dumps({"response": "十五天。"}))
+        if agent_of(body) == system:
+            return Reply("Bees dance.")
+        return (refunding if "A1" in text_of(body) else crew)(body)
+
+    return handler
+
+
+def lay_over_the_config(text):
+    """An example's first line names its file."""
+    name = text.splitlines()[0].removeprefix("# ")
+    path = Path(name if name.startswith("src/") else f"configs/{name}")
+    assert path.suffix == ".yaml", text
+
+    def merged(old, new):
+        if isinstance(old, dict) and isinstance(new, dict):
+            return old | {key: merged(old.get(key), value) for key, value in new.items()}
+        return old + new if isinstance(old, list) and isinstance(new, list) else new
+
+    old = yaml.safe_load(path.read_text("utf-8")) if path.exists() else None
+    path.write_text(yaml.safe_dump(merged(old, yaml.safe_load(text)), sort_keys=False))
+    return path
+
+
+@pages_with("sh", "python", but=["workbench.md"])
+def test_the_commands_and_programs(request, model_server, cli, clone, capsys, monkeypatch, page):
+    if embeds(page):
+        request.getfixturevalue("models_dir")
+    model_server.handler, scope = every_agent(), {}
+    monkeypatch.setattr("sys.stdin", io.StringIO())
+    serves = ADDRESS in page.read_text("utf-8")
+    with served(create_app()) if serves else contextlib.nullcontext(ADDRESS) as address:
+        for language, text in blocks(page):
+            text = text.replace(ADDRESS, address).replace("path/to/clone/", "")
+            if language == "python":
+                exec(text, scope)
+            if language == "yaml" and page.name == "quick-start.zh.md":
+                lay_over_the_config(text)
+            for line in text.replace("\\\n", "").splitlines() if language == "sh" else ():
+                program, *words = shlex.split(line.replace("/tmp/", f"{clone}/"), comments=True)
+                if program == "crewyard" and not NOT_RUN.search(line):
+                    cli(*words)
+                elif program in ("git", "curl"):
+                    flags = ["--fail", "--noproxy", "*"] if program == "curl" else []
+                    subprocess.run([program, *flags, *words], check=True, capture_output=True)
+    if "result" in scope:
+        assert scope["result"].status == "completed"
+    if page.name in ("README.md", "quick-start.zh.md"):
+        assert [call.status for call in scope["result"].tool_calls] == ["completed"]
+
+
+@pages_with("yaml", but=["configuration.md", "workbench.md"])
+def test_the_yaml_passes_the_check(cli, clone, page):
+    cli("init")
+    (clone / "configs/files").mkdir()
+    for text in (text for language, text in blocks(page) if language == "yaml"):
+        path = lay_over_the_config(text)
+        cli("check", "--config", path.parent if path.parts[0] == "src" else "configs")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_commands_options_and_scripts_that_are_named_exist(page):
+    text = page.read_text("utf-8")
+    for line in re.findall(r"(?:^|`|uv run )crewyard ([a-z][^`#\n]*)", text, re.M):
+        command, words = typer.main.get_command(app), line.split()
+        while words and hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        known = {flag for p in command.params for flag in (*p.opts, *p.secondary_opts)}
+        assert set(re.findall(r"(?<= )--[\w-]+", re.sub(r'".*"', "", line))) <= known, line
+    for script in re.findall(r"\b(?:benchmarks|scripts|backend)/[\w/]+\.py", text):
+        assert (ROOT / script).exists()
 
 
 def test_the_workbench_walk_through(model_server, cli, clone):
@@ -84,4 +198,4 @@ def test_links_lead_somewhere(page):
         assert path.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.+)", path.read_text("utf-8"), re.M)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]

@@ -9,7 +9,6 @@ from .schema import Section, Text
 Capability = Literal["tools", "json_schema", "json_object", "small", "embeddings"]
 Quirk = Literal[
     "max_completion_tokens",
-    "no_stream_options",
     "no_tool_choice",
     "reasoning_content",
     "small_embedding_batches",

@@ -44,11 +44,6 @@ class CatalogFiles:
         return self.llm, self.user_agents
 
 
-def read_catalogs(config_dir: Path | None) -> tuple[LLMCatalog, UserAgentCatalog]:
-    """Raise `ConfigError` with all the problems of both files."""
-    return read_catalog_files(config_dir).checked()
-
-
 def read_catalog_files(config_dir: Path | None) -> CatalogFiles:
     """Collect problems instead of raising them."""
     llm = read_yaml(config_file(config_dir, LLM_CATALOG))

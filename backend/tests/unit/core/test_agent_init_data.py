@@ -8,13 +8,13 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.config.catalog_files import read_catalogs
+from core.config.catalog_files import read_catalog_files
+from core.config.initial import init_data as init_data_module
 from core.config.initial import init_data as seeding
 from core.config.initial.init_data import (
     _default_catalog_path,
     init_data,
     open_database,
-    stale_catalogs,
 )
 from core.config.initial.merge import merge
 from core.config.settings import load_settings
@@ -58,7 +58,7 @@ def test_the_default_catalog_is_under_static_database():
 
 def test_first_use_gives_the_packaged_catalog_in_its_order():
     database = open_database(load_settings())
-    assert read_catalog(database) == read_catalogs(None)[0]
+    assert read_catalog(database) == read_catalog_files(None).checked()[0]
     assert user_agent_names(database) == []
 
 
@@ -182,10 +182,9 @@ def test_a_failure_while_seeding_undoes_the_migration(site, monkeypatch):
 
 def test_an_edit_that_was_not_seeded_is_explained_once(site, caplog):
     init_data()
-    database = open_database(load_settings())
     copy = site.folder / "database/llm_catalog.yaml"
     copy.write_text("# a comment\n" + _default_catalog_path().read_text(), encoding="utf-16")
-    assert stale_catalogs(database, site.folder) == []
+    open_database(load_settings(config_dir=site.folder))
     site.write(SUPPORT)
     for _ in range(2):
         open_database(load_settings(config_dir=site.folder))
@@ -193,7 +192,10 @@ def test_an_edit_that_was_not_seeded_is_explained_once(site, caplog):
     assert "user_agent_catalog.yaml" in message and "crewyard init-data" in message
     assert site.agents() == []
     site.seed(SUPPORT)
-    assert stale_catalogs(database, site.folder) == stale_catalogs(database, None) == []
+    init_data_module._warn_once.cache_clear()
+    for folder in (site.folder, None):
+        open_database(load_settings(config_dir=folder))
+    assert sum(record.name == "crewyard" for record in caplog.records) == 1
 
 
 def test_naming_no_folder_never_undoes_what_came_from_one(site):
@@ -205,7 +207,7 @@ def test_naming_no_folder_never_undoes_what_came_from_one(site):
 
 def test_only_sqlite_is_migrated_on_first_use(empty_postgres_url, monkeypatch):
     monkeypatch.setenv("CREWYARD_DATABASE_URL", empty_postgres_url)
-    with pytest.raises(UsageError, match="Run: crewyard init-data"):
+    with pytest.raises(UsageError, match="run: crewyard init-data"):
         open_database(load_settings())
     assert dump() == {}
 
@@ -269,7 +271,7 @@ def test_eight_replicas_that_open_or_seed_sqlite_at_once(site):
         for replica in replicas:
             replica.stdin.close()
         assert [replica.wait() for replica in replicas] == [0] * 8
-    assert read_catalog(open_database(load_settings())) == read_catalogs(None)[0]
+    assert read_catalog(open_database(load_settings())) == read_catalog_files(None).checked()[0]
     assert len(site.agents()) == 1
 
 
@@ -291,7 +293,7 @@ def test_eight_commands_at_once_leave_one_copy_of_each_row(site):
         assert [replica.wait() for replica in replicas] == [0] * 8
     reports = [json.loads(text) for text in printed]
     assert sum(bool(report["migrations"] or report["changes"]) for report in reports) == 1
-    catalog = read_catalogs(None)[0]
+    catalog = read_catalog_files(None).checked()[0]
     assert {table: len(rows) for table, rows in dump().items() if rows} == {
         "crewyard_alembic_version": 1,
         "crewyard_providers": len(catalog.providers),

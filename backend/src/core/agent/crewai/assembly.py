@@ -85,8 +85,8 @@ def passed_tools(sources: Iterable[Any]) -> dict[str, Tool]:
 
 
 def as_the_project_names_them(passed: dict[str, Tool], template: CrewAITemplate) -> dict[str, Tool]:
-    """A CrewAI project knows a tool by its class or function, and seldom by the name that models see.
-    Unmatched, it would go to every task."""
+    """A CrewAI project knows a tool by its class or function, and seldom by the name that models
+    see. Unmatched, it would go to every task."""
 
     def bare(name: str) -> str:
         return "".join(filter(str.isalnum, name.lower()))

@@ -103,7 +103,7 @@ def open_database(settings: Settings) -> Database:
         if not database.is_sqlite:
             raise UsageError(
                 f"The database {database.name} is not set up for this version of Crewyard. "
-                "Run: crewyard init-data"
+                "With CREWYARD_DATABASE_URL set to it, run: crewyard init-data"
             )
         with database.write() as connection:
             migrate(connection)
@@ -115,12 +115,6 @@ def open_database(settings: Settings) -> Database:
     for message in _stale(seeded, settings.config_dir):
         _warn_once(database.name, message)
     return database
-
-
-def stale_catalogs(database: Database, config_dir: Path | None) -> list[str]:
-    """A sentence for each catalog file that says something other than what was last seeded."""
-    with database.read() as connection:
-        return _stale(_read_seeds(connection), config_dir)
 
 
 def _enable_vectors(connection: Connection, plan: bool) -> str:

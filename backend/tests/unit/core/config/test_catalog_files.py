@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from core.config.catalog_files import read_catalog_files, read_catalogs, value_fault
+from core.config.catalog_files import read_catalog_files, value_fault
 from core.config.folder import STATIC_ROOT
 from core.errors import ConfigError
 
@@ -44,7 +44,7 @@ def test_all_problems_of_both_files_come_at_once(tmp_path):
     write(tmp_path, "llm", BAD_LLMS)
     write(tmp_path, "user_agent", BAD_AGENTS)
     with pytest.raises(ConfigError) as caught:
-        read_catalogs(tmp_path)
+        read_catalog_files(tmp_path).checked()
     assert [(p.line, p.field) for p in caught.value.problems] == [
         (3, "providers[0].base_url"),
         (4, "providers[0].api_key_env"),
@@ -96,14 +96,17 @@ def test_files_as_people_save_them(tmp_path, encoding):
 def test_an_emptied_file_is_refused(tmp_path):
     write(tmp_path, "llm", "")
     with pytest.raises(ConfigError, match="the file is empty"):
-        read_catalogs(tmp_path)
+        read_catalog_files(tmp_path).checked()
 
 
 def test_the_commented_example_is_valid(tmp_path):
     shipped = (STATIC_ROOT / "database/user_agent_catalog.yaml").read_text()
     example = shipped[shipped.index("# agents:") :].splitlines()[:-1]
     write(tmp_path, "user_agent", "\n".join(line[2:] for line in example))
-    assert [agent.tenant_id for agent in read_catalogs(tmp_path)[1].agents] == [None, "acme"]
+    assert [agent.tenant_id for agent in read_catalog_files(tmp_path).checked()[1].agents] == [
+        None,
+        "acme",
+    ]
 
 
 def test_reading_needs_no_sqlalchemy():
