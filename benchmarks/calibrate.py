@@ -64,9 +64,9 @@ def describe(folder, collection, question, across_languages):
     with reading(connect(f"sqlite:///{folder}/knowledge.db"), "default", collection) as reader:
         keywords = Keywords(reader, parse(question.text))
         matches = keywords.search(10)
-        nearest = find_nearest(
-            reader, reader.collection, local_embedder(), question.text, 10, math.inf
-        )
+        embedder = local_embedder()
+        vector = embedder.embed([question.text])[0]
+        nearest = find_nearest(reader, embedder.name, vector, 10, math.inf)
         for meaning in (nearest,) if across_languages else (None, nearest):
             hits = rank("hybrid", keywords, matches, meaning, {}, 10, math.inf)
             found = [h.passage for h in hits if h.passage.document in question.relevant]

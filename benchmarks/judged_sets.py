@@ -23,7 +23,7 @@ from core.knowledge.store import Knowledge
 
 HERE = Path(__file__).parent
 CACHE = HERE / ".cache"
-HANDBOOKS = HERE.parent / "backend" / "tests" / "support" / "handbook.yaml"
+HANDBOOKS = HERE.parent / "backend" / "tests" / "support"
 
 # Whose questions count as being on other subjects. XQuAD, CMRC and 2Wiki are all from Wikipedia.
 STRANGERS = {
@@ -75,9 +75,8 @@ def data_folder():
 def load(name):
     """A set by its name. In `a@b`, the questions of a are put to the documents of b."""
     asked, _, corpus = name.partition("@")
-    if name.startswith("handbook-"):
-        documents = _handbook((corpus or asked)[-2:])[0]
-        return JudgedSet(name, documents, *_handbook(asked[-2:])[1:])
+    if name.startswith(("handbook-", "colloquial-")):
+        return JudgedSet(name, _handbook(corpus or asked)[0], *_handbook(asked)[1:])
     data = data_folder()
     with (data / (corpus or asked) / "corpus.jsonl").open(encoding="utf-8") as lines:
         documents = [json.loads(line) for line in lines]
@@ -95,8 +94,9 @@ def spread(questions, count):
     return [q for at in range(0, len(questions) - 1, step) for q in questions[at : at + 2]]
 
 
-def _handbook(language):
-    book = yaml.safe_load(HANDBOOKS.read_text(encoding="utf-8"))[language]
+def _handbook(name):
+    file, language = name.split("-")
+    book = yaml.safe_load((HANDBOOKS / f"{file}.yaml").read_text(encoding="utf-8"))[language]
     entries = list(enumerate(book["passages"]))
     documents = [{"_id": str(n), "title": title, "text": text} for n, (title, text, _) in entries]
     questions = [Question(text, {str(n): 1}) for n, entry in entries for text in entry[2]]

@@ -25,7 +25,7 @@ from core.knowledge.evaluation import evaluate, judge
 
 SETS = (
     *("scifact", "cmrc2018-dev", "2wiki-101", "xquad-en", "xquad-zh", "xquad-zh@xquad-en"),
-    *("handbook-en", "handbook-zh"),
+    *("handbook-en", "handbook-zh", "colloquial-en", "colloquial-zh"),
 )
 COLUMNS = ("nDCG@10", "held out", "hit@5", "all@8", "flagged", "strangers")
 

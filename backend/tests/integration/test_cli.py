@@ -26,7 +26,7 @@ def test_run_prints_the_answer_and_sources_and_progress_apart(model_server, cli)
     model_server.handler = three_agents("question", answer="[bold]16 weeks\x1b[2J", citations=[1])
     done = cli("run", "How long is parental leave? 2 J", "--docs", ROOT / "examples/handbook")
     assert re.match(r"\[bold\]16 weeks\[2J\n\nSources:\n  \S*leave\.md:\d+", done.out)
-    assert re.match(r"Model: openai/\S+\n> intent\n> execution\n> organization\n", done.err)
+    assert re.match(r"Model: openai/\S+\n\[intent]\n\[execution]\n\[organization]\n", done.err)
 
 
 @pytest.mark.parametrize(

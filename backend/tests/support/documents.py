@@ -12,7 +12,13 @@ from .model_server import Raw
 EMBEDDINGS = "openai/text-embedding-3-small"
 
 # The stand-in's whole grasp of meaning: these words are the same to it.
-_SYNONYMS = {"holiday": "leave", "vacation": "leave", "年假": "leave", "lodging": "hotel"}
+_SYNONYMS = {
+    "holiday": "leave",
+    "furlough": "leave",
+    "vacation": "leave",
+    "年假": "leave",
+    "lodging": "hotel",
+}
 
 
 def embeddings(dimensions=256, delay=0.0):

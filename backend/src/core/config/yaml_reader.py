@@ -37,6 +37,7 @@ _HINTS = (
 _SLIPS = (
     (r"\s*[a-z_]+：", 'the colon after the key is a full-width "：". Type ": ".'),
     (r"\s*\w+:[\xa0\u3000]", "the space after the colon is not a plain one. Type it again."),
+    (r"\s*[a-z_]+:(?![^:]*:(?:\s|$))[^\s/:]", "the colon after the key needs a space after it."),
     (r"\s*\w+:\s+\{+\w+\}+\s*[^\s#}]", 'a value that starts with "{" must be in quotes.'),
     (r"```", "this is a Markdown fence. Remove the line."),
 )

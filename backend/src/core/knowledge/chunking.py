@@ -30,7 +30,7 @@ class Block:
     first: int
     last: int
     level: int = 0
-    """1 to 6 for a heading."""
+    """For a heading, from 1 at the top."""
     alone: bool = False
     """A record that has nothing to do with its neighbours."""
 

@@ -12,7 +12,7 @@ from typing import Literal
 
 from .keyword import Keywords
 from .query import Word, is_chinese
-from .terms import terms
+from .terms import fold, terms
 from .vectors import Meaning
 
 Evidence = Literal["words", "words_and_meaning", "meaning"]
@@ -85,16 +85,19 @@ def _overlap(
     passage, own = keywords.passages[id], keywords.terms[id]
     around = keywords.section_terms[passage.section_id]
     damping = keywords.damping(own, keywords.reader.passage_count)
+    short = keywords.abbreviations(id)
+    has, asked = {*own, *short}, {*keywords.weights, *terms(" ".join(short.values()))}
     held = stress = 0.0
     for word, weight in words:
-        found, count = word.found_in(own), own[word.term]
+        found, count = word.found_in(has), max(own[word.term], 1)
         held += weight * max(found, _ELSEWHERE_IN_SECTION * word.found_in(around))
         stress += weight * found * count / (count + damping)
     named = 0.0
     for text in filter(None, (passage.title, passage.heading.rpartition(" > ")[2])):
         if title := set(terms(text)):
+            share = len(title & asked) / len(title)
+            title.update(pair for pair, full in short.items() if full in fold(text))
             worth = sum(weight * word.found_in(title) for word, weight in words)
-            share = len(title.intersection(keywords.weights)) / len(title)
             named = max(named, share * math.log1p(worth))
     return held and held / sum(weight for _, weight in words), math.log1p(stress), named
 

@@ -9,7 +9,7 @@ from .formats.document import Document
 from .terms import terms
 
 # Raise it when chunks, terms or entities change: the next `add` then indexes every file again.
-INDEX_VERSION = 1
+INDEX_VERSION = 2
 
 _MAX_TITLE = 300
 

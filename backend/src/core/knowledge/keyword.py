@@ -5,10 +5,13 @@ from collections.abc import Iterable
 
 from ..db.knowledge_read import Passage, Reader
 from .query import Query, Word, idf
+from .rewording import spelled_out
 
 K1, B = 1.5, 0.75
 # The section's share of a passage's score: an answer's context often holds the question's words.
 _SECTION_SHARE = 0.7
+_SYNONYM = 0.75
+_HALF_A_WORD = 0.25
 _MAX_TERMS = 64
 _MAX_POSTINGS = 150_000
 # Rarity is reckoned as if there were this many more sections: in five, every word is common.
@@ -20,10 +23,16 @@ class Keywords:
 
     def __init__(self, reader: Reader, query: Query) -> None:
         self.reader, self.query = reader, query
-        self.frequencies = reader.frequencies(list(query.emphasis))
+        others = query.other_terms
+        self.frequencies = reader.frequencies([*query.emphasis, *others])
+        wanted = dict.fromkeys(others & self.frequencies.keys(), _SYNONYM) | dict(query.emphasis)
+        for word in query.readings[0]:
+            # Where no passage has 上班, a passage with 班 has some other word, such as 加班.
+            if word.others and word.pairs and self.frequencies.keys().isdisjoint(word.pairs):
+                wanted[word.term] = _HALF_A_WORD
         self.weights = {
             term: emphasis * idf(self.frequencies.get(term, 1), max(reader.section_count, 1))
-            for term, emphasis in sorted(query.emphasis.items())
+            for term, emphasis in sorted(wanted.items())
         }
         self.readings = [[(word, self._rarity(word)) for word in words] for words in query.readings]
         """Each reading's words, with their worth as evidence: 1 for a word of a single section."""
@@ -54,6 +63,14 @@ class Keywords:
                 # The best passage speaks for its section, and the others in proportion.
                 credit = context * score / max(own) if score else 0
                 self.scores[id] = _SECTION_SHARE * credit + (1 - _SECTION_SHARE) * score
+
+    def abbreviations(self, id: int) -> dict[str, str]:
+        """The question's pairs that no passage holds, and that this one may have in full."""
+        pairs = {pair for word in self.query.readings[0] for pair in word.pairs}
+        if not (unknown := pairs - self.frequencies.keys()):
+            return {}
+        passage = self.passages[id]
+        return spelled_out(unknown, f"{passage.title}\n{passage.heading}\n{passage.text}")
 
     def damping(self, held: Counter[str], among: int) -> float:
         """The count at which a term earns half of its weight, in a text of this length."""

@@ -3,19 +3,30 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 
 from .formats.document import storable
+from .rewording import Wordings, chinese_pieces, english_wordings, without_asking
 from .sentences import split_sentences
 from .terms import UNSPACED, run_terms, terms, tokens, word_terms
-from .vocabulary import CHINESE_STOP_CHARACTERS, CHINESE_WEAK_WORDS, WEAK_WORDS
+from .vocabulary import (
+    CHINESE_FILLERS,
+    CHINESE_STOP_CHARACTERS,
+    CHINESE_WEAK_WORDS,
+    FILLERS,
+    WEAK_WORDS,
+)
 
 # Of a longer message only the two ends are read: that is where people put the question.
 MAX_CHARACTERS = 2000
 _MAX_QUESTIONS = 4
-_WEAK_TERMS = frozenset(term for word in WEAK_WORDS for term in word_terms(word))
+_WEAK_TERMS = frozenset(term for word in WEAK_WORDS | FILLERS for term in word_terms(word))
+_WEAK_CHINESE = CHINESE_WEAK_WORDS | CHINESE_FILLERS
 _WEAK = 0.25
+# A Chinese word has about two characters.
+_CHARACTER = 0.6
+_REWORDED = 0.9
 _CODE = re.compile(r"(?<![\w.#-])(?=[\w.#-]*\d)[\w.#-]{3,}", re.ASCII)
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _SPACED_WORD = re.compile(r"[^\W\d]{2,}", re.ASCII)
@@ -28,15 +39,19 @@ class Word:
     term: str
     weight: float
     pairs: tuple[str, ...] = ()
+    others: Wordings = ()
+    """Other ways to say the word that it is, or is part of."""
 
     @property
     def is_weak(self) -> bool:
         return self.weight <= _WEAK
 
     def found_in(self, held: Container[str]) -> float:
-        if self.term not in held:
-            return 0
-        return 1 if not self.pairs or any(pair in held for pair in self.pairs) else 0.4
+        if self.term in held and (not self.pairs or any(pair in held for pair in self.pairs)):
+            return 1
+        if any(all(term in held for term in other) for other in self.others):
+            return _REWORDED
+        return 0.4 if self.term in held else 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +61,12 @@ class Query:
     """By term: more for one in a question within the message, and less for a weak word."""
     readings: tuple[tuple[Word, ...], ...]
     """The words of the whole message, then of each question in it."""
+
+    @property
+    def other_terms(self) -> set[str]:
+        """Those of its words' synonyms, less its own."""
+        others = (other for word in self.readings[0] for other in word.others)
+        return {term for other in others for term in other} - self.emphasis.keys()
 
     @property
     def is_identifier(self) -> bool:
@@ -79,24 +100,27 @@ def idf(frequency: int, sections: int) -> float:
 
 def _words(text: str) -> tuple[Word, ...]:
     words: list[Word] = []
+    text = without_asking(text)
+    others = english_wordings(text)
     for token, unspaced in tokens(text):
         if unspaced:
-            words += _characters(token)
+            words += (word for piece in chinese_pieces(token) for word in _characters(*piece))
         else:
-            words += [Word(t, _WEAK if t in _WEAK_TERMS else 1) for t in word_terms(token)]
+            for term in word_terms(token):
+                weight = _WEAK if term in _WEAK_TERMS else 1
+                words.append(Word(term, weight, others=others.get(term, ())))
     return tuple(dict.fromkeys(words))
 
 
-def _characters(run: str) -> list[Word]:
+def _characters(run: str, others: Wordings | None) -> Iterator[Word]:
+    """`others` is None for a run that is not known to be one word."""
     indexed = set(run_terms(run))
-    words: list[Word] = []
     for at, character in enumerate(run):
         if character in CHINESE_STOP_CHARACTERS:
             continue
         around = (run[max(at - 1, 0) : at + 1], run[at : at + 2])
         pairs = tuple(pair for pair in around if len(pair) == 2 and pair in indexed)
-        weak = not CHINESE_WEAK_WORDS.isdisjoint((character, *pairs))
-        alone = all(not CHINESE_STOP_CHARACTERS.isdisjoint(pair) for pair in pairs)
-        # A Chinese word has about two characters.
-        words.append(Word(character, 0.6 * (_WEAK if weak else 1), () if alone else pairs))
-    return words
+        weak = not _WEAK_CHINESE.isdisjoint((character, *pairs) if others is None else (run,))
+        alone = others is None and all(not CHINESE_STOP_CHARACTERS.isdisjoint(p) for p in pairs)
+        weight = _CHARACTER * (_WEAK if weak else 1)
+        yield Word(character, weight, () if alone else pairs, others or ())

@@ -211,6 +211,11 @@ def as_seen_by(knowledge: Knowledge, tenant_id: str) -> Knowledge:
     return other
 
 
+def policy_of(knowledge: Knowledge, tenant_id: str) -> Policy:
+    """What a run of this tenant searches under."""
+    return as_seen_by(knowledge, tenant_id)._policy(None, None, None)
+
+
 def describe(knowledge: Knowledge, beside: Database) -> dict[str, Any]:
     """What a run stores of it, in the database `beside`."""
     return {

@@ -71,6 +71,37 @@ CHINESE_WEAK_WORDS = frozenset(
     """.split()  # noqa: SIM905
 )
 
+# The lists from here to the surnames are for questions only, so changing them needs no new index.
+
+FILLERS = frozenset(
+    """
+    ahead anyway anywhere basically cheers dunno exactly feel folks gonna gotta guy hmm honestly
+    hope kinda maybe oh oops pls plz round somewhere sorry stuff thx um wanna yeah
+    """.split()  # noqa: SIM905
+)
+
+# How a question is put, in speech. None of it would be in the answer.
+CHINESE_ASKING = (
+    "(?:什么|啥)(?:时候|时间|地方|样)",
+    "(?:怎么|怎样|如何|咋)(?:才能|才|样|办(?![理公])|算|弄|搞|整|回事)?",
+    "多少钱|多长时间|多[长大远高](?![期于])",
+    "[找问跟向和]谁|[在去到]?哪(?:里|儿|个|些|一|位|种)?",
+    "几(?:个(?:小时|月|人|点)?|月份?|小时|分钟|[天号次年周位套件张份遍岁折倍级])",
+    "(?:可以|行|好|对)(?:吗|不|么)$|(?<=..)(?:了?没有?|不)$",
+    "(?P<verb>.)[不没](?=(?P=verb))",
+    "(?:我想|想|麻烦)?(?:请问|问一?下|咨询一?下|了解一?下)",
+    "咱们?|俺|[嘛啦哦噢呗咯哇嗯]",
+)
+
+# Verbs that go with any noun, and words that only soften or stress.
+CHINESE_FILLERS = frozenset(
+    """
+    自己 一定 到底 究竟 大概 一般 还是 或者 然后 但是 所以 其实 真的 比较 平时 昨天 明天 以后 之后
+    之前 以前 的话 回来 出来 起来 满足 机会 处理 办理 单位 几点 拿 弄 搞 干 办 找 算 花 打 开 跟 让
+    当 再 很 太 挺 没 好 块 费
+    """.split()  # noqa: SIM905
+)
+
 # Common surnames, less those that begin many ordinary words, such as 高, 方 and 金.
 CHINESE_SURNAMES = frozenset(
     "王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗郑梁谢宋唐许韩冯邓曹彭肖田董袁潘蒋蔡余杜叶苏魏吕丁沈姚卢"

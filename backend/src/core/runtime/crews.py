@@ -17,16 +17,24 @@ if TYPE_CHECKING:
 _MAX_ENV_BYTES = 2**20
 
 
-def crew_for(config: Path | None, app: str | None = None, **arguments: Any) -> "Crew":
+def crew_for(
+    config: Path | None, app: str | None = None, tenant: str | None = None, **arguments: Any
+) -> "Crew":
+    """`arguments` are `create_crew`'s, or `collection`, which must hold documents of `tenant`."""
     from ..agent.crewai.assembly import import_object
     from ..agent.crewai.crew import Crew
     from ..agent.crewai.factory import create_crew
+    from ..agent.crewai.sources import chosen_knowledge
 
     find_project_modules(first=app is not None)
     given = {name: value for name, value in arguments.items() if value}
     if app is None:
         _mention_unread_keys()
-        crew = create_crew(config_dir=settings_for(config).config_dir, **given)
+        settings = settings_for(config)
+        if (name := arguments.get("collection")) is not None:
+            given.pop("collection", None)
+            given["knowledge"] = chosen_knowledge(given.get("knowledge"), name, settings, [tenant])
+        crew = create_crew(config_dir=settings.config_dir, **given)
     elif config or given:
         raise UsageError("--app names a crew that is already built, so it takes no other set-up.")
     else:

@@ -46,6 +46,9 @@ Message = Annotated[str | None, typer.Argument(help="Optional for a crew that ta
 Docs = Annotated[
     list[Path] | None, typer.Option("--docs", help="A file or folder to answer from. Repeatable.")
 ]
+Collection = Annotated[
+    str | None, typer.Option("--collection", help="Answer from what `knowledge add` put in it.")
+]
 Inputs = Annotated[
     list[str] | None,
     typer.Option("--input", metavar="K=V", help="Fills {K} in the YAML. Repeatable."),

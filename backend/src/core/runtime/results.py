@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from ..config.languages import language_of
 from .console import count, err, money, out, plain, print_json
 
 if TYPE_CHECKING:
@@ -15,6 +16,14 @@ if TYPE_CHECKING:
     from ..engine.runner import Runner
     from ..engine.usage import Usage
     from ..tools.calls import ToolCall
+
+_CHINESE = {
+    "Waiting": "待批准",
+    "Data": "数据",
+    "Sources": "来源",
+    "Next": "下一步",
+    "Wrote": "已写入",
+}
 
 
 def watch(events: "AsyncIterator[Event]") -> Any:
@@ -81,10 +90,13 @@ def show_result(result: "RunResult", as_json: bool, streamed: bool = False) -> N
         print_json(result)
         return
     out.print("" if streamed else plain(result.response))
+    chinese = language_of(result.response) == "zh"
     for title, lines in _sections(result).items():
         if lines:
-            out.print(f"\n{title}:", style="bold")
+            out.print(f"\n{_CHINESE[title]}：" if chinese else f"\n{title}:", style="bold")
             out.print(plain("\n".join(f"  {line}" for line in lines)))
+    for warning in (each for each in result.warnings if each not in result.response):
+        err.print(plain(f"\n{warning}"), style="yellow")
     err.print(f"\nrun {result.run_id}: {summary(result.usage)}", style="dim")
 
 
@@ -119,6 +131,6 @@ def _progress(event: "Event") -> None:
     if event.type == "tool":
         err.print(f"    {name}: {event.status}", style="dim")
     elif event.status == "started":
-        err.print(f"> {name}", style="cyan")
+        err.print(f"[{name}]", style="cyan")
     elif event.status != "completed":
         err.print(f"  {name}: {event.status}", style="dim")

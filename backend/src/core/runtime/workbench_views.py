@@ -8,6 +8,7 @@ from rich.text import Text
 
 from .comparison import Marked, notes_on, rows_of
 from .console import count, err, money, one_line, out, plain
+from .hints import miss
 from .results import summary
 
 if TYPE_CHECKING:
@@ -32,6 +33,8 @@ def show_explanation(explanation: "Explanation") -> None:
     about = "" if explanation.run_id else "about "
     for step in explanation.steps:
         when = f", only for {' or '.join(step.when)}" if step.when else ""
+        if step.skipped:
+            when = ", skipped for a question, as no passage is relevant"
         title = f"== {step.step} (agent {step.agent}, {step.model}{when})"
         out.print(plain(f"{title}: {about}{summary(step.usage)}"), style="bold cyan")
         for message in step.messages:
@@ -42,6 +45,8 @@ def show_explanation(explanation: "Explanation") -> None:
         for tool in step.tools:
             out.print(plain(f"-- tool {tool['name']}: {one_line(tool['description'], 100)}"))
         out.print()
+    if explanation.strategy and explanation.near_misses is not None:
+        out.print(plain("\n".join(miss(explanation.strategy, explanation.near_misses))), end="\n\n")
     out.print(f"In all: {about}{summary(explanation.usage)}", style="bold")
     if not explanation.run_id:
         out.print("Output tokens are assumed, and each round of tool calls adds a model call.")

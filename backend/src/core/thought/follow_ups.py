@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping
 
+from ..knowledge.query import parse
+from ..knowledge.results import Snippet
 from ..knowledge.terms import fold, terms
 from .slots import find_slots
 from .task_types import ends
@@ -10,10 +12,22 @@ from .templates import Slot
 
 _MAX_REPLY = 100
 _MAX_CHARACTERS = 400
-_LEANS = re.compile(
+_CONTINUES = re.compile(
     r"^\W*(?:and|but|also|so|then|or|for|in|with|without|even|(?:what|how) about|what if)\b"
-    r"|\b(?:it|its|that|this|they|them|their|these|those|he|she|his|her|same|instead)\b"
-    r"|^\W*(?:那|还|另外|如果|要是)|呢\W*$|[它他她这]|那[个些种样]",
+    r"|^\W*(?:那|还|另外|如果|要是)|呢\W*$",
+    re.IGNORECASE,
+)
+_REFERS_BACK = re.compile(
+    r"\b(?:its|they|them|their|these|those|he|she|his|her|same|instead)\b"
+    r"|\bit\b(?! (?:ok|okay|possible|allowed|true|fine)\b)"
+    r"|\b(?:this|that)\b(?! (?:year|month|week|morning|company|office|place|building|job)\b)"
+    r"|(?<!其)[它他她]|这(?![里儿边周]|个?(?:月|星期))|那[个些种样]",
+    re.IGNORECASE,
+)
+_ASKS = re.compile(
+    r"\b(?:what|how)\b(?! about| if)|\b(?:when|where|who|why|which)\b"
+    r"|\b(?:can|may|do|does|is|are) (?:i|we|you|there)\b"
+    r"|什么|怎|咋|如何|多[少久长]|[几哪谁啥吗]|有没有|能不能",
     re.IGNORECASE,
 )
 
@@ -23,10 +37,25 @@ def with_previous(previous: str, message: str) -> str | None:
     documents lack must not be answered with the old one's passages."""
     if len(message) > _MAX_CHARACTERS:
         return None
-    if not _LEANS.search(fold(message)) and sum(min(len(w), 2) for w in words_of(message)) > 3:
+    leans = _CONTINUES.search(fold(message)) or _REFERS_BACK.search(fold(message))
+    if not leans and sum(min(len(w), 2) for w in words_of(message)) > 3:
         return None
     # Left as a question of its own, the previous message would always find its answer.
     return f"{re.sub('[?？]', ' ', ends(previous, _MAX_CHARACTERS))} {message}"
+
+
+def goes_on_with(message: str, passage: Snippet) -> bool:
+    """Whether a passage that was found with the previous message's help may answer this one.
+
+    It may if the message points back, or only varies the question, as "and abroad?" does. A whole
+    question of its own, however short, must find its own words there.
+    """
+    text = fold(message)
+    if _REFERS_BACK.search(text) or (_CONTINUES.search(text) and not _ASKS.search(text)):
+        return True
+    held = set(terms(f"{passage.title}\n{passage.heading}\n{passage.text}"))
+    own = [word for word in parse(message).readings[0] if not word.is_weak]
+    return sum(word.found_in(held) for word in own) >= len(own) / 2
 
 
 def leftover(slots: Mapping[str, Slot], reply: str) -> set[str] | None:

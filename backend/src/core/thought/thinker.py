@@ -13,9 +13,10 @@ from ..db.audit import new_id
 from ..db.database import Database
 from ..engine.checks import check_id
 from ..errors import UsageError
+from ..knowledge.results import SearchResult, Snippet
 from . import phrasing
 from .auditor import Auditor, current_trace_id, part_of_a_thought
-from .follow_ups import leftover, with_previous, words_of
+from .follow_ups import goes_on_with, leftover, with_previous, words_of
 from .records import strategy_of
 from .result import Gap, Thought
 from .slots import GLANCE_CHARACTERS, MAX_CHARACTERS, find_slots
@@ -83,8 +84,10 @@ class Thinker:
         risk_profile: str | None = None,
         knowledge: "Knowledge | None" = None,
         top_k: int = TOP_K,
+        topics: Sequence[str] = (),
     ) -> Thought:
-        """It writes nothing. `earlier` holds the user's earlier messages, oldest first."""
+        """It writes nothing. `earlier` holds the user's earlier messages, oldest first. `topics`
+        are searched for as well as the question, each by itself."""
         started = time.perf_counter()
         if tenant_id is None:
             tenant_id = (None if knowledge is None else knowledge.tenant_id) or DEFAULT_TENANT
@@ -101,8 +104,9 @@ class Thinker:
         recent = earlier[-_EARLIER_MESSAGES:][::-1]
         if self._settings.thought_engine:
             self._understand(thought, question, context, recent, rules)
-        if knowledge is not None and question.strip():
-            self._search(thought, knowledge, question, recent, rules, top_k)
+        asked = list(dict.fromkeys(filter(str.strip, (question, *topics))))
+        if knowledge is not None and asked:
+            self._search(thought, knowledge, asked, recent, rules, top_k)
         if self._settings.thought_engine:
             self._decide(thought)
         thought.latency_ms = round((time.perf_counter() - started) * 1000, 3)
@@ -188,7 +192,7 @@ class Thinker:
         self,
         thought: Thought,
         knowledge: "Knowledge",
-        question: str,
+        asked: Sequence[str],
         recent: Sequence[str],
         rules: Sequence[Strictness],
         top_k: int,
@@ -198,7 +202,8 @@ class Thinker:
         knowledge = as_seen_by(knowledge, thought.tenant_id)
         threshold = max(rule.threshold for rule in rules)
         with part_of_a_thought():
-            found = knowledge.search(question, top_k=top_k, threshold=threshold)
+            results = [knowledge.search(text, top_k=top_k, threshold=threshold) for text in asked]
+            question, found = asked[0], _merged(results, top_k)
             strategy = strategy_of(knowledge.collection, found)
             unsure = all(snippet.low_confidence for snippet in found.snippets)
             may_follow = unsure and recent and thought.next_step != "reply"
@@ -206,13 +211,14 @@ class Thinker:
                 again = knowledge.search(both, top_k=top_k, threshold=threshold)
                 strategy.latency_ms = round((found.seconds + again.seconds) * 1000, 1)
                 strategy.degraded = found.degraded or again.degraded
-                if not all(snippet.low_confidence for snippet in again.snippets):
+                if any(not s.low_confidence and goes_on_with(question, s) for s in again.snippets):
                     strategy.mode, strategy.reason = again.mode, again.reason
                     found, unsure, strategy.follow_up = again, False, True
         thought.strategy, thought.snippets = strategy, found.snippets
         if unsure:
-            asked = phrasing.ask_for_topic(self.templates, found.snippets, thought.language)
-            thought.not_found = asked
+            thought.not_found = phrasing.ask_for_topic(
+                self.templates, found.snippets, thought.language
+            )
 
     def _decide(self, thought: Thought) -> None:
         lacks_evidence = thought.not_found is not None and thought.next_step == "answer"
@@ -224,6 +230,18 @@ class Thinker:
         elif lacks_evidence:
             thought.next_step, thought.clarification = "clarify", thought.not_found
         thought.summary = phrasing.summarise(self.templates, thought)
+
+
+def _merged(results: Sequence[SearchResult], top_k: int) -> SearchResult:
+    """The best passages of several searches, each once."""
+    if len(results) == 1:
+        return results[0]
+    best: dict[tuple[str, str], Snippet] = {}
+    for snippet in sorted((s for r in results for s in r.snippets), key=lambda s: -s.score):
+        best.setdefault((snippet.source_ref, snippet.text), snippet)
+    lead = next((result for result in results if result.degraded), results[0])
+    seconds = sum(result.seconds for result in results)
+    return lead.model_copy(update={"snippets": list(best.values())[:top_k], "seconds": seconds})
 
 
 def _check(question: Any, tenant_id: Any, trace_id: Any, context: Any, earlier: Any) -> None:

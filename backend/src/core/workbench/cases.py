@@ -56,6 +56,10 @@ class Case(Section):
 class CasesFile(Section):
     docs: Texts = ()
     """Files and folders to answer from, relative to this file."""
+    collection: Text | None = None
+    """In place of docs: a collection that `knowledge add` has filled."""
+    scenario: Text | None = None
+    """The id of the scenario to run the cases on."""
     judge: Text | None = None
     """The model that judges rubrics. Default: that of the last step's agent."""
     repeats: Annotated[PositiveInt, Field(le=MAX_REPEATS)] = 1
@@ -65,6 +69,8 @@ class CasesFile(Section):
 def read_cases(path: Path) -> tuple[CasesFile, Document]:
     document = read_yaml(path)
     file = load(document, CasesFile)
+    if file.docs and file.collection:
+        document.report(("collection",), "cannot be given together with docs. Remove one.")
     first: dict[str, int] = {}
     for index, case in enumerate(file.cases):
         if first.setdefault(case.name, index) != index:

@@ -7,11 +7,13 @@ from typing import Any
 from pydantic import BaseModel
 
 from ..agent.crewai.blueprint import Blueprint
+from ..config.folder import config_file
 from ..config.origin import Origin
 from ..config.text import read_text
-from ..config.yaml_reader import MAX_BYTES
+from ..config.yaml_reader import MAX_BYTES, dotted, read_yaml
 from ..db.records import Entry
 from ..errors import UsageError
+from ..knowledge.routing import ROUTING_FILE
 
 
 class Edit(BaseModel):
@@ -36,14 +38,41 @@ def edits_between(old: Blueprint, new: Blueprint) -> list[Edit]:
     return edits
 
 
-def rethought(tape: Sequence[Entry], blueprint: Blueprint) -> tuple[Sequence[Entry], list[Edit]]:
-    """The tape without its thought, and the edit, if the thought's templates have changed."""
+def search_edits(
+    old: Blueprint, new: Blueprint, tenant_id: str, config_dir: Path | None
+) -> list[Edit]:
+    """Those that change what this tenant's search of the documents is."""
+    if not (old.knowledge and new.knowledge):
+        return []
+    from ..knowledge.store import policy_of
+
+    was, now = (
+        policy_of(k, tenant_id).model_dump(mode="json") for k in (old.knowledge, new.knowledge)
+    )
+    edits = []
+    for name in (name for name in now if was[name] != now[name]):
+        file = read_yaml(config_file(config_dir, ROUTING_FILE))
+        own = ("tenants", tenant_id, name)
+        key = own if own in file.lines else ("defaults", name)
+        where = f"{file.file}:{file.line(key)} {dotted(key)}"
+        edits.append(Edit(where=where, old=str(was[name]), new=str(now[name])))
+    if old.top_k != new.top_k:
+        edits.append(Edit(where="the scenario's rag.top_k", old=str(old.top_k), new=str(new.top_k)))
+    return edits
+
+
+def rethought(
+    tape: Sequence[Entry], blueprint: Blueprint, searched: Sequence[Edit]
+) -> tuple[Sequence[Entry], list[Edit]]:
+    """The edits to the thought's templates and to its search. If there are any, the tape loses
+    its thought."""
     now = blueprint.thinker.templates.revision
-    for entry in tape:
-        if entry.kind == "thought" and (was := entry.result["template_version"]) != now:
-            edit = Edit(where="react/thought_templates.yaml", old=was, new=now)
-            return [other for other in tape if other is not entry], [edit]
-    return tape, []
+    versions = (entry.result["template_version"] for entry in tape if entry.kind == "thought")
+    edits = [
+        *(Edit(where="react/thought_templates.yaml", old=v, new=now) for v in versions if v != now),
+        *searched,
+    ]
+    return [entry for entry in tape if not (edits and entry.kind == "thought")], edits
 
 
 def _values(blueprint: Blueprint) -> Iterator[tuple[str, str]]:

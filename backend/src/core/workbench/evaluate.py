@@ -14,7 +14,7 @@ from ..agent.crewai.replies import Verdict
 from ..agent.crewai.request import Ask, make_request
 from ..agent.crewai.result import RunResult
 from ..agent.crewai.setup import Setup
-from ..agent.crewai.sources import open_knowledge
+from ..agent.crewai.sources import chosen_knowledge
 from ..agent.crewai.template_loader import load_crewai_template
 from ..config.schema import suggest
 from ..config.settings import DEFAULT_TENANT, Settings
@@ -26,9 +26,9 @@ from ..errors import ConfigError, CrewyardError, UsageError
 from ..llm.ask import ask_for
 from ..llm.chat import ChatModel, ModelRequest
 from .cases import Case, read_cases
-from .edits import edits_between, rethought
+from .edits import edits_between, rethought, search_edits
 from .expectations import unmet
-from .recast import Recaster
+from .recast import Recaster, rerouted
 from .recording import Recording, read_recording, recording_path, tape_of, write_recording
 from .rehearsal import Rehearsal, Scene, for_each, rehearse
 
@@ -81,20 +81,36 @@ class Suite:
             except UsageError as error:
                 raise ConfigError([self._document.problem(("judge",), str(error))]) from None
 
+    @property
+    def scenario(self) -> str | None:
+        return self._file.scenario
+
+    def with_documents(
+        self, setup: Setup, docs: Sequence[Path] | None, collection: str | None
+    ) -> Setup:
+        """Those that the caller names, or else the file's."""
+        if not docs and collection is None:
+            docs = [self._path.parent / name for name in self._file.docs]
+            collection = self._file.collection
+        # A case may be there to show that another tenant finds nothing.
+        tenants = {case.tenant for case in self._file.cases}
+        knowledge = chosen_knowledge(
+            docs, collection, setup.settings, tenants if len(tenants) == 1 else ()
+        )
+        if knowledge is None:
+            return setup
+        with_docs = {t: replace(b, knowledge=knowledge) for t, b in setup.blueprints.items()}
+        return replace(setup, blueprints=with_docs)
+
     def run_live(
         self,
         setup: Setup,
-        docs: Sequence[Path] | None,
         repeats: int | None,
         record: bool,
         at_once: int,
         timeout: float | None,
     ) -> EvalReport:
         """Models and tools are really called. A call that needs approval stays paused."""
-        if docs := docs or [self._path.parent / name for name in self._file.docs]:
-            knowledge = open_knowledge(docs, setup.settings)
-            with_docs = {t: replace(b, knowledge=knowledge) for t, b in setup.blueprints.items()}
-            setup = replace(setup, blueprints=with_docs)
         count = repeats or self._file.repeats
         jobs = [
             _Job(index, _numbered(case.name, number, count), setup.blueprint(case.tenant))
@@ -124,17 +140,20 @@ class Suite:
             old = self._recaster.as_it_was(recording.blueprints[recorded.blueprint])
             tenant = case.tenant or DEFAULT_TENANT
             if setup:
+                hosts = setup.blueprint(tenant)
+                knowledge = hosts.knowledge or rerouted(old.knowledge, setup.settings)
                 new = replace(
-                    setup.blueprint(tenant),
+                    hosts,
                     models=self._models(old, setup, tenant),
-                    knowledge=old.knowledge,
+                    knowledge=old.knowledge and knowledge,
                 )
             else:
                 new = self._recaster.edited(old, template, tenant, model)
             asked = self._asked(case).items()
             own = [self._at(index, key) for key, now in asked if recorded.asked.get(key) != now]
+            searched = search_edits(old, new, tenant, self._settings.config_dir)
             for number, calls in enumerate(recorded.attempts):
-                tape, thought_edits = rethought(tape_of(calls), new)
+                tape, thought_edits = rethought(tape_of(calls), new, searched)
                 changed = [edit.where for edit in (*edits_between(old, new), *thought_edits)] + own
                 stale = "changed: " + "; ".join(changed) if changed else "no YAML has changed"
                 name = _numbered(case.name, number, len(recorded.attempts))

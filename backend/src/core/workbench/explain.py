@@ -18,13 +18,16 @@ from ..engine.lifecycle import require_run
 from ..engine.loop import engine_loop
 from ..engine.usage import Usage
 from ..errors import CrewyardError
+from ..knowledge.results import Snippet
 from ..llm.ask import estimate_input_tokens
 from ..llm.chat import ModelRequest
+from ..thought.result import Strategy, Thought
 from .recast import Recaster
 from .rehearsal import Prompt, Rehearsal, Scene, answer_with, rehearse, stand_in
 
 ASSUMED_OUTPUT_TOKENS = 150
 
+_NEAR_MISSES = 3
 _LATER = {"assistant": "the model", "tool": "a tool's result", "user": "Crewyard's wording"}
 
 
@@ -46,6 +49,8 @@ class PromptReport(BaseModel):
     model: str
     when: list[str] | None
     """The intents that the step runs for; None for all."""
+    skipped: bool = False
+    """A question with no relevant passage ends before this step, so the total leaves it out."""
     messages: list[MessageReport]
     tools: list[dict[str, Any]]
     usage: Usage
@@ -54,6 +59,10 @@ class PromptReport(BaseModel):
 class Explanation(BaseModel):
     run_id: str | None = None
     """Set for a past run, whose usage is as reported. Otherwise usage is an estimate."""
+    strategy: Strategy | None = None
+    """How the documents were searched."""
+    near_misses: list[Snippet] | None = None
+    """Where no passage was confident: the best that there were."""
     steps: list[PromptReport]
     usage: Usage
 
@@ -116,17 +125,24 @@ def _explanation(blueprint: Blueprint, rehearsal: Rehearsal, run_id: str | None)
                 agent=prompt.agent,
                 model=calls[0][0].name,
                 when=list(when) if when else None,
+                skipped=prompt.step in rehearsal.needless,
                 messages=list(_messages(prompt, last["messages"])),
                 tools=last.get("tools", []),
                 usage=sum(filter(None, usages), Usage()),
             )
         )
     # It includes the calls that have no prompt of an agent's, such as a guardrail's.
-    made = (entry for entry in rehearsal.entries if entry.kind == "model")
+    made = (e for e in rehearsal.entries if e.kind == "model" and e.step not in rehearsal.needless)
     total = sum(
         filter(None, (usage_of(e) if run_id else estimate(blueprint, e) for e in made)), Usage()
     )
-    return Explanation(run_id=run_id, steps=steps, usage=total)
+    explanation = Explanation(run_id=run_id, steps=steps, usage=total)
+    for entry in (e for e in rehearsal.entries if e.kind == "thought" and e.status == "done"):
+        thought = Thought.model_validate(entry.result)
+        explanation.strategy = thought.strategy
+        if thought.strategy and not thought.confident_snippets:
+            explanation.near_misses = thought.snippets[:_NEAR_MISSES]
+    return explanation
 
 
 def _messages(prompt: Prompt, sent: list[dict[str, Any]]) -> Iterator[MessageReport]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..agent.crewai.assembly import apply_user_agent, gather_tools
 from ..agent.crewai.blueprint import Blueprint
@@ -14,11 +14,15 @@ from ..config.initial.init_data import open_database
 from ..config.settings import Settings
 from ..db.catalog import read_catalog, read_user_agents
 from ..errors import UsageError
+from ..knowledge.routing import Routing
 from ..llm.chat import ChatModel, ModelReply, ModelRequest, OnText
 from ..llm.models import default_model_name, resolve_model
 from ..scenarios.loader import get_scenario
 from ..thought.thinker import Thinker
 from ..tools.tool import Tool
+
+if TYPE_CHECKING:
+    from ..knowledge.store import Knowledge
 
 
 class Recaster:
@@ -31,7 +35,10 @@ class Recaster:
 
     def as_it_was(self, stored: Mapping[str, Any]) -> Blueprint:
         def knowledge(named: Mapping[str, Any]) -> Any:
-            return named_knowledge(named["collection"], named["tenant_id"], self._settings)
+            found = named_knowledge(named["collection"], named["tenant_id"], self._settings)
+            from ..knowledge.store import under
+
+            return under(found, Routing.model_validate_json(named["routing"]))
 
         return Blueprint.from_json(stored, self.recorded_model, {}, knowledge, self._thinker)
 
@@ -55,6 +62,7 @@ class Recaster:
         }
         tools = gather_tools(template, known)
         new = replace(old, template=template, models=models, tools=tools, thinker=self._thinker)
+        new = replace(new, knowledge=rerouted(old.knowledge, self._settings))
         return with_scenario(new, scenario) if scenario else new
 
     def model(self, name: str) -> ChatModel:
@@ -81,6 +89,11 @@ class Recaster:
         usual = (m for name, m in old.models.items() if not old.template.agents[name].llm)
         default = self._settings.model or default_model_name(self._catalog)
         return next(usual, None) or self.model(default)
+
+
+def rerouted(knowledge: "Knowledge | None", settings: Settings) -> "Knowledge | None":
+    """The same collection, under the routing.yaml of these settings."""
+    return knowledge and named_knowledge(knowledge.collection, knowledge.tenant_id, settings)
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,8 @@ class Rehearsal:
     """Every call, in order."""
     missed: list[Entry] = field(default_factory=list)
     """Those that the tape lacked."""
+    needless: set[str] = field(default_factory=set)
+    """With `every_step`, those that a real run would skip for want of a passage."""
 
 
 async def rehearse(
@@ -103,6 +105,8 @@ async def rehearse(
             replace(blueprint, output_dir=None, audited=False),
             lambda *prompt: rehearsal.prompts.append(Prompt(*prompt)),
         )
+        if isinstance(turn, _EveryStep):
+            turn.needless = rehearsal.needless
         rehearsal.result = await run.execute(play)
     except CrewyardError as error:
         error.run_id, rehearsal.error = None, error
@@ -142,7 +146,13 @@ def stand_in(entry: Entry, blueprint: Blueprint, text: str) -> str:
 
 
 class _EveryStep(Turn):
+    needless: set[str]
+
     def wants(self, step: Step) -> bool:
+        # The stand-in for the intent always says "question", also of a greeting or a request.
+        thought = self._briefing.thought
+        if thought and thought.next_step not in ("reply", "act") and self._answerer.is_foregone():
+            self.needless.add(step.task)
         return True
 
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 from pydantic import BaseModel, computed_field
 
@@ -21,7 +22,7 @@ from ..engine.usage import Usage
 from ..errors import UsageError
 from ..llm.chat import ModelReply
 from ..llm.json_reply import extract_json
-from .edits import Edit, edits_between, rethought
+from .edits import Edit, edits_between, rethought, search_edits
 from .explain import estimate
 from .recast import Recaster
 from .rehearsal import OnMiss, Rehearsal, Scene, answer_with, for_each, rehearse, stand_in
@@ -29,6 +30,7 @@ from .rehearsal import OnMiss, Rehearsal, Scene, answer_with, for_each, rehearse
 _AT_ONCE = 8
 _LOOK_PAST = 500
 _OTHER = "something else"
+_NOT_REPLAYED = "not replayed for runs whose documents are not in this database"
 
 
 class Plan(BaseModel):
@@ -90,14 +92,16 @@ class WhatIf:
         self._passed_over = 0
 
         @cache
-        def blueprint(config_hash: str, tenant: str) -> Blueprint | None:
-            old = recaster.as_it_was(run_reads.read_config(connection, config_hash))
+        def recast(config_hash: str, tenant: str) -> tuple[Blueprint, list[Edit], bool] | None:
+            stored = run_reads.read_config(connection, config_hash)
+            old = recaster.as_it_was(stored)
             if not _is_same_crew(old.template, template):
                 return None
             new = recaster.edited(old, template, tenant, model)
             for edit in edits_between(old, new):
                 self._edits.setdefault(edit.where, edit)
-            return new
+            searched = search_edits(old, new, tenant, settings.config_dir)
+            return new, searched, _can_search_again(stored, new, tenant)
 
         with self._database.read() as connection:
             records = run_reads.list_runs(
@@ -106,14 +110,20 @@ class WhatIf:
             for record in records:
                 if len(self._subjects) == last:
                     break
-                if (new := blueprint(record.config_hash, record.tenant_id)) is None:
+                if (found := recast(record.config_hash, record.tenant_id)) is None:
                     self._passed_over += 1
                     continue
-                tape, edits = rethought(run_reads.read_entries(connection, record.id), new)
-                self._edits |= {edit.where: edit for edit in edits}
+                new, searched, can_search = found
+                entries = run_reads.read_entries(connection, record.id)
+                tape, edits = rethought(entries, new, searched)
+                for edit in edits:
+                    where = edit.where if can_search else f"{edit.where} ({_NOT_REPLAYED})"
+                    self._edits.setdefault(where, edit.model_copy(update={"where": where}))
                 record.request["inputs"] = {**inputs, **record.request["inputs"]}
                 old = RunResult.model_validate(record.result)
-                self._subjects.append(_Subject(Scene.of_run(record, tape), old, new))
+                self._subjects.append(
+                    _Subject(Scene.of_run(record, tape if can_search else entries), old, new)
+                )
         if not self._subjects:
             raise UsageError(
                 f"There is no finished run of this crew in {self._database.name}. Run it first."
@@ -159,6 +169,15 @@ def _is_same_crew(old: CrewAITemplate, new: CrewAITemplate) -> bool:
     """Projects share a database by default. An edit may add or drop tasks, but not most of them."""
     ours, theirs = ({step.task for step in t.workflow.steps} for t in (new, old))
     return 2 * len(ours & theirs) >= min(len(ours), len(theirs))
+
+
+def _can_search_again(stored: Mapping[str, Any], blueprint: Blueprint, tenant_id: str) -> bool:
+    if blueprint.knowledge is None:
+        return True
+    from ..knowledge.store import as_seen_by
+
+    elsewhere = stored["knowledge"]["elsewhere"]
+    return not elsewhere and bool(as_seen_by(blueprint.knowledge, tenant_id).files())
 
 
 def _block_tools(entry: Entry) -> None:

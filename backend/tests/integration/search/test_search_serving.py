@@ -84,4 +84,4 @@ def test_on_a_worker_with_a_source_of_the_hosts(on_postgres, api, config, site, 
             "feed",
             "feed",
         ]
-    assert "> content_filter" in done.err
+    assert "[content_filter]" in done.err

@@ -14,6 +14,7 @@ from mcp.client.stdio import stdio_client
 from crewyard import Knowledge
 from support.cli import python
 from support.crews import config_folder, edit, three_agents
+from support.serving import bearer, new_key, served
 
 SHOP = '''
 from crewyard import create_crew, tool
@@ -45,6 +46,25 @@ def test_serve(model_server, tmp_path):
         finally:
             server.send_signal(signal.SIGINT)
         assert (server.stderr.read(), server.wait(30)) == ("", 0)
+
+
+def test_serve_gives_the_default_crew_documents(cli, model_server, tmp_path, monkeypatch):
+    apps = []
+    monkeypatch.setattr("core.runtime.server.serving.serve", lambda app, *_: apps.append(app))
+    (tmp_path / "zoo.md").write_text("The zebra limit is 800.")
+    Knowledge("zoo").add("zoo.md")
+    model_server.handler = three_agents("question", answer="It is 800.", citations=[1])
+    cli("serve", "--docs", "zoo.md")
+    cli("serve", "--collection", "zoo")
+    key = bearer(new_key("other"))
+    found = []
+    for app in apps:
+        with served(app) as address:
+            asked = {"json": {"message": "What is the zebra limit?"}, "timeout": 60}
+            found.append(
+                httpx.post(f"{address}/api/runs", headers=key, **asked).json()["grounding"]
+            )
+    assert found == ["supported", "not_found"]
 
 
 def test_serve_says_why_it_cannot_start(cli):

@@ -474,3 +474,17 @@ def test_a_search_that_is_refused_stopped_or_fails(page, model_server, news):
     model_server.handler = editors()
     button(page, "Try again").click()
     expect(page.get_by_text("2 of 2 articles")).to_be_visible()
+
+
+def test_the_default_crew_has_a_chat_of_its_own(page, model_server):
+    model_server.handler = answering("Hello there.", intent="chat")
+    page.goto("")
+    link(page, "Chat with it").click()
+    say(page, "Good morning")
+    expect(last_turn(page)).to_contain_text("Hello there.")
+    expect(page.locator("#recent")).to_contain_text("Good morning")
+    link(last_turn(page), "View the run").click()
+    link(page, "Open the conversation").click()
+    expect(last_turn(page)).to_contain_text("Hello there.")
+    page.goto("scenarios/knowledge_qa/chat/")
+    expect(page.locator("#recent")).not_to_contain_text("Good morning")

@@ -2,14 +2,15 @@
 
 import logging
 import os
-from collections.abc import Iterable
+import shlex
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...config.folder import PathLike
 from ...config.hashing import digest
-from ...config.settings import Settings
+from ...config.settings import DEFAULT_TENANT, Settings
 from ...errors import UsageError
 from ...scenarios.config import ScenarioConfig
 from . import bridge
@@ -35,6 +36,29 @@ def open_knowledge(
         logging.getLogger("crewyard").warning("Skipped %s", skipped)
     if not (report.added or report.updated or report.unchanged):
         raise UsageError(f"There is no document to read in {', '.join(map(str, paths))}.")
+    return knowledge
+
+
+def chosen_knowledge(
+    docs: Sequence[Path] | None,
+    collection: str | None,
+    settings: Settings,
+    tenants: Iterable[str | None] = (),
+) -> "Knowledge | None":
+    """What `--docs` or `--collection` names. Each tenant searches its own collection of that name,
+    and those in `tenants` must have something in it."""
+    if collection is None:
+        return open_knowledge(docs, settings) if docs else None
+    if docs:
+        raise UsageError("Give either --docs or --collection, not both.")
+    knowledge = named_knowledge(collection, DEFAULT_TENANT, settings)
+    for tenant in tenants:
+        if not knowledge.for_tenant(tenant).files():
+            flags = ["--collection", collection, *(["--tenant", tenant] if tenant else [])]
+            raise UsageError(
+                f'The collection "{collection}" is empty. '
+                f"Fill it with: crewyard knowledge add PATH {shlex.join(flags)}"
+            )
     return knowledge
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ..chunking import Block
+from .clauses import split_clauses
 from .document import Document, check_characters, first_heading, text_of
 
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+|(?=[\u3400-\u9fff]))(.*)")
@@ -17,7 +18,7 @@ _TITLE = re.compile(r"^title(?::| *=)(?: *[>|][-+]? *$)?(.*(?:\n +\S.*)*)", re.M
 
 
 def read_text(data: bytes) -> Iterator[Document]:
-    yield Document(paragraphs(text_of(data)))
+    yield Document(split_clauses(paragraphs(text_of(data))))
 
 
 def read_markdown(data: bytes) -> Iterator[Document]:
@@ -27,7 +28,7 @@ def read_markdown(data: bytes) -> Iterator[Document]:
         title = " ".join(named[1].split()).strip("\"'") if named else ""
         text = "\n" * front[0].count("\n") + text[front.end() :]
     blocks = paragraphs(text, markdown=True)
-    yield Document(blocks, title or first_heading(blocks))
+    yield Document(split_clauses(blocks), title or first_heading(blocks))
 
 
 def paragraphs(text: str, *, markdown: bool = False) -> list[Block]:

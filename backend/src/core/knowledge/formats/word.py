@@ -9,6 +9,7 @@ from typing import Any
 
 from ...errors import UsageError
 from ..chunking import Block
+from .clauses import split_clauses
 from .document import Document, check_parts, first_heading, gathered, table_row
 
 # A part's tree takes about ten times its size in memory. A 1,000-page report has 20 MB.
@@ -35,7 +36,7 @@ def read_word(data: bytes) -> Iterator[Document]:
         ) from None
     found = enumerate((pair for pair in _content(body, levels) if pair[0]), 1)
     blocks = gathered(Block(text, number, number, level) for number, (text, level) in found)
-    yield Document(blocks, first_heading(blocks), unit="paragraph")
+    yield Document(split_clauses(blocks), first_heading(blocks), unit="paragraph")
 
 
 def _part(archive: zipfile.ZipFile, name: str) -> Any:

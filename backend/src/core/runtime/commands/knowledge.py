@@ -1,11 +1,13 @@
 """`crewyard knowledge`: add, search, list, remove and evaluate documents."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..console import err, out, plain, print_json, print_rows
+from ..console import count, err, out, plain, print_json, print_rows
+from ..hints import DEFAULT_COLLECTION
 from ..options import Config, Json, Tenant, settings_for
 
 if TYPE_CHECKING:
@@ -15,7 +17,6 @@ if TYPE_CHECKING:
 
 Collection = Annotated[str, typer.Option("--collection", "-c", help="The collection's name.")]
 
-_DEFAULT = "default"
 _MODES = "auto, keyword, vector, graph or hybrid"
 
 
@@ -29,7 +30,7 @@ def register(app: typer.Typer) -> None:
 
 def add(
     paths: Annotated[list[Path], typer.Argument(help="Files and folders.", readable=False)],
-    collection: Collection = _DEFAULT,
+    collection: Collection = DEFAULT_COLLECTION,
     domain: Annotated[str | None, typer.Option(help="The data domain to put them in.")] = None,
     embeddings: Annotated[
         str | None, typer.Option(help="Make vectors too, with local or a provider/model.")
@@ -55,14 +56,20 @@ def add(
         print_json(report)
     else:
         counts = report.model_dump(exclude={"skipped"})
-        out.print("Documents: " + ", ".join(f"{count:,} {name}" for name, count in counts.items()))
-    if report.skipped and not (report.added or report.updated or report.unchanged):
+        out.print("Documents: " + ", ".join(f"{n:,} {name}" for name, n in counts.items()))
+        if embeddings and (passages := sum(file.passages for file in knowledge.files())):
+            out.print(plain(f"Vectors: {count(passages, 'passage')}, embedded by {embeddings}"))
+    if report.added or report.updated or report.unchanged:
+        given = {"--collection": collection, "--tenant": tenant, "--config": config}
+        flags = shlex.join(str(word) for pair in given.items() if pair[1] for word in pair)
+        err.print(plain(f'Ask with: crewyard run "QUESTION" {flags}'))
+    elif report.skipped:
         raise typer.Exit(1)
 
 
 def search(
     query: str,
-    collection: Collection = _DEFAULT,
+    collection: Collection = DEFAULT_COLLECTION,
     mode: Annotated[str, typer.Option(help=f"{_MODES}.")] = "auto",
     top_k: Annotated[int, typer.Option(help="How many passages.")] = 5,
     domain: Annotated[
@@ -95,7 +102,7 @@ def search(
 
 
 def list_(
-    collection: Collection = _DEFAULT,
+    collection: Collection = DEFAULT_COLLECTION,
     tenant: Tenant = None,
     config: Config = None,
     as_json: Json = False,
@@ -113,24 +120,24 @@ def list_(
 
 def remove(
     target: Annotated[str, typer.Argument(help="A file, a folder, or a JSONL record's _id.")],
-    collection: Collection = _DEFAULT,
+    collection: Collection = DEFAULT_COLLECTION,
     tenant: Tenant = None,
     config: Config = None,
     as_json: Json = False,
 ) -> None:
     """Take documents out of a collection. The files themselves are left alone."""
-    count = _open(collection, tenant, config).remove(target)
+    removed = _open(collection, tenant, config).remove(target)
     if as_json:
-        print_json({"removed": count})
+        print_json({"removed": removed})
     else:
-        out.print(f"Documents: {count:,} removed")
+        out.print(f"Documents: {removed:,} removed")
 
 
 def eval_(
     questions: Annotated[
         Path, typer.Argument(help='JSONL with "text" and "relevant", or a folder in BEIR layout.')
     ],
-    collection: Collection = _DEFAULT,
+    collection: Collection = DEFAULT_COLLECTION,
     mode: Annotated[
         list[str] | None, typer.Option(help=f"{_MODES}. May be repeated. Default: all.")
     ] = None,

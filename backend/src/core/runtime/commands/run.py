@@ -12,8 +12,10 @@ import typer
 from ...errors import CrewyardError, UsageError
 from ..console import err, out, plain, print_json
 from ..crews import crew_for
+from ..hints import say_if_documents_are_unused, say_if_nothing_was_found
 from ..options import (
     App,
+    Collection,
     Config,
     Docs,
     Inputs,
@@ -39,6 +41,8 @@ OutputDir = Annotated[
     Path | None, typer.Option("--output-dir", help="Where output_file writes. Default: ./output.")
 ]
 
+_QUIT = re.compile(r"/?(?:quit|exit|退出)[.。!！]?", re.IGNORECASE)
+
 
 def register(app: typer.Typer) -> None:
     app.command()(run)
@@ -50,6 +54,7 @@ def run(
     config: Config = None,
     model: Model = None,
     docs: Docs = None,
+    collection: Collection = None,
     inputs: Inputs = None,
     session: Session = None,
     tenant: Tenant = None,
@@ -79,14 +84,18 @@ def run(
     crew = crew_for(
         config,
         app,
+        tenant,
         model=model,
         knowledge=docs,
+        collection=collection,
         scenario=scenario,
         user_agent=user_agent,
         output_dir=output_dir,
     )
     name_models(crew.models.values())
     runner, again = runner_of(crew), ""
+    if not app:
+        say_if_documents_are_unused(runner.setup, tenant)
     if queue:
         live = wait and out.is_terminal and not as_json
         run_id = engine_loop.wait(runner.submit(ask, timeout, idempotency_key, live))
@@ -98,6 +107,7 @@ def run(
         events = EventStream(partial(runner.start, ask), Attempt(timeout))
         again = f" --app {app}" if app else f" --config {config}" if config else ""
     result = follow(events, as_json)
+    say_if_nothing_was_found(runner.setup, result)
     if result.status == "awaiting_approval":
         err.print(
             f"Go on with: crewyard runs resume {result.run_id}{again} --approve (or --refuse)"
@@ -109,6 +119,7 @@ def chat(
     config: Config = None,
     model: Model = None,
     docs: Docs = None,
+    collection: Collection = None,
     inputs: Inputs = None,
     session: Session = None,
     tenant: Tenant = None,
@@ -120,20 +131,27 @@ def chat(
     as_json: Json = False,
 ) -> None:
     """Talk to the crew, which remembers the conversation. End with /quit or Ctrl-D."""
+    from ...agent.crewai.crew import runner_of
+
     values, session = parse_inputs(inputs), session or uuid.uuid4().hex[:8]
     crew = crew_for(
         config,
         app,
+        tenant,
         model=model,
         knowledge=docs,
+        collection=collection,
         scenario=scenario,
         user_agent=user_agent,
         output_dir=output_dir,
     )
     name_models(crew.models.values())
+    setup = runner_of(crew).setup
+    if not app:
+        say_if_documents_are_unused(setup, tenant)
     err.print(plain(f"Come back to this conversation with --session {session}"), style="dim")
     failed = False
-    while (message := read_line("\nyou> ")) not in (None, "/quit", "/exit"):
+    while (message := read_line("\nyou> ")) is not None and not _QUIT.fullmatch(message):
         if not message or re.fullmatch(r"/\w+", message):
             err.print("Type a message, or /quit to end.", style="dim")
             continue
@@ -141,7 +159,9 @@ def chat(
             events = crew.stream(
                 message, session_id=session, tenant_id=tenant, timeout=timeout, inputs=values
             )
-            _settle(crew, follow(events, as_json), timeout, as_json)
+            result = follow(events, as_json)
+            say_if_nothing_was_found(setup, result)
+            _settle(crew, result, timeout, as_json)
         except KeyboardInterrupt:
             err.print("\nCancelled.", style="yellow")
         except CrewyardError as error:

@@ -12,7 +12,17 @@ from ...config.settings import DEFAULT_TENANT
 from ...errors import UsageError
 from ..console import err, out, plain, print_json, print_rows
 from ..crews import crew_for
-from ..options import App, Config, Json, Model, Tenant, find_project_modules, settings_for
+from ..options import (
+    App,
+    Collection,
+    Config,
+    Docs,
+    Json,
+    Model,
+    Tenant,
+    find_project_modules,
+    settings_for,
+)
 
 if TYPE_CHECKING:
     from ...db.database import Database
@@ -33,20 +43,25 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65_535, help="0 takes a free one.")] = 8000,
     config: Config = None,
     model: Model = None,
+    docs: Docs = None,
+    collection: Collection = None,
     app: App = None,
     queue: Annotated[bool, typer.Option("--queue", help="Leave every run to the workers.")] = False,
 ) -> None:
     """Serve the web app and the HTTP API."""
-    from ..server.app import create_app, require_extra
+    from ..server.app import require_extra
 
     require_extra()
     from ..server import serving
+    from ..server.assembly import assemble
+    from ..server.service import Service
 
     def announce(address: str, models: list[str]) -> None:
         err.print(plain(f"Serving on {address} with {', '.join(models)}. Ctrl-C stops it."))
 
     with contextlib.suppress(KeyboardInterrupt):
-        serving.serve(create_app(**_set_up(config, model, app), queue=queue), host, port, announce)
+        set_up = _set_up(config, model, app, docs, collection)
+        serving.serve(assemble(Service(**set_up, on_workers=queue)), host, port, announce)
 
 
 def mcp(config: Config = None, model: Model = None, app: App = None, tenant: Tenant = None) -> None:
@@ -108,11 +123,19 @@ def revoke(
     return print_json(key) if as_json else out.print(f"Revoked {key.id}.")
 
 
-def _set_up(config: Path | None, model: str | None, app: str | None) -> dict[str, Any]:
+def _set_up(
+    config: Path | None,
+    model: str | None,
+    app: str | None,
+    docs: list[Path] | None = None,
+    collection: str | None = None,
+) -> dict[str, Any]:
     find_project_modules()
     if app is None:
-        return {"config_dir": settings_for(config).config_dir, "model": model}
-    return {"config_dir": config, "model": model, "crew": crew_for(None, app)}
+        folder = settings_for(config).config_dir
+        return {"config_dir": folder, "model": model, "docs": docs, "collection": collection}
+    crew = crew_for(None, app, knowledge=docs, collection=collection)
+    return {"config_dir": config, "model": model, "crew": crew}
 
 
 def _tenant(given: str | None) -> str:

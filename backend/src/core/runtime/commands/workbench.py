@@ -11,8 +11,10 @@ from ...errors import UsageError
 from .. import workbench_views as views
 from ..console import err, out, plain, print_json
 from ..crews import crew_for
+from ..hints import say_if_documents_are_unused
 from ..options import (
     App,
+    Collection,
     Config,
     Docs,
     Inputs,
@@ -72,6 +74,7 @@ def explain(
     config: Config = None,
     model: Model = None,
     docs: Docs = None,
+    collection: Collection = None,
     inputs: Inputs = None,
     session: Session = None,
     tenant: Tenant = None,
@@ -86,16 +89,25 @@ def explain(
     from ...workbench.explain import explain_message, explain_run
     from ...workbench.rehearsal import Scene
 
-    if run and (message or model or docs or inputs or session or scenario or user_agent or app):
+    if run and any((message, model, docs, collection, inputs, session, scenario, user_agent, app)):
         raise UsageError("--run shows a run as it was, so it takes no message and no set-up.")
     if run:
         explanation = explain_run(settings_for(config), run, tenant)
     else:
         scene = Scene(Ask(message, session, tenant, parse_inputs(inputs)))
         crew = crew_for(
-            config, app, model=model, knowledge=docs, scenario=scenario, user_agent=user_agent
+            config,
+            app,
+            tenant,
+            model=model,
+            knowledge=docs,
+            collection=collection,
+            scenario=scenario,
+            user_agent=user_agent,
         )
         setup = runner_of(crew).setup
+        if not app:
+            say_if_documents_are_unused(setup, tenant)
         explanation = explain_message(
             setup.database, setup.blueprint(tenant or DEFAULT_TENANT), scene
         )
@@ -140,6 +152,7 @@ def evaluate(
     config: Config = None,
     model: Model = None,
     docs: Docs = None,
+    collection: Collection = None,
     scenario: Scenario = None,
     user_agent: UserAgent = None,
     app: App = None,
@@ -170,8 +183,10 @@ def evaluate(
     if replay:
         report = suite.replay(runner_of(crew_for(config, app)).setup if app else None, model)
     else:
+        scenario = scenario or suite.scenario
         crew = crew_for(config, app, model=model, scenario=scenario, user_agent=user_agent)
-        report = suite.run_live(runner_of(crew).setup, docs, repeats, record, concurrency, timeout)
+        setup = suite.with_documents(runner_of(crew).setup, docs, collection)
+        report = suite.run_live(setup, repeats, record, concurrency, timeout)
     (print_json if as_json else views.show_eval)(report)
     if record and any(trial.error for trial in report.trials):
         err.print("Nothing was recorded, as a case ended in an error.", style="yellow")

@@ -5,7 +5,7 @@ import contextlib
 import contextvars
 import os
 import threading
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -15,7 +15,7 @@ from typing import Any, ParamSpec, TypeVar
 from ...agent.crewai.assembly import passed_tools
 from ...agent.crewai.crew import Crew, runner_of
 from ...agent.crewai.factory import create_crew
-from ...agent.crewai.sources import scenario_knowledge
+from ...agent.crewai.sources import chosen_knowledge, scenario_knowledge
 from ...config.folder import require_folder
 from ...config.initial.init_data import open_database
 from ...config.settings import load_settings
@@ -66,8 +66,11 @@ class Library:
         model: str | ChatModel | None = None,
         tools: Iterable[Any] = (),
         crew: Crew | None = None,
+        docs: Sequence[Path] | None = None,
+        collection: str | None = None,
     ) -> None:
-        self._crew = crew
+        """`docs` or `collection` is what the default crew answers from."""
+        self._crew, self._documents = crew, (docs, collection)
         self._arguments: dict[str, Any] = {"model": model, "tools": passed_tools(tools)}
         if crew is not None:
             config_dir, database_url = self._borrow(crew, config_dir, database_url)
@@ -178,6 +181,9 @@ class Library:
         with _operators_fault():
             return create_crew(
                 scenario=scenario_id,
+                knowledge=None
+                if scenario_id
+                else chosen_knowledge(*self._documents, self.settings),
                 config_dir=self.settings.config_dir,
                 database_url=self.settings.resolved_database_url,
                 **self._arguments | {"tools": self._arguments["tools"].values()},

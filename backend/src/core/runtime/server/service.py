@@ -20,8 +20,8 @@ from .metrics import Metrics
 class Service(Library):
     """The library, with each tenant's limits and figures."""
 
-    def __init__(self, *arguments: Any, on_workers: bool = False) -> None:
-        super().__init__(*arguments)
+    def __init__(self, *arguments: Any, on_workers: bool = False, **named: Any) -> None:
+        super().__init__(*arguments, **named)
         self.on_workers = on_workers
         if on_workers:
             queues_of(self.database)  # refuses now what every request would

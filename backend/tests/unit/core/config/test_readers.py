@@ -51,8 +51,10 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" fo
         ("a: {topic} news", "must be in quotes"),
         ("a: 1\n---\nb: 2", "second document"),
         ("a:\n  goal: x\n  role：审核员\n  b: c", "full-width"),
+        ("a:\n  role:审核员\n  goal: x", "needs a space"),
+        ("a:\n  goal: x\n  role:Reviewer\n  b: c", "needs a space"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_refused_with_a_reason(text, words):
     assert words in parse_yaml(text, "f").problems[0].message

@@ -13,17 +13,18 @@ from core.knowledge.store import Knowledge
 from support.documents import jsonl
 
 BOOKS = yaml.safe_load((Path(support.__file__).parent / "handbook.yaml").read_text("utf-8"))
+SPOKEN = yaml.safe_load((Path(support.__file__).parent / "colloquial.yaml").read_text("utf-8"))
 
 
-def index(knowledge, language, folder):
-    records = {str(n): entry[:2] for n, entry in enumerate(BOOKS[language]["passages"])}
+def index(knowledge, language, folder, books=BOOKS):
+    records = {str(n): entry[:2] for n, entry in enumerate(books[language]["passages"])}
     knowledge.add(jsonl(folder / "book.jsonl", records))
 
 
-def held_out(language):
-    entries = enumerate(BOOKS[language]["passages"])
+def held_out(language, books=BOOKS):
+    entries = enumerate(books[language]["passages"])
     own = [Question(text, {str(n): 1}) for n, entry in entries for text in entry[2]]
-    return own[1::2] + [Question(text, {}) for text in BOOKS[language]["unanswered"][1::2]]
+    return own[1::2] + [Question(text, {}) for text in books[language]["unanswered"][1::2]]
 
 
 @pytest.mark.parametrize(
@@ -48,6 +49,14 @@ def test_a_small_handbook_knows_what_it_answers(docs, tmp_path, language):
     index(docs, language, tmp_path)
     scores = evaluate(docs, held_out(language), "auto")
     assert scores.flagged <= 0.15
+    assert scores.flagged_unanswerable >= 0.85
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_a_formal_handbook_knows_what_it_answers_of_spoken_questions(docs, tmp_path, language):
+    index(docs, language, tmp_path, SPOKEN)
+    scores = evaluate(docs, held_out(language, SPOKEN), "auto")
+    assert scores.flagged <= 0.16
     assert scores.flagged_unanswerable >= 0.85
 
 

@@ -115,9 +115,9 @@ def test_an_empty_tenant_is_not_the_default_one(docs):
 
 def test_vectors_find_what_words_miss(embedded, handbook):
     embedded.add(handbook)
-    assert ids(embedded.search("holiday", "keyword")) == []
-    assert ids(embedded.search("holiday", "vector"))[0] == "leave"
-    assert set(ids(embedded.search("holiday 150", "hybrid"))[:2]) == {"leave", "hotel"}
+    assert ids(embedded.search("furlough", "keyword")) == []
+    assert ids(embedded.search("furlough", "vector"))[0] == "leave"
+    assert set(ids(embedded.search("furlough 150", "hybrid"))[:2]) == {"leave", "hotel"}
 
 
 @pytest.mark.parametrize(

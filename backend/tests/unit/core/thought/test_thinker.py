@@ -149,6 +149,18 @@ def test_a_follow_up_is_searched_with_the_message_before(think, handbook):
     assert not think(other, knowledge=handbook, earlier=earlier).confident_snippets
 
 
+def test_a_whole_question_of_its_own_is_no_follow_up(think, handbook):
+    def follows(message, before):
+        return think(message, knowledge=handbook, earlier=[before]).strategy.follow_up
+
+    hotel, invoice = "What is the limit for a hotel a night?", "差旅报销需要发票吗"
+    assert follows("When does it change?", hotel) and follows("那国外呢", invoice)
+    for message in ("Any parking?", "So where is the gym?", "Is it ok to smoke in this office?"):
+        assert not follows(message, hotel), message
+    for message in ("几点下班", "那几点下班呢", "这里有食堂吗"):
+        assert not follows(message, invoice), message
+
+
 def test_thresholds_only_tighten(make_thinker, handbook):
     think = make_thinker("tenants: {lax: {threshold: 0.1}, strict: {threshold: 1}}").think
 

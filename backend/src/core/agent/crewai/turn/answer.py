@@ -26,6 +26,8 @@ class Answerer:
         self._workflow = blueprint.template.workflow
         self._tasks = [step.task for step in self._workflow.steps]
         self._stream = TextStream(run)
+        # Plain tasks make a piece of work, which documents inform and may be in a file already.
+        self._is_plain = not blueprint.template.needs_message
 
     def is_foregone(self) -> bool:
         """Whether "nothing found" is sure to be the answer, so that more calls would be wasted."""
@@ -38,7 +40,8 @@ class Answerer:
         answers = step.task == (self._workflow.answer or self._tasks[-1])
         if not (self._run.attempt.streaming and answers) or self._found_nothing():
             return None
-        withholds = self._briefing.passages and not self._briefing.data_shape(self._workflow)
+        whole = self._is_plain or self._briefing.data_shape(self._workflow)
+        withholds = self._briefing.passages and not whole
         if not withholds or (evidence := self._evidence()) is None:
             return self._stream.show
         return lambda text: self._stream.show(evidence.supported_part(text, finished=False))
@@ -57,21 +60,26 @@ class Answerer:
         return self._result("awaiting_approval", " ".join(notices))
 
     def finished(self) -> RunResult:
-        briefing, warnings = self._briefing, self._warnings()
+        briefing = self._briefing
         done = [task for task in self._tasks if task in briefing.outputs]
         last = self._workflow.answer if self._workflow.answer in done else done[-1]
         text, more = self._grounded(briefing.outputs[last])
         if grounding := more.get("grounding"):
             self._run.gate("answer_check", "passed" if grounding == "supported" else "degraded")
+        only_quotes = grounding == "quoted" and text.startswith(self._notice("unsupported"))
+        warnings, asides = self._warnings(shows_model_text=not only_quotes), []
         if grounding == "unconfirmed":
-            warnings.append(self._notice("suggested" if briefing.passages else "unconfirmed"))
+            notice = self._notice("suggested" if briefing.passages else "unconfirmed")
+            (asides if self._is_plain else warnings).append(notice)
+        if masks := self._masks(more.get("citations", ())):
+            asides.append(self._notice("masked", masks=" ".join(masks)))
         response = "\n\n".join(filter(None, (text, *warnings)))
         self._stream.show(response, final=True)
         unclear = grounding == "not_found" or (
             briefing.intent and briefing.intent.type == "unclear"
         )
         status = "needs_clarification" if unclear else "completed"
-        return self._result(status, response, warnings=warnings, **more)
+        return self._result(status, response, warnings=[*warnings, *asides], **more)
 
     def _grounded(self, text: str) -> tuple[str, dict[str, Any]]:
         """The text to show, and the result's fields that go with it."""
@@ -80,7 +88,7 @@ class Answerer:
             not_found = briefing.thought and briefing.thought.not_found
             return not_found or "", {"grounding": "not_found"}
         evidence = self._evidence()
-        if evidence and evidence.passages and not briefing.data:
+        if evidence and evidence.passages and not (briefing.data or self._is_plain):
             return self._checked(text, evidence)
         return text, self._annotated(text, evidence)
 
@@ -139,7 +147,7 @@ class Answerer:
             briefing.question,
             briefing.passages,
             also,
-            word_for_word=strict and bool(briefing.passages),
+            word_for_word=strict and bool(briefing.passages) and not self._is_plain,
         )
 
     def _found_nothing(self) -> bool:
@@ -157,14 +165,23 @@ class Answerer:
     def _calls(self) -> list[ToolCall]:
         return self._briefing.tool_calls(self._tasks)
 
-    def _warnings(self) -> list[str]:
+    def _masks(self, citations: Sequence[Citation]) -> list[str]:
+        if not (citations and (knowledge := self._blueprint.knowledge)):
+            return []
+        from ....knowledge.store import policy_of
+
+        policy = policy_of(knowledge, self._run.record.tenant_id)
+        masks = (f"[{name}]" for name in (*policy.redact, *policy.redact_patterns))
+        return [mask for mask in masks if any(mask in each.text for each in citations)]
+
+    def _warnings(self, shows_model_text: bool) -> list[str]:
         talks = (t for task in self._tasks for t in self._briefing.conversations.get(task, ()))
         warnings = [
             self._notice(
                 "cut" if talk.was_cut else "tool_limit", task=talk.step, limit=talk.max_rounds
             )
             for talk in talks
-            if talk.hit_limit or talk.was_cut
+            if talk.hit_limit or (talk.was_cut and shows_model_text)
         ]
         called, intent = {call.name for call in self._calls()}, self._briefing.intent
         idle = [name for name in self._blueprint.unusable_tools if name not in called]

@@ -1,18 +1,24 @@
 """Before the crew, with no chat model: the session's history, the thought and its passages."""
 
 from functools import partial
+from itertools import chain, zip_longest
 
 from opentelemetry import trace
 
+from ....config.placeholders import fill
 from ....db.run_reads import session_runs
 from ....engine.events import Event
 from ....engine.run import Run
 from ....engine.threads import in_pool
+from ....knowledge.sentences import split_sentences
 from ....thought.result import Thought
 from ....tools.calls import describe_call
 from ..blueprint import Blueprint
-from ..request import MAX_HISTORY_TURNS
+from ..request import MAX_HISTORY_TURNS, CrewRequest
 from .briefing import Briefing
+
+_MAX_TOPICS = 16
+_MAX_TASK_CHARACTERS = 4000
 
 
 async def prepare(run: Run, blueprint: Blueprint, briefing: Briefing) -> None:
@@ -41,6 +47,22 @@ async def _recall(run: Run, briefing: Briefing) -> None:
     briefing.history = await run.recorded("history", "", "history", None, read)
 
 
+def _topics(blueprint: Blueprint, request: CrewRequest) -> list[str]:
+    """With no message to search for: each input, and each sentence of the tasks."""
+    if request.message:
+        return []
+    template = blueprint.template
+    tasks = (
+        fill(template.tasks[s.task].description, request.values) for s in template.workflow.steps
+    )
+    sentences = (split_sentences(task[:_MAX_TASK_CHARACTERS]) for task in tasks)
+    # Every task's first sentence comes before any task's second.
+    texts = (*request.inputs.values(), *chain.from_iterable(zip_longest(*sentences, fillvalue="")))
+    # A year or a number alone would match by chance.
+    topics = dict.fromkeys(text.strip() for text in texts if any(map(str.isalpha, text)))
+    return list(topics)[:_MAX_TOPICS]
+
+
 async def _think(run: Run, blueprint: Blueprint, briefing: Briefing) -> Thought:
     entry = run.journal.entry("thought", "", "thought", None)
     if entry.status == "done":
@@ -58,6 +80,7 @@ async def _think(run: Run, blueprint: Blueprint, briefing: Briefing) -> Thought:
         risk_profile=briefing.request.risk_profile,
         knowledge=blueprint.knowledge,
         top_k=blueprint.top_k,
+        topics=_topics(blueprint, briefing.request) if blueprint.knowledge else (),
     )
     try:
         blocks = blueprint.knowledge or thinker.templates.embeddings

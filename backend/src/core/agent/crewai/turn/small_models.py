@@ -6,6 +6,7 @@ restate one or to fill in a form, and it cannot tell a question from a greeting.
 
 import contextlib
 import json
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,6 +19,8 @@ from ....tools.tool import Tool
 from ..replies import Intent
 from .briefing import Briefing
 from .conversation import Conversation
+
+_LABEL = "(?:Answer|答案?|回答)[:：]"
 
 
 async def classify(talk: Conversation, briefing: Briefing, has_a_job: bool) -> Intent:
@@ -63,14 +66,23 @@ async def apply_tool(
     return outline(result) or None
 
 
-async def work(talk: Conversation, on_text: OnText | None) -> str:
+async def work(talk: Conversation, question: str, on_text: OnText | None) -> str:
     """It often runs on or repeats itself. Its whole sentences are kept, with a warning."""
-    reply = await talk.reply_even_if_cut(on_text)
-    sentences = split_sentences(reply.text.strip())
-    return "".join(sentences[:-1] or sentences).strip() if reply.truncated else reply.text.strip()
+    shown = on_text and (lambda text: on_text(without_echo(text, question)))
+    reply = await talk.reply_even_if_cut(shown)
+    text = without_echo(reply.text, question).strip() or reply.text.strip()
+    sentences = split_sentences(text)
+    return "".join(sentences[:-1] or sentences).strip() if reply.truncated else text
+
+
+def without_echo(text: str, question: str) -> str:
+    """It tends to go on with the prompt's form: the question again, then "Answer:"."""
+    asked = re.escape(question.strip().rstrip("?？ "))
+    echo = rf"(?:(?:Question|问题)[:：]\s*)?{asked}\s*(?:[?？]|(?={_LABEL}))"
+    return re.sub(rf"^\s*(?:{echo})?\s*(?:{_LABEL})?\s*", "", text, flags=re.IGNORECASE)
 
 
 async def organize(talk: Conversation, briefing: Briefing, on_text: OnText | None) -> str:
     """Pass the work of the step before on as it is. With none, as for small talk, reply."""
     done = list(briefing.outputs.values())[1 if briefing.intent else 0 :]
-    return done[-1] if done else await work(talk, on_text)
+    return done[-1] if done else await work(talk, briefing.question, on_text)

@@ -97,7 +97,7 @@ class Turn:
         if small and step.kind == "execution" and not talk.tools:
             tools = [self.blueprint.tools[name] for name in self.blueprint.unusable_tools]
             applied = shape and await small_models.apply_tool(talk, briefing, tools, shape)
-            return applied or await small_models.work(talk, on_text)
+            return applied or await small_models.work(talk, briefing.question, on_text)
         if step.kind != "organization":
             return await talk.reply(on_text)
         if small:

@@ -1,16 +1,18 @@
 """The chat's page, and the pieces of HTML that its script asks for. Runs go through the API."""
 
 import uuid
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
+from ....agent.crewai.runs import KIND
 from ....db.records import PENDING
+from ....scenarios.config import ScenarioConfig
 from .. import records
 from ..access import TenantDep
 from ..routes.bodies import Id
-from ..service import ServiceDep
+from ..service import Service, ServiceDep
 from .conversations import recent_conversations
 from .markdown import render_markdown
 from .page import HEADERS, render, url
@@ -22,6 +24,13 @@ _MAX_TURNS = 100
 _MAX_MARKDOWN_CHARS = 100_000
 
 
+@router.get("/chat/")
+async def crew_chat_page(
+    request: Request, service: ServiceDep, tenant: TenantDep, session: Id | None = None
+) -> Response:
+    return await service.blocking(_page, request, service, tenant, None, session)
+
+
 @router.get("/scenarios/{scenario_id}/chat/")
 async def chat_page(
     request: Request,
@@ -30,25 +39,15 @@ async def chat_page(
     scenario: ScenarioDep,
     session: Id | None = None,
 ) -> Response:
-    if session is None:
-        # The address names the conversation from the start, so any reload comes back to it.
-        query = {**request.query_params, "session": uuid.uuid4().hex}
-        return RedirectResponse(url(request, "scenarios", scenario.id, "chat", "", **query), 303)
-    runs = await service.blocking(
-        records.read_runs, service, tenant, _MAX_TURNS, session_id=session, scenario=scenario.id
-    )
-    recent = await service.blocking(recent_conversations, service.database, tenant, scenario.id)
-    return await service.blocking(
-        render,
-        request,
-        "chat.html",
-        scenario=scenario,
-        session=session,
-        runs=runs[::-1],
-        max_turns=_MAX_TURNS,
-        conversations=recent,
-        pending=PENDING,
-    )
+    return await service.blocking(_page, request, service, tenant, scenario, session)
+
+
+@router.get("/web/conversations/")
+async def crew_conversations_html(
+    request: Request, service: ServiceDep, tenant: TenantDep, session: Id | None = None
+) -> Response:
+    values = await service.blocking(_sidebar, service, tenant, None, session)
+    return await service.blocking(lambda: render(request, "conversations.html", **values))
 
 
 @router.get("/web/conversations/{scenario_id}")
@@ -59,8 +58,7 @@ async def conversations_html(
     scenario: ScenarioDep,
     session: Id | None = None,
 ) -> Response:
-    recent = await service.blocking(recent_conversations, service.database, tenant, scenario.id)
-    values = {"scenario": scenario, "session": session, "conversations": recent}
+    values = await service.blocking(_sidebar, service, tenant, scenario, session)
     return await service.blocking(lambda: render(request, "conversations.html", **values))
 
 
@@ -81,3 +79,39 @@ async def markdown_html(
     """An answer that is still arriving."""
     html = await service.blocking(render_markdown, text)
     return HTMLResponse(html.encode(errors="replace"), headers=HEADERS)
+
+
+def _page(
+    request: Request,
+    service: Service,
+    tenant: str,
+    scenario: ScenarioConfig | None,
+    session: str | None,
+) -> Response:
+    """With no scenario, the chat is with the default crew."""
+    if session is None:
+        # The address names the conversation from the start, so any reload comes back to it.
+        query = {**request.query_params, "session": uuid.uuid4().hex}
+        return RedirectResponse(url(request, *_path(scenario), **query), 303)
+    id = scenario and scenario.id
+    found = records.read_runs(service, tenant, _MAX_TURNS, session_id=session, scenario=id)
+    runs = [run for run in found if run.kind == KIND and run.request.get("scenario") == id]
+    values = _sidebar(service, tenant, scenario, session)
+    return render(
+        request, "chat.html", runs=runs[::-1], max_turns=_MAX_TURNS, pending=PENDING, **values
+    )
+
+
+def _sidebar(
+    service: Service, tenant: str, scenario: ScenarioConfig | None, session: str | None
+) -> dict[str, Any]:
+    return {
+        "scenario": scenario,
+        "session": session,
+        "chat_path": _path(scenario),
+        "conversations": recent_conversations(service.database, tenant, scenario and scenario.id),
+    }
+
+
+def _path(scenario: ScenarioConfig | None) -> tuple[str, ...]:
+    return ("scenarios", scenario.id, "chat", "") if scenario else ("chat", "")

@@ -19,7 +19,7 @@ async function say(message) {
   const live = new LiveTurn(message);
   turns.append(live.element);
   atBottom = true;
-  const began = await follow(live, "api/runs", { message, scenario, session_id: session });
+  const began = await follow(live, "api/runs", { message, scenario: scenario || null, session_id: session });
   if (!began && !box.value) setDraft(message);
 }
 

@@ -27,6 +27,9 @@ sign_in:
 
 home:
   lead: Each is a crew set up for one kind of work, with its own instructions, tools and documents.
+  crew: Your crew
+  crew_lead: The crew that this server was started with, outside any scenario.
+  crew_chat: Chat with it
   empty: There is no scenario to show. Add a YAML file to the scenario folder, and reload.
   errors: "{n} scenario file could not be loaded|{n} scenario files could not be loaded"
   folder: The scenario folder could not be loaded
