@@ -276,7 +276,7 @@ def test_another_queues_runs_are_left_to_its_own_workers(fleet, cli, monkeypatch
     assert 'No worker serves the queue "billing"' in queued.err
     app = ("--app", "support.worker_app:crew")
     later = cli("run", "Please pay M2", *app, "--queue")
-    assert (later.out.splitlines()[0], "> execution" in later.err) == ("paid M2", True)
+    assert (later.out.splitlines()[0], "[execution]" in later.err) == ("paid M2", True)
     run_id = queued.json["run_id"]
     assert cli("runs", "show", run_id, "--json").json["status"] == "queued"
     assert "goes on" in cli("runs", "wait", run_id, "--timeout", 0.2, expect=1).err
