@@ -49,6 +49,19 @@ def jsonl(path, records):
     return path
 
 
+def packed_pdf(pieces):
+    """One page, whose drawing is these pieces of bytes, compressed."""
+    packer = zlib.compressobj(1)
+    stream = b"".join(map(packer.compress, pieces)) + packer.flush()
+    return (
+        b"%%PDF-1.4\n1 0 obj <</Type /Catalog /Pages 2 0 R>> endobj\n"
+        b"2 0 obj <</Type /Pages /Kids [3 0 R] /Count 1>> endobj\n"
+        b"3 0 obj <</Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Contents 4 0 R>> endobj\n"
+        b"4 0 obj <</Filter /FlateDecode /Length %d>>\nstream\n%b\nendstream endobj\n"
+        b"trailer <</Root 1 0 R>>" % (len(stream), stream)
+    )
+
+
 def pdf(*pages, bookmark=None):
     """A PDF with these lines of text on each page. A page that is None holds only a picture."""
     kids = " ".join(f"{5 + 2 * n} 0 R" for n in range(len(pages)))

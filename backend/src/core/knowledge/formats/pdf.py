@@ -1,37 +1,48 @@
-"""PDF, through its text layer."""
+"""PDF, through its text layer. PDFium runs in a process of its own, `pdf_program.py`."""
 
-import contextlib
+import importlib.util
+import json
+import os
 import re
+import signal
+import subprocess
+import sys
 import threading
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from ...config.tokens import estimate_tokens
 from ...errors import UsageError
 from ..chunking import Block
 from ..terms import UNSPACED
-from .document import Document, Fault, check_characters, first_heading, storable
+from .document import MAX_CHARACTERS, Document, Fault, check_characters, first_heading, storable
 
 _MAX_PAGES = 10_000
+_MAX_MEMORY = 512 * 2**20
+"""Beyond twice the file's size: PDFium keeps a copy of each picture that it passes."""
+_MAX_SECONDS = 120
+_MAX_AT_ONCE = 2
+_PROGRAM = Path(__file__).with_name("pdf_program.py")
 _OCR = "Run it through OCR first."
+_REMAKE = "Split it, or print it to a new PDF."
 _WRAPPED_CHINESE = re.compile(rf"(?<=[{UNSPACED}，、])\n(?=[{UNSPACED}])")
 # PDFium's marks for a hyphen that only breaks a word at the end of a line.
 _SOFT_HYPHEN = re.compile("[\x02\ufffe]\n?")
 
-# PDFium must not be entered from two threads, even for different files.
-_pdfium = threading.Lock()
+_readers = threading.BoundedSemaphore(_MAX_AT_ONCE)
 
 
 def read_pdf(data: bytes) -> Iterator[Document | Fault]:
-    import pypdfium2
-
-    try:
-        with _pdfium, contextlib.closing(pypdfium2.PdfDocument(data)) as pdf:
-            pages, scanned = _pages(pdf)
-            outline = _outline(pdf)
-    except pypdfium2.PdfiumError as error:
-        locked = "password" in str(error).lower()
-        raise UsageError("needs a password" if locked else "is damaged, or not a PDF") from None
+    found = _extract(data)
+    if "error" in found:
+        locked = "password" in found["error"].lower()
+        raise UsageError("needs a password" if locked else "is damaged, or not a PDF")
+    if found["count"] > _MAX_PAGES:
+        raise UsageError(f"has more than the limit of {_MAX_PAGES:,} pages")
+    check_characters(found["characters"])
+    pages, scanned = found["pages"], found["scanned"]
+    outline = {_squeeze(title): min(level + 1, 6) for title, level in found["outline"]}
     blocks = [b for number, text in enumerate(pages, 1) for b in _blocks(text, number, outline)]
     if not blocks:
         raise UsageError(f"has no text: it looks scanned. {_OCR}")
@@ -41,31 +52,43 @@ def read_pdf(data: bytes) -> Iterator[Document | Fault]:
     yield Document(blocks, first_heading(blocks), unit="page")
 
 
-def _pages(pdf: Any) -> tuple[list[str], list[int]]:
-    """Each page's text, and the numbers of the pages that have a picture and no text."""
-    from pypdfium2.raw import FPDF_PAGEOBJ_IMAGE
+def _extract(data: bytes) -> dict[str, Any]:
+    # PDFium looks no further for the header, so no process is started to hear that.
+    if b"%PDF" not in data[:1028]:
+        return {"error": "no header"}
+    spec = importlib.util.find_spec("pypdfium2")
+    if not (spec and spec.origin):
+        raise UsageError("cannot be read without pypdfium2. Run: pip install pypdfium2")
+    packages = Path(spec.origin).parents[1]
+    limits = (_MAX_MEMORY + 2 * len(data), _MAX_PAGES, MAX_CHARACTERS)
+    # -P keeps html.py beside the program from hiding Python's own; -S skips the host's start-up.
+    command = map(str, (_python(), "-P", "-S", _PROGRAM, packages, os.getpid(), *limits))
+    try:
+        with _readers:
+            done = subprocess.run([*command], input=data, capture_output=True, timeout=_MAX_SECONDS)
+    except subprocess.TimeoutExpired:
+        raise UsageError(f"takes more than the limit of {_MAX_SECONDS} s. {_REMAKE}") from None
+    except OSError as error:
+        raise UsageError(f"was not read, as Python cannot be started: {error}") from None
+    if done.returncode in (-signal.SIGINT, -signal.SIGTERM):
+        raise UsageError("was not read, as its reader was stopped. Add it again.")
+    if done.returncode == 1:
+        cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise UsageError(f"was not read, as the PDF reader failed: {cause[:200]}")
+    try:
+        return json.loads(done.stdout)
+    except ValueError:
+        raise UsageError(
+            f"needs more than the limit of {_MAX_MEMORY // 2**20} MB of memory, or is so damaged "
+            f"that the PDF reader crashed. {_REMAKE}"
+        ) from None
 
-    if len(pdf) > _MAX_PAGES:
-        raise UsageError(f"has more than the limit of {_MAX_PAGES:,} pages")
-    pages: list[str] = []
-    scanned: list[int] = []
-    size = 0
-    for index in range(len(pdf)):
-        with contextlib.closing(pdf[index]) as page:
-            pages.append(page.get_textpage().get_text_range())
-            if not pages[-1].strip() and any(page.get_objects([FPDF_PAGEOBJ_IMAGE])):
-                scanned.append(index + 1)
-        check_characters(size := size + len(pages[-1]))
-    return pages, scanned
 
-
-def _outline(pdf: Any) -> dict[str, int]:
-    levels: dict[str, int] = {}
-    for mark in pdf.get_toc():
-        # A writer that cuts titles short may leave half of a character.
-        with contextlib.suppress(UnicodeDecodeError):
-            levels[_squeeze(mark.get_title())] = min(mark.level + 1, 6)
-    return levels
+def _python() -> Path:
+    """Under a server that embeds Python, such as uWSGI, `sys.executable` is that server."""
+    own = Path(sys.executable or "")
+    named = "python.exe" if os.name == "nt" else f"bin/python3.{sys.version_info.minor}"
+    return own if own.name.lower().startswith("python") else Path(sys.base_exec_prefix, named)
 
 
 def _blocks(text: str, page: int, outline: dict[str, int]) -> Iterator[Block]:

@@ -12,6 +12,7 @@ from ..chunking import Block
 from .document import Document, Fault, check_characters, gathered, storable, table_row, text_of
 
 _MAX_ID = 500
+_TEXT_KEYS = ("text", "content", "body")
 _DECLARED = re.compile(r"sep=(.)\n")
 _SAMPLE_ROWS = 50
 _SHAPE = 'Write {"_id": "...", "title": "...", "text": "..."} on each line.'
@@ -45,15 +46,28 @@ def _record(line: str) -> tuple[str, str, str]:
         raise ValueError("is not JSON.") from None
     if not isinstance(record, dict):
         raise ValueError("is not a JSON object.")
-    values = (record.get("_id", record.get("id")), record.get("title"), record.get("text"))
+    body = next((record[key] for key in _TEXT_KEYS if record.get(key) not in (None, "")), None)
+    values = (record.get("_id", record.get("id")), record.get("title"), body)
     if any(isinstance(value, list | dict) for value in values):
         raise ValueError("has a list or an object where text belongs.")
     name, title, text = ("" if value is None else storable(str(value)).strip() for value in values)
+    # A title alone is a document, unless the text seems to be there under another name.
+    if not record.keys() & _TEXT_KEYS and (other := _longest_other(record, len(title))):
+        raise ValueError(f'has no "text". Is it in {json.dumps(other[:40], ensure_ascii=False)}?')
     if not (title or text):
         raise ValueError('has no "text".')
     if len(name) > _MAX_ID:
         raise ValueError(f"has an _id of more than {_MAX_ID} characters.")
     return name, title, text
+
+
+def _longest_other(record: dict[str, object], than: int) -> str:
+    sizes = {
+        storable(key): len(str(value))
+        for key, value in record.items()
+        if key not in ("_id", "id", "title", "url", "metadata") and isinstance(value, str | list)
+    }
+    return max((key for key in sizes if sizes[key] > than), key=sizes.__getitem__, default="")
 
 
 def read_csv(data: bytes) -> Iterator[Document]:

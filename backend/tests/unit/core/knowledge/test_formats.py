@@ -142,6 +142,18 @@ def test_bad_jsonl_lines_are_reported_each_time_and_the_rest_go_in(docs, write):
     assert best(docs, "walrus").document_id == "a"
 
 
+def test_a_records_text_may_have_another_name_and_is_never_dropped_in_silence(docs, write):
+    lines = [
+        '{"_id": "a", "title": "Zoo", "content": "walrus"}',
+        '{"_id": "b", "title": "Zoo", "text": "", "body": "narwhal"}',
+        '{"_id": "c", "title": "Zoo", "answer": "The beluga is white."}',
+        '{"_id": "d", "title": "Only a manatee", "lang": "en"}',
+    ]
+    [fault] = docs.add(write("a.jsonl", "\n".join(lines))).skipped
+    assert fault.line == 3 and 'Is it in "answer"?' in fault.reason
+    assert [best(docs, word).document_id for word in ("walrus", "narwhal", "manatee")] == [*"abd"]
+
+
 def test_unreadable_files_are_reported_and_the_rest_go_in(docs, write):
     bad = {
         "scan.pdf": (pdf(None), "looks scanned"),
