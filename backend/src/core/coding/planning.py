@@ -22,7 +22,7 @@ _REQUESTS_KEPT = 5
 _MAX_WARNINGS = 3
 _MAX_MAIN_TASKS = 30
 _MAX_SUBTASKS = 50
-_ALMOST_A_BOX = re.compile(r"[ \t]*[-+] ?(?:\[\s*\]|【\s*】|［\s*］)(?![(\[])")
+_ALMOST_A_BOX = re.compile(r"\s*(?:[-+*]|[0-9]+[.)])\s*(?:\[\s*\]|【\s*】|［\s*］)(?![(\[])")
 
 # Held to a sentence, a small model writes a step and not a shell command.
 _VERBS = "Create|Add|Write|Implement|Define|Change|Fix|Remove|Test"

@@ -251,7 +251,19 @@ def test_a_projects_own_configs_are_read_only_when_named(cli, project, tmp_path,
     assert "Our words." in said().out
 
 
-@pytest.mark.parametrize("line", ["- [] a", "-[ ] a", "- [ ]甲", "- [\u3000] 甲", "- 【】甲"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "- [] a",
+        "-[ ] a",
+        "- [ ]甲",
+        "- [\u3000] 甲",
+        "- 【】甲",
+        "-\xa0[\xa0]\xa0a",
+        "\xa0\xa0- [ ] a",
+        "1.\xa0[ ] a",
+    ],
+)
 def test_a_box_that_org_does_not_read_is_pointed_out(project, line):
     text = f"* A\n- [](link)\n{line}\n#+begin_src\n- [] b\n#+end_src\n"
     result = CodingAssistant(write(project, {PLAN: text})).run("plan")

@@ -223,6 +223,7 @@ def test_a_feed_is_read_past_the_pages_of_one_round(model, site, tmp_path):
     found = search("heat pumps", config_dir=only(tmp_path, "feed", f"{site.url}/feed"))
     assert [article.title for article in found.articles] == ["Heat pumps in Maine"]
     assert found.sources[0].found == 9
+    assert any("only its first 9 pages were read" in warning for warning in found.warnings)
 
 
 def test_a_short_pages_menus_are_not_its_text(model, site, tmp_path):

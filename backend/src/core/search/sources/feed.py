@@ -52,6 +52,10 @@ class FeedSource(LinkedSource):
                 results.error = f"page {len(seen)}: {error}"
                 break
             results.hits += hits
+        if following and following not in seen:
+            results.error = (
+                f"only its first {len(seen)} pages were read. For more, raise pages_per_round"
+            )
         del results.hits[MAX_ENTRIES:]
         return results
 
