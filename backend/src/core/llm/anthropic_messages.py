@@ -1,6 +1,7 @@
 """Anthropic's Messages API."""
 
 import json
+import re
 from collections.abc import Set
 from typing import Any
 
@@ -66,7 +67,7 @@ def refused_feature(body: dict[str, Any], complaint: str) -> str | None:
     # Newer models bind thinking to the tools and messages before it, which a later step may change.
     if "bound to a different conversation" in complaint:
         return "earlier_thinking"
-    about_format = ABOUT_FORMAT.search(complaint) or "output format" in complaint
+    about_format = ABOUT_FORMAT.search(complaint) or re.search("output format|[Ss]chema", complaint)
     return "json_schema" if "output_config" in body and about_format else None
 
 

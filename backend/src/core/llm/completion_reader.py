@@ -98,9 +98,9 @@ class CompletionReader:
         # No prompt is empty, so 0 is a server's way of not counting.
         prompt = count(usage.get("prompt_tokens")) or None
         output = count(usage.get("completion_tokens"))
-        if prompt and output is not None:
+        if prompt and (rest := (count(usage.get("total_tokens")) or 0) - prompt) > (output or 0):
             # Gemini bills its reasoning, but counts it only in the total.
-            output = max(output, (count(usage.get("total_tokens")) or 0) - prompt)
+            output = rest
         details = usage.get("prompt_tokens_details") or {}
         cached = details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")
         return Tokens(

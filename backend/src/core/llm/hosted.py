@@ -30,7 +30,8 @@ _WITHHELD = re.compile(
 _BROKEN_OFF = re.compile(r"error|abort|failed|insufficient_system_resource|malformed|pause_turn")
 # These say nothing of the model's next request, so they are not remembered.
 _ABOUT_ONE_REQUEST = re.compile(
-    r"invalid schema(?! for function)|format\.schema|different conversation|string too long",
+    r"invalid schema(?! for function)|format\.schema|different conversation|string too long"
+    r"|grammar is too large|too complex|too many (optional )?parameters",
     re.IGNORECASE,
 )
 

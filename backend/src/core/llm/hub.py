@@ -68,8 +68,10 @@ def writing(folder: Path, job: str) -> Iterator[None]:
         with FileLock(folder / f".{job}.lock"):
             yield
     except OSError as error:
+        # NumPy gives a short write no errno, only its counts of bytes.
+        cause = error.strerror or f"the disk did not take all of it ({error})"
         raise StorageError(
-            f"Cannot write the model to {folder}: {error.strerror or error}. "
+            f"Cannot write the model to {folder}: {cause}. "
             "Make room there, or set CREWYARD_MODELS_DIR to another folder."
         ) from None
 

@@ -1,5 +1,6 @@
 """JSON Schemas in the subset that providers can enforce."""
 
+import re
 from typing import Any
 
 _KEPT = {"type", "title", "description", "enum", "const", "required", "$ref"}
@@ -9,6 +10,7 @@ _DROPPED = {
     "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minItems", "maxItems",
     "uniqueItems",
 }  # fmt: skip
+_DEFINITION = re.compile(r"#(/\$defs/[^/]+)?")
 
 
 class _NotStrictError(Exception):
@@ -25,6 +27,8 @@ def strict_schema(schema: dict[str, Any], *, allow_optional: bool) -> dict[str, 
 
 def _convert(node: Any, allow_optional: bool) -> dict[str, Any]:
     if not isinstance(node, dict) or not node.keys() & {"type", "anyOf", "$ref"}:
+        raise _NotStrictError
+    if _is_refused(node):
         raise _NotStrictError
     if "$ref" in node and "$defs" not in node:
         return {"$ref": node["$ref"]}  # OpenAI allows nothing beside it.
@@ -49,3 +53,14 @@ def _convert(node: Any, allow_optional: bool) -> dict[str, Any]:
             raise _NotStrictError
         result["additionalProperties"] = False
     return result
+
+
+def _is_refused(node: dict[str, Any]) -> bool:
+    """OpenAI follows no other reference. Anthropic takes no choice beside a type, and only plain
+    values in an enum."""
+    values = [*node.get("enum", ()), node.get("const")]
+    return (
+        not _DEFINITION.fullmatch(str(node.get("$ref", "#")))
+        or ("anyOf" in node and bool(node.keys() & {"type", "properties"}))
+        or any(isinstance(value, list | dict) for value in values)
+    )

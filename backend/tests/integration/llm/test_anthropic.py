@@ -129,6 +129,21 @@ def test_a_model_without_structured_output_falls_to_the_prompt(server):
     assert ["output_config" in body for body in server.requests] == [True, False, False]
 
 
+@pytest.mark.parametrize(
+    "complaint",
+    [
+        "Schema is too complex for compilation.",
+        "Schemas contains too many parameters with union types (19 parameters with type arrays)",
+        "The compiled grammar is too large, which would cause performance issues.",
+    ],
+)
+def test_one_schema_that_is_too_complex_falls_to_the_prompt_alone(server, complaint):
+    server.handler = in_turn(error(400, complaint), message())
+    call("anthropic", schema=SCHEMA)
+    call("anthropic", schema=SCHEMA)
+    assert ["output_config" in body for body in server.requests] == [True, False, True]
+
+
 def test_cache_reads_and_writes_are_counted_and_priced(server):
     server.handler = in_turn(
         message(

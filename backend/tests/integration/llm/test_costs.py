@@ -66,3 +66,4 @@ def test_a_reported_cost_wins(used):
 
 def test_reasoning_counted_only_in_the_total_is_output(used):
     assert used("gemini", total_tokens=1500).output_tokens == 500
+    assert used("gemini", total_tokens=1500, completion_tokens=None).output_tokens == 500

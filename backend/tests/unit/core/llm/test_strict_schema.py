@@ -34,3 +34,16 @@ def test_open_shapes_do_not_qualify(kind):
 def test_optional_fields_qualify_only_where_allowed():
     assert strict_schema(schema_of(int, 1), allow_optional=False) is None
     assert "value" in strict_schema(schema_of(int, 1), allow_optional=True)["properties"]
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        {"$ref": "#/properties/other"},
+        {"type": "string", "anyOf": [{"type": "string", "const": "a"}]},
+        {"type": "array", "items": {"type": "integer"}, "enum": [[1, 2]]},
+    ],
+)
+def test_what_a_provider_would_refuse_does_not_qualify(field):
+    schema = {"type": "object", "properties": {"value": field}, "required": ["value"]}
+    assert strict_schema(schema, allow_optional=True) is None
