@@ -2,6 +2,7 @@
 
 Every trial has a process of its own, which is ended if it passes the cap on memory or time. The
 figures leave out the making of the input. It needs Linux, and contacts only its own servers.
+The trials on PostgreSQL need its programs, as the tests do.
 
     python benchmarks/limits.py
     python benchmarks/limits.py --only Word
@@ -16,6 +17,7 @@ import logging
 import multiprocessing
 import os
 import re
+import resource
 import sys
 import tempfile
 import time
@@ -24,17 +26,37 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "backend" / "tests"))
 
-from limit_trials import coding, configs, documents, growth, runs, server, web  # noqa: F401
-from limit_trials.registry import GROWTH, LIMITS, REFUSALS
+from limit_trials import (  # noqa: F401
+    coding,
+    configs,
+    database,
+    documents,
+    growth,
+    models,
+    runs,
+    searches,
+    server,
+    web,
+)
+from limit_trials.registry import GROWTH, LIMITS, REFUSALS, pdf_readers
 
 ROOT = Path(__file__).parents[1]
 CAP_MB, CAP_SECONDS = 2048, 60
 WORST_RATIO = 30
+# The peak of the processes that read PDFs for a trial, as the one that watches it has seen.
+READERS_MB = multiprocessing.RawValue("d")
 
 
 def megabytes(field, pid="self"):
-    found = re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
-    return int(found[1]) / 1024 if found else 0
+    with contextlib.suppress(OSError):
+        if found := re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text()):
+            return int(found[1]) / 1024
+    return 0
+
+
+def cpu_seconds():
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
 
 
 def measure(action):
@@ -42,14 +64,15 @@ def measure(action):
     gc.collect()
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before, started, cpu = megabytes("VmRSS"), time.perf_counter(), time.process_time()
+    READERS_MB.value = 0
+    before, started, cpu = megabytes("VmRSS"), time.perf_counter(), cpu_seconds()
     try:
         result = action()
     except REFUSALS as error:
         result = f"refused: {error}"
-    seconds, cpu = time.perf_counter() - started, time.process_time() - cpu
+    seconds, cpu = time.perf_counter() - started, cpu_seconds() - cpu
     kept = result if isinstance(result, str | int) else None
-    return kept, seconds, cpu, max(megabytes("VmHWM") - before, 0)
+    return kept, seconds, cpu, max(megabytes("VmHWM") - before, 0) + READERS_MB.value
 
 
 def child(prepare, sizes, folder, pipe):
@@ -81,7 +104,9 @@ def capped(prepare, sizes):
             while not ours.poll(0.02):
                 if not process.is_alive() and not ours.poll():
                     return f"the process died with status {process.exitcode}"
-                if megabytes("VmRSS", process.pid) > CAP_MB:
+                readers = sum(megabytes("VmHWM", pid) for pid in pdf_readers(process.pid))
+                READERS_MB.value = max(READERS_MB.value, readers)
+                if megabytes("VmRSS", process.pid) + readers > CAP_MB:
                     return f"passed the cap of {CAP_MB} MB"
                 if time.monotonic() > deadline:
                     return f"passed the cap of {CAP_SECONDS} s"
@@ -133,7 +158,7 @@ def untried():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--only", default="", help="trials whose name holds this")
+    parser.add_argument("--only", default="", help="trials whose name matches this pattern")
     only = parser.parse_args().only
     for name in [name for name in os.environ if name.startswith("CREWYARD_")]:
         del os.environ[name]
@@ -145,10 +170,11 @@ def main():
     gc.freeze()
 
     print(f"{'Limit':60} {'Just past':28}Far past")
-    passed = [try_limit(trial) for trial in LIMITS if only in trial.name]
+    passed = [try_limit(trial) for trial in LIMITS if re.search(only, trial.name)]
     print(f"\n{'Input':40}{'Usual':>8} {'CPU, memory':19}{'Ten times':19}Ratios (of 1 MB or more)")
-    passed += [try_growth(*trial) for trial in GROWTH if only in trial[0]]
-    print("\nNot tried:", *untried(), sep="\n  ")
+    passed += [try_growth(*trial) for trial in GROWTH if re.search(only, trial[0])]
+    if rows := untried():
+        print("\nNot tried:", *rows, sep="\n  ")
     print(f"{sum(passed)} of {len(passed)} passed in {time.monotonic() - started:.0f} s")
     return 0 if passed and all(passed) else 1
 

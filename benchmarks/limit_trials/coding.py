@@ -1,10 +1,16 @@
 """Limits on what the coding assistant reads."""
 
+from contextlib import contextmanager
+from pathlib import Path
+
+from core.coding import planning
 from core.coding.diffs import proposal
 from core.coding.mermaid import diagram, grammar, meaning
 from core.coding.org import outline, plan
 from core.coding.project import documents, ignoring, tools, tree
 from core.config.wording import load_wording
+from crewyard import CodingAssistant
+from support.coding import Agents
 
 from .inputs import (
     project,
@@ -12,6 +18,7 @@ from .inputs import (
     write,
 )
 from .registry import limit
+from .runs import MODEL, crew_on
 
 _CODING_WORDS = "coding/wording.yaml"
 
@@ -80,3 +87,23 @@ def edits(size):
 def ignore_file(size):
     write(".gitignore", "a.py\n#".ljust(size, "x"))
     return lambda: "not applied" if project().permitted("a.py") else None
+
+
+@limit("New main tasks at once", planning._MAX_MAIN_TASKS, "at most 30", far=100)
+@contextmanager
+def main_tasks(size):
+    agents = Agents()
+    agents.planning = {"tasks": [{"title": f"Part {n}", "subtasks": []} for n in range(size)]}
+    with crew_on(agents):
+        assistant = CodingAssistant(Path.cwd(), model=MODEL)
+        yield lambda: str(assistant.run("Build a to-do app.").warnings)
+
+
+@limit("Paths that `file_search` knows: lowered to 1,000", 1000, "^left out$")
+def known_paths(size):
+    tree.MAX_FILES = 1000
+    for number in range(size):
+        write(f"{number % 10}/{number}.py", "")
+    write("9/deep/walrus.py", "pass\n")
+    reader = tools.ProjectTools(project(), load_wording(None, _CODING_WORDS))
+    return lambda: None if "deep/walrus.py" in reader.file_search("walrus") else "left out"

@@ -3,7 +3,8 @@
 import json
 from pathlib import Path
 
-from core.agent.crewai.loading import crew_files
+from core.agent.crewai.loading import crew_class, crew_files
+from core.agent.crewai.template_loader import load_crewai_template
 from core.config import catalog_files, yaml_reader
 from core.scenarios import loader
 from core.search.sources import listing
@@ -58,7 +59,7 @@ def retries(size):
 @limit("A whole number in a catalog", catalog_files._MAX_INTEGER, "too large", far=10**20)
 def catalog_number(size):
     write(catalog_files.LLM_CATALOG, f"providers: [{{name: p, max_concurrency: {size}}}]")
-    return lambda: catalog_files.read_catalogs(Path.cwd())
+    return lambda: catalog_files.read_catalog_files(Path.cwd()).checked()
 
 
 @limit("Scenario files", loader.MAX_FILES, "scenarios are read")
@@ -98,3 +99,11 @@ def source_count(size):
     listed = [{"name": f"s{n}", "type": "knowledge"} for n in range(size)]
     write(listing.SOURCES_FILE, json.dumps({"sources": listed}))
     return lambda: listing.read_sources(Path.cwd())
+
+
+@limit("A CrewAI project's `crew.py`", crew_class.MAX_SOURCE_BYTES, "cannot be read as", far=100)
+def crew_source(size):
+    write("app/config/agents.yaml", "a: {role: R, goal: G, backstory: B}")
+    write("app/config/tasks.yaml", "t: {description: D, expected_output: E, agent: a}")
+    write("app/crew.py", "@CrewBase\nclass C: pass\n#".ljust(size, "x"))
+    return lambda: " ".join(map(str, load_crewai_template(Path("app/config").absolute()).warnings))

@@ -2,14 +2,19 @@
 
 import csv
 import json
+import os
 import zipfile
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from pathlib import Path
 
 from core.config.tokens import estimate_tokens
 from core.knowledge import evaluation, named_files, query, routing, sources, store
 from core.knowledge.formats import document, pdf, records, word
 from crewyard import Knowledge
+from support.documents import EMBEDDINGS, embeddings, packed_pdf
 from support.documents import pdf as pdf_file
+from support.model_server import ModelServer
 
 from .inputs import (
     adding,
@@ -20,7 +25,7 @@ from .inputs import (
     word_file,
     write,
 )
-from .registry import limit
+from .registry import MB, limit, pdf_readers
 
 
 @limit("A file to index", document.MAX_BYTES, "larger than", far=100)
@@ -90,6 +95,32 @@ def pdf_pages(size):
     return adding(write("a.pdf", pdf_file(*[["A page."]] * size)))
 
 
+@limit("Memory to read a PDF: a compressed stream", pdf._MAX_MEMORY, "MB of memory", far=4)
+def pdf_bomb(size):
+    return adding(write("a.pdf", packed_pdf(repeated(b" ", size))))
+
+
+@limit("Time to read a PDF: lowered to 0.3 s", 40, "takes more than", far=4)
+def pdf_time(size):
+    """Megabytes of drawing that leave nothing to keep."""
+    pdf._MAX_SECONDS = 0.3
+    return adding(write("a.pdf", packed_pdf(repeated(b"q Q ", size * MB))))
+
+
+@limit("PDFs that a process reads at once", pdf._MAX_AT_ONCE, far=5)
+def pdfs_at_once(size):
+    data = pdf_file(["A page."])
+
+    def most():
+        threads, counts = ThreadPoolExecutor(size), []
+        reading = [threads.submit(list, pdf.read_pdf(data)) for _ in range(size)]
+        while wait(reading, 0.01).not_done:
+            counts.append(len(pdf_readers("self")))
+        return max(counts)
+
+    return most
+
+
 @limit("A CSV cell", csv.field_size_limit(), "has a cell of over", far=100)
 def csv_cell(size):
     return adding(write("a.csv", f"a,b\n1,{'x' * size}\n"))
@@ -146,3 +177,13 @@ def search_text(size):
     return lambda: sum(
         estimate_tokens(snippet.text) for snippet in knowledge.search("rule", top_k=1000).snippets
     )
+
+
+@limit("A search's time", int(routing.Policy().timeout_seconds), "are keyword results", far=1000)
+@contextmanager
+def search_time(size):
+    with ModelServer(embeddings()) as server:
+        os.environ.update(OPENAI_BASE_URL=server.url, OPENAI_API_KEY="test")
+        (knowledge := Knowledge(f"slow{size}", embeddings=EMBEDDINGS)).add(write("a.md", "Leave."))
+        server.handler = embeddings(delay=size)
+        yield lambda: knowledge.search("leave", "hybrid").reason

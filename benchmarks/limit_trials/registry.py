@@ -3,7 +3,9 @@ a function, or a context manager that gives one."""
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from core.errors import CrewyardError, ToolError
 from core.search.sources.base import SourceError
@@ -43,3 +45,14 @@ def grows(name, usual):
         return prepare
 
     return register
+
+
+def pdf_readers(pid):
+    """The ids of the processes that are reading PDFs for this one."""
+    found = []
+    with suppress(OSError):  # one has just ended
+        for listed in Path(f"/proc/{pid}/task").glob("*/children"):
+            for child in listed.read_text().split():
+                if b"pdf_program" in Path(f"/proc/{child}/cmdline").read_bytes():
+                    found.append(child)
+    return found

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 
-from core.agent.crewai import request
+from core.agent.crewai import request, runs
 from core.agent.crewai.bridge import file_reader
 from core.agent.crewai.turn import conversation
 from core.engine import checks
@@ -52,7 +52,7 @@ def _call_errors(result, requests):
     return " ".join(chain([call.error or "" for call in result.tool_calls], map(text_of, requests)))
 
 
-@limit("A message", request.MAX_MESSAGE_CHARS, "message is longer", far=500)
+@limit("A message", checks.MAX_MESSAGE_CHARS, "message is longer", far=500)
 def message(size):
     return running(message="x" * size)
 
@@ -223,3 +223,10 @@ def slot_text(size):
     text = "@".center(size + 2, "x")
     wanted = {"mark": templates.Slot(patterns=(re.compile("@"),))}
     return lambda: slots.find_slots(wanted, wanted, [text], slots.MAX_CHARACTERS) or "not found"
+
+
+@limit("Paused runs in one listing", runs.MAX_LISTED, "limit must be", far=10**6)
+@contextmanager
+def paused_runs(size):
+    with crew_on() as (crew, _):
+        yield lambda: crew.paused(limit=size)

@@ -1,6 +1,7 @@
 """Limits on requests to the server."""
 
 import os
+import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import chain
@@ -8,9 +9,10 @@ from pathlib import Path
 
 import httpx
 
-from core.config.settings import Settings
+from core.config.settings import DEFAULT_TENANT, Settings
 from core.runtime.server import documents, limits
 from core.runtime.server.routes import runs
+from core.runtime.server.web import chat
 from crewyard import create_app
 from support.crews import three_agents
 from support.serving import bearer, new_key, served
@@ -115,3 +117,30 @@ def runs_at_once(size):
             return client.post("/api/runs", json={"message": "Hi"}).status_code
 
         yield lambda: size - list(threads.map(ask, range(size))).count(429)
+
+
+@contextmanager
+def queueing(size):
+    """Gives how many of that many runs were queued."""
+    with (
+        crew_on(),
+        served(create_app(model=MODEL)) as address,
+        httpx.Client(base_url=address, timeout=60, trust_env=False) as client,
+    ):
+        order = {"message": "Hi", "queue": True}
+        yield lambda: sum(client.post("/api/runs", json=order).is_success for _ in range(size))
+
+
+@limit("Turns shown in the web app's chat", chat._MAX_TURNS, far=2)
+@contextmanager
+def turns_shown(size):
+    with crew_on(three_agents("chat")) as (crew, _), served(create_app(model=MODEL)) as address:
+        for number in range(size):
+            crew.run(f"Walrus {number}.", session_id=f"s{size}", tenant_id=DEFAULT_TENANT)
+
+        def shown():
+            page = httpx.get(f"{address}/chat/?session=s{size}", trust_env=False).text
+            # The list of conversations names this one by its first message.
+            return len(set(re.findall(r"Walrus [1-9]\d*", page)))
+
+        yield shown

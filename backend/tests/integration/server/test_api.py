@@ -266,7 +266,7 @@ def test_mounted_under_a_prefix(start, make_app):
     api = start(host, prefix="/tools/crew")
     streamed = api.post("/api/runs", json={"message": "hi", "stream": True})
     assert events_of(streamed.text)[-1][1]["result"]["response"] == "Done."
-    assert api.post(DOCUMENTS, files={"file": ("a.md", b"x " + b"\n" * 9 * 2**20)}).is_success
+    assert api.post(DOCUMENTS, files={"file": ("a.md", b"x " + b" " * 9 * 2**20)}).is_success
     assert api.get("/v1/models/x").json()["error"]["type"] == "invalid_request_error"
     assert api.get("/openapi.json").json()["servers"] == [{"url": "/tools/crew"}]
     assert 'route="/api/runs"' in api.get("/metrics").text

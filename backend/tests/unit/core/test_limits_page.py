@@ -21,14 +21,16 @@ SOURCES = {
     "Its values, with aliases expanded": "config.yaml_reader:MAX_VALUES",
     "Its text, with aliases expanded": "config.yaml_reader:MAX_EXPANDED_CHARACTERS",
     "Agents in a crew, and tasks": "agent.crewai.loading.crew_files:MAX_ENTRIES",
+    "A CrewAI project's `crew.py`": "agent.crewai.loading.crew_class:MAX_SOURCE_BYTES",
     "A whole number in a catalog": "config.catalog_files:_MAX_INTEGER",
     "Scenario files": "scenarios.loader:MAX_FILES",
     "A scenario's passages": "scenarios.config:Rag.top_k",
     "Examples of task types": "thought.templates:MAX_EXAMPLES",
-    "A message": "agent.crewai.request:MAX_MESSAGE_CHARS",
+    "A message": "engine.checks:MAX_MESSAGE_CHARS",
     "A run's inputs, together": "agent.crewai.request:MAX_INPUT_CHARS",
     "A tenant's or a session's id": "engine.checks:MAX_ID_CHARS",
     "A session's history": "agent.crewai.request:MAX_HISTORY_TURNS",
+    "Paused runs in one listing": "agent.crewai.runs:MAX_LISTED",
     "Rounds of tool calls in a task": "agent.crewai.loading.shapes:AgentConfig.max_iter",
     "Retries after a guardrail": "agent.crewai.loading.shapes:TaskConfig.guardrail_max_retries",
     "Text searched for a required slot": "thought.slots:MAX_CHARACTERS",
@@ -47,12 +49,17 @@ SOURCES = {
     "Between a stream's events, pings aside": "llm.pool:STALL_SECONDS",
     "A reply": "llm.pool:MAX_REPLY_BYTES",
     "A reply's text": "llm.hosted:MAX_TEXT_CHARACTERS",
+    "Nesting in a simplified tool schema": "llm.plain_schema:_MAX_DEPTH",
+    "Its parts, with references written out": "llm.plain_schema:_MAX_NODES",
     "A process's requests to a provider at once": "config.catalog:Provider.max_concurrency",
     "A file to index": "knowledge.formats.document:MAX_BYTES",
     "A document's text": "knowledge.formats.document:MAX_CHARACTERS",
     "Lines in a file, or tags in HTML or Word": "knowledge.formats.document:MAX_PARTS",
     "A Word file's XML, unpacked": "knowledge.formats.word:_MAX_PART_BYTES",
     "Pages in a PDF": "knowledge.formats.pdf:_MAX_PAGES",
+    "Memory to read a PDF": "knowledge.formats.pdf:_MAX_MEMORY",
+    "Time to read a PDF": "knowledge.formats.pdf:_MAX_SECONDS",
+    "PDFs that a process reads at once": "knowledge.formats.pdf:_MAX_AT_ONCE",
     "A JSONL record's `_id`": "knowledge.formats.records:_MAX_ID",
     "Files under one folder": "knowledge.sources:_MAX_FILES",
     "A collection's or a domain's name": "knowledge.store:_MAX_NAME",
@@ -145,7 +152,8 @@ def test_each_figure_is_the_codes(table):
         for what, (limit, _) in table.items()
     }
     libraries = {"A CSV cell": [csv.field_size_limit()], "Nesting in HTML": [2048]}
-    assert stated == expected | libraries
+    feed = {"Pages of a feed": [defaults()["pages_per_round"] * defaults()["max_rounds"]]}
+    assert stated == expected | libraries | feed
 
 
 def test_html_nests_as_deeply_as_stated():

@@ -1,0 +1,115 @@
+"""Limits on what a whole search may spend."""
+
+import asyncio
+import itertools
+import json
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from core.engine.loop import engine_loop
+from core.search.sources import fetching, searxng
+from core.search.sources.addresses import Allowed
+from crewyard import search
+from support.newsroom import Page, Site, Story, editors, rss, task_of, write_sources
+
+from .inputs import write
+from .registry import limit
+from .runs import MODEL, crew_on
+from .web import POLICY
+
+
+@contextmanager
+def _searching(source, then, handler=None, **policy):
+    path = write("policy.json", json.dumps(policy))
+    options = {"model": MODEL, "strategy_file": path, "tenant_id": Path.cwd().name}
+    with crew_on(handler or editors()) as (_, server):
+        yield lambda: then(search("heat pumps", sources={"s": source}, **options), server.requests)
+
+
+def _stories(count, title):
+    numbers = itertools.count()
+
+    def source(query):
+        fresh = itertools.islice(numbers, count)
+        return [Story(f"{title} {n}").hit(f"https://news.example/{n}") for n in fresh]
+
+    return source
+
+
+@limit("A search's time in all: set to 1 s", 1, "time for searching was up", far=3600)
+@contextmanager
+def search_time(size):
+    async def slow(query):
+        return await asyncio.sleep(size, [])
+
+    sources = {"slow": slow, "quick": _stories(1, "Heat pump")}
+    with crew_on(editors()):
+        yield lambda: str(search("heat pumps", model=MODEL, sources=sources, timeout=1).warnings)
+
+
+@limit("A search's model calls", POLICY.max_model_calls, far=5)
+def model_calls(size):
+    """A call for each article, none of which will do."""
+    source = _stories(size, "Heat pump")
+    policy = {"batch_size": 1, "candidates_per_round": size}
+    return _searching(source, lambda _, asked: len(asked), editors("nothing"), **policy)
+
+
+@limit("A search's rounds", POLICY.max_rounds, far=100)
+def rounds(size):
+    """The model has new queries for `size` rounds, and no article will do."""
+    numbers = iter(range(size))
+
+    def queries(_):
+        return {"english": [f"heat pump {n}" for n in itertools.islice(numbers, 1)], "chinese": []}
+
+    def asked(_, requests):
+        return sum(task_of(body) == "queries" for body in requests)
+
+    return _searching(_stories(2, "Heat pump"), asked, editors("nothing", queries=queries))
+
+
+@limit("Pages of a feed", POLICY.pages_per_round * POLICY.max_rounds, "first 9 pages", far=1000)
+@contextmanager
+def feed_pages(size):
+    def page(request):
+        number = int(request.query.get("p", 1))
+        return rss({f"/{number}": Story("Bread")}, next_page=number < size and f"?p={number + 1}")
+
+    with closing(Site()) as site, crew_on(editors()):
+        site.pages["/feed"] = page
+        folder = write_sources(Path("c"), {"name": "it", "type": "feed", "url": f"{site.url}/feed"})
+        quick = write("policy.yaml", "requests_per_second: 100")
+        options = {"model": MODEL, "config_dir": folder, "strategy_file": quick}
+        yield lambda: str(search("heat pumps", **options).warnings)
+
+
+@limit("Hits from SearXNG, for a page", searxng.MAX_RESULTS, far=500)
+@contextmanager
+def searxng_hits(size):
+    rows = [{"url": f"https://news.example/{n}", "title": "News"} for n in range(size)]
+    with closing(Site()) as site:
+        site.pages["/search"] = Page(json.dumps({"results": rows}), content_type="application/json")
+        source = searxng.SearxngSource(site.url, fetching.Fetcher(site.url, POLICY, Allowed()))
+        yield lambda: len(engine_loop.wait(source.search("news", 1)).hits)
+
+
+@limit("A process's requests to one host", int(POLICY.requests_per_second), far=3)
+@contextmanager
+def requests_to_a_host(size):
+    """The most that arrive within a second, less a margin for their way there."""
+
+    def ask(_):
+        engine_loop.wait(fetching.Fetcher(site.url, POLICY, Allowed()).ask(f"{site.url}/a"))
+
+    def busiest():
+        ask(0)
+        site.requests.clear()
+        list(ThreadPoolExecutor(size).map(ask, range(size)))
+        times = [request.at for request in site.requests]
+        return max(sum(0 <= later - start < 0.85 for later in times) for start in times)
+
+    with closing(Site()) as site:
+        site.pages["/a"] = Page("Text")
+        yield busiest
