@@ -1,6 +1,7 @@
 """What the command line says when a command does not get to its end."""
 
 import errno
+import logging
 import os
 import shlex
 import sys
@@ -35,6 +36,7 @@ def failed(error: CrewyardError) -> int:
 
 def interrupted(run_ids: Sequence[str]) -> None:
     """`run_ids` are those that this process had in hand."""
+    logging.disable()  # a download that is cut short would say that it tries again
     words = sys.argv[1:]
     kept = _KEPT.get(" ".join(words[:2])) or _KEPT.get(" ".join(words[:1]), "")
     if run_ids:

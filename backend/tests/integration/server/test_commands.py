@@ -6,15 +6,19 @@ import signal
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import pytest
 from mcp import ClientSession, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
 from crewyard import Knowledge
 from support.cli import python
 from support.crews import config_folder, edit, three_agents
-from support.serving import bearer, new_key, served
+from support.model_server import Reply
+from support.serving import bearer, events_of, new_key, served
+from support.waiting import wait_until
 
 SHOP = '''
 from crewyard import create_crew, tool
@@ -46,6 +50,27 @@ def test_serve(model_server, tmp_path):
         finally:
             server.send_signal(signal.SIGINT)
         assert (server.stderr.read(), server.wait(30)) == ("", 0)
+
+
+def test_a_server_that_stops_tells_those_who_wait(model_server, cli):
+    model_server.handler = three_agents(execution=lambda _: Reply("Late.", delay=120))
+    command = [sys.executable, "-m", "crewyard", "serve", "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            url = re.search(r"http://[\d.:]+", server.stderr.readline())[0] + "/api/runs"
+            orders = ({"message": "hi", "stream": stream} for stream in (False, True))
+            threads = ThreadPoolExecutor()
+            whole, streamed = (threads.submit(httpx.post, url, json=o, timeout=60) for o in orders)
+            wait_until(lambda: len(model_server.requests) == 4)
+        finally:
+            server.send_signal(signal.SIGINT)
+        with pytest.raises(subprocess.TimeoutExpired):
+            server.wait(0.5)
+        server.send_signal(signal.SIGINT)
+        assert (server.stderr.read(), server.wait(30)) == ("", 0)
+    assert whole.result().status_code == 503
+    assert events_of(streamed.result().text)[-1] == ("error", whole.result().json())
+    assert [run["status"] for run in cli("runs", "list", "--json").json] == ["cancelled"] * 2
 
 
 def test_serve_gives_the_default_crew_documents(cli, model_server, tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ from itertools import chain, islice
 
 from ...config.wording import Wording
 from ...errors import ToolError, UsageError
-from ...tools.tool import Tool, tool
+from ...tools.tool import Tool, as_tool
 from .search import search
 from .tree import Tree, about
 
@@ -33,8 +33,8 @@ class ProjectTools:
     def all(self) -> list[Tool]:
         def described(function: Callable[..., str]) -> Tool:
             text = self.wording.prompt(function.__name__)
-            made = tool(function, description=text, idempotent=True)
-            return replace(made, max_output_chars=2 * MAX_CHARS)
+            made = as_tool(function)
+            return replace(made, description=text, idempotent=True, max_output_chars=2 * MAX_CHARS)
 
         return [described(each) for each in (self.read_file, self.list_dir, self.file_search)]
 

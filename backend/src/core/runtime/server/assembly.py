@@ -19,7 +19,7 @@ def assemble(service: Service) -> FastAPI:
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.service = service
+    app.state.service, app.state.watches = service, set()
     app.add_middleware(Gate, service=service)
     problems.install(app)
     for module in (runs, search, scenarios, internal, health):

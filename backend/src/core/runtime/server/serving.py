@@ -4,6 +4,7 @@ import asyncio
 import os
 import socket
 from collections.abc import Callable
+from types import FrameType
 
 import uvicorn
 from fastapi import FastAPI
@@ -12,6 +13,7 @@ from ...db.database import Database
 from ...db.keys import list_keys
 from ...errors import UsageError
 from .addresses import is_loopback
+from .streams import cut_off
 
 _BACKLOG = 2048
 _SHUTDOWN_SECONDS = 10
@@ -42,9 +44,23 @@ def serve(app: FastAPI, host: str, port: int, announce: Callable[[str, list[str]
             log_level="warning",
             # Addresses hold the names of users' documents.
             access_log=False,
-            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+            timeout_graceful_shutdown=_SHUTDOWN_SECONDS + 5,
         )
-        uvicorn.Server(config).run([listener])
+        _Server(config, app).run([listener])
+
+
+class _Server(uvicorn.Server):
+    """Left to itself, uvicorn ends a request that is too slow with a 500 and a traceback."""
+
+    def __init__(self, config: uvicorn.Config, app: FastAPI) -> None:
+        super().__init__(config)
+        self._app = app
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        loop, delay = asyncio.get_running_loop(), 0 if self.should_exit else _SHUTDOWN_SECONDS
+        loop.call_soon_threadsafe(loop.call_later, delay, cut_off, self._app)
+        if not self.should_exit:
+            super().handle_exit(sig, frame)
 
 
 def _listen(host: str, port: int) -> socket.socket:

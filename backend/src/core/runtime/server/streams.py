@@ -2,15 +2,16 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Coroutine
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import Any, TypeVar
 
-from fastapi import Request, Response
+from fastapi import FastAPI, Request, Response
 from pydantic_core import to_json
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
 from .problems import error_body, explain
+from .refusals import Refusal
 
 T = TypeVar("T")
 
@@ -34,14 +35,26 @@ async def while_connected(request: Request, work: Coroutine[Any, Any, T]) -> T:
             pass
 
     working, gone = asyncio.create_task(work), asyncio.create_task(disconnect())
+    request.app.state.watches.add(gone)
     try:
         await asyncio.wait((working, gone), return_when=asyncio.FIRST_COMPLETED)
-        if not working.done():
-            raise ClientDisconnect
-        return working.result()
+        if working.done():
+            return working.result()
+        if gone.cancelled():
+            message = "The server is stopping, so the request was cancelled."
+            # OpenAI's clients would send it again, and its tools would run twice.
+            raise Refusal(503, "cancelled", message, {"X-Should-Retry": "false"})
+        raise ClientDisconnect
     finally:
+        request.app.state.watches.discard(gone)
         working.cancel()
         gone.cancel()
+
+
+def cut_off(app: FastAPI) -> None:
+    """End the work of every client that is still waiting, and tell each why."""
+    for watch in app.state.watches:
+        watch.cancel()
 
 
 class EventStream(Response):
@@ -64,6 +77,12 @@ class EventStream(Response):
         except ClientDisconnect:
             if not self._started:
                 raise
+        except Exception as error:
+            if not self._started:
+                raise
+            body = error_body(self._request, *explain(self._request, error))
+            with suppress(ClientDisconnect):
+                await self._send(send, frame(body, self._error_event), more=False)
 
     async def _relay(self, send: Send) -> None:
         pinging = asyncio.create_task(self._ping(send))
@@ -71,11 +90,6 @@ class EventStream(Response):
             async with aclosing(self._frames):
                 async for data in self._frames:
                     await self._send(send, data)
-        except Exception as error:
-            if not self._started or isinstance(error, ClientDisconnect):
-                raise
-            body = error_body(self._request, *explain(self._request, error))
-            await self._send(send, frame(body, self._error_event))
         finally:
             pinging.cancel()
         await self._send(send, b"", more=False)
