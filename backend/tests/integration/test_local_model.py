@@ -14,6 +14,7 @@ from core.llm.chat import ModelRequest
 from core.llm.local import server
 from core.llm.local.files import gguf_file
 from core.llm.local.model import LocalModel
+from support.cli import ROOT
 
 pytestmark = [pytest.mark.local_model, pytest.mark.usefixtures("models_dir")]
 
@@ -155,3 +156,12 @@ assert begun.wait(100)
     assert (done.returncode, done.stdout) == (0, "")
     [line] = done.stderr.splitlines()
     assert "a small English model for trying things out" in line
+
+
+def test_a_search_with_no_key(cli):
+    cli("knowledge", "add", ROOT / "examples/handbook")
+    demand = "two articles on parental leave"
+    result = cli("search", demand, "--model", f"local/{SMALL}", "--json").json
+    assert result["articles"][0]["source_ref"].endswith("leave.md")
+    assert "parental leave" in result["articles"][0]["reason"].lower()
+    assert result["usage"]["model_calls"] >= 1 and "too small to judge" in result["warnings"][-1]

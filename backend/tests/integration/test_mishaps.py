@@ -22,7 +22,6 @@ pytestmark = pytest.mark.one_pass
 
 def start(*arguments, max_file_bytes=None, **options):
     def prepare():
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
         if max_file_bytes:
             resource.setrlimit(resource.RLIMIT_FSIZE, (max_file_bytes, max_file_bytes))
 

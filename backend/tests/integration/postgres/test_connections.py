@@ -34,7 +34,7 @@ def test_every_spelling_is_one_pool_on_psycopg_3(postgres_url, scheme):
 
 def test_without_the_driver_the_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg.adapt", None)
-    with pytest.raises(MissingExtraError, match=r'pip install "\.\[postgres\]"'):
+    with pytest.raises(MissingExtraError, match=r'pip install "path/to/clone\[postgres\]"'):
         create_crew(database_url="postgresql://me:hunter2@127.0.0.1:1/none")
 
 

@@ -7,7 +7,6 @@ import pytest
 
 from core.search.application.service import asearch
 from crewyard import Knowledge, ToolError, UsageError, search
-from support.cli import ROOT
 from support.newsroom import Page, Story, editors, rss, searxng, task_of, write_sources
 
 HARBIN = Story("寒冷地区的热泵：哈尔滨实测", "暖通观察")
@@ -201,16 +200,6 @@ async def test_sources_given_in_code(model):
         await asearch("热泵", sources={"bad": lambda words: []})
     with pytest.raises(UsageError, match="A worker cannot be handed a function"):
         await asearch("热泵", sources=sources, queue=True)
-
-
-@pytest.mark.local_model
-def test_with_no_key_on_the_local_model(models_dir, cli):
-    cli("knowledge", "add", ROOT / "examples/handbook")
-    model = "local/HuggingFaceTB/SmolLM2-135M-Instruct"
-    result = cli("search", "two articles on parental leave", "--model", model, "--json").json
-    assert result["articles"][0]["source_ref"].endswith("leave.md")
-    assert "parental leave" in result["articles"][0]["reason"].lower()
-    assert result["usage"]["model_calls"] >= 1 and "too small to judge" in result["warnings"][-1]
 
 
 def test_a_feed_is_read_past_the_pages_of_one_round(model, site, tmp_path):
