@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -259,3 +260,24 @@ def test_a_folder_with_a_file_missing_or_with_none(project, cli, tmp_path):
     assert "config/tasks.yaml:1: is missing" in cli("check", "--config", folder, expect=2).out
     (tmp_path / "a/b").mkdir(parents=True)
     assert "packaged crew is used" in cli("check", "--config", tmp_path / "a/b").out
+
+
+def test_a_listed_tool_must_be_named_and_is_found_under_src(model_server, cli, monkeypatch):
+    monkeypatch.setattr("sys.path", list(sys.path))
+    folder = write_files(
+        Path("src/apiary/config"),
+        agents=AGENTS,
+        tasks=task("a", agent="writer"),
+        tools="tools: {count: {python: 'apiary.counting:count'}}",
+    )
+    Path("src/apiary/counting.py").write_text("def count() -> int:\n    'How many.'")
+    assert "tools.count: is not used" in cli("run", "--config", folder).err
+    (folder / "tasks.yaml").write_text(task("a", agent="writer", tools=["count"]))
+    assert "warning" not in cli("run", "--config", folder).err
+    assert [len(body.get("tools", ())) for body in model_server.requests] == [0, 1]
+
+
+def test_a_knowledge_folder_does_not_make_a_config_folder(cli):
+    Path("other/knowledge").mkdir(parents=True)
+    [warning] = cli("check", "--config", "other", "--json").json["warnings"]
+    assert "packaged crew is used" in warning["message"]

@@ -25,6 +25,7 @@ _TOO_DEEP = f"nested deeper than {MAX_DEPTH} levels"
 _TAG = "tag:yaml.org,2002:"
 # YAML 1.1 takes 010 for 8 and 1:30 for 90. As text, the first is 10 and the second is refused.
 _ODD_NUMBER = re.compile(r"^[-+]?0[\d_]+$|:|^.{100}")
+_JSON_PART = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|//.*|/\*(?s:.*?)(?:\*/|\Z)|\t')
 _HINTS = (
     ("cannot start any token", "Indent with spaces, and quote a value that starts with a symbol."),
     ("tab character", "Indent with spaces, not tabs."),
@@ -83,12 +84,13 @@ def dotted(key: Key) -> str:
 def read_yaml(path: Path) -> Document:
     try:
         text = read_text(path, MAX_BYTES)
-        return parse_yaml(_as_yaml(text) if path.suffix.lower() == ".json" else text, str(path))
     except UsageError as error:
         return _unreadable(str(path), 1, f"the file {error}")
+    return parse_yaml(text, str(path), is_json=path.suffix.lower() in (".json", ".jsonc"))
 
 
-def parse_yaml(text: str, file: str) -> Document:
+def parse_yaml(text: str, file: str, *, is_json: bool = False) -> Document:
+    text = _JSON_PART.sub(_as_yaml, text) if is_json else text
     document = Document(file, text=text)
     try:
         _check_limits(text)
@@ -97,15 +99,17 @@ def parse_yaml(text: str, file: str) -> Document:
     except _RefusedError as error:
         return _unreadable(file, error.mark.line + 1, error.message)
     except yaml.YAMLError as error:
-        return _unreadable(file, *_describe(error, text))
+        return _unreadable(file, *_describe(error, text, is_json))
     return document
 
 
-def _as_yaml(text: str) -> str:
-    """JSON is YAML, but for its way of escaping an emoji as two surrogates."""
+def _as_yaml(part: re.Match[str]) -> str:
+    """JSON is YAML, but for comments, tabs, and an emoji that is escaped as two surrogates."""
+    if not part[0].startswith('"'):
+        return "\n" * part[0].count("\n") + " "
     escapes = r"(?i)(\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})|\\."
     return re.sub(
-        escapes, lambda found: json.loads(f'"{found[1]}"') if found[1] else found[0], text
+        escapes, lambda found: json.loads(f'"{found[1]}"') if found[1] else found[0], part[0]
     )
 
 
@@ -118,7 +122,7 @@ def _unreadable(file: str, line: int, message: str) -> Document:
     return Document(file, readable=False, problems=[Problem(file, line, "", message)])
 
 
-def _describe(error: yaml.YAMLError, text: str) -> tuple[int, str]:
+def _describe(error: yaml.YAMLError, text: str, is_json: bool) -> tuple[int, str]:
     if isinstance(error, yaml.MarkedYAMLError):
         what = error.problem or "cannot be parsed"
         if "nesting depth" in what:  # the scanner reads ahead, and may meet its own limit first
@@ -130,6 +134,8 @@ def _describe(error: yaml.YAMLError, text: str) -> tuple[int, str]:
         what = "control characters are not allowed"
         found = re.search("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]", text)
         line = text.count("\n", 0, found.start() if found else 0) + 1
+    if is_json:
+        return line, f"invalid JSON: {what}. Check the commas and quotes here, and just above."
     hint = next(hint for sign, hint in _HINTS if sign in what)
     if "another document" in what:
         what, hint = "a second document begins here", 'Remove the "---".'

@@ -43,7 +43,7 @@ def crew_for(
     if not isinstance(crew, Crew):
         raise UsageError(
             f'"{app}" is neither a crew from create_crew() nor a function for one. '
-            "For a CrewAI project, name the folder of its agents.yaml with --config."
+            "For a CrewAI project, give the folder of its crew.jsonc or agents.yaml as --config."
         )
     return crew
 

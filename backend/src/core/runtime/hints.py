@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 DEFAULT_COLLECTION = "default"
 
+_WORTH_ACCEPTING = 0.05
+
 
 def say_if_documents_are_unused(setup: "Setup", tenant_id: str | None) -> None:
     from ..db.knowledge_read import reading
@@ -65,5 +67,5 @@ def miss(strategy: "Strategy", nearest: "Sequence[Snippet]") -> Iterator[str]:
             "Only words were matched. To match meaning too: "
             f"crewyard knowledge add PATH --embeddings local {flag}, and ask with {flag}."
         )
-    if nearest:
-        yield "To accept weaker matches: crewyard init, then lower the threshold in routing.yaml."
+    if nearest and nearest[0].score >= _WORTH_ACCEPTING:
+        yield "To accept weaker matches, lower the threshold in the config folder's routing.yaml."

@@ -31,6 +31,7 @@ def find_project_modules(*, first: bool = False) -> None:
     """As with `python -m`, YAML and `--app` can name the working folder's modules. They come
     before installed ones only where the user has asked for the project's code to be run."""
     sys.path.insert(0 if first else len(sys.path), str(Path.cwd()))
+    sys.path.append(str(Path.cwd() / "src"))
 
 
 def settings_beside(project: Path, config: Path | None) -> Settings:

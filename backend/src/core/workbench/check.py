@@ -61,9 +61,8 @@ def check(folder: Path | None) -> CheckReport:
     # A project with its own tools.yaml need not list the tools of scenarios that it never uses.
     report.warnings += (w for w in scenarios.warnings if not w.file.startswith(str(STATIC_ROOT)))
     if template:
-        report.inputs = [
-            name for name in template.inputs if name != "message" or not template.needs_message
-        ]
+        filled = {*template.workflow.inputs, *["message"] * template.needs_message}
+        report.inputs = [name for name in template.inputs if name not in filled]
         report.warnings += template.warnings
         report.errors += (*_tool_faults(template), *_user_agent_faults(template, catalogs))
     # Apart from the template, so that one fault does not hide the other. In a CrewAI project,

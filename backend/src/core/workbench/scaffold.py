@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 
+from ..agent.crewai.loading.json_project import find_json_crew
 from ..config.atomic import replace_file
 from ..config.folder import STATIC_ROOT, find_yaml
 from ..errors import UsageError
@@ -26,7 +27,7 @@ class Scaffold(BaseModel):
 
 def scaffold(folder: Path) -> Scaffold:
     """YAML that is there already is never touched. The schemas are always written afresh."""
-    if find_yaml(folder / "agents.yaml"):
+    if find_yaml(folder / "agents.yaml") or find_json_crew(folder):
         raise UsageError(
             f'"{folder}" already holds a crew, which a new crewai folder in it would hide. '
             "Name another folder."

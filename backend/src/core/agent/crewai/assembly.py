@@ -139,7 +139,9 @@ def import_object(path: str) -> Any:
     try:
         return getattr(importlib.import_module(module), name)
     except (ImportError, AttributeError, SyntaxError, ValueError, TypeError) as error:
-        raise UsageError(f'cannot import "{path}": {error}') from error
+        unseen = isinstance(error, ModuleNotFoundError) and error.name == module.partition(".")[0]
+        hint = ". Install it, or add its folder to PYTHONPATH." if unseen else ""
+        raise UsageError(f'cannot import "{path}": {error}{hint}') from error
 
 
 def reader_root(template: CrewAITemplate, name: str) -> Path:

@@ -55,7 +55,7 @@ def create_crew(
     Args:
         model: `provider/model` for every agent, in place of their own `llm`.
         tools: Functions (sync or async), CrewAI tools, or either one wrapped in `tool()`.
-        config_dir: A folder from `crewyard init`, or a CrewAI project's `config` folder.
+        config_dir: A folder from `crewyard init`, or that of a CrewAI project's crew.
         database_url: Where the catalogs and the journal are. Default: SQLite in CREWYARD_HOME.
         scenario: The id of a scenario, which sets the agent, tools, documents and output.
         user_agent: The name of an entry in the user-agent catalog.

@@ -52,6 +52,7 @@ def make_request(template: CrewAITemplate, ask: Ask, scenario: str | None = None
         raise UsageError(f"inputs must map names to values, not be {type(inputs).__name__}.")
     check_budget(budget)
     given = {str(name): as_text(value) for name, value in (inputs or {}).items()}
+    given = template.workflow.inputs | given
     text = text if text.strip() else checked_message(given.get("message", ""))
     if sum(map(len, given.values())) > MAX_INPUT_CHARS:
         raise UsageError(f"The inputs are longer than {MAX_INPUT_CHARS:,} characters together.")

@@ -6,6 +6,8 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import Any
 
+from pydantic import Field
+
 from ...config.hashing import canonical_json, digest
 from ...config.origin import Origin
 from ...config.placeholders import names_in
@@ -41,6 +43,8 @@ class Workflow(Section):
     output: OutputType = "general_answer"
     rules: str | None = None
     """A scenario's instructions, for the step that writes the reply."""
+    inputs: dict[str, str] = Field(default_factory=dict)
+    """For those that a run does not give."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from pathlib import Path
 from ...config.origin import Origin
 from ...config.wording import load_wording, packaged_wording
 from ...config.yaml_reader import dotted
+from ...engine.checks import as_text
 from ...errors import ConfigError, Problem
 from ...tools.allowlist import ToolEntry
 from .loading.crew_files import PACKAGED, CrewFiles, read_crew_files
@@ -43,10 +44,11 @@ def load_crewai_template(static_root: str | os.PathLike[str] | None = None) -> C
         problems += error.problems
     if problems or files.workflow is None or files.tools is None:
         raise ConfigError(problems)
+    defaults = {name: as_text(value) for name, value in files.inputs.items()}
     return CrewAITemplate(
         agents={name: agent for name, agent in files.agents.items() if agent},
         tasks={name: task for name, task in files.tasks.items() if task},
-        workflow=Workflow(**{**dict(files.workflow), "steps": steps}),
+        workflow=Workflow(**{**dict(files.workflow), "steps": steps, "inputs": defaults}),
         tools={name: entry or ToolEntry() for name, entry in (files.tools.tools or {}).items()},
         mcp_servers=files.tools.mcp_servers or {},
         wording=wording,
@@ -65,6 +67,7 @@ def _origins(files: CrewFiles) -> dict[str, Origin]:
     for name, document in files.documents.items():
         # tools.yaml has the top-level keys "tools" and "mcp_servers" already.
         prefix = () if name == "tools" else (name,)
-        for key, line in document.lines.items():
-            origins[dotted((*prefix, *key))] = Origin(document.file, line, dotted(key))
+        for key in document.lines:
+            at = document.problem(key, "")
+            origins[dotted((*prefix, *key))] = Origin(at.file, at.line, at.field)
     return origins

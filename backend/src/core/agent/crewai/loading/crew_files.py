@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar, get_args
+from typing import Any, TypeVar, get_args
 
 from ....config.folder import STATIC_ROOT, find_yaml, require_folder
 from ....config.schema import Section, validate
@@ -12,6 +12,7 @@ from ....config.yaml_reader import Document, read_yaml
 from ....errors import Problem, UsageError
 from ....tools.allowlist import ToolsFile
 from .crew_class import take_from_class
+from .json_project import find_json_crew, read_json_project
 from .shapes import AgentConfig, StepKind, TaskConfig, WorkflowFile
 from .stock import as_unused, set_aside_foreign_files, simplify_entry
 
@@ -34,21 +35,28 @@ class CrewFiles:
     tasks: dict[str, TaskConfig | None] = field(default_factory=dict)
     workflow: WorkflowFile | None = None
     tools: ToolsFile | None = None
+    inputs: dict[str, Any] = field(default_factory=dict)
+    """Defaults, which only a JSON project has."""
 
 
 def read_crew_files(folder: Path) -> CrewFiles:
-    """`folder` is a config folder, its `crewai` folder, or a plain CrewAI project's `config`."""
+    """`folder` is a config folder, its `crewai` folder, or where a CrewAI project's crew is."""
     require_folder(folder)
     nested = (folder / "crewai").is_dir()
     root = folder / "crewai" if nested else folder
     found = {name: find_yaml(root / f"{name}.yaml") for name in NAMES}
     documents = {name: read_yaml(path) for name, path in found.items() if path}
     files = CrewFiles(documents, root, _is_stock(root, documents))
-    if not nested and not documents:
+    if files.stock:
+        files.warnings += take_from_class(root, documents)
+    elif not (found["agents"] or found["tasks"]) and (path := find_json_crew(root)):
+        entries, files.inputs = read_json_project(path, files.warnings)
+        documents |= entries
+        files.stock = True
+    elif not nested and not documents:
         _look_deeper(folder, files)
     if files.stock:
         set_aside_foreign_files(documents, files.warnings)
-        files.warnings += take_from_class(root, documents)
         documents.setdefault("workflow", Document(str(root / "workflow.yaml")))
     files.documents = {n: documents.get(n) or read_yaml(PACKAGED / f"{n}.yaml") for n in NAMES}
     files.agents = _entries(files, "agents", AgentConfig)
@@ -60,7 +68,8 @@ def read_crew_files(folder: Path) -> CrewFiles:
 
 def crew_under(folder: Path) -> Path | None:
     places = ("config", "configs/crewai", "*/config", "src/*/config", "src/*/crews/*/config")
-    found = (path for place in places for path in sorted(folder.glob(f"{place}/agents.y*ml")))
+    files = (*(f"{place}/agents.y*ml" for place in places), "crew.jsonc", "*/crew.jsonc")
+    found = (path for pattern in files for path in sorted(folder.glob(pattern)))
     return next((path.parent for path in found), None)
 
 
@@ -68,7 +77,7 @@ def _look_deeper(folder: Path, files: CrewFiles) -> None:
     """Falling back to the packaged crew must not hide a path that is a level or two off."""
     if found := crew_under(folder):
         raise UsageError(f'"{folder}" has no agents.yaml. Did you mean "{found}"?')
-    if not any((folder / part.name).is_dir() for part in STATIC_ROOT.iterdir()):
+    if not any(any(folder.glob(f"{part.name}/*.y*ml")) for part in STATIC_ROOT.iterdir()):
         message = "has none of Crewyard's files, so the packaged crew is used."
         files.warnings.append(Problem(str(folder), 0, "", message))
 

@@ -1,12 +1,13 @@
 """Check what a crew's files say about each other, and work out the steps."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, cast, get_args
 
 from ....config.schema import suggest
 from ....config.yaml_reader import Key
 from ..template import Step
-from .crew_files import CrewFiles
+from .crew_files import PACKAGED, CrewFiles
 from .pairing import guess_agent
 from .shapes import AgentConfig, StepConfig, StepKind, TaskConfig, leaves_folder
 
@@ -105,17 +106,25 @@ def _check_tools(files: CrewFiles) -> None:
         if entry and entry.mcp and entry.mcp not in servers:
             message = f'no server "{entry.mcp}" under mcp_servers.{suggest(entry.mcp, servers)}'
             files.documents["tools"].report(("tools", name, "mcp"), message)
+    named = set[str]()
     for file, owners in (("agents", files.agents), ("tasks", files.tasks)):
         document = files.documents[file]
         for key, name in (
             item for owner in owners for item in _listed(files, file, owner, "tools")
         ):
+            named.add(name)
             if name in allowed:
                 continue
             if files.stock:
                 files.warnings.append(document.problem(key, left_out(name)))
             else:
                 document.report(key, not_allowed(name, list(allowed)))
+    document = files.documents["tools"]
+    if files.stock and Path(document.file).parent != PACKAGED:
+        for name, entry in allowed.items():
+            if name not in named and entry and (entry.python or entry.builtin or entry.mcp):
+                message = "is not used, as no agent or task has it in its tools. Add it to one."
+                files.warnings.append(document.problem(("tools", name), message))
 
 
 def left_out(name: str) -> str:

@@ -40,20 +40,39 @@ def set_aside_foreign_files(documents: dict[str, Document], warnings: list[Probl
 def simplify_entry(document: Document, key: str) -> Iterator[Problem]:
     """Rewrite an agent or a task, in place, into the shapes that we read."""
     entry = document.data[key]
-    if isinstance(llm := entry.get("llm"), dict) and "model" in llm:
-        entry["llm"] = llm["model"]
-        if others := [name for name in llm if name != "model"]:
-            yield document.problem(
-                (key, "llm"), f"only its model is used, not {', '.join(others)}."
-            )
+    if isinstance(entry.get("llm"), dict):
+        yield from _simplify_llm(document, key)
     if isinstance(tools := entry.get("tools"), str):
         entry["tools"] = [name.strip() for name in tools.split(",") if name.strip()]
     elif isinstance(tools, list):
         entry["tools"] = [_tool_name(tool) for tool in tools]
-    if isinstance(rule := entry.get("guardrail"), str) and re.fullmatch(r"[\w.]+", rule, re.ASCII):
-        del entry["guardrail"]
-        message = f'"{rule}" names a Python function, which is not run. Write the rule in words.'
-        yield document.problem((key, "guardrail"), message)
+    if rules := entry.pop("guardrails", None):
+        entry["guardrail"] = rules  # as in CrewAI, these win
+        document.lines[key, "guardrail"] = document.line((key, "guardrails"))
+    given = entry.get("guardrail")
+    listed = given if isinstance(given, list) else [given]
+    for name in filter(None, map(_function_name, listed)):
+        entry["guardrail"] = [rule for rule in listed if not _function_name(rule)] or None
+        message = f'"{name}" names a Python function, which is not run. Write the rule in words.'
+        yield document.problem((key, "guardrails" if rules else "guardrail"), message)
+
+
+def _simplify_llm(document: Document, key: str) -> Iterator[Problem]:
+    entry = document.data[key]
+    others = dict(entry["llm"])
+    entry["llm"] = model = others.pop("model", None)
+    if model and (provider := others.pop("provider", None)):
+        entry["llm"] = f"{provider}/{str(model).removeprefix(f'{provider}/')}"
+    if not model:
+        yield document.problem((key, "llm"), "names no model, so the default one is used.")
+    elif others:
+        yield document.problem((key, "llm"), f"only its model is used, not {', '.join(others)}.")
+
+
+def _function_name(rule: object) -> object:
+    if isinstance(rule, dict):
+        return rule.get("python")
+    return isinstance(rule, str) and re.fullmatch(r"[\w.]+", rule, re.ASCII) and rule
 
 
 def as_unused(problem: Problem) -> Problem:

@@ -9,7 +9,7 @@ providers:
     base_url: https://api.openai.com/v1
     base_url_env: OPENAI_BASE_URL
     api_key_env: OPENAI_API_KEY
-    default_model: gpt-4o-mini
+    default_model: gpt-5.6-luna
     quirks: [max_completion_tokens]
 
   - name: anthropic

@@ -8,7 +8,7 @@
 #     role: Support specialist
 #     goal: Settle the customer's problem in one reply
 #     backstory: You are brief, and you never promise a refund.
-#     model: openai/gpt-4o-mini
+#     model: openai/gpt-5.6-luna
 #     tools: []              # names from tools.yaml; [] takes every tool away
 #   - name: support
 #     tenant_id: acme        # this tenant gets this entry instead of the one above

@@ -81,6 +81,7 @@ notices:
       The run stopped while {tools} was running, and it may have taken effect. Approve to run it
       again, or refuse to go on without it.
     suggested: Some numbers or names above are the model's own, and are not in the documents.
+    masked: "Details in a cited passage are masked as {masks}, by redact in knowledge/routing.yaml."
     no_tools: "This model cannot call tools, so these did not run: {tools}."
     cut: The model ran on or repeated itself, so its answer was cut short.
     tool_limit: >-
@@ -92,6 +93,7 @@ notices:
     awaiting_approval: 等待批准后执行：{tools}。
     interrupted: 运行在 {tools} 执行期间中断，该操作可能已生效。批准将重新执行，拒绝则跳过并继续。
     suggested: 以上部分数字或名称由模型给出，文档中没有。
+    masked: 引用的段落中有内容被隐藏为 {masks}，由 knowledge/routing.yaml 的 redact 设置决定。
     no_tools: 当前模型无法调用工具，以下工具没有执行：{tools}。
     cut: 模型的回答过长或出现重复，已被截断。
     tool_limit: 任务 {task} 已达到 {limit} 轮工具调用的上限，回答可能不完整。
