@@ -70,7 +70,8 @@ def _extract(data: bytes) -> dict[str, Any]:
         raise UsageError(f"takes more than the limit of {_MAX_SECONDS} s. {_REMAKE}") from None
     except OSError as error:
         raise UsageError(f"was not read, as Python cannot be started: {error}") from None
-    if done.returncode in (-signal.SIGINT, -signal.SIGTERM):
+    # Ctrl-C while Python is still starting gives no signal's status.
+    if done.returncode in (-signal.SIGINT, -signal.SIGTERM) or b"KeyboardInterrupt" in done.stderr:
         raise UsageError("was not read, as its reader was stopped. Add it again.")
     if done.returncode == 1:
         cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+from mmap import PAGESIZE
 from pathlib import Path
 
 import pytest
@@ -24,14 +25,18 @@ def slow():
 
 def children(pid):
     lists = Path(f"/proc/{pid}/task").glob("*/children")
-    return [int(child) for listed in lists for child in listed.read_text().split()]
+    return [int(child) for listed in lists for child in unless_ended(listed).split()]
+
+
+def unless_ended(path):
+    try:
+        return Path(path).read_bytes()
+    except OSError:
+        return b""
 
 
 def command_of(pid):
-    try:
-        return Path(f"/proc/{pid}/cmdline").read_bytes()
-    except OSError:
-        return b""
+    return unless_ended(f"/proc/{pid}/cmdline")
 
 
 def reader_of(pid):
@@ -64,7 +69,13 @@ def test_a_slow_pdf_is_refused(slow, monkeypatch):
 @linux
 @pytest.mark.parametrize(("number", "says"), [(signal.SIGSEGV, "crashed"), (signal.SIGINT, "stop")])
 def test_the_host_outlives_its_reader(slow, number, says):
-    threading.Thread(target=lambda: os.kill(reader_of(os.getpid()), number)).start()
+    def strike():
+        pid = reader_of(os.getpid())
+        # A signal during an import may be swallowed. Only the unpacked stream takes this much.
+        wait_until(lambda: int(unless_ended(f"/proc/{pid}/statm").split()[1]) * PAGESIZE > 50e6)
+        os.kill(pid, number)
+
+    threading.Thread(target=strike).start()
     with pytest.raises(UsageError, match=says):
         list(reader.read_pdf(slow))
 
