@@ -61,7 +61,7 @@ def check(folder: Path | None) -> CheckReport:
     # A project with its own tools.yaml need not list the tools of scenarios that it never uses.
     report.warnings += (w for w in scenarios.warnings if not w.file.startswith(str(STATIC_ROOT)))
     if template:
-        filled = {*template.workflow.inputs, *["message"] * template.needs_message}
+        filled = set(template.workflow.inputs) | ({"message"} if template.needs_message else set())
         report.inputs = [name for name in template.inputs if name not in filled]
         report.warnings += template.warnings
         report.errors += (*_tool_faults(template), *_user_agent_faults(template, catalogs))

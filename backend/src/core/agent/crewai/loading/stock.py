@@ -51,8 +51,9 @@ def simplify_entry(document: Document, key: str) -> Iterator[Problem]:
         document.lines[key, "guardrail"] = document.line((key, "guardrails"))
     given = entry.get("guardrail")
     listed = given if isinstance(given, list) else [given]
-    for name in filter(None, map(_function_name, listed)):
+    if functions := list(filter(None, map(_function_name, listed))):
         entry["guardrail"] = [rule for rule in listed if not _function_name(rule)] or None
+    for name in functions:
         message = f'"{name}" names a Python function, which is not run. Write the rule in words.'
         yield document.problem((key, "guardrails" if rules else "guardrail"), message)
 
