@@ -2,7 +2,7 @@
 
 python benchmarks/retrieval.py [SET ...] [--no-vectors] [--postgres] [--questions N]
 
-It needs CREWYARD_TEST_DATA. The first run embeds every corpus, which takes about 40 minutes on one
+It needs CREWYARD_TEST_DATA. The first run embeds every corpus, which takes up to 40 minutes on one
 core; later ones find the vectors in benchmarks/.cache.
 Flagged shares are of the held-out questions only.
 """
