@@ -18,12 +18,10 @@ from judged_sets import cache_vectors, load
 
 from core.db.database import connect
 from core.db.knowledge_read import reading
-from core.knowledge.confidence import WEIGHTS, features
-from core.knowledge.embedder import local_embedder
+from core.knowledge.embeddings import find_nearest, local_embedder
 from core.knowledge.keyword import Keywords
 from core.knowledge.query import parse
-from core.knowledge.retrieval import rank
-from core.knowledge.vectors import find_nearest
+from core.knowledge.retrieval import WEIGHTS, features, rank
 
 SETS = (
     *("handbook-en", "handbook-zh", "handbook-zh@handbook-en", "handbook-en@handbook-zh"),

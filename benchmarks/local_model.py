@@ -9,9 +9,9 @@ import time
 import xllamacpp
 
 from core.config.catalog import Provider
-from core.llm.chat import ModelRequest
 from core.llm.local.files import gguf_file
 from core.llm.local.model import LocalModel
+from core.llm.types import ModelRequest
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 OUTPUT_TOKENS = 12

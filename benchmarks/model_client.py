@@ -14,8 +14,8 @@ from openai import AsyncOpenAI
 sys.path.insert(0, str(Path(__file__).parents[1] / "backend" / "tests"))
 
 from core.engine.loop import engine_loop
-from core.llm.chat import ModelRequest
-from core.llm.models import resolve_model
+from core.llm.registry import resolve_model
+from core.llm.types import ModelRequest
 from support.hosted import CATALOG, TOOL
 from support.model_server import ModelServer, Reply
 

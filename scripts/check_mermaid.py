@@ -12,8 +12,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from core.coding.mermaid.change import merged
-from core.coding.mermaid.diagram import Diagram
+from core.coding.mermaid.diagram import Diagram, merged
 from core.coding.mermaid.flowchart import with_links
 from core.coding.source import split_lines
 

@@ -3,11 +3,13 @@
 from contextlib import contextmanager
 from pathlib import Path
 
-from core.coding import planning
-from core.coding.diffs import proposal
-from core.coding.mermaid import diagram, grammar, meaning
+from core.coding import diffs, planning
+from core.coding.mermaid import diagram, grammar
+from core.coding.mermaid import diagram as meaning
 from core.coding.org import outline, plan
-from core.coding.project import documents, ignoring, tools, tree
+from core.coding.project import tools, tree
+from core.coding.project import tree as documents
+from core.coding.project import tree as ignoring
 from core.config.wording import load_wording
 from crewyard import CodingAssistant
 from support.coding import Agents
@@ -76,11 +78,11 @@ def listed_files(size):
     return lambda: reader.list_dir().count(".py")
 
 
-@limit("Edits in a draft", proposal.MAX_EDITS, str(proposal.MAX_EDITS), far=250)
+@limit("Edits in a draft", diffs.MAX_EDITS, str(diffs.MAX_EDITS), far=250)
 def edits(size):
     reply = "".join(f"FILE: f{n}.py\n```\npass\n```\n" for n in range(size))
     wording = load_wording(None, _CODING_WORDS)
-    return lambda: "".join(proposal.propose(project(), reply, wording).faults)
+    return lambda: "".join(diffs.propose(project(), reply, wording).faults)
 
 
 @limit("A `.gitignore`", ignoring._MAX_IGNORE_BYTES, "^not applied$", far=100)

@@ -3,9 +3,10 @@
 import json
 from pathlib import Path
 
-from core.agent.crewai.loading import crew_class, crew_files
+from core.agent.crewai import files
+from core.agent.crewai.importers import crew_class
 from core.agent.crewai.template_loader import load_crewai_template
-from core.config import catalog_files, yaml_reader
+from core.config import catalog, yaml_reader
 from core.scenarios import loader
 from core.search.sources import listing
 from core.thought import templates
@@ -43,7 +44,7 @@ def alias_text(size):
     return loading(agents=f"a: &a {'x' * MB}\nb: [{'*a,' * (size // MB)}]")
 
 
-limit("Agents in a crew, and tasks", crew_files.MAX_ENTRIES, "more than the limit")(crew_of)
+limit("Agents in a crew, and tasks", files.MAX_ENTRIES, "more than the limit")(crew_of)
 
 
 @limit("Rounds of tool calls in a task", 1000, "max_iter: must be less")
@@ -56,10 +57,10 @@ def retries(size):
     return loading(tasks=f"intent:\n  description: D\n  guardrail_max_retries: {size}")
 
 
-@limit("A whole number in a catalog", catalog_files._MAX_INTEGER, "too large", far=10**20)
+@limit("A whole number in a catalog", catalog._MAX_INTEGER, "too large", far=10**20)
 def catalog_number(size):
-    write(catalog_files.LLM_CATALOG, f"providers: [{{name: p, max_concurrency: {size}}}]")
-    return lambda: catalog_files.read_catalog_files(Path.cwd()).checked()
+    write(catalog.LLM_CATALOG, f"providers: [{{name: p, max_concurrency: {size}}}]")
+    return lambda: catalog.read_catalog_files(Path.cwd()).checked()
 
 
 @limit("Scenario files", loader.MAX_FILES, "scenarios are read")

@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
 
-from core.config.tokens import estimate_tokens
-from core.knowledge import evaluation, named_files, query, routing, sources, store
+from core.knowledge import evaluation, query, routing, search, sources, store
 from core.knowledge.formats import document, pdf, records, word
+from core.util.language import estimate_tokens
 from crewyard import Knowledge
 from support.documents import EMBEDDINGS, embeddings, packed_pdf
 from support.documents import pdf as pdf_file
@@ -163,7 +163,7 @@ def questions(size):
     return lambda: evaluation.read_questions(path)
 
 
-@limit("Files that a query names", named_files._MAX_FILES, far=20)
+@limit("Files that a query names", search._MAX_FILES, far=20)
 def files_named(size):
     names = [write(f"docs/f{number}x.md", "Walrus.").name for number in range(size)]
     (knowledge := Knowledge(f"named{size}", embeddings=None)).add("docs")

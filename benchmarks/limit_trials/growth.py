@@ -6,7 +6,7 @@ from pathlib import Path
 
 from core.coding.org.plan import Plan
 from core.coding.source import Source
-from core.config.catalog_files import LLM_CATALOG
+from core.config.catalog import LLM_CATALOG
 from core.config.folder import STATIC_ROOT
 from core.search.sources.feed import read_feed
 from core.workbench.cases import read_cases

@@ -7,9 +7,10 @@ from contextlib import ExitStack, contextmanager
 
 from core.config.catalog import Provider
 from core.engine.loop import engine_loop
-from core.llm import plain_schema, pool
-from core.llm.chat import ModelRequest
-from core.llm.hosted import HostedModel
+from core.llm import schemas
+from core.llm.providers import pool
+from core.llm.providers.hosted import HostedModel
+from core.llm.types import ModelRequest
 from support.model_server import ModelServer, Reply
 
 from .registry import limit
@@ -53,15 +54,15 @@ def _object(**fields):
     return {"type": "object", "properties": fields}
 
 
-@limit("Nesting in a simplified tool schema", plain_schema._MAX_DEPTH, far=1000)
+@limit("Nesting in a simplified tool schema", schemas._MAX_DEPTH, far=1000)
 def schema_depth(size):
     schema = {"type": "string"}
     for _ in range(size):
         schema = _object(inner=schema)
-    return lambda: json.dumps(plain_schema.plain_schema(schema)).count("inner")
+    return lambda: json.dumps(schemas.plain_schema(schema)).count("inner")
 
 
-@limit("Its parts, with references written out", plain_schema._MAX_NODES, far=10**12)
+@limit("Its parts, with references written out", schemas._MAX_NODES, far=10**12)
 def schema_parts(size):
     levels = len(str(size))
     parts = {
@@ -69,4 +70,4 @@ def schema_parts(size):
         for n in range(levels)
     }
     schema = parts["d0"] | {"$defs": parts | {f"d{levels}": {"type": "string"}}}
-    return lambda: json.dumps(plain_schema.plain_schema(schema)).count('"type"')
+    return lambda: json.dumps(schemas.plain_schema(schema)).count('"type"')

@@ -9,15 +9,16 @@ from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 
-from core.agent.crewai import request, runs
-from core.agent.crewai.bridge import file_reader
-from core.agent.crewai.turn import conversation
+from core.agent import agent_loop
+from core.agent.crewai import request, runner
+from core.agent.crewai.adapter import file_reader
 from core.engine import checks
-from core.llm import hosted, pool, retry
-from core.thought import slots, templates
-from core.tools import builtin, office
+from core.llm.providers import hosted, pool, retry
+from core.thought import messages, templates
+from core.tools import builtin
+from core.tools import builtin as office
 from core.tools.mcp import connection
-from core.tools.mcp.messages import MAX_MESSAGE_BYTES
+from core.tools.mcp.transports import MAX_MESSAGE_BYTES
 from core.tools.tool import DEFAULT_MAX_OUTPUT_CHARS
 from crewyard import ModelError, create_crew, tool
 from support.crews import text_of, three_agents, tool_results
@@ -82,7 +83,7 @@ def history(size):
         yield run
 
 
-@limit("Tool calls in one reply", conversation.MAX_CALLS_AT_ONCE, "none was run", far=100)
+@limit("Tool calls in one reply", agent_loop.MAX_CALLS_AT_ONCE, "none was run", far=100)
 def tool_calls(size):
     calls = [("calculator", {"expression": "1"})] * size
     return running(three_agents(calls=calls), then=_call_errors)
@@ -218,14 +219,16 @@ def office_text(size):
     return lambda: None if "Zed" in str(office.generate_action_items(text)) else "not read"
 
 
-@limit("Text searched for a required slot", slots.MAX_CHARACTERS, "^not found$", far=20)
+@limit("Text searched for a required slot", messages.MAX_CHARACTERS, "^not found$", far=20)
 def slot_text(size):
     text = "@".center(size + 2, "x")
     wanted = {"mark": templates.Slot(patterns=(re.compile("@"),))}
-    return lambda: slots.find_slots(wanted, wanted, [text], slots.MAX_CHARACTERS) or "not found"
+    return lambda: (
+        messages.find_slots(wanted, wanted, [text], messages.MAX_CHARACTERS) or "not found"
+    )
 
 
-@limit("Paused runs in one listing", runs.MAX_LISTED, "limit must be", far=10**6)
+@limit("Paused runs in one listing", runner.MAX_LISTED, "limit must be", far=10**6)
 @contextmanager
 def paused_runs(size):
     with crew_on() as (crew, _):

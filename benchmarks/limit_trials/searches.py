@@ -9,7 +9,7 @@ from pathlib import Path
 
 from core.engine.loop import engine_loop
 from core.search.sources import fetching, searxng
-from core.search.sources.addresses import Allowed
+from core.search.sources.fetching import Allowed
 from crewyard import search
 from support.newsroom import Page, Site, Story, editors, rss, task_of, write_sources
 

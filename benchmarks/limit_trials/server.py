@@ -10,7 +10,7 @@ from pathlib import Path
 import httpx
 
 from core.config.settings import DEFAULT_TENANT, Settings
-from core.runtime.server import documents, limits
+from core.runtime.server import limits, registry
 from core.runtime.server.routes import runs
 from core.runtime.server.web import chat
 from crewyard import create_app
@@ -74,7 +74,7 @@ def upload(size):
         yield ask
 
 
-@limit("An upload's name", documents.MAX_NAME_CHARS, "^400")
+@limit("An upload's name", registry.MAX_NAME_CHARS, "^400")
 def upload_name(size):
     return _asking("POST", _UPLOADS, files={"file": (".txt".rjust(size, "x"), b"Text")})
 

@@ -6,10 +6,11 @@ import time
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from core.search.application import files, runner
-from core.search.domain import models, policy, urls
+from core.search import models, policy, runner
+from core.search import policy as files
+from core.search import text as urls
 from core.search.sources import feed, fetching, host, pages
-from core.search.sources.addresses import Allowed
+from core.search.sources.fetching import Allowed
 from crewyard import search
 
 from .inputs import entities, gzipped, repeated, rss, write

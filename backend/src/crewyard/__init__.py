@@ -12,11 +12,11 @@ if TYPE_CHECKING:
     from core.agent.crewai.template_loader import CrewAITemplate as CrewAITemplate
     from core.agent.crewai.template_loader import load_crewai_template as load_crewai_template
     from core.coding.assistant import CodingAssistant as CodingAssistant
-    from core.coding.result import CodingResult as CodingResult
+    from core.coding.state import CodingResult as CodingResult
     from core.config.initial.init_data import init_data as init_data
     from core.engine.budget import Budget as Budget
+    from core.engine.budget import Usage as Usage
     from core.engine.events import Event as Event
-    from core.engine.usage import Usage as Usage
     from core.errors import BudgetExceededError as BudgetExceededError
     from core.errors import ConfigError as ConfigError
     from core.errors import CrewyardError as CrewyardError
@@ -43,15 +43,15 @@ if TYPE_CHECKING:
     from core.scenarios.loader import get_scenario as get_scenario
     from core.scenarios.loader import list_scenarios as list_scenarios
     from core.scenarios.loader import validate_scenario as validate_scenario
-    from core.search.application.service import asearch as asearch
-    from core.search.application.service import search as search
-    from core.search.domain.shortlist import Shortlist as Shortlist
-    from core.thought.api import think as think
+    from core.search.models import Shortlist as Shortlist
+    from core.search.service import asearch as asearch
+    from core.search.service import search as search
     from core.thought.knowledge import Knowledge as Knowledge
     from core.thought.result import Thought as Thought
-    from core.tools.calls import ToolCall as ToolCall
+    from core.thought.thinker import think as think
     from core.tools.context import RunContext as RunContext
     from core.tools.context import run_context as run_context
+    from core.tools.executor import ToolCall as ToolCall
     from core.tools.tool import tool as tool
 
 _MODULES = {
@@ -64,7 +64,7 @@ _MODULES = {
     "init_data": "config.initial.init_data",
     "Budget": "engine.budget",
     "Event": "engine.events",
-    "Usage": "engine.usage",
+    "Usage": "engine.budget",
     "BudgetExceededError": "errors",
     "ConfigError": "errors",
     "CrewyardError": "errors",
@@ -92,17 +92,17 @@ _MODULES = {
     "validate_scenario": "scenarios.loader",
     "create_app": "runtime.server.app",
     "Thought": "thought.result",
-    "think": "thought.api",
+    "think": "thought.thinker",
     "Knowledge": "thought.knowledge",
     "RunContext": "tools.context",
-    "ToolCall": "tools.calls",
+    "ToolCall": "tools.executor",
     "run_context": "tools.context",
     "tool": "tools.tool",
-    "search": "search.application.service",
-    "asearch": "search.application.service",
-    "Shortlist": "search.domain.shortlist",
+    "search": "search.service",
+    "asearch": "search.service",
+    "Shortlist": "search.models",
     "CodingAssistant": "coding.assistant",
-    "CodingResult": "coding.result",
+    "CodingResult": "coding.state",
 }
 
 __all__ = sorted(_MODULES)  # pyright: ignore[reportUnsupportedDunderAll]

@@ -8,12 +8,12 @@ from typing import Literal
 import pytest
 from pydantic import BaseModel
 
-from core.config.catalog import Model, Provider
+from core.config.catalog import CatalogModel, Provider
 from core.errors import ModelError
-from core.llm.chat import ModelRequest
 from core.llm.local import server
 from core.llm.local.files import gguf_file
 from core.llm.local.model import LocalModel
+from core.llm.types import ModelRequest
 from support.cli import ROOT
 
 pytestmark = [pytest.mark.local_model, pytest.mark.usefixtures("models_dir")]
@@ -34,7 +34,7 @@ You may call these functions:
 
 
 def model(model_id=SMALL, **entry):
-    listed = Model(provider="local", name=model_id, context_tokens=512, **entry)
+    listed = CatalogModel(provider="local", name=model_id, context_tokens=512, **entry)
     return LocalModel(LOCAL, model_id, listed)
 
 

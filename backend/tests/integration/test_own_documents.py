@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from core.agent.crewai.turn.small_models import without_echo
+from core.agent.crewai.small_models import without_echo
 from crewyard import Knowledge, create_crew
 from support.crews import edit, text_of, three_agents, write_files
 from support.documents import EMBEDDINGS, embeddings

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from core.agent.crewai.sources import scenario_knowledge
+from core.agent.crewai.documents import scenario_knowledge
 from core.config.settings import load_settings
 from crewyard import ModelOutputError, create_crew, get_scenario, list_scenarios
 from crewyard.testing import ScriptedModel

@@ -15,7 +15,7 @@ from core.db.catalog import read_catalog
 from core.engine import runner
 from core.engine.history import report_run
 from core.engine.loop import engine_loop
-from core.engine.run import Attempt
+from core.engine.run import AttemptOptions
 from crewyard import ConfigError, ModelError
 from crewyard.testing import ScriptedModel
 
@@ -85,10 +85,12 @@ def test_a_resumed_run_repeats_no_reading_write_or_model_call(team_of):
         run.gate("long_enough", "passed")
         return Verses(run_id=run.id, lines=lines)
 
-    poetry, order = Poetry(database, body), runner.Order("t", None, {"message": "hi"}, "{}", body)
+    poetry, order = Poetry(database, body), runner.NewRun("t", None, {"message": "hi"}, "{}", body)
     with pytest.raises(ModelError) as failed:
-        engine_loop.wait(runner.start(poetry, order, Attempt()))
-    result = engine_loop.wait(runner.resume(poetry, failed.value.run_id, "t", None, Attempt()))
+        engine_loop.wait(runner.start(poetry, order, AttemptOptions()))
+    result = engine_loop.wait(
+        runner.resume(poetry, failed.value.run_id, "t", None, AttemptOptions())
+    )
 
     assert result.lines == ["Rain falls.", "Snow lies."]
     assert (len(read), len(written), len(model.requests)) == (1, 1, 3)

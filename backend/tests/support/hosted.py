@@ -9,8 +9,8 @@ from core.config.folder import config_file
 from core.config.schema import load
 from core.config.yaml_reader import read_yaml
 from core.engine.loop import engine_loop
-from core.llm.chat import ModelRequest
-from core.llm.models import resolve_model
+from core.llm.registry import resolve_model
+from core.llm.types import ModelRequest
 from support.model_server import Raw
 
 CATALOG = load(read_yaml(config_file(None, "database/llm_catalog.yaml")), LLMCatalog)

@@ -27,7 +27,7 @@ from core.config.settings import Settings
 from core.runtime import cli
 from core.search.sources.listing import SourcesFile
 from core.workbench.cases import CasesFile
-from core.workbench.formats import FORMATS
+from core.workbench.check import FORMATS
 
 RECORD = Path(__file__).parent.parent / "promises" / "surface.txt"
 NEEDS = " needs "

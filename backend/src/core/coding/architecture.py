@@ -7,13 +7,12 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from ..agent.crewai.turn.conversation import Conversation
-from ..engine.threads import in_pool
+from ..agent.agent_loop import AgentLoop
+from ..engine.loop import in_pool
 from ..errors import ModelOutputError
-from .briefing import Briefing
-from .desk import Desk, fenced
-from .mermaid.change import fault_in_change, merged
-from .mermaid.diagram import Diagram
+from .agents import CodingAgents
+from .context import TurnContext, fenced
+from .mermaid.diagram import Diagram, fault_in_change, merged
 from .mermaid.flowchart import FLOWCHART, with_links
 from .source import Source, single_line, split_lines
 
@@ -47,7 +46,7 @@ class _Change:
     refusal: str | None = None
 
 
-async def update_architecture(desk: Desk, briefing: Briefing) -> str | None:
+async def update_architecture(desk: TurnContext, briefing: CodingAgents) -> str | None:
     """The summary of the change, if one was saved."""
     change = _Change([])
     # If the user saves the file while the model works, the model starts again from theirs.
@@ -73,7 +72,7 @@ async def update_architecture(desk: Desk, briefing: Briefing) -> str | None:
     return None
 
 
-async def _redraw(desk: Desk, briefing: Briefing) -> _Change:
+async def _redraw(desk: TurnContext, briefing: CodingAgents) -> _Change:
     old = desk.diagram
     theirs = Diagram(old)
     unknown = desk.notice("architecture_unknown")
@@ -85,7 +84,7 @@ async def _redraw(desk: Desk, briefing: Briefing) -> _Change:
         refusal = fault and desk.notice("architecture_refused", reason=fault)
         return _Change(lines, single_line(summary, _MAX_SUMMARY_CHARS), refusal), fault
 
-    async def whole(talk: Conversation, may_retry: bool = True) -> _Change:
+    async def whole(talk: AgentLoop, may_retry: bool = True) -> _Change:
         reply = await talk.reply_as(Redrawn)
         lines = merged(old, reply.diagram)
         if theirs.header and theirs.grammar is None:
@@ -97,7 +96,7 @@ async def _redraw(desk: Desk, briefing: Briefing) -> _Change:
         talk.tell(desk.wording.prompt("diagram_repair", reason=fault))
         return await whole(talk, False)
 
-    async def by_links(talk: Conversation) -> _Change:
+    async def by_links(talk: AgentLoop) -> _Change:
         links = [(link.component, link.uses) for link in (await talk.reply_as(Links)).links]
         if theirs.header and theirs.grammar is not FLOWCHART:
             return _Change(with_links([], links), refusal=unknown)
@@ -111,7 +110,7 @@ async def _redraw(desk: Desk, briefing: Briefing) -> _Change:
         return _Change([], refusal=desk.notice("architecture_refused", reason=error))
 
 
-def _save(desk: Desk, old: list[str], new: list[str]) -> bool:
+def _save(desk: TurnContext, old: list[str], new: list[str]) -> bool:
     def replaced(source: Source) -> Source:
         untouched = (split_lines(source.text) if source.text.strip() else []) == old
         return source.spliced(0, len(source.lines), new) if untouched else source

@@ -10,19 +10,16 @@ from ..config.settings import DEFAULT_TENANT, load_settings
 from ..engine import runner
 from ..engine.budget import Budget
 from ..engine.checks import check_budget, check_id, checked_message
-from ..engine.event_stream import EventStream
-from ..engine.loop import engine_loop
-from ..engine.run import Attempt
-from ..engine.threads import in_pool
+from ..engine.loop import engine_loop, in_pool
+from ..engine.run import AttemptOptions
+from ..engine.runner import EventStream
 from ..errors import UsageError
-from ..llm.chat import ChatModel
-from .desk import AUTO, CodingRequest, notice_language, spoken
-from .diffs.proposal import changed_since
-from .project.disk import read_bytes, replace_file
-from .project.tree import Tree, about
-from .result import CodingResult, Draft
+from ..llm.types import ChatModel
+from .context import AUTO, CodingRequest, notice_language, spoken
+from .diffs import changed_since
+from .project.tree import Tree, about, read_bytes, replace_file
 from .runner import CodingRunner, require_project
-from .state import State, project_key, read_state
+from .state import CodingResult, Draft, State, project_key, read_state
 
 _PATCH_START = b"diff --git "
 
@@ -77,21 +74,21 @@ class CodingAssistant:
 
     def run(self, message: str, *, timeout: float | None = None) -> CodingResult:
         """One turn: a request, "next", feedback, a word on the architecture, or a question."""
-        return engine_loop.wait(self._start(message, Attempt(timeout)))
+        return engine_loop.wait(self._start(message, AttemptOptions(timeout)))
 
     async def arun(self, message: str, *, timeout: float | None = None) -> CodingResult:
         """Like `run`. Cancelling the task that awaits this cancels the turn."""
-        return await engine_loop.call(self._start(message, Attempt(timeout)))
+        return await engine_loop.call(self._start(message, AttemptOptions(timeout)))
 
     def stream(self, message: str, *, timeout: float | None = None) -> EventStream:
         """Like `arun`, as events that end with the result. Leaving early cancels the turn."""
-        return EventStream(partial(self._start, message), Attempt(timeout))
+        return EventStream(partial(self._start, message), AttemptOptions(timeout))
 
     def resume(
         self, run_id: str, *, timeout: float | None = None, budget: Budget | None = None
     ) -> CodingResult:
         """Go on with a failed or crashed turn, unless a later one has worked on the project."""
-        attempt = Attempt(timeout, budget)
+        attempt = AttemptOptions(timeout, budget)
         going_on = runner.resume(self._runner, run_id, self._key.tenant_id, None, attempt)
         return self._saw(engine_loop.wait(going_on))
 
@@ -105,7 +102,7 @@ class CodingAssistant:
             replace_file(target, draft.patch())
         return draft
 
-    async def _start(self, message: str, attempt: Attempt) -> CodingResult:
+    async def _start(self, message: str, attempt: AttemptOptions) -> CodingResult:
         if not (text := checked_message(message).strip()):
             raise UsageError("The message is empty.")
         require_project(self.project)

@@ -3,19 +3,20 @@
 import re
 from collections.abc import Callable
 
-from ..agent.crewai.turn.conversation import Conversation
+from ..agent.agent_loop import AgentLoop
 from ..errors import ModelOutputError
-from .briefing import Briefing
-from .desk import Desk, fenced
-from .diffs.proposal import Proposal, changed_since, propose
-from .org.bookmark import Bookmark
-from .org.plan import Task
-from .result import Draft
+from .agents import CodingAgents
+from .context import TurnContext, fenced
+from .diffs import Proposal, changed_since, propose
+from .org.plan import Bookmark, Task
+from .state import Draft
 
 _STEP = "draft"
 
 
-async def draft_task(desk: Desk, briefing: Briefing, task: Task, *, revising: bool) -> Draft:
+async def draft_task(
+    desk: TurnContext, briefing: CodingAgents, task: Task, *, revising: bool
+) -> Draft:
     """The task counts as drafted only once this has returned."""
     small, notes = briefing.is_small(_STEP), desk.plan.notes_of(task)
     touched = desk.state.draft.files if desk.state.draft else []
@@ -32,14 +33,14 @@ async def draft_task(desk: Desk, briefing: Briefing, task: Task, *, revising: bo
     kind = "revised" if revising and not task.done else "draft"
     heading = desk.notice(kind, task=task.id)
 
-    async def write(talk: Conversation) -> Proposal:
+    async def write(talk: AgentLoop) -> Proposal:
         text = await _reply(desk, talk, lambda so_far: desk.show(f"{heading}\n\n{so_far}"))
         found = await desk.look(
             _STEP, "diff", lambda: propose(desk.tree, text, desk.wording).model_dump(), text
         )
         return Proposal(**found)
 
-    async def work(talk: Conversation) -> Proposal:
+    async def work(talk: AgentLoop) -> Proposal:
         proposal = await write(talk)
         if proposal.faults and not small:
             desk.run.gate("diff_check", "retry")
@@ -61,7 +62,7 @@ async def draft_task(desk: Desk, briefing: Briefing, task: Task, *, revising: bo
     return draft
 
 
-def say_draft(desk: Desk, draft: Draft, heading: str = "draft") -> None:
+def say_draft(desk: TurnContext, draft: Draft, heading: str = "draft") -> None:
     diff = fenced(draft.diff, "diff") if draft.diff else ""
     faults = "\n".join([desk.notice("no_diff"), *(f"- {fault}" for fault in draft.faults)])
     desk.say(
@@ -69,25 +70,25 @@ def say_draft(desk: Desk, draft: Draft, heading: str = "draft") -> None:
     )
 
 
-async def answer(desk: Desk, briefing: Briefing) -> None:
+async def answer(desk: TurnContext, briefing: CodingAgents) -> None:
     values = {
         "task_notes": "",
         "attached": await briefing.attached("answer", desk.message),
         "last_draft": await _last_draft(desk, "answer", False),
     }
 
-    async def work(talk: Conversation) -> str:
+    async def work(talk: AgentLoop) -> str:
         return await _reply(desk, talk, desk.show)
 
     desk.say(await briefing.ask("answer", "answer", work, values, tools=True, history=True))
 
 
-async def seems_applied(desk: Desk, step: str) -> bool:
+async def seems_applied(desk: TurnContext, step: str) -> bool:
     bases = desk.state.bases
     return bool(await desk.look(step, "applied", lambda: changed_since(desk.tree, bases)))
 
 
-async def _last_draft(desk: Desk, step: str, revising: bool) -> str:
+async def _last_draft(desk: TurnContext, step: str, revising: bool) -> str:
     if (draft := desk.state.draft) is None:
         return ""
     prompt, text = desk.wording.prompt, f"{draft.text}\n{draft.diff or ''}"
@@ -97,7 +98,7 @@ async def _last_draft(desk: Desk, step: str, revising: bool) -> str:
     return f"{said}\n{prompt('applied' if await seems_applied(desk, step) else 'not_applied')}"
 
 
-async def _reply(desk: Desk, talk: Conversation, show: Callable[[str], None]) -> str:
+async def _reply(desk: TurnContext, talk: AgentLoop, show: Callable[[str], None]) -> str:
     if "small" in talk.model.capabilities:
         text = (await talk.reply_even_if_cut(show)).text.strip()
         if talk.was_cut:

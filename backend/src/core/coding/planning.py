@@ -7,13 +7,13 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field
 
-from ..agent.crewai.turn.conversation import Conversation
-from ..config.languages import language_of
-from ..engine.threads import in_pool
+from ..agent.agent_loop import AgentLoop
+from ..engine.loop import in_pool
 from ..errors import ModelOutputError, UsageError
-from ..llm.ask import parse
-from .briefing import Briefing
-from .desk import Desk, fenced
+from ..llm.call import parse_reply
+from ..util.language import language_of
+from .agents import CodingAgents
+from .context import TurnContext, fenced
 from .org.outline import Node
 from .org.plan import Plan, chain_of, task_text
 from .source import Source
@@ -59,7 +59,7 @@ class Steps(BaseModel):
     steps: Annotated[list[Step], Field(min_length=2, max_length=3)]
 
 
-async def plan_request(desk: Desk, briefing: Briefing) -> None:
+async def plan_request(desk: TurnContext, briefing: CodingAgents) -> None:
     try:
         planned = await _ask(briefing)
     except ModelOutputError as error:
@@ -108,12 +108,12 @@ async def plan_request(desk: Desk, briefing: Briefing) -> None:
     )
 
 
-async def _ask(briefing: Briefing) -> list[MainTask]:
-    async def after_a_look(talk: Conversation) -> Tasks | None:
+async def _ask(briefing: CodingAgents) -> list[MainTask]:
+    async def after_a_look(talk: AgentLoop) -> Tasks | None:
         if not talk.tools:
             return await talk.reply_as(Tasks)
         try:
-            return parse(Tasks, await talk.reply())
+            return parse_reply(Tasks, await talk.reply())
         except ValueError:
             return None
 
@@ -126,7 +126,7 @@ async def _ask(briefing: Briefing) -> list[MainTask]:
     return found.tasks if found else []
 
 
-def warn_about_plan(desk: Desk) -> None:
+def warn_about_plan(desk: TurnContext) -> None:
     deep, small_x, overruled = defaultdict[Node, list[str]](list), list[Node](), list[Node]()
     for task in desk.plan.tasks:
         if task.node.box == "x":

@@ -6,23 +6,22 @@ from pathlib import Path
 from typing import Any
 
 from ..agent.crewai.application import Application
-from ..agent.crewai.loading.team_files import read_team
 from ..agent.crewai.team import Team
-from ..config.hashing import canonical_json
-from ..config.settings import Language, Settings
+from ..agent.crewai.team_files import read_team
+from ..config.settings import Settings
 from ..db.coding import Project
 from ..db.records import RunRecord
 from ..engine.budget import Budget, overlaid
-from ..engine.runner import Body, Order
-from ..engine.threads import in_pool
+from ..engine.loop import in_pool
+from ..engine.runner import Body, NewRun
 from ..errors import UsageError
-from ..llm.chat import ChatModel
-from .commands import VIEWS, plain_command
-from .desk import CodingRequest, Setup
-from .project.documents import PLAN, Document
-from .project.tree import Tree
-from .result import CodingResult
-from .rules import FOLDER, INPUTS, Rules, load_rules
+from ..llm.types import ChatModel
+from ..util.hashing import canonical_json
+from ..util.language import Language
+from .context import CodingRequest, Setup
+from .project.tree import PLAN, Document, Tree
+from .rules import FOLDER, INPUTS, VIEWS, Rules, load_rules, plain_command
+from .state import CodingResult
 from .turn import play
 
 
@@ -38,14 +37,14 @@ class CodingRunner(Application[CodingResult]):
         read_team(settings.config_dir, FOLDER, INPUTS)
         self.rules, _ = load_rules(settings.config_dir), self.template
 
-    def order(self, project: Project, request: CodingRequest) -> Order[CodingResult]:
+    def order(self, project: Project, request: CodingRequest) -> NewRun[CodingResult]:
         """This may block."""
         request.budget = overlaid(self.template.workflow.budget, request.budget)
         team = self.team().to_json() if self._may_need_a_model(request) else None
         language = self.settings.language
         config = canonical_json({"team": team, "rules": self.rules.to_json(), "language": language})
         body = self._body(self.rules, language, None)
-        return Order(*project, request.model_dump(mode="json"), config, body)
+        return NewRun(*project, request.model_dump(mode="json"), config, body)
 
     def restored(self, record: RunRecord, stored: Mapping[str, Any]) -> Body[CodingResult]:
         require_project(Path(record.request["project"]))

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from functools import cached_property
 
-from ..config.text import decode, detect_encoding
 from ..errors import UsageError
+from ..util.text import decode, detect_encoding
 
 _MARKED = {
     "utf-8-sig": {codecs.BOM_UTF8: "utf-8"},

@@ -1,25 +1,78 @@
-"""What is remembered of a project between turns, and one turn's hold on it."""
+"""What a turn gives back."""
 
 import asyncio
+import base64
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 from sqlalchemy import Connection
 
-from ..config.hashing import digest
-from ..db import run_reads
+from ..db import runs
 from ..db.coding import Holding, Project, read_holding, save_state, swap_holding
 from ..db.records import ANSWERED
+from ..engine.budget import Usage
 from ..engine.run import Run
 from ..errors import RunConflictError
-from .commands import VIEWS
-from .org.bookmark import Bookmark
-from .result import Draft
+from ..tools.executor import ToolCall
+from ..util.hashing import digest
+from .org.plan import Bookmark
+from .rules import VIEWS, Command
 
+
+# MERGED from coding.result: What a turn gives back.
+class Draft(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    task: str
+    run_id: str
+    text: str
+    diff: str | None = None
+    """A unified diff that applied to the files when it was drafted."""
+    diff_base64: str | None = None
+    """The diff in the files' own encodings, where one of them is not UTF-8."""
+    files: list[str] = []
+    faults: list[str] = []
+    """Why the model's edits do not apply. They are then in `text`, and there is no diff."""
+
+    def patch(self) -> bytes:
+        """For `git apply`. Empty if there is no diff."""
+        exact = self.diff_base64
+        return base64.b64decode(exact) if exact else (self.diff or "").encode()
+
+
+class PlanTask(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    id: str
+    done: bool
+
+
+class CodingResult(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    run_id: str
+    status: Literal["completed", "needs_clarification"]
+    command: Command
+    response: str
+    """All that the turn has to say, in Markdown."""
+    ticked: str | None = None
+    task: str | None = None
+    """The task that "next" would tick."""
+    draft: Draft | None = None
+    plan: list[PlanTask] = []
+    architecture: str | None = None
+    architecture_summary: str | None = None
+    """Of the change that this turn saved."""
+    warnings: list[str] = []
+    tool_calls: list[ToolCall] = []
+    usage: Usage
+
+
+# MERGED from coding.state: What is remembered of a project between turns, and one turn's hold on it.
 _HISTORY_TURNS = 6
 _HISTORY_CHARS = 2000
 _LETTING_GO_SECONDS = 1.0
@@ -88,11 +141,11 @@ class Memory:
 
     def _read(self, connection: Connection) -> dict[str, Any]:
         holding = read_holding(connection, self._project)
-        holder = holding and run_reads.find_run(connection, holding.run_id, None)
+        holder = holding and runs.find_run(connection, holding.run_id, None)
         live = holder and holder.status == "running" and not self._run.store.is_abandoned(holder)
         history = [
             [past.request["message"][:_HISTORY_CHARS], past.result["response"][:_HISTORY_CHARS]]
-            for past in run_reads.session_runs(connection, self._run.record, 4 * _HISTORY_TURNS)
+            for past in runs.session_runs(connection, self._run.record, 4 * _HISTORY_TURNS)
             if past.result and past.result["command"] not in VIEWS
         ][-_HISTORY_TURNS:]
         answered = bool(holder and holder.status in ANSWERED)

@@ -6,30 +6,29 @@ draft begins, so however that draft ends, the next "next" knows where it stands.
 
 from functools import partial
 
+from ..engine.loop import in_pool
 from ..engine.run import Run
-from ..engine.threads import in_pool
 from ..errors import ModelOutputError
+from .agents import CodingAgents
 from .architecture import update_architecture
-from .briefing import Briefing
-from .commands import VIEWS, Command, Intent, guessed_command, plain_command
-from .desk import Desk, Setup, fenced
+from .context import Setup, TurnContext, fenced
 from .drafting import answer, draft_task, say_draft, seems_applied
-from .org.bookmark import Bookmark
-from .org.plan import Plan, Task
+from .org.plan import Bookmark, Plan, Task
 from .planning import plan_request, warn_about_plan
-from .result import CodingResult, Draft, PlanTask
+from .rules import VIEWS, Command, Intent, guessed_command, plain_command
 from .source import Source
+from .state import CodingResult, Draft, PlanTask
 
 _NOTES_KEPT = 20
 _NOTE_CHARS = 1000
 
 
 async def play(setup: Setup, run: Run) -> CodingResult:
-    return await Turn(Desk(run, setup)).play()
+    return await Turn(TurnContext(run, setup)).play()
 
 
 class Turn:
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, desk: TurnContext) -> None:
         self._desk, self._briefed = desk, None
         self._ticked: str | None = None
         self._draft: Draft | None = None
@@ -200,7 +199,7 @@ class Turn:
         mark = self._desk.state.current
         return mark and mark.find(self._desk.plan)
 
-    async def _briefing(self) -> Briefing:
+    async def _briefing(self) -> CodingAgents:
         """Only a turn that needs a model waits for CrewAI to load."""
-        self._briefed = self._briefed or Briefing(self._desk, await self._desk.setup.team())
+        self._briefed = self._briefed or CodingAgents(self._desk, await self._desk.setup.team())
         return self._briefed

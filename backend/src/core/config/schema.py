@@ -11,7 +11,7 @@ from pydantic_core import ErrorDetails
 from rapidfuzz import fuzz, process
 
 from ..errors import ConfigError, Problem
-from .yaml_reader import Document, Key
+from .yaml_reader import Key, YamlDocument
 
 T = TypeVar("T")
 
@@ -42,7 +42,7 @@ def describe_faults(error: ValidationError) -> str:
     return "; ".join(f"{'.'.join(map(str, f['loc'])) or 'the value'}: {f['msg']}" for f in faults)
 
 
-def load(document: Document, shape: type[T]) -> T:
+def load(document: YamlDocument, shape: type[T]) -> T:
     """Validate a file that stands alone, raising with all of its problems."""
     value = validate(document, shape)
     if value is None or document.problems:
@@ -51,7 +51,7 @@ def load(document: Document, shape: type[T]) -> T:
 
 
 def validate(
-    document: Document, shape: type[T], at: Key = (), unknown: list[Problem] | None = None
+    document: YamlDocument, shape: type[T], at: Key = (), unknown: list[Problem] | None = None
 ) -> T | None:
     """Validate the value at `at`, adding its faults to `document.problems`.
 

@@ -1,17 +1,16 @@
 """Settings from arguments and `CREWYARD_*` variables."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import AliasChoices, Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from ..errors import UsageError
+from ..util.language import Language
 
 DEFAULT_TENANT = "default"
 _HTTP_URL = r"^https?://\S+$"
-
-Language = Literal["en", "zh"]
 
 
 class Settings(BaseSettings):

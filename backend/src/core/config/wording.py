@@ -9,12 +9,12 @@ from types import MappingProxyType
 from pydantic import Field
 
 from ..errors import ConfigError
+from ..util.language import Language
 from .folder import STATIC_ROOT, config_file
 from .origin import Origin
 from .placeholders import fill, names_in
 from .schema import Section, Text, load, suggest
-from .settings import Language
-from .yaml_reader import Document, dotted, read_yaml
+from .yaml_reader import YamlDocument, dotted, read_yaml
 
 _FILE = "runtime/wording.yaml"
 
@@ -69,7 +69,7 @@ def load_wording(config_dir: Path | None, file: str = _FILE) -> Wording:
     return packaged.updated(own)
 
 
-def _flatten(document: Document) -> Wording:
+def _flatten(document: YamlDocument) -> Wording:
     file = load(document, WordingFile)
     texts: dict[tuple[str, ...], str] = {("prompts", k): text for k, text in file.prompts.items()}
     for language, notices in file.notices.items():

@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from ..errors import Problem, UsageError
-from .text import read_text
+from ..util.text import read_text
 
 MAX_BYTES = 2 * 2**20
 MAX_DEPTH = 40
@@ -45,7 +45,7 @@ _SLIPS = (
 
 
 @dataclass
-class Document:
+class YamlDocument:
     """A file's plain data. Where it could not be read, `readable` is false and `data` is None."""
 
     file: str
@@ -81,7 +81,7 @@ def dotted(key: Key) -> str:
     return "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in key).lstrip(".")
 
 
-def read_yaml(path: Path) -> Document:
+def read_yaml(path: Path) -> YamlDocument:
     try:
         text = read_text(path, MAX_BYTES)
     except UsageError as error:
@@ -89,9 +89,9 @@ def read_yaml(path: Path) -> Document:
     return parse_yaml(text, str(path), is_json=path.suffix.lower() in (".json", ".jsonc"))
 
 
-def parse_yaml(text: str, file: str, *, is_json: bool = False) -> Document:
+def parse_yaml(text: str, file: str, *, is_json: bool = False) -> YamlDocument:
     text = _JSON_PART.sub(_as_yaml, text) if is_json else text
-    document = Document(file, text=text)
+    document = YamlDocument(file, text=text)
     try:
         _check_limits(text)
         if (root := yaml.compose(text, _Loader)) is not None:
@@ -118,8 +118,8 @@ class _RefusedError(Exception):
         self.mark, self.message = mark, message
 
 
-def _unreadable(file: str, line: int, message: str) -> Document:
-    return Document(file, readable=False, problems=[Problem(file, line, "", message)])
+def _unreadable(file: str, line: int, message: str) -> YamlDocument:
+    return YamlDocument(file, readable=False, problems=[Problem(file, line, "", message)])
 
 
 def _describe(error: yaml.YAMLError, text: str, is_json: bool) -> tuple[int, str]:
@@ -186,7 +186,7 @@ def _check_limits(text: str) -> None:
             )
 
 
-def _build(node: yaml.Node, key: Key, document: Document) -> Any:
+def _build(node: yaml.Node, key: Key, document: YamlDocument) -> Any:
     if not node.tag.startswith(_TAG) or node.tag.startswith(_TAG + "python"):
         raise _RefusedError(node.start_mark, 'tags are not supported. Quote text that starts "!".')
     if isinstance(node, yaml.SequenceNode):
@@ -209,7 +209,7 @@ def _build(node: yaml.Node, key: Key, document: Document) -> Any:
     return node.value
 
 
-def _build_mapping(node: yaml.MappingNode, key: Key, document: Document) -> dict[str, Any]:
+def _build_mapping(node: yaml.MappingNode, key: Key, document: YamlDocument) -> dict[str, Any]:
     result: dict[str, Any] = {}
     own: dict[str, int] = {}
     for name_node, value in node.value:
@@ -230,10 +230,10 @@ def _build_mapping(node: yaml.MappingNode, key: Key, document: Document) -> dict
     return result
 
 
-def _merge(source: yaml.Node, key: Key, document: Document, result: dict[str, Any]) -> None:
+def _merge(source: yaml.Node, key: Key, document: YamlDocument, result: dict[str, Any]) -> None:
     if not isinstance(source, yaml.MappingNode):
         raise _RefusedError(source.start_mark, '"<<" merges only keys and values')
-    merged = Document(document.file)
+    merged = YamlDocument(document.file)
     added = {k: v for k, v in _build_mapping(source, key, merged).items() if k not in result}
     result.update(added)
     document.lines.update({k: v for k, v in merged.lines.items() if k[len(key)] in added})

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, and_, case, delete, func, select, update
 
 from .statement import Statement
-from .tables.audit import alerts, audit
+from .tables import alerts, audit
 
 PRUNE_BATCH = 2000
 

@@ -8,12 +8,11 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 from sqlalchemy import ColumnElement, Connection, Table, literal_column, select
 
-from ..config.catalog import LLMCatalog, Model, Provider, UserAgent
-from ..config.catalog_files import value_fault
+from ..config.catalog import CatalogModel, LLMCatalog, Provider, UserAgent, value_fault
 from ..config.schema import Section
 from ..errors import UsageError
 from .database import Database
-from .tables.catalog import models, providers, user_agents
+from .tables import models, providers, user_agents
 
 S = TypeVar("S", bound=Section)
 
@@ -27,7 +26,7 @@ def read_catalog(database: Database) -> LLMCatalog:
     """In catalog order. Deleting a provider's row takes its models out too."""
     with database.read() as connection:
         found = _entries(connection, providers, Provider)
-        listed = _entries(connection, models, Model)
+        listed = _entries(connection, models, CatalogModel)
     names = {provider.name for provider in found}
     return LLMCatalog(
         providers=tuple(found), models=tuple(m for m in listed if m.provider in names)

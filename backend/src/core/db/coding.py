@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select, update
 from sqlalchemy.dialects import postgresql, sqlite
 
-from .tables.coding import projects
+from .tables import projects
 
 
 class Project(NamedTuple):

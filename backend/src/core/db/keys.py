@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, Row, delete, insert, select, update
 
 from ..errors import UsageError
-from .tables.keys import keys, sign_ins
+from .tables import keys, sign_ins
 
 PREFIX = "cyk_"
 SIGN_IN_SECONDS = 14 * 86_400

@@ -1,4 +1,4 @@
-"""Questions to a collection. A `Reader` sees only the shelves that it was opened on."""
+"""Questions to a collection. A `CollectionReader` sees only the shelves that it was opened on."""
 
 import contextlib
 import math
@@ -23,16 +23,7 @@ from sqlalchemy import (
 from . import pgvector
 from .database import Database
 from .knowledge_dialect import hold_snapshot, scan
-from .tables.knowledge import (
-    collections,
-    documents,
-    entities,
-    files,
-    passages,
-    postings,
-    shelves,
-    vectors,
-)
+from .tables import collections, documents, entities, files, passages, postings, shelves, vectors
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,13 +52,13 @@ class Passage:
 @contextlib.contextmanager
 def reading(
     database: Database, tenant_id: str, name: str, domains: Collection[str] | None = None
-) -> Iterator["Reader"]:
+) -> Iterator["CollectionReader"]:
     with database.read() as connection:
         hold_snapshot(connection)
-        yield Reader(connection, tenant_id, name, domains)
+        yield CollectionReader(connection, tenant_id, name, domains)
 
 
-class Reader:
+class CollectionReader:
     def __init__(
         self, connection: Connection, tenant_id: str, name: str, domains: Collection[str] | None
     ) -> None:

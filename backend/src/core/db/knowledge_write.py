@@ -9,19 +9,10 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, Table, bindparam, delete, insert, select, update
 
-from ..config.hashing import digest
+from ..util.hashing import digest
 from .database import Database
 from .knowledge_dialect import insert_missing, insert_rows, refresh_statistics
-from .tables.knowledge import (
-    collections,
-    documents,
-    entities,
-    files,
-    passages,
-    postings,
-    shelves,
-    vectors,
-)
+from .tables import collections, documents, entities, files, passages, postings, shelves, vectors
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,12 +38,14 @@ class NewDocument:
 
 
 @contextlib.contextmanager
-def editing(database: Database, tenant_id: str, name: str) -> Iterator["Editor"]:
+def editing(database: Database, tenant_id: str, name: str) -> Iterator["CollectionEditor"]:
     with database.write(slow=True) as connection:
         key = {"tenant_id": tenant_id, "name": name}
         # This row's lock also puts the writers of one collection in a queue.
         changed = {"revision": uuid.uuid4().hex}
-        editor = Editor(connection, _put(connection, collections, key, changed, next_id=1))
+        editor = CollectionEditor(
+            connection, _put(connection, collections, key, changed, next_id=1)
+        )
         yield editor
     if editor.has_doubled:
         refresh_statistics(database, (documents, passages, postings, entities, vectors))
@@ -69,7 +62,7 @@ def _put(
     return connection.execute(change).one()
 
 
-class Editor:
+class CollectionEditor:
     def __init__(self, connection: Connection, collection: Any) -> None:
         self._connection = connection
         self._run = connection.execute

@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass
 from typing import Any, Literal
 
+# MERGED from db.records: The rows of the journal.
 RunStatus = Literal[
     "queued",
     "running",
@@ -14,12 +15,15 @@ RunStatus = Literal[
     "parked",
     "cancelled",
 ]
+
 IN_PROGRESS: tuple[RunStatus, ...] = ("queued", "running")
+
 ANSWERED: tuple[RunStatus, ...] = ("completed", "needs_clarification")
 
 EntryStatus = Literal[
     "new", "awaiting_approval", "approved", "refused", "started", "interrupted", "done", "failed"
 ]
+
 PENDING: tuple[EntryStatus, ...] = ("awaiting_approval", "interrupted")
 """An entry that waits for a person."""
 

@@ -7,8 +7,7 @@ from typing import Any, TypedDict
 from sqlalchemy import Connection, select, update
 from sqlalchemy.dialects import postgresql, sqlite
 
-from .tables.knowledge import collections, shelves
-from .tables.search import accounts, finds
+from .tables import accounts, collections, finds, shelves
 
 
 class Find(TypedDict):

@@ -7,8 +7,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, Select, insert, select
 
-from ..config.hashing import canonical_json
-from .tables.search import policies
+from ..util.hashing import canonical_json
+from .tables import policies
 
 _EVERYONE = ""
 

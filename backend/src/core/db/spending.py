@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, func, select
 
 from .statement import Statement
-from .tables.journal import spend
+from .tables import spend
 
 _KEYS = ["tenant_id", "day", "model"]
 _TOTALS = [column.name for column in spend.columns if column.name not in _KEYS]

@@ -1,4 +1,4 @@
-"""Writes from an event loop: queued to one thread, which commits whatever has gathered at once."""
+"""Which failures of PostgreSQL pass by themselves, and how long to wait for that."""
 
 import asyncio
 import queue
@@ -11,11 +11,56 @@ from typing import Any, TypeVar
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
+from ..errors import StorageError
 from .database import Database
-from .outage import RETRY_SECONDS, Patience
 from .statement import Statement
 
+# MERGED from db.outage: Which failures of PostgreSQL pass by themselves, and how long to wait for that.
+PATIENCE_SECONDS = 30.0
+RETRY_SECONDS = 0.25
+
+# A lost connection, a deadlock, a shutdown or start-up, too many connections, a session that was
+# ended for idling in a transaction, and a standby that has not been promoted yet.
+_PASSING = ("08", "40", "57P", "53300", "25P03", "25006")
+
+
+def is_passing(error: BaseException) -> bool:
+    if not isinstance(error, StorageError):
+        return False
+    if isinstance(error.__cause__, PoolTimeoutError):
+        return True
+    cause = getattr(error.__cause__, "orig", error.__cause__)
+    if not hasattr(cause, "sqlstate"):
+        return False
+    if state := getattr(cause, "sqlstate", None):
+        return state.startswith(_PASSING)
+    return any(kind.__name__ == "OperationalError" for kind in type(cause).__mro__)
+
+
+class OutageRetry:
+    """One outage is waited for once, however many reads and writes meet it."""
+
+    def __init__(self) -> None:
+        self.seconds = PATIENCE_SECONDS
+        self._since: float | None = None
+        self._last = 0.0
+
+    def bears(self, error: BaseException) -> bool:
+        if not is_passing(error):
+            return False
+        now = time.monotonic()
+        if self._since is None or now - self._last > self.seconds:
+            self._since = now
+        self._last = now
+        return now - self._since < self.seconds
+
+    def reset(self) -> None:
+        self._since = None
+
+
+# MERGED from db.writer: Writes from an event loop: queued to one thread, which commits whatever has gathered at once.
 T = TypeVar("T")
 
 _MAX_BATCH = 256
@@ -45,7 +90,7 @@ class _Write:
 class Writer:
     """Belongs to one loop. Writes commit in order, and go ahead even if their caller leaves."""
 
-    def __init__(self, database: Database, patience: Patience) -> None:
+    def __init__(self, database: Database, patience: OutageRetry) -> None:
         self._database, self._patience = database, patience
         self._id, self._serial = uuid.uuid4().hex, 0
         self._loop = asyncio.get_running_loop()

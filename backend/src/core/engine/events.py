@@ -1,11 +1,19 @@
 """What a run tells its observers."""
 
+import asyncio
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from opentelemetry import trace
+from opentelemetry.trace import Span, SpanKind, StatusCode
 
+from ..errors import CrewyardError
+
+
+# MERGED from engine.events: What a run tells its observers.
 @dataclass(frozen=True, slots=True)
 class Event:
     type: Literal["step", "tool", "text", "result"]
@@ -38,3 +46,49 @@ def tell(hooks: Iterable[Hook], event: Event) -> None:
 
 class Paused(Exception):
     """A call waits for a person. The run's body catches this, and reports what is pending."""
+
+
+# MERGED from engine.spans: OpenTelemetry spans, sent to whatever provider the host has set. They hold no user text.
+_tracer = trace.get_tracer("crewyard")
+# Where the conventions have their own name for a provider of the catalog.
+_PROVIDERS = {"gemini": "gcp.gemini"}
+
+
+@contextmanager
+def span(
+    operation: str,
+    subject: str,
+    attributes: Mapping[str, str | None],
+    kind: SpanKind = SpanKind.INTERNAL,
+) -> Iterator[Span]:
+    """Named and tagged by the GenAI semantic conventions."""
+    if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
+        yield trace.INVALID_SPAN
+        return
+    known = {name: value for name, value in attributes.items() if value is not None}
+    if provider := _PROVIDERS.get(known.get("gen_ai.provider.name", "")):
+        known["gen_ai.provider.name"] = provider
+    if operation == "invoke_workflow":
+        known["gen_ai.workflow.name"] = subject
+    with _tracer.start_as_current_span(
+        f"{operation} {subject}",
+        kind=kind,
+        attributes={"gen_ai.operation.name": operation, **known},
+        # An exception's message may quote a prompt.
+        record_exception=False,
+        set_status_on_exception=False,
+    ) as current:
+        try:
+            yield current
+        except Paused:
+            raise
+        except (Exception, asyncio.CancelledError) as error:
+            mark_failed(
+                current, error.code if isinstance(error, CrewyardError) else type(error).__name__
+            )
+            raise
+
+
+def mark_failed(current: Span, error_type: str) -> None:
+    current.set_attribute("error.type", error_type)
+    current.set_status(StatusCode.ERROR)

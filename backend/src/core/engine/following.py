@@ -7,8 +7,9 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from ..db import queue, run_reads
+from ..db import queue, runs
 from ..db.database import Database
+from ..db.queue import add_progress
 from ..db.records import IN_PROGRESS, RunRecord
 from ..errors import (
     CrewyardError,
@@ -17,12 +18,14 @@ from ..errors import (
     RunTimeoutError,
     error_of,
 )
+from ..util.hashing import canonical_json
 from . import lifecycle
 from .events import Event, Hook, tell
 from .loop import engine_loop
-from .run import Attempt
+from .run import AttemptOptions
 from .store import Store
 
+# MERGED from engine.following: Wait for runs that other processes work on. One query serves all who wait in this process.
 _POLL_SECONDS = 0.1
 _AT_ONCE = 500
 
@@ -80,7 +83,7 @@ class _Followers:
 
         def read(connection: Connection) -> tuple[dict[str, tuple[str, int]], list[Any]]:
             # In this order, so that a run that has ended has no events left to come.
-            standing = run_reads.read_standing(connection, by_run.keys())
+            standing = runs.read_standing(connection, by_run.keys())
             return standing, queue.read_progress(connection, places)
 
         standing, rows = await self._store.read(read)
@@ -94,7 +97,7 @@ class _Followers:
 
 
 async def until_settled(
-    database: Database, run_id: str, tenant_id: str | None, attempt: Attempt
+    database: Database, run_id: str, tenant_id: str | None, attempt: AttemptOptions
 ) -> RunRecord:
     """The run once it has an answer or a pause. Its failure is raised here. Leaving early, or at
     the attempt's timeout, does nothing to the run."""
@@ -129,3 +132,35 @@ async def until_settled(
 def _about(run_id: str, error: CrewyardError) -> CrewyardError:
     error.run_id = run_id
     return error
+
+
+# MERGED from engine.progress: A queued run's events, on their way from its worker to the database.
+_GATHER_SECONDS = 0.1
+
+
+class Progress:
+    """A hook. Events are written a moment's worth at a time, and never hold up the run."""
+
+    def __init__(self, store: Store, record: RunRecord) -> None:
+        self._store, self._record = store, record
+        self._events: list[Event] = []
+        self._written = 0
+
+    def __call__(self, event: Event) -> None:
+        events = self._events
+        if not events:
+            asyncio.get_running_loop().call_later(_GATHER_SECONDS, self.flush)
+        if events and events[-1].type == event.type == "text" and not event.replace:
+            events[-1] = replace(events[-1], text=events[-1].text + event.text)
+        else:
+            events.append(event)
+
+    def flush(self) -> None:
+        """Writes commit in order, so what is flushed before the run ends is seen before its end."""
+        events, self._events = self._events, []
+        if events:
+            fields = ("type", "name", "status", "text", "replace")
+            body = canonical_json([{f: v for f in fields if (v := getattr(e, f))} for e in events])
+            self._written = number = self._written + 1
+            written = self._store.write(lambda c: add_progress(c, self._record, number, body))
+            written.add_done_callback(asyncio.Future.exception)

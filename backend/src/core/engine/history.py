@@ -6,12 +6,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ..db import run_reads, run_writes
+from ..db import runs
 from ..db.database import Database
 from ..db.records import ANSWERED, Entry, RunRecord
 from ..db.spending import list_spending
+from .budget import Usage
 from .lifecycle import require_run
-from .usage import Usage
 
 
 class CallReport(BaseModel):
@@ -72,14 +72,14 @@ def report_usage(database: Database, days: int, tenant_id: str | None) -> UsageR
 def report_run(database: Database, run_id: str, tenant_id: str | None) -> RunReport:
     with database.read() as connection:
         record = require_run(connection, run_id, tenant_id)
-        return _report(record, run_reads.read_entries(connection, record.id))
+        return _report(record, runs.read_entries(connection, record.id))
 
 
 def report_runs(database: Database, limit: int, **filters: Any) -> list[RunReport]:
     """For a list: with each run's usage, and without its steps."""
     with database.read() as connection:
-        records = run_reads.list_runs(connection, limit, **filters)
-        reports = (_report(r, run_reads.read_entries(connection, r.id, "model")) for r in records)
+        records = runs.list_runs(connection, limit, **filters)
+        reports = (_report(r, runs.read_entries(connection, r.id, "model")) for r in records)
         return [report.model_copy(update={"steps": []}) for report in reports]
 
 
@@ -89,7 +89,7 @@ def purge(
     """Delete runs that have ended, with their prompts and history. Totals of spending stay."""
     before, ended = time.time() - older_than_days * 86_400, (*ANSWERED, "failed", "cancelled")
     with database.write() as connection:
-        count = run_writes.purge_runs(connection, ended, before, tenant_id, session_id)
+        count = runs.purge_runs(connection, ended, before, tenant_id, session_id)
     database.scrub()
     return count
 

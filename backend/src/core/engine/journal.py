@@ -8,9 +8,9 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from ..config.hashing import canonical_json, digest
-from ..db import run_writes
+from ..db import runs
 from ..db.records import Entry, RunRecord
+from ..util.hashing import canonical_json, digest
 from .store import Store
 
 
@@ -60,19 +60,19 @@ class Journal:
         `also` is committed whatever has become of the run, as money spent is. `if_held` is
         committed only with the entry, and only while the run goes on.
         """
-        row, record = run_writes.row_of(entry), self._record
+        row, record = runs.row_of(entry), self._record
 
         def work(connection: Connection) -> bool:
             if also:
                 also(connection)
-            running = run_writes.holds(connection, record, running=True)
+            running = runs.holds(connection, record, running=True)
             if running and if_held:
                 if_held(connection)
             starts = row["status"] == "started" or if_held
-            if running or (not starts and run_writes.holds(connection, record, running=False)):
-                run_writes.save_entry(connection, row)
+            if running or (not starts and runs.holds(connection, record, running=False)):
+                runs.save_entry(connection, row)
             elif self.ended_here and (row["kind"], row["status"]) == ("tool", "done"):
-                run_writes.save_late_outcome(connection, row)
+                runs.save_late_outcome(connection, row)
             return running
 
         if not await self._store.write(work, durable=durable):

@@ -8,17 +8,26 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from ..config.hashing import canonical_json
-from ..db import run_reads, run_writes
+from ..db import queue, runs
 from ..db.database import Database
-from ..db.queue import find_ticket
+from ..db.queue import Ticket, find_ticket
+from ..db.queue_schema import Lane, Queues
 from ..db.records import Entry, RunRecord
-from ..errors import RunCancelledError, RunConflictError, RunNotFoundError
+from ..errors import (
+    CrewyardError,
+    RunCancelledError,
+    RunConflictError,
+    RunNotFoundError,
+    RunParkedError,
+)
+from ..util.hashing import canonical_json
+from .approvals import Decision, decide, has_work
+from .budget import Budget
 from .checks import check_id
-from .decisions import Decision, decide, has_work
 from .store import POLL_SECONDS, Store
 
 
+# MERGED from engine.lifecycle: Begin, find, take up and cancel runs.
 def new_record(
     store: Store,
     kind: str,
@@ -38,7 +47,7 @@ def new_record(
 
 def require_run(connection: Connection, run_id: str, tenant_id: str | None) -> RunRecord:
     """Another tenant's run is as missing as one that never was."""
-    if (record := run_reads.find_run(connection, run_id, tenant_id)) is None:
+    if (record := runs.find_run(connection, run_id, tenant_id)) is None:
         whose = "" if tenant_id is None else f' for tenant "{tenant_id}"'
         raise RunNotFoundError(f'There is no run "{run_id}"{whose}.')
     return record
@@ -60,7 +69,7 @@ async def is_queued(database: Database, run_id: str) -> bool:
     return await Store.of(database).read(lambda c: find_ticket(c, run_id)) is not None
 
 
-async def take_up(store: Store, seen: RunRecord, decision: Decision | None) -> list[Entry] | None:
+async def claim_run(store: Store, seen: RunRecord, decision: Decision | None) -> list[Entry] | None:
     """Claim a paused, failed or abandoned run, and return its journal, with the decision in it.
 
     None means that there is nothing to do, and `seen.result` stands.
@@ -74,25 +83,25 @@ async def take_up(store: Store, seen: RunRecord, decision: Decision | None) -> l
     def claim(connection: Connection) -> list[Entry] | RunConflictError | None:
         nonlocal claimed
         # Any wait is here, so that a caller who gives up meanwhile has decided nothing.
-        run_reads.find_run(connection, seen.id, None, lock=True)
-        past = run_reads.read_entries(connection, seen.id)
+        runs.find_run(connection, seen.id, None, lock=True)
+        past = runs.read_entries(connection, seen.id)
         try:
             decided = decide(decision, seen, past) if decision else []
         except RunConflictError as error:
             return error
         if caller_left or not has_work(seen, past, decided):
             return None
-        if not (claimed := run_writes.claim_run(connection, seen, store.owner, request)):
+        if not (claimed := runs.claim_run(connection, seen, store.owner, request)):
             return RunConflictError(f"Run {seen.id} was just resumed elsewhere.")
         for entry in decided:
-            run_writes.save_entry(connection, run_writes.row_of(entry))
+            runs.save_entry(connection, runs.row_of(entry))
         return past
 
     def let_go(connection: Connection) -> None:
         if claimed:
             left = replace(seen, status="failed", epoch=seen.epoch + 1, updated_at=time.time())
             left.error_code, left.error = "cancelled", "Its resume was cancelled before it began."
-            run_writes.finish_run(connection, run_writes.row_of(left))
+            runs.finish_run(connection, runs.row_of(left))
 
     try:
         past = await store.write(claim, durable=decision is not None)
@@ -115,7 +124,7 @@ async def cancel(database: Database, run_id: str, tenant_id: str | None) -> bool
     store = Store.of(database)
     await store.flush()  # a run that has just begun may still be queued for writing
     await store.read(lambda c: require_run(c, run_id, tenant_id))
-    cancelled = await store.write(lambda c: run_writes.cancel_run(c, run_id))
+    cancelled = await store.write(lambda c: runs.cancel_run(c, run_id))
     if cancelled and (held := store.held.get(run_id)):
         held.stop(RunCancelledError(f"Run {run_id} was cancelled."))
     return cancelled
@@ -129,3 +138,80 @@ async def _outwait_owner(store: Store, seen: RunRecord) -> None:
         now = await store.read(lambda c: require_run(c, seen.id, None))
         if seen.id in store.held or now.updated_at != seen.updated_at:
             raise RunConflictError(f"Run {seen.id} is being run elsewhere.")
+
+
+# MERGED from engine.handover: Put a run that has been begun back in its queue, or park it.
+# The runs that share a worker with one that kills it die too. So after this many deaths in a row
+# a run is tried with no other suspect on its worker, and blamed only if that one dies as well.
+_SUSPECT_IN_A_TOOL, _SUSPECT_ELSEWHERE = 2, 3
+
+
+def put_back(
+    connection: Connection, queues: Queues, run: RunRecord, lane: Lane = "runs", **values: object
+) -> bool:
+    """False if the run has moved on since it was read."""
+    ticket = queue.find_ticket(connection, run.id)
+    if ticket is None or not queue.move_run(connection, run, "queued", **values):
+        return False
+    lane = "suspects" if ticket.suspect else lane
+    queues.enqueue(connection, ticket.queue, run.id, run.tenant_id, run.epoch + 1, lane=lane)
+    return True
+
+
+def take_over(connection: Connection, queues: Queues, run: RunRecord, ticket: Ticket) -> bool:
+    """From a dead worker. False if the run was parked instead."""
+    past = runs.read_entries(connection, run.id)
+    calls = sum(entry.status == "done" for entry in past)
+    deaths = 1 if calls > ticket.calls_at_death else ticket.deaths + 1
+    in_tool = any(entry.status == "started" for entry in past)
+    suspect = deaths >= (_SUSPECT_IN_A_TOOL if in_tool else _SUSPECT_ELSEWHERE)
+    queue.change_ticket(connection, run.id, deaths=deaths, calls_at_death=calls, suspect=suspect)
+    if not (suspect and ticket.suspect):
+        return put_back(connection, queues, run, "orphans")
+    reason = (
+        f"Run {run.id} was parked: {deaths} workers in a row died {_where(past)}. "
+        f"The last was {run.owner}. Mend the cause, and then resume it."
+    )
+    queue.move_run(connection, run, "parked", error_code=RunParkedError.code, error=reason)
+    return False
+
+
+def requeue(
+    connection: Connection,
+    queues: Queues,
+    seen: RunRecord,
+    decision: Decision | None,
+    daily_budget: Budget | None,
+) -> CrewyardError | None:
+    """Store the decision, and queue the run if it has something to do. As in any resume, its first
+    deadline no longer holds, and the resumer's daily budget does."""
+    run = runs.find_run(connection, seen.id, None, lock=True)
+    if run is None or run.status == "cancelled":
+        return RunCancelledError(f"Run {seen.id} was cancelled, and cannot go on.")
+    if decision and (run.epoch, run.status) != (seen.epoch, seen.status) and not decision.call_id:
+        # It may have paused again, on a call that this person has not seen.
+        return RunConflictError(f"Run {run.id} was just resumed elsewhere.")
+    past = runs.read_entries(connection, run.id)
+    try:
+        decided = decide(decision, run, past) if decision else []
+    except RunConflictError as error:
+        return error
+    if decided and run.status == "running":
+        return RunConflictError(f"Run {run.id} is being run elsewhere.")
+    if run.status == "running" or not has_work(run, past, decided):
+        return None
+    for entry in decided:
+        runs.save_entry(connection, runs.row_of(entry))
+    if run.status != "queued":
+        daily = {"daily_budget": daily_budget.model_dump_json()} if daily_budget else {}
+        queue.change_ticket(connection, run.id, deaths=0, suspect=False, timeout=None, **daily)
+        put_back(connection, queues, run, request=canonical_json(seen.request))
+    return None
+
+
+def _where(past: list[Entry]) -> str:
+    if started := [entry.name for entry in past if entry.status == "started"]:
+        return f"in its tool {', '.join(dict.fromkeys(started))}"
+    if not past:
+        return "before its first call had ended"
+    return f"after its {past[-1].kind} call {past[-1].name}"

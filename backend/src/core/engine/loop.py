@@ -10,12 +10,14 @@ import contextlib
 import contextvars
 import os
 import threading
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from ..errors import UsageError
 
+# MERGED from engine.loop: The event loops that Crewyard owns. Every run lives on one background loop, whichever thread or loop asked for it. So connection pools and limits are shared without locks, and nothing that a run does can stall the host's loop.
 T = TypeVar("T")
 
 _CLOSE_SECONDS = 10
@@ -115,3 +117,32 @@ class BackgroundLoop:
 
 
 engine_loop = BackgroundLoop("crewyard-engine")
+
+
+# MERGED from engine.threads: Blocking work, kept off the engine's loop and out of the host's thread pool.
+_AT_ONCE = 8
+
+
+async def in_pool(pool: str, work: Callable[[], T]) -> T:
+    """For our own short work. Each kind has its limit, so searches never hold up the journal."""
+    async with engine_loop.shared(("pool", pool), lambda: asyncio.Semaphore(_AT_ONCE)):
+        return await asyncio.wrap_future(in_own_thread(work, f"crewyard-{pool}"))
+
+
+# MERGED from llm.once: Slow set-up that must not hold up the engine's loop.
+def begin_once(work: Callable[..., T], *arguments: Hashable) -> asyncio.Future[T]:
+    """Start `work(*arguments)` on a thread, unless that has been done before."""
+    return engine_loop.shared(
+        (work, arguments),
+        lambda: asyncio.get_running_loop().run_in_executor(None, work, *arguments),
+    )
+
+
+async def once(work: Callable[..., T], *arguments: Hashable) -> T:
+    # Shielded, since every run shares the future and any of them may be cancelled.
+    return await asyncio.shield(begin_once(work, *arguments))
+
+
+# MERGED from engine.leaving: A run whose caller leaves is cancelled for good, unless it is by Ctrl-C in a command.
+resumable: ContextVar[list[str] | None] = ContextVar("crewyard_resumable", default=None)
+"""Where it is set, such a run is stored as failed. The list holds the ids of runs under way."""

@@ -7,9 +7,8 @@ from sqlalchemy import Connection
 
 from ..db.postgres import take_turn
 from ..db.spending import add_spending, spent_today
-from .budget import Budget, Spent, reached, require_room
+from .budget import Budget, Spent, Usage, reached, require_room
 from .store import Store
-from .usage import Usage
 
 
 class Meter:

@@ -9,15 +9,15 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
-from ..db import queue, run_writes
+from ..db import queue, runs
 from ..db.queue import Ticket
 from ..db.records import RunRecord
 from ..errors import RunConflictError
 from . import lifecycle
 from .checks import check_id, check_timeout
 from .following import until_settled
-from .run import Attempt
-from .runner import Order, Runner, find
+from .run import AttemptOptions
+from .runner import NewRun, Runner, find
 from .store import Store
 
 R = TypeVar("R", bound=BaseModel)
@@ -27,7 +27,7 @@ _IDENTITY = ("message", "inputs", "scenario")
 
 async def submit(
     runner: Runner[R],
-    order: Order[R],
+    order: NewRun[R],
     queue_name: str,
     *,
     timeout: float | None = None,
@@ -43,14 +43,14 @@ async def submit(
     record = replace(order.record(store, runner.kind), status="queued", owner=None)
     daily = runner.daily_budget(order.tenant_id)
     terms = (idempotency_key, timeout, daily and daily.model_dump_json(), streaming)
-    ticket, row = Ticket(record.id, order.tenant_id, queue_name, *terms), run_writes.row_of(record)
+    ticket, row = Ticket(record.id, order.tenant_id, queue_name, *terms), runs.row_of(record)
     trace: dict[str, str] = {}
     TraceContextTextMapPropagator().inject(trace)
 
     def insert(connection: Connection) -> RunRecord:
         if earlier := queue.insert_ticket(connection, ticket):
             return earlier
-        run_writes.insert_run(connection, row, order.config)
+        runs.insert_run(connection, row, order.config)
         queues.enqueue(connection, queue_name, record.id, order.tenant_id, 0, trace=trace)
         return record
 
@@ -63,7 +63,9 @@ async def submit(
     return stored.id
 
 
-async def follow(runner: Runner[R], run_id: str, tenant_id: str | None, attempt: Attempt) -> R:
+async def follow(
+    runner: Runner[R], run_id: str, tenant_id: str | None, attempt: AttemptOptions
+) -> R:
     """The result, with the run's events for the attempt's hooks. Leaving does not cancel it."""
     check_timeout(attempt.timeout)
     await find(runner, run_id, tenant_id)
@@ -72,7 +74,7 @@ async def follow(runner: Runner[R], run_id: str, tenant_id: str | None, attempt:
 
 
 async def start_on_workers(
-    runner: Runner[R], order: Order[R], queue_name: str, attempt: Attempt
+    runner: Runner[R], order: NewRun[R], queue_name: str, attempt: AttemptOptions
 ) -> R:
     """`runner.start`, as the caller sees it: leaving, or the deadline, cancels the run."""
     hand_over = partial(submit, timeout=attempt.timeout, streaming=attempt.streaming)

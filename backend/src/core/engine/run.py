@@ -12,21 +12,21 @@ from typing import Any, Literal, TypeVar
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
-from ..config.hashing import canonical_json
-from ..db import run_writes
+from ..db import runs
 from ..db.records import Entry, RunRecord, RunStatus
 from ..errors import CrewyardError, RunCancelledError, RunTimeoutError, StorageError
+from ..util.hashing import canonical_json
 from .budget import Budget
-from .events import Event, Hook, Paused, tell
+from .events import Event, Hook, Paused, span, tell
 from .journal import Journal
-from .leaving import resumable
+from .loop import resumable
 from .meter import Meter
-from .spans import span
 from .store import Store
 
+# MERGED from engine.run: A run: named steps, whose calls go through a journal, under a deadline and a budget.
 R = TypeVar("R", bound=BaseModel)
 
-Verdict = Literal["passed", "retry", "degraded", "failed"]
+GateStatus = Literal["passed", "retry", "degraded", "failed"]
 
 _FAILURE_WAIT_SECONDS = 0.5
 
@@ -34,7 +34,7 @@ _log = logging.getLogger("crewyard")
 
 
 @dataclass(frozen=True, slots=True)
-class Attempt:
+class AttemptOptions:
     """What a caller sets for one go at a run."""
 
     timeout: float | None = None
@@ -58,7 +58,7 @@ class Attempt:
 
 class Run:
     def __init__(
-        self, store: Store, record: RunRecord, attempt: Attempt, past: Iterable[Entry] = ()
+        self, store: Store, record: RunRecord, attempt: AttemptOptions, past: Iterable[Entry] = ()
     ) -> None:
         self.store, self.record, self.attempt = store, record, attempt
         self.id = record.id
@@ -145,7 +145,7 @@ class Run:
     def skip(self, name: str) -> None:
         self._note_step(name, "skipped", 0.0)
 
-    def gate(self, name: str, verdict: Verdict) -> None:
+    def gate(self, name: str, verdict: GateStatus) -> None:
         """Note what a gate decided. The body acts on it."""
         self._note_step(name, verdict, 0.0)
 
@@ -182,8 +182,8 @@ class Run:
     async def _guarded(self, body: Callable[[], Awaitable[R]], config: str | None) -> R:
         if config is not None:
             # Writes commit in order, so the body need not wait: its first may share this commit.
-            row = run_writes.row_of(self.record)
-            inserted = self.store.write(lambda c: run_writes.insert_run(c, row, config))
+            row = runs.row_of(self.record)
+            inserted = self.store.write(lambda c: runs.insert_run(c, row, config))
             inserted.add_done_callback(self._inserted)
         task = asyncio.ensure_future(body())
         self._tasks.add(task)
@@ -222,10 +222,10 @@ class Run:
         record = self.record
         record.status, record.result, record.updated_at = status, result, time.time()
         record.steps = list(self._steps.values())
-        row = run_writes.row_of(record)
+        row = runs.row_of(record)
 
         def finish(connection: Connection) -> bool:
-            self.journal.ended_here = run_writes.finish_run(connection, row)
+            self.journal.ended_here = runs.finish_run(connection, row)
             return self.journal.ended_here
 
         return await self.store.write(finish)
@@ -250,3 +250,20 @@ class Run:
             await self._finish(status)
         except StorageError as failure:
             _log.warning("Could not store how run %s ended. %s", self.id, failure)
+
+
+# MERGED from agent.crewai.turn.text_stream: The answer so far, as `text` events.
+class TextStream:
+    def __init__(self, run: Run) -> None:
+        self._run, self._shown = run, ""
+
+    def show(self, text: str, *, final: bool = False) -> None:
+        text = text if final else text.strip()
+        if text.startswith(self._shown):
+            if piece := text[len(self._shown) :]:
+                self._run.emit(Event("text", self._run.id, text=piece))
+        elif final or not self._shown.startswith(text):
+            self._run.emit(Event("text", self._run.id, text=text, replace=True))
+        else:
+            return  # a retry that has not yet caught up
+        self._shown = text

@@ -1,7 +1,8 @@
 """Start and resume a run of any kind. Everything here is awaited on the engine's loop."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+import contextlib
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
@@ -9,18 +10,21 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from pydantic import BaseModel
 
-from ..config.hashing import digest
 from ..db.database import Database
 from ..db.records import Entry, RunRecord
 from ..errors import CrewyardError, RunNotFoundError, UsageError
-from . import handover, lifecycle
+from ..util.hashing import digest
+from . import lifecycle
+from .approvals import Decision
 from .budget import Budget, overlaid
 from .checks import check_budget, check_id, check_timeout
-from .decisions import Decision
+from .events import Event
 from .following import until_settled
-from .run import Attempt, Run
+from .loop import engine_loop
+from .run import AttemptOptions, Run
 from .store import Store
 
+# MERGED from engine.runner: Start and resume a run of any kind. Everything here is awaited on the engine's loop.
 R = TypeVar("R", bound=BaseModel)
 R_co = TypeVar("R_co", bound=BaseModel, covariant=True)
 
@@ -31,7 +35,7 @@ _hash = lru_cache(maxsize=64)(digest)
 
 
 @dataclass(frozen=True, slots=True)
-class Order(Generic[R]):
+class NewRun(Generic[R]):
     """A new run that has been asked for and checked."""
 
     tenant_id: str
@@ -70,7 +74,7 @@ class Runner(Protocol[R_co]):
         ...
 
 
-async def start(runner: Runner[R], order: Order[R], attempt: Attempt) -> R:
+async def start(runner: Runner[R], order: NewRun[R], attempt: AttemptOptions) -> R:
     check_timeout(attempt.timeout)
     store = Store.of(runner.database)
     record = order.record(store, runner.kind)
@@ -83,7 +87,7 @@ async def resume(
     run_id: str,
     tenant_id: str | None,
     decision: Decision | None,
-    attempt: Attempt,
+    attempt: AttemptOptions,
 ) -> R:
     check_timeout(attempt.timeout)
     check_budget(attempt.budget)
@@ -97,7 +101,7 @@ async def resume(
         return runner.result_type.model_validate(record.result)
     async with _taking_up(run_id, attempt):
         body = await runner.restore(record, decision)
-        past = await lifecycle.take_up(store, record, decision)
+        past = await lifecycle.claim_run(store, record, decision)
     if past is None:
         return runner.result_type.model_validate(record.result)
     run = new_run(runner, store, record, attempt, past)
@@ -105,7 +109,7 @@ async def resume(
 
 
 @asynccontextmanager
-async def _taking_up(run_id: str, attempt: Attempt) -> AsyncIterator[None]:
+async def _taking_up(run_id: str, attempt: AttemptOptions) -> AsyncIterator[None]:
     """The deadline holds, and errors name the run, before there is a `Run` to see to either."""
     try:
         async with asyncio.timeout(attempt.time_left):
@@ -117,11 +121,11 @@ async def _taking_up(run_id: str, attempt: Attempt) -> AsyncIterator[None]:
 
 
 async def _resume_on_workers(
-    runner: Runner[R], record: RunRecord, decision: Decision | None, attempt: Attempt
+    runner: Runner[R], record: RunRecord, decision: Decision | None, attempt: AttemptOptions
 ) -> RunRecord:
     store = Store.of(runner.database)
     terms = await store.queues(), record, decision, runner.daily_budget(record.tenant_id)
-    if error := await store.write(lambda c: handover.go_on(c, *terms), durable=True):
+    if error := await store.write(lambda c: lifecycle.requeue(c, *terms), durable=True):
         error.run_id = record.id
         raise error
     return await until_settled(runner.database, record.id, None, attempt)
@@ -138,7 +142,7 @@ def new_run(
     runner: Runner[R],
     store: Store,
     record: RunRecord,
-    attempt: Attempt,
+    attempt: AttemptOptions,
     past: list[Entry] | None = None,
 ) -> Run:
     daily = attempt.daily_budget or runner.daily_budget(record.tenant_id)
@@ -146,7 +150,7 @@ def new_run(
     return Run(store, record, limited, past or ())
 
 
-def _raise_budget(record: RunRecord, attempt: Attempt) -> None:
+def _raise_budget(record: RunRecord, attempt: AttemptOptions) -> None:
     budget = overlaid(_budget_in(record), attempt.budget)
     record.request["budget"] = budget and budget.model_dump()
 
@@ -154,3 +158,46 @@ def _raise_budget(record: RunRecord, attempt: Attempt) -> None:
 def _budget_in(record: RunRecord) -> Budget | None:
     stored = record.request.get("budget")
     return stored and Budget.model_validate(stored)
+
+
+# MERGED from engine.event_stream: A run's events, for a consumer on any loop.
+Begin = Callable[[AttemptOptions], Coroutine[Any, Any, Any]]
+"""Its result has a `run_id` and a `status`."""
+
+
+class EventStream:
+    """The run starts when the first event is asked for. Leaving the loop cancels it, even while
+    a variable still holds the stream, which a bare async generator would not do."""
+
+    def __init__(self, begin: Begin, attempt: AttemptOptions) -> None:
+        self._events = _events(begin, attempt)
+
+    async def __aiter__(self) -> AsyncIterator[Event]:
+        async with contextlib.aclosing(self._events):
+            async for event in self._events:
+                yield event
+
+    async def __anext__(self) -> Event:
+        return await anext(self._events)
+
+    async def aclose(self) -> None:
+        await self._events.aclose()
+
+
+async def _events(begin: Begin, attempt: AttemptOptions) -> AsyncGenerator[Event, None]:
+    loop, events = asyncio.get_running_loop(), asyncio.Queue[Event | None]()
+
+    def relay(event: Event | None) -> None:
+        with contextlib.suppress(RuntimeError):  # the consumer's loop has closed
+            loop.call_soon_threadsafe(events.put_nowait, event)
+
+    attempt = replace(attempt, caller_loop=loop, hooks=[relay], streaming=True)
+    running = engine_loop.submit(begin(attempt))
+    running.add_done_callback(lambda _: relay(None))
+    try:
+        while event := await events.get():
+            yield event
+        result = running.result()
+        yield Event("result", result.run_id, status=result.status, result=result)
+    finally:
+        running.cancel()

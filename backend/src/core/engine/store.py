@@ -14,15 +14,13 @@ from typing import TypeVar
 
 from sqlalchemy import Connection
 
-from ..db import run_reads, run_writes
+from ..db import runs
 from ..db.database import Database
-from ..db.outage import RETRY_SECONDS, Patience
 from ..db.queue_schema import Queues, queues_of
 from ..db.records import RunRecord
-from ..db.writer import Writer
+from ..db.writer import RETRY_SECONDS, OutageRetry, Writer
 from ..errors import CrewyardError, RunCancelledError, RunConflictError, StorageError
-from .loop import engine_loop
-from .threads import in_pool
+from .loop import engine_loop, in_pool
 
 T = TypeVar("T")
 
@@ -46,7 +44,7 @@ class Held:
 class Store:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self.patience = Patience()
+        self.patience = OutageRetry()
         self._writer = Writer(database, self.patience)
         self._queues: Queues | None = None
         self.owner = f"{uuid.uuid4().hex[:12]}:{os.getpid()}:{socket.gethostname()}"
@@ -138,7 +136,7 @@ class Store:
         return False
 
     async def why_lost(self, record: RunRecord) -> CrewyardError:
-        standing = await self.read(lambda c: run_reads.read_standing(c, [record.id]))
+        standing = await self.read(lambda c: runs.read_standing(c, [record.id]))
         return _loss(record, standing) or RunConflictError(f"Run {record.id} has ended.")
 
     async def _watch(self) -> None:
@@ -156,13 +154,13 @@ class Store:
 
     async def _check(self, batch: list[Held], renew: bool) -> None:
         ids = [held.record.id for held in batch]
-        standing = await self.read(lambda c: run_reads.read_standing(c, ids))
+        standing = await self.read(lambda c: runs.read_standing(c, ids))
         for held in batch:
             # A run whose row is still queued for writing has no standing yet.
             if held.record.id in standing and (error := _loss(held.record, standing)):
                 held.stop(error)
         if renew:
-            await self.write(lambda c: run_writes.renew_leases(c, ids, self.owner))
+            await self.write(lambda c: runs.renew_leases(c, ids, self.owner))
 
     async def _close(self) -> None:
         """At exit, let cancelled runs write how they ended, and tools in flight finish."""

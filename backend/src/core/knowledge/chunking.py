@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Literal
 
-from ..config.tokens import estimate_tokens
+from ..util.language import estimate_tokens
 from .sentences import split_sentences
 
 MAX_TOKENS = 320

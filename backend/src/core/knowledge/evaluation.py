@@ -10,8 +10,8 @@ from statistics import fmean
 
 from pydantic import BaseModel
 
-from ..config.text import read_text
 from ..errors import UsageError
+from ..util.text import read_text
 from .results import Snippet
 from .store import Knowledge
 

@@ -1,9 +1,6 @@
-"""Bring a collection up to date with files on disk.
+"""From a document that has been read to the rows that are stored for it."""
 
-Documents are written in small batches, each in one transaction with its vectors. So a document is
-replaced whole, other writers never wait long, and an `add` that is interrupted loses one batch.
-"""
-
+import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
@@ -12,17 +9,79 @@ from typing import Any
 
 from ..db.database import Database
 from ..db.knowledge_dialect import pack
-from ..db.knowledge_read import Reader, reading
-from ..db.knowledge_write import Editor, NewDocument, editing
+from ..db.knowledge_read import CollectionReader, reading
+from ..db.knowledge_write import CollectionEditor, NewDocument, NewPassage, editing
 from ..errors import UsageError
-from .embedder import Embedder, find_embedder
+from .chunking import Chunk, Unit, chunk
+from .embeddings import Embedder, find_embedder, measure, require_model
 from .formats import READERS
 from .formats.document import Document, Fault
-from .indexing import context, digest, document_hash, prepare, text_hash
+from .graph import head, mentions, subjects
 from .results import AddReport, Skipped
 from .sources import InMemory, Source, find_sources, locate
-from .vectors import measure, require_model
+from .terms import terms
 
+# MERGED from knowledge.indexing: From a document that has been read to the rows that are stored for it.
+# Raise it when chunks, terms or entities change: the next `add` then indexes every file again.
+INDEX_VERSION = 2
+
+_MAX_TITLE = 300
+
+
+def digest(data: bytes) -> str:
+    return f"{INDEX_VERSION}:{hashlib.sha256(data).hexdigest()[:32]}"
+
+
+def document_hash(document: Document, domain: str) -> str:
+    """A record that has only moved to another line keeps its hash."""
+    content = [block.text for block in document.blocks] if document.name else document.blocks
+    return digest(ascii((domain, document.title, content)).encode())
+
+
+def context(title: str, heading: str) -> str:
+    return " > ".join(filter(None, (title, heading)))
+
+
+def text_hash(context: str, text: str) -> str:
+    return hashlib.sha256(f"{context}\n{text}".encode()).hexdigest()[:32]
+
+
+def prepare(document: Document, hash: str, file_name: str) -> NewDocument:
+    title = document.title[:_MAX_TITLE]
+    passages: list[NewPassage] = []
+    about: set[str] = set()
+    previous: tuple[str, ...] | None = None
+    for piece in chunk(document.blocks, document.unit):
+        # A title or a heading is the subject of the first section under it.
+        if piece.starts_section:
+            names = [h for h in piece.headings if h not in (previous or ())]
+            if previous is None:
+                names.append(title or ("" if document.name else file_name))
+            about, previous = {n for name in names for n in subjects(name)}, piece.headings
+        heading = " > ".join(h for h in piece.headings if h != title)
+        named = [(True, name) for name in about] + [
+            (False, n) for n in mentions(piece.text) - about
+        ]
+        passages.append(
+            NewPassage(
+                heading=heading,
+                place=_place(piece, document.unit),
+                text=piece.text,
+                terms=terms(f"{title}\n{heading}\n{piece.text}"),
+                starts_section=piece.starts_section,
+                entities=[(subject, head(name), name) for subject, name in named],
+                text_hash=text_hash(context(title, heading), piece.text),
+            )
+        )
+    return NewDocument(document.name, hash, title, document.line, passages)
+
+
+def _place(piece: Chunk, unit: Unit) -> str:
+    span = f"{piece.first}-{piece.last}" if piece.last > piece.first else str(piece.first)
+    return f":{span}" if unit == "line" else f"#{unit}={span}"
+
+
+# MERGED from knowledge.ingest: Bring a collection up to date with files on disk. Documents are written in small batches, each in one transaction with its vectors. So a document is replaced whole, other writers never wait long, and an `add` that is interrupted loses one batch.
 DEFAULT_DOMAIN = "default"
 
 _BATCH_PASSAGES = 500
@@ -201,7 +260,7 @@ class Ingestion:
         self._dimensions = rows.shape[1]
         return [pack(row) for row in rows]
 
-    def _record_model(self, editor: Editor) -> None:
+    def _record_model(self, editor: CollectionEditor) -> None:
         """Checked again under the lock: another process may have given the collection a model."""
         name = self.embedder and self.embedder.name
         require_model(editor.collection, name, self._dimensions)
@@ -227,10 +286,10 @@ class Ingestion:
         if self.progress:
             self.progress(share, label)
 
-    def _reading(self) -> AbstractContextManager[Reader]:
+    def _reading(self) -> AbstractContextManager[CollectionReader]:
         return reading(self.database, self.tenant_id, self.collection)
 
-    def _editing(self) -> AbstractContextManager[Editor]:
+    def _editing(self) -> AbstractContextManager[CollectionEditor]:
         return editing(self.database, self.tenant_id, self.collection)
 
 

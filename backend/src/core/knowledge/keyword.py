@@ -3,9 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from ..db.knowledge_read import Passage, Reader
-from .query import Query, Word, idf
-from .rewording import spelled_out
+from ..db.knowledge_read import CollectionReader, Passage
+from .query import Query, Word, idf, spelled_out
 
 K1, B = 1.5, 0.75
 # The section's share of a passage's score: an answer's context often holds the question's words.
@@ -21,7 +20,7 @@ _PRIOR_SECTIONS = 30
 class Keywords:
     """One question against one collection, and the passages that have been looked at for it."""
 
-    def __init__(self, reader: Reader, query: Query) -> None:
+    def __init__(self, reader: CollectionReader, query: Query) -> None:
         self.reader, self.query = reader, query
         others = query.other_terms
         self.frequencies = reader.frequencies([*query.emphasis, *others])

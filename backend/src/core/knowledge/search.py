@@ -1,29 +1,32 @@
 """One search: choose the mode, keep to the deadline, and prepare what is returned."""
 
 import contextvars
+import re
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
 from ..db.database import Database
-from ..db.knowledge_read import Reader, reading
+from ..db.knowledge_read import CollectionReader, Passage, reading
 from ..errors import ModelError, UsageError
-from .embedder import Embedder
-from .graph import named_subjects
+from ..util.language import estimate_tokens
+from .chunking import leading
+from .embeddings import Embedder, Meaning, find_nearest
+from .formats import READERS
+from .graph import name_of, named_subjects
 from .keyword import Keywords
-from .named_files import with_named_files
 from .query import Query, is_chinese
-from .results import SearchResult
+from .redaction import redact
+from .results import SearchResult, Snippet, Step
 from .retrieval import Hit, rank
 from .routing import Mode, Policy, Signal
-from .snippets import to_snippets
-from .vectors import Meaning, find_nearest
 
+# MERGED from knowledge.search: One search: choose the mode, keep to the deadline, and prepare what is returned.
 # At least this many are ranked, so that a passage's place and score do not depend on `top_k`.
 _CANDIDATES = 40
 _CACHED_SEARCHES = 256
@@ -82,10 +85,10 @@ class Search:
         result.seconds = round(time.monotonic() - started, 4)
         return result
 
-    def _reading(self) -> AbstractContextManager[Reader]:
+    def _reading(self) -> AbstractContextManager[CollectionReader]:
         return reading(self.database, self.tenant_id, self.collection, self.policy.domains)
 
-    def _cache_key(self, reader: Reader, mode: Mode) -> tuple[Any, ...]:
+    def _cache_key(self, reader: CollectionReader, mode: Mode) -> tuple[Any, ...]:
         """A revision is random, and so tells apart databases, tenants and collections too."""
         revision = reader.collection and reader.collection.revision
         return revision, self.policy.domains, self.policy.modes, mode, self.top_k, self.query.text
@@ -123,7 +126,9 @@ class Search:
                 return rule.mode, rule.reason
         return usable[0], "No rule matched, and it is the first mode that the tenant may use."
 
-    def _start_vectors(self, reader: Reader, limit: int, deadline: float) -> Callable[[], Meaning]:
+    def _start_vectors(
+        self, reader: CollectionReader, limit: int, deadline: float
+    ) -> Callable[[], Meaning]:
         """Embed the question on a thread of its own, which gives up by itself at the deadline.
 
         The scan is left to the caller: searches that each took a second connection could use up
@@ -168,3 +173,75 @@ def _remember(key: tuple[Any, ...], hits: list[Hit]) -> None:
         _cache.move_to_end(key)
         if len(_cache) > _CACHED_SEARCHES:
             _cache.popitem(last=False)
+
+
+# MERGED from knowledge.snippets: What a caller is shown of the hits: redacted, and trimmed to the budget.
+def to_snippets(hits: Sequence[Hit], policy: Policy) -> Iterator[Snippet]:
+    """Whole passages while they fit. Only the first is ever cut, so that something is given."""
+    room = policy.max_context_tokens
+    for place, hit in enumerate(hits):
+        passage, text = hit.passage, _masked(hit.passage.text, policy)
+        if estimate_tokens(text) > room:
+            if place:
+                return
+            text = leading(text, room)
+        room -= estimate_tokens(text)
+        yield Snippet(
+            document_id=passage.document_id,
+            text=text,
+            score=hit.score,
+            source_ref=passage.source_ref,
+            low_confidence=hit.score < policy.threshold,
+            title=_masked(passage.title, policy),
+            heading=_masked(passage.heading, policy),
+            domain=passage.domain,
+            path=[_shown(step, reached, policy) for reached, step in hit.path],
+        )
+
+
+def _masked(text: str, policy: Policy) -> str:
+    return redact(text, policy.redact, policy.redact_patterns)
+
+
+def _shown(step: Step, passage: Passage, policy: Policy) -> Step:
+    """No pattern would match a folded entity, so it is named only if it outlasts masking."""
+    if step.entity is None:
+        return step.model_copy()
+    parts = (_masked(part, policy) for part in (passage.title, passage.heading, passage.text))
+    visible = name_of(step.entity) in name_of("\n".join((passage.file, *parts)))
+    return step.model_copy(update={"entity": step.entity if visible else None})
+
+
+# MERGED from knowledge.named_files: A question that names a file, as in "review contract.pdf", is about that file's whole text.
+_SUFFIX = re.compile(rf"\S(?:{'|'.join(map(re.escape, READERS))})(?![a-z])")
+_MAX_FILES = 5
+_MAX_PASSAGES = 200
+# The rest is left for the other documents, such as the rules to review the file by.
+_SHARE_OF_TOKENS = 0.7
+
+
+def with_named_files(
+    reader: CollectionReader, question: str, hits: Sequence[Hit], max_tokens: int
+) -> list[Hit]:
+    """First the named files, as far as they fit, with what matched the question in front."""
+    question = question.lower()
+    if not _SUFFIX.search(question):
+        return list(hits)
+    named = [file for file in reader.files() if _names(question, file.label)][:_MAX_FILES]
+    labels = {file.label for file in named}
+    passages = [hit.passage for hit in hits if hit.passage.file in labels]
+    passages += (p for file in named for p in reader.opening_of(file.id, _MAX_PASSAGES))
+    taken, room = dict[int, Hit](), max_tokens * _SHARE_OF_TOKENS
+    for passage in {passage.id: passage for passage in passages}.values():
+        room -= estimate_tokens(passage.text)
+        if taken and room < 0:
+            break
+        taken[passage.id] = Hit(passage, 1.0)
+    return [*taken.values(), *(hit for hit in hits if hit.passage.id not in taken)]
+
+
+def _names(question: str, label: str) -> bool:
+    name = label.rpartition("/")[2].lower()
+    return name in question and bool(
+        re.search(rf"(?<![a-z0-9_-]){re.escape(name)}(?![a-z])", question)
+    )

@@ -16,14 +16,13 @@ from ..db.knowledge_read import reading
 from ..db.pgvector import HOW_TO_INSTALL
 from ..engine.checks import check_id
 from ..errors import UsageError
-from .embedder import Embedder, find_embedder
+from .embeddings import Embedder, find_embedder, require_model
 from .formats.document import storable
 from .ingest import Ingestion, Progress
 from .query import parse
 from .results import AddReport, IndexedFile, SearchResult
 from .routing import MODES, Mode, Policy, Routing, load_routing
 from .search import Search
-from .vectors import require_model
 
 MAX_TOP_K = 1000
 

@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import TYPE_CHECKING
 
-from ..config.catalog import Model, Provider
-from ..engine.usage import Usage
-from .endpoint import base_url
-from .once import begin_once, once
+from ..config.catalog import CatalogModel, Provider
+from ..engine.budget import Usage
+from ..engine.loop import begin_once, once
+from .providers.endpoint import base_url
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo
@@ -30,7 +30,7 @@ class Tokens:
 
 
 class Prices:
-    def __init__(self, provider: Provider, model_id: str, entry: Model | None) -> None:
+    def __init__(self, provider: Provider, model_id: str, entry: CatalogModel | None) -> None:
         self._provider, self._model_id = provider, model_id
         given = entry and {
             "input_mtok": entry.input_price,

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..config.catalog import Capability
-from ..config.tokens import estimate_tokens
-from ..engine.usage import Usage
+from ..engine.budget import Usage
 from ..errors import ModelError
-from .ask import estimate_input_tokens
-from .chat import ModelReply, ModelRequest, OnText, ToolRequest
+from ..util.language import estimate_tokens
+from .call import estimate_input_tokens
+from .types import ModelReply, ModelRequest, OnText, ToolRequest
 
 _STREAMED_CHARACTERS = 8
 

@@ -7,22 +7,10 @@ from typing import Annotated
 
 import typer
 
-from ..engine.leaving import resumable
+from ..engine.loop import resumable
 from ..errors import CrewyardError
-from . import endings
-from .commands import (
-    catalog,
-    code,
-    knowledge,
-    run,
-    runs,
-    scenarios,
-    search,
-    serve,
-    thought,
-    workbench,
-    worker,
-)
+from . import exit_messages
+from .commands import catalog, code, knowledge, run, runs, search, serve, thought, workbench
 from .console import logged_warnings_shown, out
 
 _ONE_RUN = ("run", "search", "code", "runs")
@@ -36,9 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for module in (run, search, code, workbench, scenarios, catalog, runs, knowledge, thought):
-    module.register(app)
-for module in (serve, worker):
+for module in (run, search, code, workbench, catalog, runs, knowledge, thought, serve):
     module.register(app)
 
 
@@ -73,12 +59,12 @@ def main() -> None:
         finally:
             sys.stdout.flush()
     except CrewyardError as error:
-        sys.exit(endings.failed(error))
+        sys.exit(exit_messages.failed(error))
     except OSError as error:
-        sys.exit(endings.unwritten(error))
+        sys.exit(exit_messages.unwritten(error))
     except SystemExit as ending:
-        if ending.code == endings.INTERRUPTED:
-            endings.interrupted(under_way)
+        if ending.code == exit_messages.INTERRUPTED:
+            exit_messages.interrupted(under_way)
         raise
 
 

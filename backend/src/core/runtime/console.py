@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -11,6 +12,7 @@ from pydantic_core import to_jsonable_python
 from rich.cells import cell_len
 from rich.console import Console
 
+# MERGED from runtime.console: The terminal: results go to stdout, progress and errors to stderr.
 # Markup is off, so that users' and models' text is printed as it is.
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
@@ -69,3 +71,26 @@ def print_rows(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
             cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
         )
         out.print("  ".join(cells).rstrip(), style="bold" if index == 0 else None)
+
+
+# MERGED from runtime.prompting: Reading what a person types.
+def read_line(prompt: str) -> str | None:
+    """None at the end of input. At a terminal, Ctrl-C only clears the line."""
+    try:
+        if sys.stdin.isatty() and sys.stdout.isatty():
+            _enable_line_editing()
+            return input(prompt).strip()
+        err.print(prompt, end="")
+        return input().strip()
+    except EOFError:
+        return None
+    except KeyboardInterrupt:
+        if not sys.stdin.isatty():
+            raise
+        err.print()
+        return ""
+
+
+def _enable_line_editing() -> None:
+    if sys.platform != "win32":
+        import readline  # noqa: F401

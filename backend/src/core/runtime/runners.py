@@ -9,14 +9,14 @@ from typing import Any
 
 from ..agent.crewai.crew import Crew, runner_of
 from ..agent.crewai.result import RunResult
-from ..agent.crewai.runs import KIND as CREW
-from ..agent.crewai.runs import CrewRunner
+from ..agent.crewai.runner import KIND as CREW
+from ..agent.crewai.runner import CrewRunner
 from ..config.settings import Settings
 from ..db.database import Database
 from ..db.records import RunRecord
-from ..engine.decisions import Decision
+from ..engine.approvals import Decision
+from ..engine.loop import in_pool
 from ..engine.runner import Body, Runner
-from ..engine.threads import in_pool
 from ..errors import UsageError
 
 
@@ -28,7 +28,7 @@ def application_runner(kind: str, settings: Settings, model: Any = None) -> Runn
 def _application(kind: str) -> tuple[Callable[[Settings, Any], Runner[Any]], type[Any]]:
     """Its runner, and the type of its result."""
     if kind == "search":
-        from ..search.application.runner import SearchRunner
+        from ..search.runner import SearchRunner
 
         return SearchRunner, SearchRunner.result_type
     if kind == "coding":
@@ -39,7 +39,7 @@ def _application(kind: str) -> tuple[Callable[[Settings, Any], Runner[Any]], typ
 
 
 @dataclass(frozen=True)
-class Onlooker:
+class FollowOnlyRunner:
     """Enough to wait for a run, or to send it back to the workers: no model, key or tool."""
 
     kind: str

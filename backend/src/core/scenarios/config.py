@@ -8,8 +8,8 @@ from pydantic import AfterValidator, Field, PrivateAttr
 
 from ..config.origin import Origin
 from ..config.schema import Section, Text
-from ..config.settings import Language
-from ..config.yaml_reader import Document, dotted
+from ..config.yaml_reader import YamlDocument, dotted
+from ..util.language import Language
 from .outputs import OutputType
 
 
@@ -67,7 +67,7 @@ class ScenarioConfig(Section):
     output: Output
     audit: Audit
 
-    _document: Document = PrivateAttr(default_factory=lambda: Document("<scenario>"))
+    _document: YamlDocument = PrivateAttr(default_factory=lambda: YamlDocument("<scenario>"))
 
     @property
     def collection(self) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from ..config.folder import STATIC_ROOT, PathLike, config_file
 from ..config.schema import suggest, validate
 from ..config.settings import Settings, load_settings
-from ..config.yaml_reader import Document, read_yaml
+from ..config.yaml_reader import YamlDocument, read_yaml
 from ..errors import Problem, ScenarioNotFound, UsageError
 from .config import ScenarioConfig
 
@@ -90,7 +90,7 @@ def validate_scenario(
     """Check the fields, their types, the output type, and the tools against tools.yaml."""
     data = dict(config) if isinstance(config, Mapping) else config
     allowed = _allowed_tools(load_settings(config_dir=config_dir))
-    return _checked(Document("<scenario>", data), allowed)[1]
+    return _checked(YamlDocument("<scenario>", data), allowed)[1]
 
 
 def scenario_folder(settings: Settings) -> Path:
@@ -102,7 +102,7 @@ def scenario_folder(settings: Settings) -> Path:
 
 
 def _checked(
-    document: Document, allowed: Collection[str]
+    document: YamlDocument, allowed: Collection[str]
 ) -> tuple[ScenarioConfig | None, ValidationResult]:
     scenario, warnings = validate(document, ScenarioConfig), []
     if scenario is None or document.problems:

@@ -20,12 +20,11 @@ from ..db import audit
 from ..db.database import Database
 from ..errors import CrewyardError, StorageError, UsageError
 from ..knowledge.results import SearchResult
-from . import metrics
-from .alerts import Alert, degraded_alert, due_alerts, send_alerts
+from . import records
+from .alerts import Alert, configured_webhooks, degraded_alert, due_alerts, send_alerts
 from .records import AuditRecord, new_record, record_of, strategy_of
 from .result import Thought
 from .templates import ThoughtTemplates
-from .webhooks import configured_webhooks
 
 EVENT = "react.thought.logged"
 PAUSE_SECONDS = 1
@@ -119,14 +118,14 @@ class Auditor:
             self._webhooks
             or events.isEnabledFor(logging.INFO)
             or trace.get_current_span().is_recording()
-            or metrics.is_measured()
+            or records.is_measured()
         )
 
     def _publish(self, record: AuditRecord, row: dict[str, Any] | None = None) -> None:
         if row or self._webhooks:
             self._hand_over(record, row)
-        if metrics.is_measured():
-            metrics.measure(record)
+        if records.is_measured():
+            records.measure(record)
         if record.kind == "thought":
             _emit(record)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..db.database import Database
 from ..errors import ModelError
-from ..knowledge.embedder import find_embedder
+from ..knowledge.embeddings import find_embedder
 from ..knowledge.formats.document import storable
 from .task_types import Examples, Guess, best_guess, ends, word_classifier
 

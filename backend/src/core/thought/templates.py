@@ -9,12 +9,12 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, PositiveInt
 
 from ..config.folder import STATIC_ROOT, config_file
-from ..config.hashing import digest
 from ..config.placeholders import names_in
 from ..config.schema import Section, Text, load, suggest
-from ..config.settings import Language
-from ..config.yaml_reader import Document, Key, read_yaml
+from ..config.yaml_reader import Key, YamlDocument, read_yaml
 from ..errors import ConfigError
+from ..util.hashing import digest
+from ..util.language import Language
 
 TEMPLATES_FILE = "react/thought_templates.yaml"
 GENERAL = "general"
@@ -161,7 +161,7 @@ def _merged(base: Mapping[str, S], own: Mapping[str, S]) -> dict[str, S]:
     return merged
 
 
-def _check_names(templates: ThoughtTemplates, document: Document) -> None:
+def _check_names(templates: ThoughtTemplates, document: YamlDocument) -> None:
     def check_slots(key: Key, names: tuple[str, ...]) -> None:
         for index, name in enumerate(names):
             if name not in templates.slots:
@@ -184,7 +184,7 @@ def _check_names(templates: ThoughtTemplates, document: Document) -> None:
                     document.report(key, f'no task type "{name}".{fix}')
 
 
-def _check_wording(templates: ThoughtTemplates, document: Document) -> None:
+def _check_wording(templates: ThoughtTemplates, document: YamlDocument) -> None:
     packaged = _packaged().wording
     for key, phrase in templates.wording.items():
         if key not in packaged:

@@ -1,25 +1,33 @@
 """From a question to a thought: task type, slots, search, gaps and the next step."""
 
 import copy
+import os
 import re
 import time
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ..config.languages import language_of
+from ..config.initial.init_data import open_database
 from ..config.schema import suggest
-from ..config.settings import DEFAULT_TENANT, Settings
+from ..config.settings import DEFAULT_TENANT, Settings, load_settings
 from ..db.audit import new_id
 from ..db.database import Database
 from ..engine.checks import check_id
 from ..errors import UsageError
 from ..knowledge.results import SearchResult, Snippet
-from . import phrasing
+from ..util.language import language_of
 from .auditor import Auditor, current_trace_id, part_of_a_thought
-from .follow_ups import goes_on_with, leftover, with_previous, words_of
+from .messages import (
+    GLANCE_CHARACTERS,
+    MAX_CHARACTERS,
+    find_slots,
+    goes_on_with,
+    leftover,
+    with_previous,
+    words_of,
+)
 from .records import strategy_of
-from .result import Gap, Thought
-from .slots import GLANCE_CHARACTERS, MAX_CHARACTERS, find_slots
+from .result import Gap, Thought, ask_for_slots, ask_for_topic, summarise
 from .task_types import Guess, word_classifier
 from .templates import (
     DEFAULT_RISK_PROFILE,
@@ -30,6 +38,7 @@ from .templates import (
     say,
 )
 
+# MERGED from thought.thinker: From a question to a thought: task type, slots, search, gaps and the next step.
 if TYPE_CHECKING:
     from ..knowledge.store import Knowledge
 
@@ -216,20 +225,18 @@ class Thinker:
                     found, unsure, strategy.follow_up = again, False, True
         thought.strategy, thought.snippets = strategy, found.snippets
         if unsure:
-            thought.not_found = phrasing.ask_for_topic(
-                self.templates, found.snippets, thought.language
-            )
+            thought.not_found = ask_for_topic(self.templates, found.snippets, thought.language)
 
     def _decide(self, thought: Thought) -> None:
         lacks_evidence = thought.not_found is not None and thought.next_step == "answer"
         if lacks_evidence:
             thought.gaps.append(Gap(kind="evidence", name="documents"))
         if required := [gap.name for gap in thought.gaps if gap.blocking]:
-            asked = phrasing.ask_for_slots(self.templates, required, thought.language)
+            asked = ask_for_slots(self.templates, required, thought.language)
             thought.next_step, thought.clarification = "clarify", asked
         elif lacks_evidence:
             thought.next_step, thought.clarification = "clarify", thought.not_found
-        thought.summary = phrasing.summarise(self.templates, thought)
+        thought.summary = summarise(self.templates, thought)
 
 
 def _merged(results: Sequence[SearchResult], top_k: int) -> SearchResult:
@@ -255,3 +262,40 @@ def _check(question: Any, tenant_id: Any, trace_id: Any, context: Any, earlier: 
     listed = isinstance(earlier, list | tuple)
     if not (listed and all(isinstance(text, str) for text in earlier[-_EARLIER_MESSAGES:])):
         raise UsageError("earlier must be a list of messages, each of them text.")
+
+
+# MERGED from thought.api: `think`, for callers who want a thought without a crew.
+if TYPE_CHECKING:
+    from ..knowledge.store import Knowledge
+
+
+def think(
+    question: str,
+    *,
+    tenant_id: str | None = None,
+    trace_id: str | None = None,
+    context: Context = None,
+    earlier: Sequence[str] = (),
+    risk_profile: str | None = None,
+    knowledge: "Knowledge | None" = None,
+    config_dir: str | os.PathLike[str] | None = None,
+    database_url: str | None = None,
+) -> Thought:
+    """Work out what a question needs, with no chat model, and audit the result. It blocks."""
+    if isinstance(question, str) and not question.strip():
+        raise UsageError("The question is empty.")
+    if knowledge is not None:
+        from ..knowledge.store import Knowledge
+
+        if not isinstance(knowledge, Knowledge):
+            raise UsageError('knowledge must be a collection, such as Knowledge("handbook").')
+    settings = load_settings(config_dir=config_dir, database_url=database_url)
+    return Thinker(settings, open_database(settings)).think_and_record(
+        question,
+        tenant_id=tenant_id,
+        trace_id=trace_id,
+        context=context,
+        earlier=earlier,
+        risk_profile=risk_profile,
+        knowledge=knowledge,
+    )

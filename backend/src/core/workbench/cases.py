@@ -1,17 +1,25 @@
 """The shape of an eval file, and a past run as one of its cases."""
 
+import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
-from ..agent.crewai.loading.shapes import IntentType, one_or_more
-from ..agent.crewai.result import Grounding
+from ..agent.crewai.result import Grounding, RunResult
+from ..agent.crewai.schema import IntentType, one_or_more
 from ..config.schema import Section, Text, load
-from ..config.yaml_reader import Document, read_yaml
-from ..errors import ConfigError
+from ..config.settings import DEFAULT_TENANT
+from ..config.yaml_reader import MAX_BYTES, YamlDocument, parse_yaml, read_yaml
+from ..db import runs
+from ..db.database import Database
+from ..engine.lifecycle import require_run
+from ..errors import ConfigError, UsageError
+from ..util.text import read_text, write_text
 
+# MERGED from workbench.cases: The shape of an eval file, and a past run as one of its cases.
 MAX_REPEATS = 100
 
 Texts = Annotated[tuple[Text, ...], one_or_more(Text)]
@@ -66,7 +74,7 @@ class CasesFile(Section):
     cases: Annotated[tuple[Case, ...], Field(min_length=1)]
 
 
-def read_cases(path: Path) -> tuple[CasesFile, Document]:
+def read_cases(path: Path) -> tuple[CasesFile, YamlDocument]:
     document = read_yaml(path)
     file = load(document, CasesFile)
     if file.docs and file.collection:
@@ -86,3 +94,102 @@ def as_list_item(case: Case, indent: int) -> str:
     data: list[Any] = [case.model_dump(mode="json", exclude_defaults=True)]
     text = yaml.safe_dump(data, allow_unicode=True, sort_keys=False, width=100)
     return "".join(" " * indent + line + "\n" for line in text.rstrip("\n").split("\n"))
+
+
+# MERGED from workbench.expectations: Hold a result against what a case expects.
+def unmet(expect: Expectations, result: RunResult) -> Iterator[tuple[str, str]]:
+    """Each key that does not hold, with what happened instead. The rubric is judged elsewhere."""
+    intent = result.intent.type if result.intent else None
+    asked_for = [call.name for call in result.tool_calls]
+    called = [call.name for call in result.tool_calls if call.status != "failed"]
+    response, usage = result.response.casefold(), result.usage
+    sources = [citation.source_ref for citation in result.citations]
+    if expect.status and result.status != expect.status:
+        yield "status", f"was {result.status}, not {expect.status}"
+    if expect.intent and intent != expect.intent:
+        yield "intent", f"was {intent}, not {expect.intent}"
+    if expect.grounding and result.grounding != expect.grounding:
+        yield "grounding", f"was {result.grounding}, not {expect.grounding}"
+    for name in (name for name in expect.tools if name not in called):
+        yield "tools", f"{name} was not called, or failed (called: {', '.join(called) or 'none'})"
+    for name in (name for name in asked_for if expect.no_tools is True or name in expect.no_tools):
+        yield "no_tools", f"{name} was called"
+    for text in (text for text in expect.contains if not _has(response, text)):
+        yield "contains", f'"{text}" is not in the response'
+    for text in (text for text in expect.not_contains if _has(response, text)):
+        yield "not_contains", f'"{text}" is in the response'
+    for text in (text for text in expect.cites if not any(text in ref for ref in sources)):
+        yield "cites", f"{text} is not cited (cited: {', '.join(sources) or 'nothing'})"
+    if expect.max_model_calls is not None and usage.model_calls > expect.max_model_calls:
+        yield "max_model_calls", f"{usage.model_calls} calls were made"
+    if expect.max_cost_usd is not None and usage.cost_usd is None:
+        yield "max_cost_usd", "the cost is unknown"
+    elif expect.max_cost_usd is not None and (usage.cost_usd or 0) > expect.max_cost_usd:
+        yield "max_cost_usd", f"it cost ${usage.cost_usd:.6f}"
+
+
+def _has(response: str, text: str) -> bool:
+    """ "14" is not in "140"."""
+    before, after = (
+        (r"(?<!\d)" if text[0].isdigit() else ""),
+        (r"(?!\d)" if text[-1].isdigit() else ""),
+    )
+    return re.search(before + re.escape(text.casefold()) + after, response) is not None
+
+
+# MERGED from workbench.save_case: Keep a past run as an eval case.
+def save_case(database: Database, run_id: str, path: Path) -> Case:
+    """Add it to the file, leaving every line that is there as it is."""
+    case = _case_from(database, run_id)
+    if not path.exists():
+        write_text(path, f"cases:\n{as_list_item(case, 2)}")
+        return case
+    file, document = read_cases(path)
+    if any(other.name == case.name for other in file.cases):
+        raise UsageError(f'{path} already has the case "{case.name}".')
+    lines = read_text(path, MAX_BYTES).rstrip("\n").split("\n")
+    start = document.line(("cases",))
+    end = min(
+        (n - 1 for key, n in document.lines.items() if len(key) == 1 and n > start),
+        default=len(lines),
+    )
+    dash = next(filter(None, (re.match(r" *(?=-)", line) for line in lines[start:end])), None)
+    item = as_list_item(case, len(dash[0]) if dash else 2)
+    text = "\n".join(lines[:end]) + "\n" + item + "".join(f"{line}\n" for line in lines[end:])
+    if parse_yaml(text, str(path)).problems:
+        raise UsageError(f'The cases in {path} are not a list of "- " lines. Add this:\n{item}')
+    write_text(path, text.replace("\n", "\r\n") if b"\r" in path.read_bytes() else text)
+    return case
+
+
+def _case_from(database: Database, run_id: str) -> Case:
+    with database.read() as connection:
+        record = require_run(connection, run_id, None)
+        entries = runs.read_entries(connection, run_id)
+        tools = runs.read_config(connection, record.config_hash)["tools"]
+    if record.result is None or record.status in ("failed", "cancelled", "running"):
+        raise UsageError(f"Run {run_id} is {record.status}, so it has no result to expect.")
+    result = RunResult.model_validate(record.result)
+    calls = [call.name for call in result.tool_calls if call.status != "failed"]
+    # An eval approves nothing, so it gets no further than the first call that needs approval.
+    pause = next((i for i, name in enumerate(calls) if tools[name]["approval"] is True), None)
+    files = (Path(citation.source_ref.split(":")[0]).name for citation in result.citations)
+    history = next((entry.result for entry in entries if entry.kind == "history"), None)
+    return Case(
+        name=f"run {run_id}",
+        message=record.request["message"] or None,
+        inputs=record.request["inputs"],
+        tenant=None if record.tenant_id == DEFAULT_TENANT else record.tenant_id,
+        risk_profile=record.request["risk_profile"],
+        history=tuple(
+            Exchange(user=asked, assistant=said)
+            for asked, said in history or record.request["history"] or ()
+        ),
+        expect=Expectations(
+            status=result.status if pause is None else "awaiting_approval",
+            intent=result.intent.type if result.intent else None,
+            grounding=result.grounding if pause is None else None,
+            tools=tuple(dict.fromkeys(calls if pause is None else calls[: pause + 1])),
+            cites=tuple(dict.fromkeys(files)) if pause is None else (),
+        ),
+    )

@@ -1,29 +1,56 @@
-"""`crewyard check`: every file of a config folder, and the references between them."""
+"""Each file of a config folder, with the model that checks it."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
 from ..agent.crewai.assembly import reader_root, user_agent_faults
-from ..agent.crewai.loading.crew_files import PACKAGED, CrewFiles, crew_under, read_crew_files
-from ..agent.crewai.loading.team_files import read_team
+from ..agent.crewai.files import PACKAGED, CrewFiles, crew_under, read_crew_files
+from ..agent.crewai.schema import AgentConfig, TaskConfig, WorkflowFile
+from ..agent.crewai.team_files import TeamAgent, TeamTask, read_team
 from ..agent.crewai.template import CrewAITemplate
 from ..agent.crewai.template_loader import load_crewai_template
 from ..coding.rules import FOLDER as CODING
-from ..coding.rules import INPUTS, load_rules
-from ..config.catalog_files import CatalogFiles, read_catalog_files
+from ..coding.rules import INPUTS, CommandWords, FileRules, load_rules
+from ..config.catalog import CatalogFiles, LLMCatalog, UserAgentCatalog, read_catalog_files
 from ..config.folder import STATIC_ROOT, config_file
 from ..config.schema import suggest
+from ..config.wording import WordingFile
 from ..errors import ConfigError, Problem, UsageError
-from ..knowledge.routing import load_routing
-from ..llm.models import find_model
+from ..knowledge.routing import Routing, load_routing
+from ..llm.registry import find_model
 from ..scenarios.loader import list_scenarios
-from ..search.application import files as search
+from ..search import policy as search
+from ..search.policy import SearchPolicy
 from ..search.sources.listing import read_sources
-from ..thought.templates import load_thought_templates
-from .formats import FORMATS
+from ..thought.templates import ThoughtTemplates, load_thought_templates
+from ..tools.allowlist import ToolsFile
 
+# MERGED from workbench.formats: Each file of a config folder, with the model that checks it.
+FORMATS: dict[str, Any] = {
+    "crewai/agents.yaml": dict[str, AgentConfig],
+    "crewai/tasks.yaml": dict[str, TaskConfig],
+    "crewai/workflow.yaml": WorkflowFile,
+    "crewai/tools.yaml": ToolsFile,
+    "database/llm_catalog.yaml": LLMCatalog,
+    "database/user_agent_catalog.yaml": UserAgentCatalog,
+    "knowledge/routing.yaml": Routing,
+    "react/thought_templates.yaml": ThoughtTemplates,
+    "runtime/wording.yaml": WordingFile,
+    "search/agents.yaml": dict[str, TeamAgent],
+    "search/tasks.yaml": dict[str, TeamTask],
+    "search/policy.yaml": SearchPolicy,
+    "coding/agents.yaml": dict[str, TeamAgent],
+    "coding/tasks.yaml": dict[str, TeamTask],
+    "coding/commands.yaml": CommandWords,
+    "coding/project.yaml": FileRules,
+    "coding/wording.yaml": WordingFile,
+}
+
+
+# MERGED from workbench.check: `crewyard check`: every file of a config folder, and the references between them.
 _LOADERS: tuple[Callable[[Path | None], object], ...] = (
     load_routing,
     load_thought_templates,

@@ -6,14 +6,14 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ..agent.crewai.blueprint import Blueprint
+from ..agent.crewai.resolved import ResolvedCrew
 from ..config.folder import config_file
 from ..config.origin import Origin
-from ..config.text import read_text
 from ..config.yaml_reader import MAX_BYTES, dotted, read_yaml
 from ..db.records import Entry
 from ..errors import UsageError
 from ..knowledge.routing import ROUTING_FILE
+from ..util.text import read_text
 
 
 class Edit(BaseModel):
@@ -22,7 +22,7 @@ class Edit(BaseModel):
     new: str | None
 
 
-def edits_between(old: Blueprint, new: Blueprint) -> list[Edit]:
+def edits_between(old: ResolvedCrew, new: ResolvedCrew) -> list[Edit]:
     before, after = dict(_values(old)), dict(_values(new))
     origins = {**new.template.origins, **new.template.wording.origins}
     edits = []
@@ -39,7 +39,7 @@ def edits_between(old: Blueprint, new: Blueprint) -> list[Edit]:
 
 
 def search_edits(
-    old: Blueprint, new: Blueprint, tenant_id: str, config_dir: Path | None
+    old: ResolvedCrew, new: ResolvedCrew, tenant_id: str, config_dir: Path | None
 ) -> list[Edit]:
     """Those that change what this tenant's search of the documents is."""
     if not (old.knowledge and new.knowledge):
@@ -62,7 +62,7 @@ def search_edits(
 
 
 def rethought(
-    tape: Sequence[Entry], blueprint: Blueprint, searched: Sequence[Edit]
+    tape: Sequence[Entry], blueprint: ResolvedCrew, searched: Sequence[Edit]
 ) -> tuple[Sequence[Entry], list[Edit]]:
     """The edits to the thought's templates and to its search. If there are any, the tape loses
     its thought."""
@@ -75,7 +75,7 @@ def rethought(
     return [entry for entry in tape if not (edits and entry.kind == "thought")], edits
 
 
-def _values(blueprint: Blueprint) -> Iterator[tuple[str, str]]:
+def _values(blueprint: ResolvedCrew) -> Iterator[tuple[str, str]]:
     template = blueprint.template
     for file, sections in (("agents", template.agents), ("tasks", template.tasks)):
         for name, section in sections.items():

@@ -1,38 +1,40 @@
 """`crewyard eval`: run cases against the crew, live or from a recording."""
 
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 from pydantic import BaseModel, computed_field
 
-from ..agent.crewai import bridge
-from ..agent.crewai.blueprint import Blueprint
-from ..agent.crewai.replies import Verdict
-from ..agent.crewai.request import Ask, make_request
+from ..agent.crewai import adapter
+from ..agent.crewai.documents import chosen_knowledge
+from ..agent.crewai.request import RunOptions, make_request
+from ..agent.crewai.resolved import ResolvedCrew
 from ..agent.crewai.result import RunResult
-from ..agent.crewai.setup import Setup
-from ..agent.crewai.sources import chosen_knowledge
+from ..agent.crewai.runner import Setup
 from ..agent.crewai.template_loader import load_crewai_template
+from ..agent.replies import Verdict
 from ..config.schema import suggest
 from ..config.settings import DEFAULT_TENANT, Settings
 from ..db.records import Entry
+from ..engine.budget import Usage
 from ..engine.history import usage_of
 from ..engine.run import Run
-from ..engine.usage import Usage
 from ..errors import ConfigError, CrewyardError, UsageError
-from ..llm.ask import ask_for
-from ..llm.chat import ChatModel, ModelRequest
-from .cases import Case, read_cases
+from ..llm.call import call_model_for
+from ..llm.types import ChatModel, ModelRequest
+from .cases import Case, read_cases, unmet
 from .edits import edits_between, rethought, search_edits
-from .expectations import unmet
-from .recast import Recaster, rerouted
 from .recording import Recording, read_recording, recording_path, tape_of, write_recording
-from .rehearsal import Rehearsal, Scene, for_each, rehearse
+from .replay import ReplayInput, ReplayResult, for_each, replay_run
+from .stored_config import StoredConfigs, rerouted
 
 
+# MERGED from workbench.evaluate: `crewyard eval`: run cases against the crew, live or from a recording.
 class Trial(BaseModel):
     """One go at one case."""
 
@@ -64,7 +66,7 @@ class EvalReport(BaseModel):
 class _Job:
     index: int
     name: str
-    blueprint: Blueprint | None
+    blueprint: ResolvedCrew | None
     tape: Sequence[Entry] = ()
     stale: str | None = None
     """For a replay: what to say if a call is not on the tape."""
@@ -74,7 +76,7 @@ class Suite:
     def __init__(self, path: Path, settings: Settings) -> None:
         self._path, self._settings = path, settings
         self._file, self._document = read_cases(path)
-        self._recaster = Recaster(settings)
+        self._recaster = StoredConfigs(settings)
         if judge := self._file.judge:
             try:
                 self._recaster.model(judge)
@@ -160,7 +162,7 @@ class Suite:
                 jobs.append(_Job(index, name, new, () if own else tape, stale))
         return self._run(jobs, len(jobs), None)[0]
 
-    def _models(self, old: Blueprint, setup: Setup, tenant: str) -> dict[str, ChatModel]:
+    def _models(self, old: ResolvedCrew, setup: Setup, tenant: str) -> dict[str, ChatModel]:
         """With no key the host's crew falls back to another model, which is not an edit."""
         template = setup.blueprint(tenant).template
         return {
@@ -169,9 +171,9 @@ class Suite:
 
     def _run(
         self, jobs: Sequence[_Job], at_once: int, timeout: float | None
-    ) -> tuple[EvalReport, list[Rehearsal]]:
+    ) -> tuple[EvalReport, list[ReplayResult]]:
         self._require_runnable(jobs)
-        bridge.load("kickoff")
+        adapter.load("kickoff")
         done = for_each(jobs, lambda job: self._try(job, timeout), at_once)
         paid = (usage_of(entry) for _, rehearsal in done for entry in rehearsal.missed)
         spent = sum(filter(None, paid), Usage())
@@ -184,7 +186,7 @@ class Suite:
         for index, blueprint in {job.index: job.blueprint for job in jobs if job.blueprint}.items():
             case, at = self._file.cases[index], ("cases", index)
             try:
-                make_request(blueprint.template, Ask(case.message, inputs=case.inputs))
+                make_request(blueprint.template, RunOptions(case.message, inputs=case.inputs))
             except UsageError as error:
                 problems.append(self._document.problem(at, str(error)))
             for key, names in (("tools", case.expect.tools), ("no_tools", case.expect.no_tools)):
@@ -198,11 +200,11 @@ class Suite:
         if problems:
             raise ConfigError(problems)
 
-    async def _try(self, job: _Job, timeout: float | None) -> tuple[Trial, Rehearsal]:
+    async def _try(self, job: _Job, timeout: float | None) -> tuple[Trial, ReplayResult]:
         case, trial, started = self._file.cases[job.index], Trial(name=job.name), time.monotonic()
         if (blueprint := job.blueprint) is None:
             trial.error = f"{job.stale}. Record again with --record."
-            return trial, Rehearsal()
+            return trial, ReplayResult()
 
         def on_miss(entry: Entry) -> None:
             if job.stale:
@@ -219,9 +221,11 @@ class Suite:
             trial.failures = [self._at(job.index, f"expect.{key}", text) for key, text in faults]
 
         history = [(said.user, said.assistant) for said in case.history]
-        ask = Ask(case.message, None, case.tenant, case.inputs, None, case.risk_profile, history)
-        scene = Scene(ask, job.tape)
-        rehearsal = await rehearse(
+        ask = RunOptions(
+            case.message, None, case.tenant, case.inputs, None, case.risk_profile, history
+        )
+        scene = ReplayInput(ask, job.tape)
+        rehearsal = await replay_run(
             self._recaster.database, blueprint, scene, on_miss, timeout=timeout, afterwards=judge
         )
         trial.result, trial.error = rehearsal.result, rehearsal.error and str(rehearsal.error)
@@ -229,7 +233,7 @@ class Suite:
         return trial, rehearsal
 
     async def _judged(
-        self, run: Run, blueprint: Blueprint, case: Case, result: RunResult
+        self, run: Run, blueprint: ResolvedCrew, case: Case, result: RunResult
     ) -> Verdict:
         wording, last = blueprint.template.wording, blueprint.template.workflow.steps[-1]
         judge = self._file.judge
@@ -237,7 +241,7 @@ class Suite:
         values = {"rubric": case.expect.rubric, "response": result.response}
         question = wording.prompt("rubric", message=case.message or dict(case.inputs), **values)
         request = ModelRequest([{"role": "user", "content": question}])
-        return await ask_for(Verdict, run, "rubric", model, request, wording)
+        return await call_model_for(Verdict, run, "rubric", model, request, wording)
 
     def _asked(self, case: Case) -> dict[str, Any]:
         own = case.model_dump(mode="json", exclude={"name", "expect"})
@@ -253,3 +257,32 @@ class Suite:
 
 def _numbered(name: str, number: int, count: int) -> str:
     return name if count == 1 else f"{name} [{number + 1}/{count}]"
+
+
+# MERGED from workbench.junit: An eval's report as JUnit XML, which CI systems show.
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def junit_xml(report: EvalReport) -> str:
+    errors = sum(trial.error is not None for trial in report.trials)
+    counts = {
+        "tests": str(len(report.trials)),
+        "failures": str(report.failed - errors),
+        "errors": str(errors),
+        "time": f"{sum(trial.seconds for trial in report.trials):.3f}",
+    }
+    name = Path(report.file).stem
+    root = ElementTree.Element("testsuites", counts)
+    suite = ElementTree.SubElement(root, "testsuite", counts, name=name)
+    for trial in report.trials:
+        case = ElementTree.SubElement(
+            suite, "testcase", name=trial.name, classname=name, time=f"{trial.seconds:.3f}"
+        )
+        if faults := [trial.error] if trial.error else trial.failures:
+            tag = "error" if trial.error else "failure"
+            ElementTree.SubElement(case, tag, message=faults[0]).text = "\n".join(faults)
+        if trial.result:
+            ElementTree.SubElement(case, "system-out").text = trial.result.response
+    ElementTree.indent(root)
+    body = _NOT_XML.sub("\ufffd", ElementTree.tostring(root, encoding="unicode"))
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{body}\n'

@@ -6,24 +6,24 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ..agent.crewai.blueprint import Blueprint
-from ..config.hashing import canonical_json
+from ..agent.crewai.resolved import ResolvedCrew
 from ..config.settings import Settings
-from ..config.tokens import estimate_tokens
-from ..db import run_reads
+from ..db import runs
 from ..db.database import Database
 from ..db.records import Entry
+from ..engine.budget import Usage
 from ..engine.history import usage_of
 from ..engine.lifecycle import require_run
 from ..engine.loop import engine_loop
-from ..engine.usage import Usage
 from ..errors import CrewyardError
 from ..knowledge.results import Snippet
-from ..llm.ask import estimate_input_tokens
-from ..llm.chat import ModelRequest
+from ..llm.call import estimate_input_tokens
+from ..llm.types import ModelRequest
 from ..thought.result import Strategy, Thought
-from .recast import Recaster
-from .rehearsal import Prompt, Rehearsal, Scene, answer_with, rehearse, stand_in
+from ..util.hashing import canonical_json
+from ..util.language import estimate_tokens
+from .replay import Prompt, ReplayInput, ReplayResult, answer_with, replay_run, stand_in
+from .stored_config import StoredConfigs
 
 ASSUMED_OUTPUT_TOKENS = 150
 
@@ -67,14 +67,14 @@ class Explanation(BaseModel):
     usage: Usage
 
 
-def explain_message(database: Database, blueprint: Blueprint, scene: Scene) -> Explanation:
+def explain_message(database: Database, blueprint: ResolvedCrew, scene: ReplayInput) -> Explanation:
     """Every step is shown, with stand-ins for what earlier steps would have said."""
 
     def on_miss(entry: Entry) -> None:
         if entry.kind == "model":
             answer_with(entry, stand_in(entry, blueprint, f"<what the {entry.step} step will say>"))
 
-    rehearsal = engine_loop.wait(rehearse(database, blueprint, scene, on_miss, every_step=True))
+    rehearsal = engine_loop.wait(replay_run(database, blueprint, scene, on_miss, every_step=True))
     if rehearsal.error:
         raise rehearsal.error
     return _explanation(blueprint, rehearsal, None)
@@ -86,17 +86,17 @@ def explain_run(settings: Settings, run_id: str, tenant_id: str | None) -> Expla
     def stop(_entry: Entry) -> None:
         raise CrewyardError("The run got no further than this.")
 
-    recaster = Recaster(settings)
+    recaster = StoredConfigs(settings)
     with recaster.database.read() as connection:
         record = require_run(connection, run_id, tenant_id)
-        scene = Scene.of_run(record, run_reads.read_entries(connection, run_id))
-        stored = run_reads.read_config(connection, record.config_hash)
+        scene = ReplayInput.of_run(record, runs.read_entries(connection, run_id))
+        stored = runs.read_config(connection, record.config_hash)
     blueprint = recaster.as_it_was(stored)
-    rehearsal = engine_loop.wait(rehearse(recaster.database, blueprint, scene, stop))
+    rehearsal = engine_loop.wait(replay_run(recaster.database, blueprint, scene, stop))
     return _explanation(blueprint, rehearsal, run_id)
 
 
-def estimate(blueprint: Blueprint, entry: Entry, output_tokens: int | None = None) -> Usage:
+def estimate(blueprint: ResolvedCrew, entry: Entry, output_tokens: int | None = None) -> Usage:
     sent = estimate_input_tokens(ModelRequest(**json.loads(entry.request)))
     written = output_tokens or ASSUMED_OUTPUT_TOKENS
     model = next(model for model in blueprint.models.values() if model.name == entry.name)
@@ -104,7 +104,9 @@ def estimate(blueprint: Blueprint, entry: Entry, output_tokens: int | None = Non
     return Usage(model_calls=1, input_tokens=sent, output_tokens=written, cost_usd=cost)
 
 
-def _explanation(blueprint: Blueprint, rehearsal: Rehearsal, run_id: str | None) -> Explanation:
+def _explanation(
+    blueprint: ResolvedCrew, rehearsal: ReplayResult, run_id: str | None
+) -> Explanation:
     steps = []
     conditions = {step.task: step.intents for step in blueprint.template.workflow.steps}
     for prompt in rehearsal.prompts:

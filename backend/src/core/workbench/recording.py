@@ -7,11 +7,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from ..agent.crewai.blueprint import Blueprint
-from ..config.hashing import canonical_json
-from ..config.text import read_text, write_text
+from ..agent.crewai.resolved import ResolvedCrew
 from ..db.records import Entry, EntryStatus
 from ..errors import UsageError
+from ..util.hashing import canonical_json
+from ..util.text import read_text, write_text
 
 MAX_BYTES = 200 * 2**20
 
@@ -41,7 +41,7 @@ class Recording(BaseModel):
     cases: dict[str, RecordedCase] = {}
 
     def add(
-        self, name: str, asked: dict[str, Any], blueprint: Blueprint, entries: Sequence[Entry]
+        self, name: str, asked: dict[str, Any], blueprint: ResolvedCrew, entries: Sequence[Entry]
     ) -> None:
         key = next(
             (key for key, known in self.blueprints.items() if known == _portable(blueprint)),
@@ -82,7 +82,7 @@ def _recorded(entry: Entry) -> RecordedCall:
     return RecordedCall(**{**fields, "request": request})
 
 
-def _portable(blueprint: Blueprint) -> dict[str, Any]:
+def _portable(blueprint: ResolvedCrew) -> dict[str, Any]:
     """Without the paths and lines of the machine that made it."""
     stored = json.loads(blueprint.json)
     stored["template"]["origins"] = {key: ["", 1, ""] for key in stored["template"]["wording"]}

@@ -7,14 +7,14 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 
-from ..agent.crewai.loading.json_project import find_json_crew
-from ..config.atomic import replace_file
+from ..agent.crewai.importers.json_project import find_json_crew
 from ..config.folder import STATIC_ROOT, find_yaml
 from ..errors import UsageError
 from ..scenarios.config import ScenarioConfig
 from ..search.sources.listing import SOURCES_FILE
+from ..util.text import replace_file
 from .cases import CasesFile
-from .formats import FORMATS
+from .check import FORMATS
 
 _SAMPLES = "scenarios/samples"
 

@@ -10,22 +10,22 @@ from typing import Any
 
 from pydantic import BaseModel, computed_field
 
-from ..agent.crewai import bridge
-from ..agent.crewai.blueprint import Blueprint
+from ..agent.crewai import adapter
+from ..agent.crewai.resolved import ResolvedCrew
 from ..agent.crewai.result import RunResult
 from ..agent.crewai.template_loader import CrewAITemplate, load_crewai_template
 from ..config.settings import Settings
-from ..db import run_reads
 from ..db.records import ANSWERED, Entry
+from ..db.runs import list_runs, read_config, read_entries
+from ..engine.budget import Usage
 from ..engine.history import usage_of
-from ..engine.usage import Usage
 from ..errors import UsageError
-from ..llm.chat import ModelReply
-from ..llm.json_reply import extract_json
+from ..llm.structured import extract_json
+from ..llm.types import ModelReply
 from .edits import Edit, edits_between, rethought, search_edits
 from .explain import estimate
-from .recast import Recaster
-from .rehearsal import OnMiss, Rehearsal, Scene, answer_with, for_each, rehearse, stand_in
+from .replay import OnMiss, ReplayInput, ReplayResult, answer_with, for_each, replay_run, stand_in
+from .stored_config import StoredConfigs
 
 _AT_ONCE = 8
 _LOOK_PAST = 500
@@ -33,7 +33,7 @@ _OTHER = "something else"
 _NOT_REPLAYED = "not replayed for runs whose documents are not in this database"
 
 
-class Plan(BaseModel):
+class WhatIfPlan(BaseModel):
     runs: int
     other_crews_runs: int
     """Recent runs that were passed over, as their tasks are not this crew's."""
@@ -63,16 +63,16 @@ class Comparison(BaseModel):
 
 
 class WhatIfReport(BaseModel):
-    plan: Plan
+    plan: WhatIfPlan
     runs: list[Comparison]
     spent: Usage
 
 
 @dataclass(frozen=True)
 class _Subject:
-    scene: Scene
+    scene: ReplayInput
     old: RunResult
-    blueprint: Blueprint
+    blueprint: ResolvedCrew
 
 
 class WhatIf:
@@ -85,15 +85,15 @@ class WhatIf:
         inputs: Mapping[str, str],
     ) -> None:
         """`inputs` are for placeholders that the old runs were not given."""
-        template, recaster = load_crewai_template(settings.config_dir), Recaster(settings)
+        template, recaster = load_crewai_template(settings.config_dir), StoredConfigs(settings)
         self._database = recaster.database
         self._edits: dict[str, Edit] = {}
         self._subjects: list[_Subject] = []
         self._passed_over = 0
 
         @cache
-        def recast(config_hash: str, tenant: str) -> tuple[Blueprint, list[Edit], bool] | None:
-            stored = run_reads.read_config(connection, config_hash)
+        def recast(config_hash: str, tenant: str) -> tuple[ResolvedCrew, list[Edit], bool] | None:
+            stored = read_config(connection, config_hash)
             old = recaster.as_it_was(stored)
             if not _is_same_crew(old.template, template):
                 return None
@@ -104,7 +104,7 @@ class WhatIf:
             return new, searched, _can_search_again(stored, new, tenant)
 
         with self._database.read() as connection:
-            records = run_reads.list_runs(
+            records = list_runs(
                 connection, last + _LOOK_PAST, tenant_id=tenant_id, statuses=ANSWERED, kind="crew"
             )
             for record in records:
@@ -114,7 +114,7 @@ class WhatIf:
                     self._passed_over += 1
                     continue
                 new, searched, can_search = found
-                entries = run_reads.read_entries(connection, record.id)
+                entries = read_entries(connection, record.id)
                 tape, edits = rethought(entries, new, searched)
                 for edit in edits:
                     where = edit.where if can_search else f"{edit.where} ({_NOT_REPLAYED})"
@@ -122,17 +122,17 @@ class WhatIf:
                 record.request["inputs"] = {**inputs, **record.request["inputs"]}
                 old = RunResult.model_validate(record.result)
                 self._subjects.append(
-                    _Subject(Scene.of_run(record, tape if can_search else entries), old, new)
+                    _Subject(ReplayInput.of_run(record, tape if can_search else entries), old, new)
                 )
         if not self._subjects:
             raise UsageError(
                 f"There is no finished run of this crew in {self._database.name}. Run it first."
             )
-        bridge.load("kickoff")
+        adapter.load("kickoff")
 
-    def plan(self) -> Plan:
+    def plan(self) -> WhatIfPlan:
         """Two dry passes, in which a model that would be asked again says what it said before."""
-        return Plan(
+        return WhatIfPlan(
             runs=len(self._subjects),
             other_crews_runs=self._passed_over,
             edits=list(self._edits.values()),
@@ -140,7 +140,7 @@ class WhatIf:
             knock_on=self._count(vary=True),
         )
 
-    def replay(self, plan: Plan, timeout: float | None) -> WhatIfReport:
+    def replay(self, plan: WhatIfPlan, timeout: float | None) -> WhatIfReport:
         rehearsals = self._rehearse_all(lambda _: _block_tools, timeout)
         runs = [_compared(s, r) for s, r in zip(self._subjects, rehearsals, strict=True)]
         return WhatIfReport(plan=plan, runs=runs, spent=sum((run.spent for run in runs), Usage()))
@@ -157,10 +157,10 @@ class WhatIf:
 
     def _rehearse_all(
         self, on_miss: Callable[[_Subject], OnMiss], timeout: float | None
-    ) -> list[Rehearsal]:
+    ) -> list[ReplayResult]:
         return for_each(
             self._subjects,
-            lambda s: rehearse(self._database, s.blueprint, s.scene, on_miss(s), timeout=timeout),
+            lambda s: replay_run(self._database, s.blueprint, s.scene, on_miss(s), timeout=timeout),
             _AT_ONCE,
         )
 
@@ -171,7 +171,7 @@ def _is_same_crew(old: CrewAITemplate, new: CrewAITemplate) -> bool:
     return 2 * len(ours & theirs) >= min(len(ours), len(theirs))
 
 
-def _can_search_again(stored: Mapping[str, Any], blueprint: Blueprint, tenant_id: str) -> bool:
+def _can_search_again(stored: Mapping[str, Any], blueprint: ResolvedCrew, tenant_id: str) -> bool:
     if blueprint.knowledge is None:
         return True
     from ..knowledge.store import as_seen_by
@@ -216,7 +216,7 @@ def _varied(reply: ModelReply, shaped: bool) -> ModelReply:
     return reply if reply.tool_calls else reply.model_copy(update={"text": text})
 
 
-def _compared(subject: _Subject, rehearsal: Rehearsal) -> Comparison:
+def _compared(subject: _Subject, rehearsal: ReplayResult) -> Comparison:
     asked = [entry for entry in rehearsal.missed if entry.kind == "model"]
     ask = subject.scene.ask
     return Comparison(

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from core.coding import editor
+from core.coding import agents as editor
 from core.coding.mermaid.diagram import Diagram
 from crewyard import Budget, BudgetExceededError, CodingAssistant, UsageError
 from support.cli import ROOT, TESTS, python

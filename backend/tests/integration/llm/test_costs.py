@@ -1,8 +1,8 @@
 import genai_prices
 import pytest
 
-from core.config.catalog import LLMCatalog, Model
-from core.llm.models import resolve_model
+from core.config.catalog import CatalogModel, LLMCatalog
+from core.llm.registry import resolve_model
 from support.hosted import CATALOG, call, completion
 from support.model_server import in_turn
 
@@ -45,7 +45,7 @@ def test_costs_agree_with_genai_prices_in_every_tier(used, provider, model):
 
 def test_the_catalogs_prices_win(used):
     prices = {"input_price": 10, "cached_input_price": 1, "output_price": 20}
-    entry = Model(provider="openai", name="gpt-4o-mini", context_tokens=1000, **prices)
+    entry = CatalogModel(provider="openai", name="gpt-4o-mini", context_tokens=1000, **prices)
     catalog = LLMCatalog(providers=CATALOG.providers, models=(entry,))
     assert used("openai/gpt-4o-mini", catalog, cached_tokens=400).cost_usd == pytest.approx(0.0084)
     assert resolve_model("gpt-4o-mini", catalog).price(1000, 100) == pytest.approx(0.012)

@@ -3,7 +3,7 @@
 import pytest
 
 from core.errors import ModelError, ModelOutputError
-from core.llm.json_reply import extract_json
+from core.llm.structured import extract_json
 from support.hosted import SCHEMA, TOOL, after_tools, call, completion, delta, error, stream
 from support.model_server import Raw, Reply, in_turn
 

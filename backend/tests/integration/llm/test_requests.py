@@ -10,14 +10,14 @@ from email.utils import formatdate
 
 import pytest
 
-from core.config.catalog import LLMCatalog, Model
+from core.config.catalog import CatalogModel, LLMCatalog
 from core.engine.loop import engine_loop
 from core.errors import ModelAuthError, ModelError, UsageError
-from core.llm import hosted, pool
-from core.llm.chat import ModelRequest
-from core.llm.embeddings import embed
-from core.llm.models import resolve_model
-from core.llm.retry import retry_after
+from core.llm.providers import hosted, pool
+from core.llm.providers.embeddings import embed
+from core.llm.providers.retry import retry_after
+from core.llm.registry import resolve_model
+from core.llm.types import ModelRequest
 from support.hosted import CATALOG, KEY, call, delta, error, eventually
 from support.model_server import ModelServer, Raw, Reply, in_turn
 
@@ -34,7 +34,7 @@ def event(value):
 
 def with_fallbacks(**chains):
     models = [
-        Model(provider=name, name="m", context_tokens=1000, fallbacks=fallbacks)
+        CatalogModel(provider=name, name="m", context_tokens=1000, fallbacks=fallbacks)
         for name, fallbacks in chains.items()
     ]
     return LLMCatalog(providers=CATALOG.providers, models=tuple(models))

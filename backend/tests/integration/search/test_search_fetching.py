@@ -10,11 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from core.engine.loop import engine_loop
-from core.search.application.policies import with_defaults
-from core.search.sources.addresses import allowed_by_operator
+from core.search.runner import with_defaults
 from core.search.sources.base import SourceError
-from core.search.sources.fetching import Fetcher
-from core.search.sources.pacing import Pace
+from core.search.sources.fetching import Fetcher, Pace, allowed_by_operator
 from crewyard import search
 from support.newsroom import Page, Story, rss, write_sources
 

@@ -177,7 +177,7 @@ def test_searches_at_once_count_an_article_once(model, cli):
 
 
 def test_a_failure_after_the_accounts_does_not_count_them_again(model, cli, monkeypatch):
-    stage = "core.search.pipeline.stages.account_precipitate"
+    stage = "core.search.stages.output"
     reads = itertools.count()
 
     def fail_for_the_totals(*arguments):
@@ -329,7 +329,7 @@ def test_a_refused_batch_degrades_but_a_refused_key_fails(model):
 
 
 def test_a_result_of_the_wrong_shape_does_not_leave(model, cli, monkeypatch, tmp_path):
-    stage = "core.search.pipeline.stages.account_precipitate"
+    stage = "core.search.stages.output"
     monkeypatch.setattr(f"{stage}.ranked", lambda accepted, *_: [(accepted[0], 0.5)] * 2)
     with pytest.raises(Exception, match="listed twice") as failure:
         search("two articles on heat pumps", sources=supply(NORWAY))

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from core.search.application.service import asearch
+from core.search.service import asearch
 from crewyard import Knowledge, ToolError, UsageError, search
 from support.newsroom import Page, Story, editors, rss, searxng, task_of, write_sources
 

@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from core.runtime.server.app import create_app
-from core.runtime.server.web.words import words_in
+from core.runtime.server.web.page import words_in
 from support.crews import MODEL, edit
 from support.database import sql
 from support.serving import bearer, new_key, served

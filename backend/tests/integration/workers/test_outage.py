@@ -6,7 +6,7 @@ import psycopg
 import pytest
 
 from core.db.database import Database
-from core.tools import calls
+from core.tools import executor
 from crewyard import RunConflictError, create_crew
 from support.crews import MODEL, three_agents
 from support.database import sql
@@ -50,13 +50,13 @@ def test_every_other_commit_fails_and_nothing_counts_twice(crew, monkeypatch, pa
 def test_a_process_that_stalls_before_a_tool_asks_again_whether_the_run_is_its_own(
     crew, monkeypatch, paid
 ):
-    class Stalling(calls.Invocation):
+    class Stalling(executor.Invocation):
         async def run(self, *arguments):
             sql("UPDATE crewyard_runs SET epoch = 1")
             return await super().run(*arguments)
 
-    monkeypatch.setattr(calls, "Invocation", Stalling)
-    monkeypatch.setattr(calls, "_LEAVE_SECONDS", 0)
+    monkeypatch.setattr(executor, "Invocation", Stalling)
+    monkeypatch.setattr(executor, "_LEAVE_SECONDS", 0)
     with pytest.raises(RunConflictError, match="taken over"):
         crew.run("Pay")
     assert paid == []

@@ -8,7 +8,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.config.catalog_files import read_catalog_files
+from core.config.catalog import read_catalog_files
 from core.config.initial import init_data as init_data_module
 from core.config.initial import init_data as seeding
 from core.config.initial.init_data import (
@@ -20,7 +20,7 @@ from core.config.initial.merge import merge
 from core.config.settings import load_settings
 from core.db.catalog import read_catalog, read_user_agents, user_agent_names
 from core.db.queue_schema import schema_of
-from core.db.tables.catalog import user_agents
+from core.db.tables import user_agents
 from core.errors import ConfigError, UsageError
 from support.database import current, dump, sql
 

@@ -7,13 +7,12 @@ from decimal import Decimal
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.coding.diffs.edits import Reply
+from core.coding.edits import Reply
 from core.coding.mermaid.diagram import Diagram
 from core.coding.source import split_lines
 from core.knowledge.numbers import known_numbers, stated_numbers
 from core.knowledge.query import MAX_CHARACTERS, parse
-from core.search.domain.dates import day_of
-from core.search.domain.periods import take_period
+from core.search.dates import day_of, take_period
 from core.search.sources.base import SourceError
 from core.search.sources.feed import read_feed
 from core.search.sources.fetching import Response

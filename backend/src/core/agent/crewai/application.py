@@ -10,14 +10,14 @@ from ...config.initial.init_data import open_database
 from ...config.settings import Settings
 from ...db.catalog import read_catalog
 from ...db.records import RunRecord
-from ...db.run_reads import read_config
+from ...db.runs import read_config
+from ...engine.approvals import Decision
 from ...engine.budget import Budget, overlaid
-from ...engine.decisions import Decision
+from ...engine.loop import in_pool
 from ...engine.runner import Body, R
-from ...engine.threads import in_pool
-from ...llm.chat import ChatModel
-from .loading.team_files import Inputs
+from ...llm.types import ChatModel
 from .team import Team, load_team
+from .team_files import Inputs
 from .template import CrewAITemplate
 from .template_loader import load_crewai_template
 

@@ -11,16 +11,17 @@ from ...config.catalog import LLMCatalog, UserAgent
 from ...config.origin import Origin
 from ...config.schema import suggest
 from ...errors import ConfigError, Problem, UsageError
-from ...llm.chat import ChatModel
-from ...llm.models import default_model_name, resolve_model
-from ...tools import builtin, office
+from ...llm.registry import default_model_name, resolve_model
+from ...llm.types import ChatModel
+from ...tools import builtin
 from ...tools.allowlist import ToolEntry
 from ...tools.tool import Tool, as_tool
-from . import bridge
-from .loading.references import not_allowed
+from . import adapter
+from .references import not_allowed
 from .template import AGENT_TEXTS, CrewAITemplate
 
 
+# MERGED from agent.crewai.assembly: From a template to a blueprint: find each agent's model and each tool's code.
 def choose_models(
     template: CrewAITemplate,
     catalog: LLMCatalog,
@@ -160,13 +161,13 @@ def _folder_of(template: CrewAITemplate, name: str) -> Path:
 def _load(template: CrewAITemplate, name: str, entry: ToolEntry) -> Tool | None:
     if entry.builtin == "read_file":
         root = reader_root(template, name)
-        return replace(as_tool(bridge.load("file_reader").file_reader(root)), idempotent=True)
+        return replace(as_tool(adapter.load("file_reader").file_reader(root)), idempotent=True)
     if entry.builtin:
-        function = getattr(builtin, entry.builtin, None) or getattr(office, entry.builtin)
+        function = getattr(builtin, entry.builtin)
         return replace(as_tool(function), idempotent=True)
     if entry.python:
         # It may import CrewAI's tools, which would otherwise load a .env into the process.
-        with bridge.host_preserved():
+        with adapter.host_preserved():
             found = import_object(entry.python)
         return as_tool(found() if isinstance(found, type) and hasattr(found, "run") else found)
     if entry.mcp:

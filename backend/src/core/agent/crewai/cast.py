@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from ...llm.chat import ChatModel
-from .loading.shapes import AgentConfig, TaskConfig
+from ...llm.types import ChatModel
+from .schema import AgentConfig, TaskConfig
 
 
 @dataclass(frozen=True, slots=True)

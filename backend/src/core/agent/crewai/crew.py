@@ -7,19 +7,17 @@ from functools import partial
 from typing import Any
 
 from ...engine import lifecycle
+from ...engine.approvals import decision_of
 from ...engine.budget import Budget
-from ...engine.decisions import decision_of
-from ...engine.event_stream import EventStream
 from ...engine.loop import engine_loop
 from ...engine.queue import follow
-from ...engine.run import Attempt
-from ...engine.runner import resume
+from ...engine.run import AttemptOptions
+from ...engine.runner import EventStream, resume
 from ...errors import Problem
-from . import bridge
-from .request import Ask
+from . import adapter
+from .request import RunOptions
 from .result import RunResult
-from .runs import CrewRunner
-from .setup import Setup
+from .runner import CrewRunner, Setup
 
 
 class Crew:
@@ -54,8 +52,8 @@ class Crew:
 
         `history`, as (message, response) pairs, is for a host that keeps the conversation itself.
         """
-        ask = Ask(message, session_id, tenant_id, inputs, budget, risk_profile, history)
-        return engine_loop.wait(self._runner.start(ask, Attempt(timeout)))
+        ask = RunOptions(message, session_id, tenant_id, inputs, budget, risk_profile, history)
+        return engine_loop.wait(self._runner.start(ask, AttemptOptions(timeout)))
 
     async def arun(
         self,
@@ -70,7 +68,7 @@ class Crew:
         history: Sequence[tuple[str, str]] | None = None,
     ) -> RunResult:
         """Like `run`. Cancelling the task that awaits this cancels the run."""
-        ask = Ask(message, session_id, tenant_id, inputs, budget, risk_profile, history)
+        ask = RunOptions(message, session_id, tenant_id, inputs, budget, risk_profile, history)
         return await engine_loop.call(self._runner.start(ask, _from_this_loop(timeout)))
 
     def stream(
@@ -86,8 +84,8 @@ class Crew:
         history: Sequence[tuple[str, str]] | None = None,
     ) -> EventStream:
         """Like `arun`, as events that end with the result. Leaving early cancels the run."""
-        ask = Ask(message, session_id, tenant_id, inputs, budget, risk_profile, history)
-        return EventStream(partial(self._runner.start, ask), Attempt(timeout))
+        ask = RunOptions(message, session_id, tenant_id, inputs, budget, risk_profile, history)
+        return EventStream(partial(self._runner.start, ask), AttemptOptions(timeout))
 
     def submit(
         self,
@@ -106,7 +104,7 @@ class Crew:
 
         A tenant's second submit with the same `idempotency_key` returns the first one's id.
         """
-        ask = Ask(message, session_id, tenant_id, inputs, budget, risk_profile, history)
+        ask = RunOptions(message, session_id, tenant_id, inputs, budget, risk_profile, history)
         return engine_loop.wait(self._runner.submit(ask, timeout, idempotency_key))
 
     async def asubmit(
@@ -123,26 +121,30 @@ class Crew:
         idempotency_key: str | None = None,
     ) -> str:
         """Like `submit`."""
-        ask = Ask(message, session_id, tenant_id, inputs, budget, risk_profile, history)
+        ask = RunOptions(message, session_id, tenant_id, inputs, budget, risk_profile, history)
         return await engine_loop.call(self._runner.submit(ask, timeout, idempotency_key))
 
     def wait(
         self, run_id: str, *, tenant_id: str | None = None, timeout: float | None = None
     ) -> RunResult:
         """The run's answer or pause, or its error. `timeout` ends only the wait."""
-        return engine_loop.wait(follow(self._runner, run_id, tenant_id, Attempt(timeout)))
+        return engine_loop.wait(follow(self._runner, run_id, tenant_id, AttemptOptions(timeout)))
 
     async def await_result(
         self, run_id: str, *, tenant_id: str | None = None, timeout: float | None = None
     ) -> RunResult:
         """Like `wait`."""
-        return await engine_loop.call(follow(self._runner, run_id, tenant_id, Attempt(timeout)))
+        return await engine_loop.call(
+            follow(self._runner, run_id, tenant_id, AttemptOptions(timeout))
+        )
 
     def follow(
         self, run_id: str, *, tenant_id: str | None = None, timeout: float | None = None
     ) -> EventStream:
         """Like `await_result`, as events from the run's first. Leaving early does not cancel it."""
-        return EventStream(partial(follow, self._runner, run_id, tenant_id), Attempt(timeout))
+        return EventStream(
+            partial(follow, self._runner, run_id, tenant_id), AttemptOptions(timeout)
+        )
 
     def resume(
         self,
@@ -162,7 +164,7 @@ class Crew:
         to do returns its stored result. One that was submitted goes back to the workers, and this
         waits for it.
         """
-        decision, attempt = decision_of(approve, reason, call_id), Attempt(timeout, budget)
+        decision, attempt = decision_of(approve, reason, call_id), AttemptOptions(timeout, budget)
         return engine_loop.wait(resume(self._runner, run_id, tenant_id, decision, attempt))
 
     async def aresume(
@@ -195,7 +197,7 @@ class Crew:
         """Like `aresume`, as events. They begin again at the first step."""
         decision = decision_of(approve, reason, call_id)
         go_on = partial(resume, self._runner, run_id, tenant_id, decision)
-        return EventStream(go_on, Attempt(timeout, budget))
+        return EventStream(go_on, AttemptOptions(timeout, budget))
 
     def paused(self, *, tenant_id: str | None = None, limit: int = 100) -> list[RunResult]:
         """The runs that wait for approval, newest first. Without `tenant_id`, every tenant's."""
@@ -219,7 +221,7 @@ class Crew:
         It runs outside the engine: every task runs, with no journal, budget, documents or
         `output_file`, and a tool that needs approval refuses.
         """
-        return bridge.load("plain").plain_crew(self._setup.blueprint(None))
+        return adapter.load("plain").plain_crew(self._setup.blueprint(None))
 
 
 def runner_of(crew: Crew) -> CrewRunner:
@@ -227,5 +229,5 @@ def runner_of(crew: Crew) -> CrewRunner:
     return crew._runner
 
 
-def _from_this_loop(timeout: float | None) -> Attempt:
-    return Attempt(timeout, caller_loop=asyncio.get_running_loop())
+def _from_this_loop(timeout: float | None) -> AttemptOptions:
+    return AttemptOptions(timeout, caller_loop=asyncio.get_running_loop())

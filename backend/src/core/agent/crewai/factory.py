@@ -14,10 +14,10 @@ from ...db.database import Database
 from ...engine.budget import Budget
 from ...engine.checks import check_budget
 from ...errors import UsageError
-from ...llm.chat import ChatModel
+from ...llm.types import ChatModel
 from ...scenarios.loader import get_scenario
 from ...thought.thinker import Thinker
-from . import bridge
+from . import adapter
 from .assembly import (
     apply_user_agent,
     as_the_project_names_them,
@@ -25,11 +25,11 @@ from .assembly import (
     gather_tools,
     passed_tools,
 )
-from .blueprint import Blueprint
 from .crew import Crew
+from .documents import open_knowledge, scenario_knowledge
+from .resolved import ResolvedCrew
+from .runner import Setup
 from .scenario import apply_scenario, with_scenario
-from .setup import Setup
-from .sources import open_knowledge, scenario_knowledge
 from .template import CrewAITemplate
 from .template_loader import load_crewai_template
 
@@ -81,7 +81,7 @@ def create_crew(
         documents = scenario_knowledge(chosen, None, settings, fill=False)
     blueprints = {}
     for tenant, variant in templates.items():
-        blueprints[tenant] = Blueprint(
+        blueprints[tenant] = ResolvedCrew(
             template=variant,
             models=models[tenant],
             tools=gather_tools(variant, passed),
@@ -95,8 +95,8 @@ def create_crew(
         if chosen:
             blueprints[tenant] = with_scenario(blueprints[tenant], chosen)
         blueprints[tenant].require_capable_models()
-    bridge.load("kickoff")
-    bridge.load("slices")
+    adapter.load("kickoff")
+    adapter.load("slices")
     for warning in blueprints[None].warnings:
         logging.getLogger("crewyard").warning("%s", warning)
     return Crew(Setup(settings, database, catalog, blueprints, budget, daily_budget))

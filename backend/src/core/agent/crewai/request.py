@@ -17,7 +17,7 @@ MAX_HISTORY_TURNS = 50
 
 
 @dataclass(frozen=True, slots=True)
-class Ask:
+class RunOptions:
     """As the caller gave it."""
 
     message: str | None = None
@@ -45,7 +45,9 @@ class CrewRequest(BaseModel):
         return {"message": self.message, **self.inputs} if self.message else self.inputs
 
 
-def make_request(template: CrewAITemplate, ask: Ask, scenario: str | None = None) -> CrewRequest:
+def make_request(
+    template: CrewAITemplate, ask: RunOptions, scenario: str | None = None
+) -> CrewRequest:
     inputs, budget = ask.inputs, ask.budget
     text = checked_message("" if ask.message is None else ask.message)
     if not isinstance(inputs, Mapping | None):

@@ -4,9 +4,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from ...engine.usage import Usage
-from ...tools.calls import ToolCall
-from .replies import Intent
+from ...engine.budget import Usage
+from ...tools.executor import ToolCall
+from ..replies import Intent
 
 Grounding = Literal["supported", "quoted", "unconfirmed", "not_found"]
 

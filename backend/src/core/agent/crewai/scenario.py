@@ -5,10 +5,11 @@ from dataclasses import replace
 from ...config.placeholders import literal
 from ...errors import ConfigError
 from ...scenarios.config import ScenarioConfig
-from .blueprint import Blueprint
+from .resolved import ResolvedCrew
 from .template import CrewAITemplate
 
 
+# MERGED from agent.crewai.scenario: Lay a scenario over a crew.
 def apply_scenario(template: CrewAITemplate, scenario: ScenarioConfig) -> CrewAITemplate:
     """Its agent takes the place of the execution step's. The organization step writes the reply,
     so it is held to the same instructions. A scenario's texts have no placeholders."""
@@ -47,7 +48,7 @@ def apply_scenario(template: CrewAITemplate, scenario: ScenarioConfig) -> CrewAI
     )
 
 
-def with_scenario(blueprint: Blueprint, scenario: ScenarioConfig) -> Blueprint:
+def with_scenario(blueprint: ResolvedCrew, scenario: ScenarioConfig) -> ResolvedCrew:
     """The scenario's rules for a run. Its agent is in the blueprint's template already."""
     template = blueprint.template
     steps = (step for step in template.workflow.steps if step.kind == "execution")

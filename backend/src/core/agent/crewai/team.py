@@ -11,17 +11,17 @@ from ...config.settings import Settings
 from ...config.wording import Wording, load_wording
 from ...engine.run import Run
 from ...errors import ConfigError, UsageError
-from ...llm.chat import ChatModel
-from ...llm.models import default_model_name, resolve_model
+from ...llm.registry import default_model_name, resolve_model
+from ...llm.types import ChatModel
 from ...tools.tool import Tool
-from . import bridge
+from ..agent_loop import AgentLoop, agent_span
+from . import adapter
 from .cast import Assignment, Cast
-from .loading.shapes import AgentConfig, TaskConfig
-from .loading.team_files import Inputs, TeamAgent, TeamTask, read_team
-from .stored_models import restored_models, stored_models
+from .prompts import PromptMessage, PromptPart, framed, recent
+from .resolved import restored_models, stored_models
+from .schema import AgentConfig, TaskConfig
+from .team_files import Inputs, TeamAgent, TeamTask, read_team
 from .template import AGENT_TEXTS
-from .turn.conversation import Conversation, agent_span
-from .turn.prompts import Part, Said, framed, recent
 
 T = TypeVar("T")
 
@@ -44,7 +44,7 @@ class Team:
         step: str,
         task: str,
         values: Mapping[str, object],
-        work: Callable[[Conversation], Awaitable[T]],
+        work: Callable[[AgentLoop], Awaitable[T]],
         tools: Sequence[Tool] = (),
         history: Sequence[Sequence[str]] = (),
     ) -> T:
@@ -59,14 +59,14 @@ class Team:
             said.message() for said in (system, *recent(history, model, (system, user)), user)
         ]
         rounds = self.agents[name].max_iter
-        talk = Conversation(run, step, model, prompt, self.wording, tools, max_rounds=rounds)
+        talk = AgentLoop(run, step, model, prompt, self.wording, tools, max_rounds=rounds)
 
         async def perform(_place: int) -> str:
             with agent_span(name, model, step):
                 done.append(await work(talk))
             return talk.messages[-1]["content"]
 
-        kick_off = bridge.load("kickoff").kick_off
+        kick_off = adapter.load("kickoff").kick_off
         await kick_off(self._casts[task], texts, run.meter, perform, lambda _: True)
         return done[0]
 
@@ -93,20 +93,24 @@ class Team:
             wording=self.wording.updated(Wording(stored["prompts"], {})),
         )
 
-    def _prompt(self, name: str, values: Mapping[str, str], has_tools: bool) -> tuple[Said, Said]:
-        def part(text: str) -> list[Part]:
-            return [Part(fill(text, values), None)]
+    def _prompt(
+        self, name: str, values: Mapping[str, str], has_tools: bool
+    ) -> tuple[PromptMessage, PromptMessage]:
+        def part(text: str) -> list[PromptPart]:
+            return [PromptPart(fill(text, values), None)]
 
         task = self.tasks[name]
         about = {field: part(getattr(self.agents[task.agent], field)) for field in AGENT_TEXTS}
         asked = part(task.description)
         if task.expected_output:
             expected = framed("expected_output", expected_output=part(task.expected_output))
-            asked += [Part("\n", None), *expected]
+            asked += [PromptPart("\n", None), *expected]
         # A small model copies CrewAI's frame instead of doing the task.
         if "small" not in self.model_of(name).capabilities:
             asked = list(framed("native_task" if has_tools else "task_no_tools", input=asked))
-        return Said("system", list(framed("role_playing", **about))), Said("user", asked)
+        return PromptMessage("system", list(framed("role_playing", **about))), PromptMessage(
+            "user", asked
+        )
 
     @cached_property
     def _casts(self) -> dict[str, Cast]:
@@ -135,6 +139,6 @@ def load_team(
             if model or not agents[name].llm:
                 raise
             raise ConfigError([agents_file.problem((name, "llm"), str(error))]) from None
-    bridge.load("kickoff")
-    bridge.load("slices")
+    adapter.load("kickoff")
+    adapter.load("slices")
     return Team(agents, tasks, models, load_wording(settings.config_dir), catalog)

@@ -8,7 +8,6 @@ from typing import Any
 
 from pydantic import Field
 
-from ...config.hashing import canonical_json, digest
 from ...config.origin import Origin
 from ...config.placeholders import names_in
 from ...config.schema import Section
@@ -17,13 +16,14 @@ from ...engine.budget import Budget
 from ...errors import Problem
 from ...scenarios.outputs import OutputType
 from ...tools.allowlist import McpServer, ToolEntry
-from .loading.shapes import AgentConfig, IntentType, StepKind, TaskConfig
+from ...util.hashing import canonical_json, digest
+from .schema import AgentConfig, IntentType, StepKind, TaskConfig
 
 AGENT_TEXTS = ("role", "goal", "backstory")
 TASK_TEXTS = ("description", "expected_output")
 
 
-class Step(Section):
+class WorkflowStep(Section):
     task: str
     agent: str
     kind: StepKind
@@ -36,7 +36,7 @@ class Step(Section):
 
 
 class Workflow(Section):
-    steps: tuple[Step, ...]
+    steps: tuple[WorkflowStep, ...]
     answer: str | None = None
     budget: Budget | None = None
     daily_budget: Budget | None = None
@@ -99,7 +99,7 @@ class CrewAITemplate:
     def needs_message(self) -> bool:
         return any(step.kind != "plain" for step in self.workflow.steps)
 
-    def context_of(self, step: Step) -> tuple[str, ...]:
+    def context_of(self, step: WorkflowStep) -> tuple[str, ...]:
         """The tasks whose outputs a step is given: those that it names, else all that are sure
         to have ended before it begins."""
         task, steps = self.tasks[step.task], self.workflow.steps

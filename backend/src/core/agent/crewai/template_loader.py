@@ -9,8 +9,8 @@ from ...config.yaml_reader import dotted
 from ...engine.checks import as_text
 from ...errors import ConfigError, Problem
 from ...tools.allowlist import ToolEntry
-from .loading.crew_files import PACKAGED, CrewFiles, read_crew_files
-from .loading.references import resolve_steps
+from .files import PACKAGED, CrewFiles, read_crew_files
+from .references import resolve_steps
 from .template import CrewAITemplate, Workflow
 
 __all__ = ["CrewAITemplate", "load_crewai_template"]

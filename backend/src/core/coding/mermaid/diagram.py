@@ -1,17 +1,100 @@
-"""A diagram's statements, and the check on them.
-
-Mermaid's own parser needs Node.js. The check knows the common syntax of the usual types, and takes
-on trust whatever the user's file says already.
-"""
+"""What Mermaid refuses in a diagram whose every line is well formed."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import pairwise
 
-from .flowchart import FLOWCHART
+from ..source import split_lines
+from .flowchart import FLOWCHART, count_links
 from .grammar import MAX_STATEMENT_CHARS, Grammar, Statement
-from .meaning import MEANING
 from .other_types import C4, CLASSES, ENTITIES, MINDMAP, SEQUENCE, SERVICES, STATES
 
+# MERGED from coding.mermaid.meaning: What Mermaid refuses in a diagram whose every line is well formed.
+MAX_LINKS = 500
+
+_RELATION = re.compile(r"(?:Bi)?Rel(?:_\w+)?\( *(\w+) *, *(\w+)")
+
+Statements = Sequence[Statement]
+
+
+def _links(statements: Statements) -> str | None:
+    links = 0
+    for each in statements:
+        styled = re.match(r"linkStyle ([\d,]+)", each.text)
+        if styled and any(int(number) >= links for number in re.findall(r"\d+", styled[1])):
+            return f"line {each.line + 1} styles a link that is not above it: {each.text[:200]}"
+        links += count_links(each.text)
+    return f"it has over {MAX_LINKS} links" if links > MAX_LINKS else None
+
+
+def _actors(statements: Statements) -> str | None:
+    active, boxed = Counter[str](), set[str]()
+    for each in statements:
+        names = SEQUENCE.names_in(each.text)
+        sign = re.match(r"(de)?activate |[^:]*?(?:>|-[x)])([+-])", each.text)
+        if names and sign and (sign[1] or sign[2] == "-"):
+            if not active[names[0]]:
+                return f'line {each.line + 1} deactivates "{names[0]}", which is not active'
+            active[names[0]] -= 1
+        elif names and sign:
+            active[names[-1]] += 1
+        if names and each.block == "box":
+            if names[0] in boxed:
+                return f'line {each.line + 1} puts "{names[0]}" in a second box'
+            boxed.add(names[0])
+    return None
+
+
+def _boundaries(statements: Statements) -> str | None:
+    for first, second in pairwise(statements):
+        if first.text.endswith("{") and re.match(r"\}|(?:Bi)?Rel", second.text):
+            return f"the boundary on line {first.line + 1} does not begin with a part"
+    parts = {
+        name for s in statements if not _RELATION.match(s.text) for name in C4.names_in(s.text)
+    }
+    for each in statements:
+        if (ends := _RELATION.match(each.text)) and not parts.issuperset(ends.groups()):
+            return f"line {each.line + 1} relates something that is not declared"
+    return None
+
+
+def _namespaces(statements: Statements) -> str | None:
+    pairs = pairwise(statements)
+    empty = next((a for a, b in pairs if a.text.startswith("namespace ") and b.text == "}"), None)
+    return empty and f"the namespace on line {empty.line + 1} is empty"
+
+
+def _services(statements: Statements) -> str | None:
+    kinds: dict[str, str] = {}
+    for each in statements:
+        kind, names = each.text.partition(" ")[0], SERVICES.names_in(each.text)
+        if kind in ("group", "service", "junction") and names:
+            if names[0] in kinds or any(kinds.get(name) != "group" for name in names[1:]):
+                return f"line {each.line + 1} repeats a name, or is in no group above it"
+            kinds[names[0]] = kind
+        elif ":" in kind and any(kinds.get(name, "group") == "group" for name in names):
+            return f"line {each.line + 1} links something that is not a service above it"
+    return None
+
+
+def _one_root(statements: Statements) -> str | None:
+    second = next((each for each in statements[1:] if each.indent <= statements[0].indent), None)
+    return second and f"line {second.line + 1} is a second root"
+
+
+MEANING: dict[str, Callable[[Statements], str | None]] = {
+    FLOWCHART.header: _links,
+    SEQUENCE.header: _actors,
+    CLASSES.header: _namespaces,
+    C4.header: _boundaries,
+    SERVICES.header: _services,
+    MINDMAP.header: _one_root,
+}
+
+
+# MERGED from coding.mermaid.diagram: A diagram's statements, and the check on them. Mermaid's own parser needs Node.js. The check knows the common syntax of the usual types, and takes on trust whatever the user's file says already.
 MAX_CHARS = 50_000
 """Mermaid draws no more."""
 
@@ -127,3 +210,54 @@ def _allowed(grammar: Grammar, statement: Statement) -> bool:
 
 def _is_plain(text: str) -> bool:
     return len(text) <= MAX_STATEMENT_CHARS and not _ODD.search(re.sub(r"\n *", "\n", text))
+
+
+# MERGED from coding.mermaid.change: A model's new version of a diagram, held against the one that it is to replace.
+_FENCED = re.compile(r"^[ \t]*(`{3,}+|~{3,}+)[^\n]*+\n(.*?)^[ \t]*\1", re.DOTALL | re.MULTILINE)
+
+
+def merged(old: Sequence[str], reply: str) -> list[str]:
+    """The reply's diagram, under the old front matter and with the old comments. A line whose
+    words have not changed stays as the user spaced it."""
+    # No tidying would make this short enough, and the check says so sooner than a comparison ends.
+    if len(reply) > 4 * MAX_CHARS:
+        return split_lines(reply)
+    fenced = _FENCED.search(reply)
+    before, after = Diagram(old), Diagram(split_lines((fenced[2] if fenced else reply).rstrip()))
+    theirs, ours = old[before.start :], after.lines[after.start :]
+    # In a mind map, the indentation is the structure, and a blank line may be an error.
+    is_map = after.header == "mindmap"
+    key = _tidy if is_map else lambda line: _tidy(line).strip()
+    refused = ("%%", "") if is_map else ("%%",)
+    lines = list(old[: before.start])
+    matcher = SequenceMatcher(None, [*map(key, theirs)], [*map(key, ours)], autojunk=False)
+    kept = set(map(key, ours))
+    for kind, start, stop, new, new_stop in matcher.get_opcodes():
+        if kind == "equal":
+            lines += theirs[start:stop]
+        else:
+            lines += [
+                line for line in theirs[start:stop] if is_comment(line) and key(line) not in kept
+            ]
+            lines += [_tidy(line) for line in ours[new:new_stop] if line.strip() not in refused]
+    return lines
+
+
+def _tidy(line: str) -> str:
+    """Single spaces after the indentation."""
+    return re.sub(r"(?<=\S)[ \t]+", " ", line.rstrip())
+
+
+def fault_in_change(old: Sequence[str], new: Sequence[str], removed: Sequence[str]) -> str | None:
+    """`removed` is what the model says that it took out on purpose."""
+    before, after = Diagram(old), Diagram(new)
+    if fault := after.fault(before):
+        return fault
+    declared = {
+        word.casefold() for each in removed for word in (each, *re.findall(r"[\w.-]+", each))
+    }
+    if lost := [n for n in before.names if n not in after.names and n.casefold() not in declared]:
+        return f"it leaves out {', '.join(lost[:10])}"
+    if not removed and len(after.statements) < len(before.statements) / 2:
+        return "it leaves out most of the lines"
+    return None

@@ -2,17 +2,20 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 
+from rapidfuzz import fuzz, process
+
 from ...config.wording import Wording
 from ...errors import ToolError, UsageError
 from ...tools.tool import Tool, as_tool
-from .search import search
-from .tree import Tree, about
+from .tree import ARCHITECTURE, PLAN, Tree, about
 
+# MERGED from coding.project.tools: `read_file`, `list_dir` and `file_search`.
 MAX_LINES = 250
 MAX_LINE_CHARS = 1000
 MAX_CHARS = 30_000
@@ -110,3 +113,67 @@ def _for_the_model(path: str) -> Iterator[None]:
             yield
     except UsageError as error:
         raise ToolError(str(error)) from None
+
+
+# MERGED from coding.project.search: Files by a part of their path, or by a near miss.
+MAX_RESULTS = 10
+_MAX_QUERY_CHARS = 200
+_NEAR = 70
+
+
+def search(tree: Tree, query: str) -> list[str]:
+    wanted = query.strip().lower().replace("\\", "/").removeprefix("./")[:_MAX_QUERY_CHARS]
+    wanted = wanted.removeprefix(f"{tree.root.as_posix().lower()}/")
+    paths, seen = tree.all_files(), set[int]()
+    ranked = (
+        n for n in _ranked([p.lower() for p in paths], wanted) if not (n in seen or seen.add(n))
+    )
+    return list(islice(filter(tree.shows, (paths[n] for n in ranked)), MAX_RESULTS))
+
+
+def _ranked(paths: list[str], query: str) -> Iterator[int]:
+    """Best first. Each way of matching is tried only if those before it found too little."""
+    if not (words := re.findall(r"[^\s*?]+", query)):
+        return
+    names, last = [path.rpartition("/")[2] for path in paths], words[-1].rpartition("/")[2]
+
+    def closeness(n: int) -> tuple[bool, bool, int, int]:
+        name = names[n]
+        return (
+            last not in (name, name.rpartition(".")[0]),
+            last not in name,
+            len(name),
+            len(paths[n]),
+        )
+
+    found = range(len(paths))
+    for word in words:
+        found = [n for n in found if word in paths[n]]
+    yield from sorted(found, key=closeness)
+    typed = "".join(words).rpartition("/")[2]
+    known = names if "." in typed else [name.rpartition(".")[0] or name for name in names]
+    near = process.extract(typed, known, scorer=fuzz.ratio, score_cutoff=_NEAR, limit=None)
+    by_path = "/" in query
+    near.sort(key=lambda m: (-m[1], -fuzz.partial_ratio(query, paths[m[2]]) if by_path else 0))
+    yield from (match[2] for match in near)
+    # As in an editor, "usrsvc" finds user_service.py.
+    letters = re.compile("".join(f"[^{c}]*+{c}" for c in map(re.escape, "".join(words))))
+    for texts in (names, paths) if by_path or len(words) > 1 else (names,):
+        yield from sorted((n for n, text in enumerate(texts) if letters.match(text)), key=closeness)
+
+
+# MERGED from coding.project.survey: A first look at a project, for prompts.
+_LOOKED_AT = 2000
+_LISTED = 100
+
+
+def survey(tree: Tree, languages: Mapping[str, Sequence[str]]) -> tuple[list[str], str]:
+    """Its shallowest files, and the languages that a fair share of its code is in."""
+    nearest = islice(tree.files(), _LOOKED_AT)
+    files = [file for file in nearest if file not in (PLAN, ARCHITECTURE) and tree.shows(file)]
+    known = {mark.lower(): name for name, marks in languages.items() for mark in marks}
+    names = (file.rpartition("/")[2].lower() for file in files)
+    found = (known.get(name) or known.get(f".{name.rpartition('.')[2]}") for name in names)
+    counts = Counter(filter(None, found))
+    main = [name for name, count in counts.most_common(3) if count >= counts.total() / 5]
+    return sorted(files[:_LISTED]), ", ".join(main)

@@ -1,20 +1,128 @@
-"""A project's folder, without what is ignored, secret, binary or elsewhere."""
+"""Bytes from and to regular files. An error's message does not name the file."""
 
+import contextlib
+import fnmatch
 import os
 import re
+import stat
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
+from typing import cast
 
-from ...config.text import detect_encoding
-from ...errors import UsageError
+from pathspec import GitIgnoreSpec, RegexPattern
+
+from ...errors import RunConflictError, UsageError
+from ...util import text
+from ...util.text import decode, detect_encoding
 from ..rules import FileRules
 from ..source import Source
-from .disk import read_bytes
-from .ignoring import GitIgnores, name_test
 
+# MERGED from coding.project.disk: Bytes from and to regular files. An error's message does not name the file.
+# Opening a FIFO would wait for a writer.
+_READING = sum(getattr(os, f"O_{flag}", 0) for flag in ("RDONLY", "NONBLOCK", "NOFOLLOW", "BINARY"))
+
+
+def read_bytes(path: Path | str, limit: int, *, head: bool = False) -> bytes | None:
+    """None if there is no such file. With `head`, a longer file gives its first bytes."""
+    try:
+        if not stat.S_ISREG(os.lstat(path).st_mode):
+            raise UsageError("is not a regular file.")
+        with open(os.open(path, _READING), "rb") as file:  # noqa: PTH123
+            data = file.read(limit + 1) or b""
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise UsageError(f"cannot be read: {error.strerror}.") from None
+    if len(data) > limit and not head:
+        raise UsageError(f"is larger than the limit of {limit / 2**20:g} MB.")
+    return data[:limit]
+
+
+def replace_file(path: Path, data: bytes, still_wanted: Callable[[], bool] = lambda: True) -> bool:
+    try:
+        return text.replace_file(path, data, still_wanted)
+    except OSError as error:
+        raise UsageError(f"cannot be written: {error.strerror}.") from None
+
+
+# MERGED from coding.project.ignoring: Which of a project's files are not for a model's eyes.
+_MAX_IGNORE_BYTES = 2**20
+
+
+def name_test(patterns: Iterable[str]) -> re.Pattern[str]:
+    """For names of files, in any case. A pattern that starts with `!` is an exception."""
+    listed = list(patterns)
+    spared = "".join(f"(?!{fnmatch.translate(p[1:])})" for p in listed if p.startswith("!"))
+    named = "|".join(fnmatch.translate(p) for p in listed if not p.startswith("!"))
+    return re.compile(f"{spared}(?:{named or '(?!)'})", re.IGNORECASE)
+
+
+class GitIgnores:
+    """Every `.gitignore` from the repository's top down, and its `info/exclude`."""
+
+    def __init__(self, top: Path) -> None:
+        self._top = top
+        self._rules: dict[str, Sequence[tuple[int, GitIgnoreSpec]]] = {}
+
+    def ignores(self, path: str, is_folder: bool) -> bool:
+        """`path` is from the top, and its folders are known not to be ignored."""
+        for start, spec in self._in_force(path[: path.rfind("/") + 1]):
+            if (verdict := _verdict(spec, path[start:] + "/" * is_folder)) is not None:
+                return verdict
+        return False
+
+    def _in_force(self, folder: str) -> Sequence[tuple[int, GitIgnoreSpec]]:
+        """Nearest first."""
+        if folder not in self._rules:
+            above = self._in_force(folder[: folder.rfind("/", 0, -1) + 1]) if folder else ()
+            names = [".gitignore"] if folder else [".gitignore", ".git/info/exclude"]
+            specs = (_read(f"{self._top}/{folder}{name}") for name in names)
+            self._rules[folder] = [*((len(folder), spec) for spec in specs if spec), *above]
+        return self._rules[folder]
+
+
+def _verdict(spec: GitIgnoreSpec, path: str) -> bool | None:
+    """Of the last pattern that matches the path itself. pathspec also goes by the folders that it
+    is in, so `!build/` would bring back all that other files ignore there."""
+    if spec.check_file(path).include is None:
+        return None
+    for pattern in reversed(cast(Sequence[RegexPattern], spec.patterns)):
+        matches = pattern.regex.finditer(path) if pattern.regex else ()
+        if found := next(reversed(list(matches)), None):
+            at_end, within = found.end() == len(path), str(pattern.pattern).rstrip().endswith("/**")
+            if not at_end if within else at_end or found.lastgroup is None:
+                return pattern.include
+    return None
+
+
+def _read(path: str) -> GitIgnoreSpec | None:
+    try:
+        data = read_bytes(path, _MAX_IGNORE_BYTES)
+        return _compiled(decode(data)) if data else None
+    except UsageError:
+        return None
+
+
+@lru_cache(maxsize=256)
+def _compiled(text: str) -> GitIgnoreSpec:
+    """Git passes over a line that is not a pattern."""
+    try:
+        return GitIgnoreSpec.from_lines(text.split("\n"))
+    except (ValueError, re.error):
+        valid = []
+        for line in text.split("\n"):
+            with contextlib.suppress(ValueError, re.error):
+                GitIgnoreSpec.from_lines([line])
+                valid.append(line)
+        return GitIgnoreSpec.from_lines(valid)
+
+
+# MERGED from coding.project.tree: A project's folder, without what is ignored, secret, binary or elsewhere.
 MAX_FILE_BYTES = 8 * 2**20
 MAX_FILES = 500_000
 _HEAD_BYTES = 4096
@@ -139,3 +247,52 @@ class Tree:
         name = path.rpartition("/")[2]
         always = name.lower() == ".git" or self._skipped.match(name)
         return bool(always) or self._git.ignores(self._seen_as + path, is_folder)
+
+
+# MERGED from coding.project.documents: The only two files that the assistant writes.
+PLAN = "docs/todo-list.org"
+ARCHITECTURE = "docs/architecture.mermaid"
+MAX_BYTES = 2 * 2**20
+
+_TRIES = 5
+
+
+@dataclass(frozen=True)
+class Document:
+    tree: Tree
+    name: str
+
+    def read(self) -> Source:
+        with about(self.name):
+            return Source.of(read_bytes(self._path(), MAX_BYTES) or b"")
+
+    def change(self, make: Callable[[Source], Source]) -> Source:
+        """`make` is given the file as it is now, and again if the user saves it meanwhile."""
+        with about(self.name):
+            for _ in range(_TRIES):
+                if (changed := self._try(make)) is not None:
+                    return changed
+        raise RunConflictError(f"{self.name} keeps changing, so it was not written.")
+
+    def _try(self, make: Callable[[Source], Source]) -> Source | None:
+        path = self._path()
+        old = read_bytes(path, MAX_BYTES)
+        changed = make(Source.of(old or b""))
+        if (data := changed.encode()) == (old or b""):
+            return changed
+        if len(data) > MAX_BYTES:
+            raise UsageError(f"would pass the limit of {MAX_BYTES // 2**20} MB.")
+        if Source.of(data).lines != changed.lines:
+            raise UsageError("would no longer be known by its encoding. Save it as UTF-8.")
+        return (
+            changed
+            if replace_file(path, data, lambda: read_bytes(path, MAX_BYTES) == old)
+            else None
+        )
+
+    def _path(self) -> Path:
+        """A link may lead to a file of the same kind in the project, but never to source."""
+        real = Path(self.tree.inside(self.name))
+        if real.suffix not in (Path(self.name).suffix, ".mmd") or ".git" in real.parts:
+            raise UsageError(f"is a link to {real}, which is another kind of file.")
+        return self.tree.root / real

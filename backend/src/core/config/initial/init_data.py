@@ -27,17 +27,28 @@ from ...db.catalog import Row, label, read_rows, stored, to_entry, to_row
 from ...db.database import Database, connect, is_missing_file
 from ...db.migrate import migrate, pending_revisions
 from ...db.queue_schema import migrate_queue
-from ...db.tables.catalog import models, providers, seeds, user_agents
+from ...db.tables import models, providers, seeds, user_agents
 from ...errors import UsageError
-from ..catalog import Model, Provider, UserAgent
-from ..catalog_files import LLM_CATALOG, USER_AGENT_CATALOG, CatalogFiles, read_catalog_files
+from ..catalog import (
+    LLM_CATALOG,
+    USER_AGENT_CATALOG,
+    CatalogFiles,
+    CatalogModel,
+    Provider,
+    UserAgent,
+    read_catalog_files,
+)
 from ..folder import STATIC_ROOT, config_file
 from ..schema import Section
 from ..settings import Settings, load_settings
-from ..yaml_reader import Document, read_yaml
+from ..yaml_reader import YamlDocument, read_yaml
 from .merge import Change, Conflict, Merge, by_key, merge
 
-_SHAPES: dict[Table, type[Section]] = {providers: Provider, models: Model, user_agents: UserAgent}
+_SHAPES: dict[Table, type[Section]] = {
+    providers: Provider,
+    models: CatalogModel,
+    user_agents: UserAgent,
+}
 
 _Seeds = dict[str, Any]
 
@@ -154,7 +165,7 @@ def _seed(
     connection: Connection, files: CatalogFiles, config_dir: Path | None, report: SeedReport
 ) -> SeedReport:
     llm, users = files.checked()
-    sources: list[tuple[Table, Sequence[Section], Document]] = [
+    sources: list[tuple[Table, Sequence[Section], YamlDocument]] = [
         (providers, llm.providers, files.llm_document),
         (models, llm.models, files.llm_document),
         (user_agents, users.agents, files.user_agent_document),
@@ -195,7 +206,7 @@ def _write_rows(connection: Connection, merged: Merge, rows: list[Row]) -> None:
         connection.execute(insert(table), added)
 
 
-def _write_seed(connection: Connection, merged: Merge, document: Document, seed: Any) -> None:
+def _write_seed(connection: Connection, merged: Merge, document: YamlDocument, seed: Any) -> None:
     path = Path(document.file).absolute()
     values = {
         "table_name": merged.table.name,
@@ -228,6 +239,6 @@ def _read_seeds(connection: Connection) -> _Seeds:
     return {seed.table_name: seed for seed in connection.execute(select(seeds))}
 
 
-def _hash(document: Document) -> str:
+def _hash(document: YamlDocument) -> str:
     """Of the data, so that comments, layout and encoding make no difference."""
     return hashlib.sha256(json.dumps(document.data, sort_keys=True).encode()).hexdigest()

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 from sqlalchemy import Table
 
 from ...db.catalog import Row, in_order, label
-from ..catalog_files import value_fault
+from ..catalog import value_fault
 
 RowKey = tuple[Any, ...]
 

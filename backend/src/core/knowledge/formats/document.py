@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from ...config.text import decode
 from ...errors import UsageError
+from ...util.text import decode
 from ..chunking import Block, Unit
 
 MAX_BYTES = 256 * 2**20

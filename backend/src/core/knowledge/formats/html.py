@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ...config.charsets import page_text
 from ...errors import UsageError
+from ...util.text import page_text
 from ..chunking import Block
 from .document import Document, check_characters, check_parts, first_heading, table_row
 

@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ...config.tokens import estimate_tokens
 from ...errors import UsageError
+from ...util.language import estimate_tokens
 from ..chunking import Block
 from ..terms import UNSPACED
 from .document import MAX_CHARACTERS, Document, Fault, check_characters, first_heading, storable

@@ -9,8 +9,8 @@ from typing import Any
 
 from ...errors import UsageError
 from ..chunking import Block
-from .clauses import split_clauses
 from .document import Document, check_parts, first_heading, gathered, table_row
+from .plain import split_clauses
 
 # A part's tree takes about ten times its size in memory. A 1,000-page report has 20 MB.
 _MAX_PART_BYTES = 64 * 2**20

@@ -6,14 +6,16 @@ from typing import Annotated, Any
 
 import typer
 
-from ..console import err, out, plain, print_json
+from ..console import err, one_line, out, plain, print_json, print_rows
 from ..options import Config, Json, settings_for
 
+# MERGED from runtime.commands.catalog: `init-data` and `models`.
 _DONE = {"add": "added", "update": "updated", "remove": "removed", "reorder": "reordered"}
 _LISTED_ADDITIONS = 10
 
 
 def register(app: typer.Typer) -> None:
+    app.command()(scenarios)
     app.command("init-data")(init_data)
     app.command()(models)
 
@@ -57,7 +59,7 @@ def models(config: Config = None, as_json: Json = False) -> None:
     """List the models, which keys are set, and the default."""
     from ...config.initial.init_data import open_database
     from ...db.catalog import read_catalog
-    from ...llm.models import default_model_name, find_model
+    from ...llm.registry import default_model_name, find_model
 
     settings = settings_for(config)
     catalog = read_catalog(open_database(settings))
@@ -106,3 +108,34 @@ def _print_models(listing: dict[str, Any]) -> None:
                 out.print(
                     plain(f"{mark} {name:{width}} {model['context_tokens']:>10,} tokens  {can}")
                 )
+
+
+# MERGED from runtime.commands.scenarios: `scenarios`.
+
+
+def scenarios(config: Config = None, as_json: Json = False) -> None:
+    """List the scenarios, and the faults in their files."""
+    from ...scenarios.loader import list_scenarios
+
+    settings = settings_for(config)
+    found = list_scenarios(settings.config_dir)
+    if as_json:
+        print_json({"scenarios": list(found), "errors": found.errors, "warnings": found.warnings})
+        return
+    shown = (scenario.localized(settings.language or "en") for scenario in found)
+    print_rows(
+        ("Id", "Name", "Documents", "Tools", "Output"),
+        (
+            (
+                s.id,
+                one_line(s.name),
+                "yes" if s.rag.enabled else "no",
+                str(len(s.tools)),
+                s.output.type,
+            )
+            for s in shown
+        ),
+    )
+    for label, problems in (("error", found.errors), ("warning", found.warnings)):
+        for problem in problems:
+            err.print(plain(f"{label}: {problem}"), style="yellow")

@@ -11,14 +11,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ...errors import CrewyardError
-from ..coding_views import follow_turn, show_progress, show_turn
-from ..console import err, plain, print_json
+from ..console import err, plain, print_json, read_line
 from ..options import Json, Model, Tenant, Timeout, settings_beside
-from ..prompting import read_line
+from ..views.coding import follow_turn, show_progress, show_turn
 
 if TYPE_CHECKING:
     from ...coding.assistant import CodingAssistant
-    from ...coding.result import CodingResult
+    from ...coding.state import CodingResult
 
 _QUIT = ("/quit", "/exit", "quit", "exit", "退出")
 _MANY_LINES = '"""'

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..console import count, err, out, plain, print_json, print_rows
-from ..hints import DEFAULT_COLLECTION
 from ..options import Config, Json, Tenant, settings_for
+from ..views.results import DEFAULT_COLLECTION
 
 if TYPE_CHECKING:
     from rich.progress import Progress

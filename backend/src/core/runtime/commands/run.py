@@ -10,9 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ...errors import CrewyardError, UsageError
-from ..console import err, out, plain, print_json
-from ..crews import crew_for
-from ..hints import say_if_documents_are_unused, say_if_nothing_was_found
+from ..console import err, out, plain, print_json, read_line
 from ..options import (
     App,
     Collection,
@@ -28,10 +26,19 @@ from ..options import (
     Tenant,
     Timeout,
     UserAgent,
+    crew_for,
     parse_inputs,
 )
-from ..prompting import read_line
-from ..results import describe, follow, from_the_workers, name_models, say_if_no_worker, show_result
+from ..views.results import (
+    describe,
+    follow,
+    from_the_workers,
+    name_models,
+    say_if_documents_are_unused,
+    say_if_no_worker,
+    say_if_nothing_was_found,
+    show_result,
+)
 
 if TYPE_CHECKING:
     from ...agent.crewai.crew import Crew
@@ -73,14 +80,14 @@ def run(
 ) -> None:
     """Run the crew on one message."""
     from ...agent.crewai.crew import runner_of
-    from ...agent.crewai.request import Ask
-    from ...engine.event_stream import EventStream
+    from ...agent.crewai.request import RunOptions
     from ...engine.loop import engine_loop
-    from ...engine.run import Attempt
+    from ...engine.run import AttemptOptions
+    from ...engine.runner import EventStream
 
     if not queue and (idempotency_key or not wait):
         raise UsageError("--no-wait and --idempotency-key go with --queue.")
-    ask = Ask(message, session, tenant, parse_inputs(inputs), risk_profile=risk_profile)
+    ask = RunOptions(message, session, tenant, parse_inputs(inputs), risk_profile=risk_profile)
     crew = crew_for(
         config,
         app,
@@ -104,7 +111,7 @@ def run(
             return print_json({"run_id": run_id}) if as_json else out.print(run_id)
         events = from_the_workers(runner, run_id)
     else:
-        events = EventStream(partial(runner.start, ask), Attempt(timeout))
+        events = EventStream(partial(runner.start, ask), AttemptOptions(timeout))
         again = f" --app {app}" if app else f" --config {config}" if config else ""
     result = follow(events, as_json)
     say_if_nothing_was_found(runner.setup, result)

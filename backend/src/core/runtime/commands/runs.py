@@ -9,10 +9,19 @@ import typer
 from ...db.records import RunStatus
 from ...errors import UsageError
 from ..console import count, out, print_json
-from ..crews import crew_for
-from ..options import App, Config, Json, Session, Tenant, Timeout, settings_beside, settings_for
-from ..results import follow, say_if_no_worker
-from ..run_views import print_run, print_runs, print_usage, show_any_result
+from ..options import (
+    App,
+    Config,
+    Json,
+    Session,
+    Tenant,
+    Timeout,
+    crew_for,
+    settings_beside,
+    settings_for,
+)
+from ..views.results import follow, say_if_no_worker
+from ..views.runs import print_run, print_runs, print_usage, show_any_result
 
 if TYPE_CHECKING:
     from ...db.database import Database
@@ -62,17 +71,19 @@ def wait(
 ) -> None:
     """Follow a queued run to its answer or pause. Leaving does not cancel it."""
     from ...engine import lifecycle, queue
-    from ...engine.event_stream import EventStream
     from ...engine.loop import engine_loop
-    from ...engine.run import Attempt
-    from ..runners import Onlooker
+    from ...engine.run import AttemptOptions
+    from ...engine.runner import EventStream
+    from ..runners import FollowOnlyRunner
 
     database = _database()
     record = engine_loop.wait(lifecycle.find(database, run_id, tenant))
     if record.status == "queued":
         say_if_no_worker(database, run_id)
-    watch = partial(queue.follow, Onlooker(record.kind, database), run_id, tenant)
-    follow(EventStream(watch, Attempt(timeout)), as_json, partial(show_any_result, record.kind))
+    watch = partial(queue.follow, FollowOnlyRunner(record.kind, database), run_id, tenant)
+    follow(
+        EventStream(watch, AttemptOptions(timeout)), as_json, partial(show_any_result, record.kind)
+    )
 
 
 def resume(
@@ -91,10 +102,10 @@ def resume(
     """Go on with a paused, failed, parked or crashed run. Workers do it, if it was queued."""
     from ...agent.crewai.crew import runner_of
     from ...engine import lifecycle, runner
-    from ...engine.decisions import decision_of
+    from ...engine.approvals import decision_of
     from ...engine.loop import engine_loop
-    from ...engine.run import Attempt
-    from ..runners import CREW, Onlooker, application_runner
+    from ...engine.run import AttemptOptions
+    from ..runners import CREW, FollowOnlyRunner, application_runner
 
     decision = decision_of(approve, reason, call)
     own = runner_of(crew_for(config, app)) if app else None
@@ -102,7 +113,7 @@ def resume(
     record = engine_loop.wait(lifecycle.find(database, run_id, tenant))
     kind = record.kind
     if engine_loop.wait(lifecycle.is_queued(database, run_id)):
-        chosen = Onlooker(kind, database)
+        chosen = FollowOnlyRunner(kind, database)
         say_if_no_worker(database, run_id)
     elif kind == CREW:
         chosen = own or runner_of(crew_for(config))
@@ -110,7 +121,7 @@ def resume(
         chosen = application_runner(kind, settings_beside(Path(record.request["project"]), config))
     else:
         chosen = application_runner(kind, own.setup.settings if own else settings_for(config))
-    going = runner.resume(chosen, run_id, tenant, decision, Attempt(timeout))
+    going = runner.resume(chosen, run_id, tenant, decision, AttemptOptions(timeout))
     show_any_result(kind, engine_loop.wait(going), as_json)
 
 

@@ -13,7 +13,7 @@ from ..console import err, one_line, out, plain, print_json, print_rows
 from ..options import Config, Json, Model, Tenant, find_project_modules, settings_for
 
 if TYPE_CHECKING:
-    from ...search.application.runner import SearchRunner
+    from ...search.runner import SearchRunner
 
 
 class Format(StrEnum):
@@ -62,14 +62,13 @@ def search(
         raise UsageError("A table is for the terminal. Write markdown, json or csv to a file.")
     if as_json and not output and format not in (None, Format.json):
         raise UsageError(f"--json and --format {format} both choose what is printed. Give one.")
-    from ...config.text import write_text
-    from ...engine.event_stream import EventStream
     from ...engine.loop import engine_loop
     from ...engine.queue import submit
-    from ...engine.run import Attempt
-    from ...engine.runner import start
-    from ..results import from_the_workers, name_models, watch
-    from ..search_views import as_text, show_shortlist
+    from ...engine.run import AttemptOptions
+    from ...engine.runner import EventStream, start
+    from ...util.text import write_text
+    from ..views.results import from_the_workers, name_models, watch
+    from ..views.search import as_text, show_shortlist
 
     find_project_modules()
     runner = _runner(config, model)
@@ -79,7 +78,7 @@ def search(
         run_id = engine_loop.wait(submit(runner, order, runner.settings.queue_name))
         events = from_the_workers(runner, run_id)
     else:
-        events = EventStream(partial(start, runner, order), Attempt())
+        events = EventStream(partial(start, runner, order), AttemptOptions())
     shortlist = watch(events)
     show_shortlist(shortlist, "json" if as_json else (None if output else format) or "table")
     if output:
@@ -95,7 +94,7 @@ def accounts(
     as_json: Json = False,
 ) -> None:
     """List the accounts that searches have shortlisted most."""
-    from ...search.application.service import list_accounts
+    from ...search.service import list_accounts
 
     found = list_accounts(_runner(config).database, tenant, limit)
     if as_json:
@@ -165,6 +164,6 @@ def _shown(value: object) -> str:
 
 
 def _runner(config: Path | None, model: str | None = None) -> "SearchRunner":
-    from ...search.application.runner import SearchRunner
+    from ...search.runner import SearchRunner
 
     return SearchRunner(settings_for(config), model)

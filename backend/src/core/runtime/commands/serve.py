@@ -1,6 +1,7 @@
 """`serve`, `mcp` and `keys`."""
 
 import contextlib
+import logging
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -11,7 +12,6 @@ import typer
 from ...config.settings import DEFAULT_TENANT
 from ...errors import UsageError
 from ..console import err, out, plain, print_json, print_rows
-from ..crews import crew_for
 from ..options import (
     App,
     Collection,
@@ -20,10 +20,12 @@ from ..options import (
     Json,
     Model,
     Tenant,
+    crew_for,
     find_project_modules,
     settings_for,
 )
 
+# MERGED from runtime.commands.serve: `serve`, `mcp` and `keys`.
 if TYPE_CHECKING:
     from ...db.database import Database
 
@@ -36,6 +38,7 @@ def register(app: typer.Typer) -> None:
     keys.command("list")(list_keys)
     keys.command()(revoke)
     app.add_typer(keys, name="keys")
+    app.command()(worker)
 
 
 def serve(
@@ -53,8 +56,8 @@ def serve(
 
     require_extra()
     from ..server import serving
-    from ..server.assembly import assemble
     from ..server.service import Service
+    from ..server.serving import assemble
 
     def announce(address: str, models: list[str]) -> None:
         err.print(plain(f"Serving on {address} with {', '.join(models)}. Ctrl-C stops it."))
@@ -66,13 +69,13 @@ def serve(
 
 def mcp(config: Config = None, model: Model = None, app: App = None, tenant: Tenant = None) -> None:
     """Offer the scenarios and knowledge search as MCP tools. It speaks on stdin and stdout."""
-    from ..server.library import Library
     from ..server.mcp import serve_stdio
+    from ..server.registry import Registry
 
     # What a tool prints would break the protocol.
     wire = sys.stdout.buffer
     with contextlib.redirect_stdout(sys.stderr), contextlib.suppress(KeyboardInterrupt):
-        serve_stdio(Library(**_set_up(config, model, app)), _tenant(tenant), wire)
+        serve_stdio(Registry(**_set_up(config, model, app)), _tenant(tenant), wire)
 
 
 def create(
@@ -151,3 +154,49 @@ def _database() -> "Database":
     from ...config.initial.init_data import open_database
 
     return open_database(settings_for())
+
+
+# MERGED from runtime.commands.worker: `worker`.
+
+
+def worker(
+    apps: Annotated[
+        list[str] | None,
+        typer.Option("--app", metavar="MODULE:CREW", help="Your crew, with its tools. Repeatable."),
+    ] = None,
+    config: Config = None,
+    model: Model = None,
+    concurrency: Annotated[
+        int, typer.Option(min=1, max=10_000, help="Runs at once on each worker of the queue.")
+    ] = 50,
+    tenant_limit: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            max=1_000_000,
+            help="A tenant's runs at once on all of them. Default: CREWYARD_MAX_CONCURRENT_RUNS.",
+        ),
+    ] = None,
+    drain: Annotated[
+        float, typer.Option(min=0, max=86_400, help="Seconds that runs get to finish on SIGTERM.")
+    ] = 20,
+) -> None:
+    """Take queued runs from PostgreSQL. SIGTERM or Ctrl-C stops it."""
+    from ...db.queue_schema import require_workers
+    from ..runners import Runners
+
+    runners = Runners([crew_for(config, app, model=model) for app in apps or [None]])
+    settings, database = runners.setup.settings, runners.setup.database
+    require_workers(database)
+    from ..worker.process import Limits, work
+
+    _log_to_stderr()
+    limits = Limits(concurrency, tenant_limit or settings.max_concurrent_runs, drain)
+    work(database, settings.queue_name, runners.find, limits)
+
+
+def _log_to_stderr() -> None:
+    """Unless the host's module has set up logging."""
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    log = logging.getLogger("crewyard.worker")
+    log.setLevel(log.level or logging.INFO)

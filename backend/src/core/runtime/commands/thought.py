@@ -32,7 +32,7 @@ def thought(
 ) -> None:
     """Show how a question is read, before any chat model."""
     from ...knowledge.store import Knowledge
-    from ...thought.api import think
+    from ...thought.thinker import think
 
     folder = settings_for(config).config_dir
     name = "default" if collection is None else collection
@@ -64,7 +64,7 @@ def metrics(
 ) -> None:
     """Report on thoughts, searches and due alerts. It sends none."""
     from ...config.initial.init_data import open_database
-    from ...thought.metrics import read_metrics
+    from ...thought.records import read_metrics
     from ...thought.templates import load_thought_templates
 
     if not 0 < hours < math.inf:

@@ -8,10 +8,7 @@ import typer
 
 from ...config.settings import DEFAULT_TENANT
 from ...errors import UsageError
-from .. import workbench_views as views
 from ..console import err, out, plain, print_json
-from ..crews import crew_for
-from ..hints import say_if_documents_are_unused
 from ..options import (
     App,
     Collection,
@@ -26,9 +23,12 @@ from ..options import (
     Tenant,
     Timeout,
     UserAgent,
+    crew_for,
     parse_inputs,
     settings_for,
 )
+from ..views import workbench as views
+from ..views.results import say_if_documents_are_unused
 
 
 def register(app: typer.Typer) -> None:
@@ -85,16 +85,16 @@ def explain(
 ) -> None:
     """Show each agent's prompt, and where its parts come from."""
     from ...agent.crewai.crew import runner_of
-    from ...agent.crewai.request import Ask
+    from ...agent.crewai.request import RunOptions
     from ...workbench.explain import explain_message, explain_run
-    from ...workbench.rehearsal import Scene
+    from ...workbench.replay import ReplayInput
 
     if run and any((message, model, docs, collection, inputs, session, scenario, user_agent, app)):
         raise UsageError("--run shows a run as it was, so it takes no message and no set-up.")
     if run:
         explanation = explain_run(settings_for(config), run, tenant)
     else:
-        scene = Scene(Ask(message, session, tenant, parse_inputs(inputs)))
+        scene = ReplayInput(RunOptions(message, session, tenant, parse_inputs(inputs)))
         crew = crew_for(
             config,
             app,
@@ -127,9 +127,9 @@ def whatif(
     as_json: Json = False,
 ) -> None:
     """Replay recent runs under the edited YAML. Old is shown beside new, and no tool is run."""
-    from ...config.text import write_text
+    from ...util.text import write_text
     from ...workbench.whatif import WhatIf
-    from ..whatif_page import whatif_page
+    from ..views.whatif import whatif_page
 
     replayer = WhatIf(settings_for(config), last, tenant, model, parse_inputs(inputs))
     planned = replayer.plan()
@@ -169,9 +169,8 @@ def evaluate(
 ) -> None:
     """Run cases with expectations. The exit status is 1 if any fails."""
     from ...agent.crewai.crew import runner_of
-    from ...config.text import write_text
-    from ...workbench.evaluate import Suite
-    from ...workbench.junit import junit_xml
+    from ...util.text import write_text
+    from ...workbench.evaluate import Suite, junit_xml
 
     if record + replay + bool(save_run) > 1:
         raise UsageError("Give only one of --record, --replay and --save-run.")
@@ -199,7 +198,7 @@ def evaluate(
 
 def _save(run_id: str, cases: Path, config: Path | None, as_json: bool) -> None:
     from ...config.initial.init_data import open_database
-    from ...workbench.save_case import save_case
+    from ...workbench.cases import save_case
 
     case = save_case(open_database(settings_for(config)), run_id, cases)
     if as_json:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from fastapi import FastAPI
 
     from ...agent.crewai.crew import Crew
-    from ...llm.chat import ChatModel
+    from ...llm.types import ChatModel
 
 _EXTRA = ("fastapi", "jinja2", "prometheus_client", "python_multipart", "uvicorn")
 
@@ -37,11 +37,11 @@ def create_app(
     config folder and database. With `queue`, workers do every run, and the server only relays.
     """
     require_extra()
-    from ...agent.crewai.bridge import host_preserved
+    from ...agent.crewai.adapter import host_preserved
 
     # numpy adds warning filters as it is imported.
     with host_preserved():
-        from .assembly import assemble
         from .service import Service
+        from .serving import assemble
 
     return assemble(Service(config_dir, database_url, model, tools, crew, on_workers=queue))

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...agent.crewai.result import RunResult
-from ...config.hashing import digest
-from ...config.outline import outline
-from ...config.settings import Language
+from ...scenarios.outputs import outline
+from ...util.hashing import digest
+from ...util.language import Language
 
 _WORDS: dict[Language, dict[str, str]] = {
     "en": {

@@ -12,19 +12,18 @@ from pydantic import BaseModel
 from sqlalchemy import Connection
 
 from ...agent.crewai.crew import runner_of
-from ...agent.crewai.request import Ask
+from ...agent.crewai.request import RunOptions
 from ...db.queue import count_queued, run_with_key
 from ...engine import lifecycle, queue, runner
-from ...engine.decisions import Decision
-from ...engine.event_stream import Begin, EventStream
+from ...engine.approvals import Decision
 from ...engine.events import Event
 from ...engine.loop import engine_loop
-from ...engine.run import Attempt
-from ...engine.runner import Order, Runner
+from ...engine.run import AttemptOptions
+from ...engine.runner import Begin, EventStream, NewRun, Runner
 from ...engine.store import Store
 from ...errors import RunCancelledError
-from .public import public_result
-from .refusals import too_many
+from .errors import public_result
+from .limits import too_many
 from .service import Service
 
 
@@ -45,7 +44,7 @@ class Job:
 
     @classmethod
     def starting(
-        cls, service: Service, kind: Runner[Any], order: Order[Any], timeout: float | None = None
+        cls, service: Service, kind: Runner[Any], order: NewRun[Any], timeout: float | None = None
     ) -> Self:
         """Here, or on the workers if the server leaves every run to them."""
         if service.on_workers:
@@ -56,7 +55,7 @@ class Job:
 
     @classmethod
     async def asking(
-        cls, service: Service, scenario: str | None, ask: Ask, timeout: float | None = None
+        cls, service: Service, scenario: str | None, ask: RunOptions, timeout: float | None = None
     ) -> Self:
         crew = runner_of(await service.crew(scenario))
         return cls.starting(service, crew, crew.order(ask), timeout)
@@ -83,13 +82,13 @@ class Job:
         return _Watching(service, tenant_id, record.scenario, begin, timeout)
 
     async def result(self) -> Any:
-        attempt = Attempt(self.timeout, caller_loop=asyncio.get_running_loop())
+        attempt = AttemptOptions(self.timeout, caller_loop=asyncio.get_running_loop())
         with self._counted():
             return self._ended(await engine_loop.call(self.begin(attempt)))
 
     async def events(self) -> AsyncGenerator[Event, None]:
         with self._counted():
-            async with aclosing(EventStream(self.begin, Attempt(self.timeout))) as events:
+            async with aclosing(EventStream(self.begin, AttemptOptions(self.timeout))) as events:
                 async for event in events:
                     last = event.type == "result"
                     yield replace(event, result=self._ended(event.result)) if last else event
@@ -126,7 +125,7 @@ class _Watching(Job):
 async def enqueue(
     service: Service,
     kind: Runner[Any],
-    order: Order[Any],
+    order: NewRun[Any],
     timeout: float | None,
     idempotency_key: str | None,
     streaming: bool,

@@ -14,13 +14,13 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from ...config.hashing import digest
 from ...config.schema import describe_faults, suggest
 from ...engine.checks import MAX_MESSAGE_CHARS
 from ...errors import UsageError
 from ...knowledge.routing import Mode
-from .library import Library, Offer
-from .public import public_failure, public_result
+from ...util.hashing import digest
+from .errors import public_failure, public_result
+from .registry import Offer, Registry
 
 SEARCH = "search_knowledge"
 
@@ -48,7 +48,7 @@ class Search(BaseModel):
     top_k: int = Field(default=5, ge=1, le=100)
 
 
-def serve_stdio(library: Library, tenant_id: str, wire: BinaryIO) -> None:
+def serve_stdio(library: Registry, tenant_id: str, wire: BinaryIO) -> None:
     """Until stdin closes."""
     server = Server("crewyard", version("crewyard"))
     # A newer client asks this first, and falls back. The SDK would log a hundred lines about it.
@@ -79,7 +79,7 @@ def serve_stdio(library: Library, tenant_id: str, wire: BinaryIO) -> None:
     anyio.run(run)
 
 
-def _tools(library: Library) -> list[types.Tool]:
+def _tools(library: Registry) -> list[types.Tool]:
     tools = [
         types.Tool(
             name=_name(offer),
@@ -100,7 +100,7 @@ def _tools(library: Library) -> list[types.Tool]:
     return [*tools, search]
 
 
-async def _call(library: Library, tenant_id: str, name: str, given: dict[str, Any]) -> BaseModel:
+async def _call(library: Registry, tenant_id: str, name: str, given: dict[str, Any]) -> BaseModel:
     if name == SEARCH:
         return await library.blocking(library.search, tenant_id, **_checked(Search, given))
     offers = {_name(offer): offer for offer in await library.blocking(library.offers)}

@@ -17,7 +17,7 @@ from prometheus_client.utils import floatToGoString
 
 from ...db.database import Database
 from ...db.spending import list_spending
-from ...thought import metrics as thought
+from ...thought import records as thought
 from ...thought.templates import AlertRules
 
 _BOUNDS = (0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, math.inf)

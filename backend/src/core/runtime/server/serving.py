@@ -1,9 +1,10 @@
-"""`crewyard serve`: the app on uvicorn."""
+"""The FastAPI app, put together."""
 
 import asyncio
 import os
 import socket
 from collections.abc import Callable
+from importlib.metadata import version
 from types import FrameType
 
 import uvicorn
@@ -12,9 +13,35 @@ from fastapi import FastAPI
 from ...db.database import Database
 from ...db.keys import list_keys
 from ...errors import UsageError
-from .addresses import is_loopback
+from . import errors, web
+from .access import is_loopback
+from .middleware import RequestChecks
+from .routes import health, internal, openai, runs, scenarios, search
+from .service import Service
 from .streams import cut_off
 
+
+# MERGED from runtime.server.assembly: The FastAPI app, put together.
+def assemble(service: Service) -> FastAPI:
+    app = FastAPI(
+        title="Crewyard",
+        version=version("crewyard"),
+        # FastAPI's documentation pages load their scripts from other hosts.
+        docs_url=None,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.service, app.state.watches = service, set()
+    app.add_middleware(RequestChecks, service=service)
+    errors.install(app)
+    for module in (runs, search, scenarios, internal, health):
+        app.include_router(module.router, responses=errors.documented(errors.ErrorBody))
+    app.include_router(openai.router, responses=errors.documented(errors.OpenAIErrorBody))
+    web.install(app)
+    return app
+
+
+# MERGED from runtime.server.serving: `crewyard serve`: the app on uvicorn.
 _BACKLOG = 2048
 _SHUTDOWN_SECONDS = 10
 

@@ -10,8 +10,8 @@ from pydantic_core import to_json
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
-from .problems import error_body, explain
-from .refusals import Refusal
+from .errors import error_body, explain
+from .limits import Refusal
 
 T = TypeVar("T")
 

@@ -13,14 +13,14 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
-from ...db import queue, run_reads, run_writes, workers
-from ...db.outage import is_passing
-from ...db.queue import Ticket
+from ...db import queue, runs
+from ...db.queue import Ticket, is_lingering, stop_lingering
 from ...db.records import Entry, RunRecord
+from ...db.writer import is_passing
 from ...engine.budget import Budget
-from ...engine.handover import put_back
-from ...engine.progress import Progress
-from ...engine.run import Attempt, Run
+from ...engine.following import Progress
+from ...engine.lifecycle import put_back
+from ...engine.run import AttemptOptions, Run
 from ...engine.runner import Runner, new_run
 from ...engine.store import POLL_SECONDS, Store
 from ...errors import CrewyardError, StorageError
@@ -72,12 +72,12 @@ class Attempts:
 
     async def _outwait_tools(self, run_id: str) -> None:
         """One that outlived the last attempt would be asked about while it is still running."""
-        lingers = partial(workers.is_lingering, run_id=run_id)
+        lingers = partial(is_lingering, run_id=run_id)
         while not self._stopping.is_set() and await self._insist(lingers):
             await asyncio.sleep(POLL_SECONDS)
 
     def _linger(self, record: RunRecord, connection: Connection) -> None:
-        if run_writes.holds(connection, record, running=False):
+        if runs.holds(connection, record, running=False):
             queue.change_ticket(connection, record.id, lingers_on=self._store.owner)
 
     async def _insist(self, work: Callable[[Connection], T]) -> T:
@@ -94,10 +94,10 @@ class Attempts:
     ) -> tuple[RunRecord, Ticket, list[Entry]] | None:
         if not queue.claim_queued(connection, run_id, epoch, self._store.owner):
             return None
-        record = run_reads.find_run(connection, run_id, None)
+        record = runs.find_run(connection, run_id, None)
         ticket = queue.find_ticket(connection, run_id)
         assert record and ticket
-        return record, ticket, run_reads.read_entries(connection, run_id) if epoch else []
+        return record, ticket, runs.read_entries(connection, run_id) if epoch else []
 
     async def _see_through(self, record: RunRecord, ticket: Ticket, past: list[Entry]) -> None:
         claimed, began = replace(record), time.monotonic()
@@ -106,7 +106,7 @@ class Attempts:
         except Exception as error:
             ending = "handed back" if _is_interruption(error) else _ending(error)
             await self._tools_in_flight(record.id)
-            await self._insist(lambda c: workers.stop_lingering(c, record.id, self._store.owner))
+            await self._insist(lambda c: stop_lingering(c, record.id, self._store.owner))
             # Also if its failure could not be stored, as on a full disk. If it was, this is void.
             queues = await self._store.queues()
             await self._insist(lambda c: put_back(c, queues, claimed))
@@ -115,7 +115,7 @@ class Attempts:
 
     async def _execute(self, record: RunRecord, ticket: Ticket, past: list[Entry]) -> BaseModel:
         progress, daily = Progress(self._store, record), ticket.daily_budget
-        attempt = Attempt(
+        attempt = AttemptOptions(
             ticket.timeout,
             hooks=[progress],
             streaming=ticket.streaming,

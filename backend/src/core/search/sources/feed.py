@@ -9,12 +9,11 @@ from typing import Any
 
 import feedparser
 
-from ...engine.threads import in_pool
-from ..domain.dates import day_of
-from ..domain.models import Hit
-from .base import Results, SourceError
+from ...engine.loop import in_pool
+from ..dates import day_of
+from ..models import Hit
+from .base import Results, SourceError, without_markup
 from .fetching import Fetcher, Response
-from .markup import without_markup
 from .pages import LinkedSource
 
 MAX_ENTRIES = 1000

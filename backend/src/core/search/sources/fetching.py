@@ -1,26 +1,123 @@
-"""GET, within limits of time, size and rate, and never to a private address unasked."""
+"""Which addresses a link from the web may lead to."""
 
 import asyncio
 import base64
+import os
+import re
 import socket
+import time
 from dataclasses import dataclass, field
 from functools import cache, partial
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 from typing import Any
 
 import aiohttp
 from aiohttp.http import HttpProcessingError
 from yarl import URL
 
-from ...config.charsets import page_text
-from ...engine.threads import in_pool
+from ...engine.loop import engine_loop, in_pool
 from ...errors import UsageError
-from ...llm.pool import tls_context
-from ...llm.retry import RequestFailure, retry_after, with_retries
-from ..domain.policy import Policy
-from .addresses import ALLOW_PRIVATE, Allowed, is_public
+from ...llm.providers.pool import tls_context
+from ...llm.providers.retry import MAX_WAIT_SECONDS, RequestFailure, retry_after, with_retries
+from ...util.text import page_text
+from ..policy import SearchPolicy
 from .base import SourceError
-from .pacing import Pace
 
+# MERGED from search.sources.addresses: Which addresses a link from the web may lead to.
+ALLOW_PRIVATE = "SEARCH_AGENT_ALLOW_PRIVATE"
+
+_GLOBAL_V6 = ip_network("2000::/3")
+_NAT64 = ip_network("64:ff9b::/96")
+# Azure's host agent, and blocks that some releases of Python take for public.
+_ALSO_PRIVATE = [ip_network(n) for n in ("168.63.129.16/32", "192.0.0.0/24", "2001::/23")]
+
+
+def is_public(address: str) -> bool:
+    ip = _unwrapped(address)
+    if ip.is_multicast or any(ip in network for network in _ALSO_PRIVATE):
+        return False
+    return ip.is_global and (ip.version == 4 or ip in _GLOBAL_V6)
+
+
+def _unwrapped(address: str) -> IPv4Address | IPv6Address:
+    """An IPv6 address that stands for an IPv4 one is judged as that."""
+    ip = ip_address(address.partition("%")[0])
+    if isinstance(ip, IPv4Address):
+        return ip
+    return IPv4Address(ip.packed[-4:]) if ip in _NAT64 else ip.ipv4_mapped or ip.sixtofour or ip
+
+
+@dataclass(frozen=True, slots=True)
+class Allowed:
+    """The private places that the operator has opened. It is never read from the database."""
+
+    everything: bool = False
+    names: frozenset[str] = frozenset()
+    networks: tuple[IPv4Network | IPv6Network, ...] = ()
+
+    def covers(self, host: str, address: str) -> bool:
+        if self.everything or host.lower().rstrip(".") in self.names:
+            return True
+        return any(_unwrapped(address) in network for network in self.networks)
+
+
+def allowed_by_operator() -> Allowed:
+    said = os.environ.get(ALLOW_PRIVATE, "").strip().lower()
+    if said in ("", "0", "false", "no", "off", "1", "true", "yes", "on"):
+        return Allowed(everything=said in ("1", "true", "yes", "on"))
+    names, networks = set[str](), list[IPv4Network | IPv6Network]()
+    for entry in re.findall(r"[^\s,]+", said):
+        try:
+            networks.append(ip_network(entry, strict=False))
+        except ValueError:
+            if not re.fullmatch(r"[\w.-]*[a-z][\w.-]*", entry):
+                raise UsageError(
+                    f'{ALLOW_PRIVATE} takes "true", or names and networks with commas between '
+                    'them, such as "wiki.corp,10.2.0.0/16". Leave out schemes and ports.'
+                ) from None
+            names.add(entry.rstrip("."))
+    return Allowed(False, frozenset(names), tuple(networks))
+
+
+# MERGED from search.sources.pacing: The rate of requests to each host, over all the searches of this process.
+_HOSTS_REMEMBERED = 1000
+_LONGEST_REST = 3600
+
+
+@dataclass(slots=True)
+class Pace:
+    _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _not_before: float = 0.0
+    _resting_until: float = 0.0
+
+    @staticmethod
+    def of(host: str, port: int | None) -> "Pace":
+        paces = engine_loop.shared(Pace, dict[tuple[str, int | None], Pace])
+        if len(paces) > _HOSTS_REMEMBERED:
+            for idle in [key for key, pace in paces.items() if pace._is_idle]:
+                del paces[idle]
+        return paces.setdefault((host, port), Pace())
+
+    async def wait(self, per_second: float) -> None:
+        async with self._turn:
+            while (left := max(self._not_before, self._resting_until) - time.monotonic()) > 0:
+                if self._resting_until - time.monotonic() > MAX_WAIT_SECONDS:
+                    raise SourceError(f"HTTP 429, and asked to wait {left:.0f} s", 429)
+                await asyncio.sleep(left)
+            self._not_before = time.monotonic() + 1 / per_second
+
+    def rest(self, seconds: float) -> None:
+        """Retry-After holds for every request to the host, not only the one that got it."""
+        until = time.monotonic() + min(seconds, _LONGEST_REST)
+        self._resting_until = max(self._resting_until, until)
+
+    @property
+    def _is_idle(self) -> bool:
+        until = max(self._not_before, self._resting_until)
+        return not self._turn.locked() and until < time.monotonic()
+
+
+# MERGED from search.sources.fetching: GET, within limits of time, size and rate, and never to a private address unasked.
 MAX_REDIRECTS = 5
 
 _HEADERS = {
@@ -77,7 +174,7 @@ class Fetcher:
     """For one source, whose own address is its `home`. The operator chose that, so it may be
     private, and its password goes to its origin alone."""
 
-    def __init__(self, home: str | None, policy: Policy, allowed: Allowed) -> None:
+    def __init__(self, home: str | None, policy: SearchPolicy, allowed: Allowed) -> None:
         self._home = URL(home) if home else None
         self._policy, self._allowed = policy, allowed
 

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from ...config.schema import describe_faults
 from ...errors import ToolError, UsageError
 from ...tools.invoke import Invocation
-from ..domain.models import Hit
+from ..models import Hit
 from .base import Results, SourceError
 from .fetching import Fetcher
 from .pages import LinkedSource

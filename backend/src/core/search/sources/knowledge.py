@@ -7,7 +7,7 @@ from pathlib import PurePath
 from ...config.settings import Settings
 from ...db.database import Database
 from ...db.knowledge_read import reading
-from ...engine.threads import in_pool
+from ...engine.loop import in_pool
 from ...errors import ModelError, UsageError
 from ...knowledge import store
 from ...knowledge.redaction import redact
@@ -15,7 +15,7 @@ from ...knowledge.results import Snippet
 from ...knowledge.routing import Routing
 from ...knowledge.store import MAX_TOP_K, under
 from ...thought.knowledge import Knowledge
-from ..domain.models import Hit
+from ..models import Hit
 from .base import Reading, Results, SourceError
 
 _PASSAGES_A_PAGE = 40

@@ -9,10 +9,9 @@ from yarl import URL
 
 from ...config.folder import STATIC_ROOT, require_folder
 from ...config.schema import Section, Text, load
-from ...config.yaml_reader import Document, read_yaml
+from ...config.yaml_reader import YamlDocument, read_yaml
 from ...errors import ConfigError
-from ..domain.text import unbroken
-from ..domain.urls import clean_url
+from ..text import clean_url, unbroken
 
 SOURCES_FILE = "knowledge_sources.json"
 MAX_SOURCES = 200
@@ -66,7 +65,7 @@ class SourcesFile(Section):
     sources: Annotated[tuple[SourceEntry, ...], Field(max_length=MAX_SOURCES)]
 
 
-def read_sources(config_dir: Path | None) -> tuple[tuple[SourceEntry, ...], Document]:
+def read_sources(config_dir: Path | None) -> tuple[tuple[SourceEntry, ...], YamlDocument]:
     """Raises ConfigError. JSON is YAML, and that reader knows each value's line."""
     path = STATIC_ROOT / SOURCES_FILE
     if config_dir is not None:

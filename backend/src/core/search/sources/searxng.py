@@ -4,15 +4,18 @@ import json
 import re
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import urlsplit
 
 from yarl import URL
 
-from ...config.text import has_chinese
-from ..domain.models import Hit
+from ...util.text import has_chinese
+from ..models import Hit
 from .base import Results, SourceError
+from .feed import FeedSource, NotAFeedError
 from .fetching import Fetcher
 from .pages import LinkedSource
 
+# MERGED from search.sources.searxng: SearXNG's JSON API.
 MAX_RESULTS = 200
 
 # At the start of a word, these choose engines, a language or a timeout, or redirect elsewhere.
@@ -81,3 +84,28 @@ def _hit(row: dict[str, Any]) -> Hit:
             "published": row.get("publishedDate"),
         }
     )
+
+
+# MERGED from search.sources.weixin: WeChat's official accounts. They have no search API, so the source's address is a SearXNG with the Sogou WeChat engine, or a bridge that turns accounts into a feed.
+class WeixinSource(LinkedSource):
+    def __init__(self, url: str, fetcher: Fetcher, pages: int) -> None:
+        super().__init__(fetcher)
+        self._bridge = FeedSource(url, fetcher, pages)
+        self._searxng = SearxngSource(url, fetcher, {"engines": "sogou wechat"})
+        # Any other address is asked, as only its answer tells which it is.
+        self._is_searxng = urlsplit(url)[2:4] in (("", ""), ("/", ""), ("/search", ""))
+
+    async def search(self, query: str, page: int) -> Results:
+        if not self._is_searxng:
+            try:
+                return await self._bridge.search(query, page)
+            except SourceError as error:
+                if not isinstance(error, NotAFeedError) and error.status not in (400, 404):
+                    raise
+        results = await self._searxng.search(query, page)
+        self._is_searxng = True
+        return results
+
+    def lacks(self, hit: Hit) -> bool:
+        """Only the page names the account for certain."""
+        return True

@@ -15,8 +15,7 @@ from ...config.schema import suggest
 from ...engine.loop import BackgroundLoop
 from ...errors import UsageError
 from ..allowlist import McpServer
-from ..signatures import Arguments
-from ..tool import Tool
+from ..tool import Arguments, Tool
 from .connection import Connection
 
 _MAX_FAULT_CHARS = 300

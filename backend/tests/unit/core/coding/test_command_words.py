@@ -1,7 +1,6 @@
 import pytest
 
-from core.coding.commands import guessed_command, plain_command
-from core.coding.rules import load_rules
+from core.coding.rules import guessed_command, load_rules, plain_command
 from core.errors import ConfigError
 from support.coding import write
 

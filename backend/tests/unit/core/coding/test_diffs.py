@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from core.coding.diffs.proposal import changed_since, propose
+from core.coding.diffs import changed_since, propose
 from core.coding.project.tree import Tree
 from core.coding.rules import load_rules
 from support.coding import git, replacing, repository, write

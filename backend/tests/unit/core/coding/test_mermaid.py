@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.coding.mermaid.change import fault_in_change, merged
-from core.coding.mermaid.diagram import Diagram
+from core.coding.mermaid.diagram import Diagram, fault_in_change, merged
 from core.coding.mermaid.flowchart import with_links
 from core.coding.source import split_lines
 from support.diagrams import FIRST, INVALID, SAVED, VALID, WITH_CACHE

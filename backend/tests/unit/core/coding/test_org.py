@@ -5,9 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.coding.org.bookmark import Bookmark
 from core.coding.org.outline import COOKIE
-from core.coding.org.plan import Plan, task_text
+from core.coding.org.plan import Bookmark, Plan, task_text
 from core.coding.source import Source
 from core.errors import UsageError
 from support.org_files import SAVED_AS, org_text

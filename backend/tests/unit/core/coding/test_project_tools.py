@@ -5,10 +5,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from core.coding.project.documents import PLAN, Document
-from core.coding.project.survey import survey
-from core.coding.project.tools import ProjectTools
-from core.coding.project.tree import Tree
+from core.coding.project.tools import ProjectTools, survey
+from core.coding.project.tree import PLAN, Document, Tree
 from core.coding.rules import load_rules
 from core.errors import ToolError, UsageError
 from support.coding import git, repository, write

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from core.config.catalog_files import read_catalog_files, value_fault
+from core.config.catalog import read_catalog_files, value_fault
 from core.config.folder import STATIC_ROOT
 from core.errors import ConfigError
 
@@ -110,5 +110,5 @@ def test_the_commented_example_is_valid(tmp_path):
 
 
 def test_reading_needs_no_sqlalchemy():
-    code = "import sys, core.config.catalog_files; sys.exit('sqlalchemy' in sys.modules)"
+    code = "import sys, core.config.catalog; sys.exit('sqlalchemy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

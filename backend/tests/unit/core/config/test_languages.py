@@ -1,6 +1,6 @@
 import pytest
 
-from core.config.languages import language_of
+from core.util.language import language_of
 
 
 @pytest.mark.parametrize(

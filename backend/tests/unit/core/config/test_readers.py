@@ -5,12 +5,12 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.config.outline import outline
 from core.config.placeholders import fill, literal, names_in
 from core.config.schema import Section, Text, validate
-from core.config.text import decode
 from core.config.yaml_reader import MAX_BYTES, parse_yaml, read_yaml
 from core.errors import UsageError
+from core.scenarios.outputs import outline
+from core.util.text import decode
 
 words = st.text(st.characters(categories=("L", "N", "P", "Zs")), max_size=12)
 trees = st.recursive(

@@ -1,6 +1,3 @@
-import importlib
-import pkgutil
-
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -13,8 +10,6 @@ from core.db.migrate import VERSION_TABLE
 
 @pytest.mark.filterwarnings("ignore:Did not recognize type")
 def test_the_migrations_build_the_tables_that_the_code_declares():
-    for module in pkgutil.iter_modules(tables.__path__):
-        importlib.import_module(f"{tables.__name__}.{module.name}")
     with open_database(load_settings()).read() as connection:
         options = {
             "version_table": VERSION_TABLE,

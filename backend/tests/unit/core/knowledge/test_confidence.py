@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import support
-from core.knowledge.confidence import descending
-from core.knowledge.embedder import local_embedder
+from core.knowledge.embeddings import local_embedder
 from core.knowledge.evaluation import Question, evaluate, read_questions
+from core.knowledge.retrieval import descending
 from core.knowledge.store import Knowledge
 from support.documents import jsonl
 

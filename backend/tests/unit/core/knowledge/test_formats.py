@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from core.errors import UsageError
 from core.knowledge.formats import READERS
 from core.knowledge.formats.document import Document
-from core.knowledge.indexing import prepare
+from core.knowledge.ingest import prepare
 from support.documents import pdf
 
 PAGE = """<?xml version="1.0" encoding="gb2312"?>

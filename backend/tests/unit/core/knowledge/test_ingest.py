@@ -8,8 +8,8 @@ import pytest
 from sqlalchemy import func, select
 
 from core.config.settings import load_settings
+from core.db import tables
 from core.db.database import connect
-from core.db.tables import knowledge as tables
 from core.errors import ModelError, UsageError
 from core.knowledge.store import Knowledge
 from support.database import sql

@@ -6,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.knowledge.chunking import chunk
-from core.knowledge.formats.clauses import split_clauses
-from core.knowledge.formats.plain import paragraphs
+from core.knowledge.formats.plain import paragraphs, split_clauses
 from core.knowledge.query import parse
 
 RULES = """\

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from core.config.tokens import estimate_tokens
 from core.errors import ConfigError, UsageError
 from core.knowledge.results import SearchResult
 from core.knowledge.routing import MODES, load_routing
 from core.knowledge.store import Knowledge
+from core.util.language import estimate_tokens
 from support.documents import EMBEDDINGS, embeddings, jsonl
 from support.model_server import Raw
 

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.config.tokens import estimate_tokens
 from core.knowledge.chunking import MAX_TOKENS, chunk, leading, split_evenly
 from core.knowledge.formats.plain import paragraphs
 from core.knowledge.sentences import split_sentences
 from core.knowledge.terms import terms
+from core.util.language import estimate_tokens
 
 PIECES = ["word", "Dr.", "U.S.", "。", "好", " ", "\n", "\n\n", ". ", "- ", "# ", "1. ", "?", "”"]
 texts = st.text(st.characters(exclude_categories=["Cc", "Cs"])) | st.lists(

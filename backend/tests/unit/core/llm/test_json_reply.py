@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.llm.json_reply import extract_json, partial_field
+from core.llm.structured import extract_json, partial_field
 
 texts = st.text(max_size=12) | st.text('{}[]":\\`\n😊', max_size=8)
 values = st.recursive(

@@ -3,9 +3,9 @@ import sys
 
 import pytest
 
-from core.config.catalog import Model
+from core.config.catalog import CatalogModel
 from core.errors import UsageError
-from core.llm.models import default_model_name, resolve_model
+from core.llm.registry import default_model_name, resolve_model
 from support.hosted import CATALOG
 
 
@@ -40,7 +40,7 @@ def test_faulty_names(given, words):
 
 
 def test_a_name_that_two_providers_list_is_not_guessed():
-    twin = Model(provider="vllm", name="gpt-4o-mini", context_tokens=1)
+    twin = CatalogModel(provider="vllm", name="gpt-4o-mini", context_tokens=1)
     with pytest.raises(UsageError, match='"openai/gpt-4o-mini" or "vllm/gpt-4o-mini"'):
         resolve_model("gpt-4o-mini", CATALOG.model_copy(update={"models": (*CATALOG.models, twin)}))
 
@@ -56,7 +56,7 @@ def test_the_default_follows_the_first_key(monkeypatch):
 
 def test_resolving_imports_nothing_heavy():
     script = (
-        "import sys; from core.config.catalog import *; from core.llm.models import resolve_model;"
+        "import sys; from core.config.catalog import *; from core.llm.registry import resolve_model;"
         "resolve_model('p/m', LLMCatalog(providers=[Provider(name='p')])).context_tokens;"
         "print({'aiohttp', 'genai_prices'} & set(sys.modules))"
     )

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.llm.sse import EventSplitter
+from core.llm.providers.wire import EventSplitter
 
 lines = st.lists(st.text("a:{字\u2028b", min_size=1).map(str.encode), min_size=1, max_size=3)
 

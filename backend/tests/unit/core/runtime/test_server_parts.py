@@ -7,8 +7,8 @@ from markdown_it import MarkdownIt
 
 from core.config.settings import load_settings
 from core.runtime.server import chats, limits
-from core.runtime.server.public import public_result, public_text
-from core.runtime.server.refusals import Refusal
+from core.runtime.server.errors import public_result, public_text
+from core.runtime.server.limits import Refusal
 from core.runtime.server.streams import frame
 from crewyard import Citation, RunResult
 

@@ -4,18 +4,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.config.charsets import page_text
-from core.search.application.policies import with_defaults
-from core.search.domain.duplicates import find_copies
-from core.search.domain.models import Candidate, Demand, Hit
-from core.search.domain.rules import broken_rule
-from core.search.domain.urls import clean_url, url_key
-from core.search.sources.addresses import is_public
-from core.search.sources.base import SourceError
+from core.search.duplicates import find_copies
+from core.search.matching import broken_rule
+from core.search.models import Candidate, Demand, Hit
+from core.search.runner import with_defaults
+from core.search.sources.base import SourceError, parse_html
 from core.search.sources.feed import read_feed
-from core.search.sources.fetching import Response
-from core.search.sources.markup import parse_html
-from core.search.sources.wechat import read_wechat
+from core.search.sources.fetching import Response, is_public
+from core.search.sources.pages import read_wechat
+from core.search.text import clean_url, url_key
+from core.util.text import page_text
 from support.newsroom import Story
 
 WECHAT = "https://mp.weixin.qq.com/s"

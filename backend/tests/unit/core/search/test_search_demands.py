@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.search.domain.demands import read_demand
+from core.search.demands import read_demand
 
 TODAY = date(2026, 5, 31)
 

@@ -5,9 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from core.search.domain.exports import to_csv, to_markdown
-from core.search.domain.models import Demand, Hit
-from core.search.domain.shortlist import Article, Shortlist
+from core.search.exports import to_csv, to_markdown
+from core.search.models import Article, Demand, Hit, Shortlist
 
 PIECES = [*'=+-@;,"\t\r\n *_[]()<>#`|!\\&~＝热', "1.", "<b>", "](x)", "&amp;", "---"]
 titles = st.lists(st.sampled_from(PIECES)).map(

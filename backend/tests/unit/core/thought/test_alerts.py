@@ -7,9 +7,10 @@ import pytest
 from core.errors import UsageError
 from core.knowledge.results import SearchResult
 from core.knowledge.store import Knowledge
-from core.thought import alerts, auditor, webhooks
+from core.thought import alerts, auditor
+from core.thought import alerts as webhooks
 from core.thought import knowledge as audited
-from core.thought.metrics import read_metrics
+from core.thought.records import read_metrics
 from support.model_server import ModelServer, Raw, Reply, in_turn
 
 RULES = "alerts: {min_sample: 4}"

@@ -15,8 +15,14 @@ from core.db import audit
 from core.errors import StorageError, UsageError
 from core.runtime.cli import app
 from core.thought import knowledge as audited
-from core.thought.metrics import HIT_RATE, LATENCY, LOW_CONFIDENCE, PROMPT_RATE, read_metrics
-from core.thought.records import audit_schema
+from core.thought.records import (
+    HIT_RATE,
+    LATENCY,
+    LOW_CONFIDENCE,
+    PROMPT_RATE,
+    audit_schema,
+    read_metrics,
+)
 from core.thought.templates import AlertRules
 
 SCHEMA = json.loads((STATIC_ROOT / "react" / "react_thought.schema.json").read_text())

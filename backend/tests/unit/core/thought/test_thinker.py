@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from core.errors import UsageError
 from core.knowledge.store import Knowledge
+from core.thought.messages import find_slots
 from core.thought.result import Thought
-from core.thought.slots import find_slots
 from core.thought.task_types import WordClassifier
 from core.thought.templates import load_thought_templates
 from support.model_server import Raw

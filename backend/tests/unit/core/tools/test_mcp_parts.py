@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from mcp import types
 
 from core.tools.mcp import argument_check
-from core.tools.mcp.content import result_text
+from core.tools.mcp.connection import result_text
 
 
 def text_of(*content, structured=None):

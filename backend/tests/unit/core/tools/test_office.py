@@ -1,6 +1,6 @@
 import pytest
 
-from core.tools.office import classify_ticket, generate_action_items, scan_contract, score_risk
+from core.tools.builtin import classify_ticket, generate_action_items, scan_contract, score_risk
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 from ....db.database import Database
 from ....db.keys import has_had_keys
 from ..access import TenantDep
-from ..library import on_pool
+from ..registry import on_pool
 from ..service import ServiceDep
 
 router = APIRouter(tags=["operations"])

@@ -11,7 +11,7 @@ from ....knowledge.store import MAX_TOP_K
 from ....thought.result import Thought
 from ..access import TenantDep, require_own
 from ..service import ServiceDep
-from .bodies import Body, Id, Text
+from . import Body, Id, Text
 
 router = APIRouter(prefix="/internal", tags=["thought and search"])
 

@@ -8,22 +8,20 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, ConfigDict, Field
 
-from ....agent.crewai.request import Ask
+from ....agent.crewai.request import RunOptions
 from ....agent.crewai.result import RunResult
-from ....config.languages import language_of
-from ....config.settings import Language
-from ....engine.decisions import decision_of
+from ....engine.approvals import decision_of
 from ....errors import ScenarioNotFound, UsageError
+from ....util.language import Language, language_of
 from .. import chats
 from ..access import TenantDep, require_own
+from ..errors import public_text
 from ..jobs import Job
-from ..library import DEFAULT_CREW
-from ..public import public_text
-from ..records import record_of
-from ..refusals import Refusal
-from ..service import Service, ServiceDep
+from ..limits import Refusal
+from ..registry import DEFAULT_CREW
+from ..service import Service, ServiceDep, record_of
 from ..streams import DOCUMENTED, EventStream, frame, while_connected
-from .bodies import Body, Id, within_limit
+from . import Body, Id, within_limit
 
 router = APIRouter(prefix="/v1", tags=["OpenAI"])
 
@@ -130,7 +128,7 @@ async def _job(service: Service, tenant: str, body: Chat) -> tuple[Job, Language
         decision = decision_of(verdict.decision(run.result))
         return await Job.resuming(service, tenant, run.id, decision), language
     history = [(asked, chats.without_footer(reply)) for asked, reply in earlier]
-    ask = Ask(message, tenant_id=tenant, history=history)
+    ask = RunOptions(message, tenant_id=tenant, history=history)
     return await Job.asking(service, scenario, ask), language
 
 

@@ -9,21 +9,21 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field, JsonValue
 
 from ....agent.crewai.crew import runner_of
-from ....agent.crewai.request import Ask
+from ....agent.crewai.request import RunOptions
 from ....agent.crewai.result import RunResult
 from ....db.records import RunStatus
 from ....engine import lifecycle, runner
-from ....engine.decisions import decision_of
+from ....engine.approvals import decision_of
 from ....engine.history import RunReport, StepReport
 from ....engine.loop import engine_loop
 from ....errors import UsageError
-from ....search.domain.shortlist import Shortlist
-from .. import records
+from ....search.models import Shortlist
+from .. import service as records
 from ..access import TenantDep, require_own
 from ..jobs import Job, Queued, enqueue
 from ..service import Service, ServiceDep
 from ..streams import DOCUMENTED, EventStream, frame, while_connected
-from .bodies import Body, Id, Seconds, Text
+from . import Body, Id, Seconds, Text
 
 router = APIRouter(prefix="/api/runs", tags=["runs"])
 
@@ -35,7 +35,7 @@ class _Attempt(Body):
     stream: bool = Field(default=False, description="Answer with server-sent events.")
 
 
-class Order(_Attempt):
+class RunBody(_Attempt):
     """What a request for a new run of any kind may say."""
 
     queue: bool = Field(default=False, description="Queue it for the workers, and answer 202.")
@@ -44,7 +44,7 @@ class Order(_Attempt):
     )
 
 
-class NewRun(Order):
+class NewRunBody(RunBody):
     message: Text | None = None
     scenario: Id | None = None
     session_id: Id | None = None
@@ -73,11 +73,15 @@ class Cancellation(BaseModel):
 
 
 @router.post("", response_model=RunResult, responses=ORDERED)
-async def create_run(body: NewRun, request: Request, service: ServiceDep, tenant: TenantDep) -> Any:
+async def create_run(
+    body: NewRunBody, request: Request, service: ServiceDep, tenant: TenantDep
+) -> Any:
     """Run to an answer or a pause. A client that disconnects cancels it, unless it was queued."""
     require_own(body.tenant_id, tenant)
     crew = runner_of(await service.crew(body.scenario))
-    ask = Ask(body.message, body.session_id, tenant, body.inputs, risk_profile=body.risk_profile)
+    ask = RunOptions(
+        body.message, body.session_id, tenant, body.inputs, risk_profile=body.risk_profile
+    )
     return await place_order(request, service, crew, crew.order(ask), body)
 
 
@@ -141,8 +145,8 @@ async def place_order(
     request: Request,
     service: Service,
     kind: runner.Runner[Any],
-    order: runner.Order[Any],
-    body: Order,
+    order: runner.NewRun[Any],
+    body: RunBody,
 ) -> Any:
     """The response to a request for a new run."""
     header = request.headers.get("Idempotency-Key", "").encode("latin-1").decode(errors="replace")

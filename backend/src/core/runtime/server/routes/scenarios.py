@@ -12,12 +12,12 @@ from pydantic import BaseModel
 from ....errors import Problem
 from ....knowledge.results import AddReport, IndexedFile
 from ....scenarios.config import ScenarioConfig
-from .. import documents
+from .. import registry
 from ..access import TenantDep
-from ..public import public_problem
+from ..errors import public_problem
 from ..service import Service, ServiceDep
 from ..streams import DOCUMENTED, EventStream, frame
-from .bodies import Id
+from . import Id
 
 router = APIRouter(prefix="/api/scenarios", tags=["scenarios"])
 
@@ -54,7 +54,7 @@ async def list_documents(
     scenario_id: Id, service: ServiceDep, tenant: TenantDep
 ) -> list[IndexedFile]:
     """The files in this tenant's collection for the scenario."""
-    return await service.blocking(documents.listed, service, scenario_id, tenant)
+    return await service.blocking(registry.listed, service, scenario_id, tenant)
 
 
 @router.post("/{scenario_id}/documents", response_model=AddReport, responses=DOCUMENTED)
@@ -67,7 +67,7 @@ async def add_document(
     stream: Annotated[bool, Query(description="Report progress as server-sent events.")] = False,
 ) -> Any:
     """Index a file under its own name, in place of any file of that name."""
-    add = partial(documents.add, service, scenario_id, tenant, file.filename or "", file.file)
+    add = partial(registry.add, service, scenario_id, tenant, file.filename or "", file.file)
     if stream:
         return EventStream(request, _progress(service, add), "error")
     return await service.indexing(add)
@@ -77,7 +77,7 @@ async def add_document(
 async def remove_document(
     scenario_id: Id, name: str, service: ServiceDep, tenant: TenantDep
 ) -> Removal:
-    removed = await service.blocking(documents.remove, service, scenario_id, tenant, name)
+    removed = await service.blocking(registry.remove, service, scenario_id, tenant, name)
     return Removal(removed=removed)
 
 

@@ -7,16 +7,15 @@ from pydantic import Field
 
 from ....db.records import RunRecord
 from ....errors import ConfigError, RunConflictError, RunNotFoundError
-from ....search.application.runner import MAX_DEMAND, SearchRunner
-from ....search.application.service import list_accounts
-from ....search.domain.exports import to_csv, to_markdown
-from ....search.domain.shortlist import Account, Shortlist
-from .. import records
+from ....search.exports import to_csv, to_markdown
+from ....search.models import Account, Shortlist
+from ....search.runner import MAX_DEMAND, SearchRunner
+from ....search.service import list_accounts
 from ..access import TenantDep, require_own
-from ..library import SetupError
-from ..service import Service, ServiceDep
-from .bodies import Id
-from .runs import ORDERED, Order, place_order
+from ..registry import SetupError
+from ..service import Service, ServiceDep, record_of
+from . import Id
+from .runs import ORDERED, RunBody, place_order
 
 router = APIRouter(prefix="/api/search", tags=["search"])
 
@@ -24,7 +23,7 @@ _MAX_ACCOUNTS = 1000
 _FILES = {"markdown": (to_markdown, "text/markdown", "md"), "csv": (to_csv, "text/csv", "csv")}
 
 
-class NewSearch(Order):
+class NewSearch(RunBody):
     """The sources and the policy are the operator's. A `timeout` can only shorten the search."""
 
     demand: str = Field(max_length=MAX_DEMAND)
@@ -78,7 +77,7 @@ async def read_search(
 
 
 async def search_record(service: Service, run_id: str, tenant_id: str) -> RunRecord:
-    record = await service.blocking(records.record_of, service.database, run_id, tenant_id)
+    record = await service.blocking(record_of, service.database, run_id, tenant_id)
     if record.kind != SearchRunner.kind:
         raise RunNotFoundError(f"Run {record.id} is a {record.kind} run, and not a search.")
     return record

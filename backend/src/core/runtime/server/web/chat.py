@@ -1,23 +1,26 @@
 """The chat's page, and the pieces of HTML that its script asks for. Runs go through the API."""
 
 import uuid
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from ....agent.crewai.runs import KIND
+from ....agent.crewai.runner import KIND
+from ....db.database import Database
 from ....db.records import PENDING
+from ....db.runs import list_runs
 from ....scenarios.config import ScenarioConfig
-from .. import records
 from ..access import TenantDep
-from ..routes.bodies import Id
-from ..service import Service, ServiceDep
-from .conversations import recent_conversations
+from ..routes import Id
+from ..service import Service, ServiceDep, read_run, read_runs
 from .markdown import render_markdown
 from .page import HEADERS, render, url
 from .scenarios import ScenarioDep
 
+# MERGED from runtime.server.web.chat: The chat's page, and the pieces of HTML that its script asks for. Runs go through the API.
 router = APIRouter()
 
 _MAX_TURNS = 100
@@ -66,7 +69,7 @@ async def conversations_html(
 async def turn_html(
     run_id: Id, request: Request, service: ServiceDep, tenant: TenantDep
 ) -> Response:
-    run = await service.blocking(records.read_run, service, run_id, tenant)
+    run = await service.blocking(read_run, service, run_id, tenant)
     return await service.blocking(render, request, "turn.html", run=run, pending=PENDING)
 
 
@@ -94,7 +97,7 @@ def _page(
         query = {**request.query_params, "session": uuid.uuid4().hex}
         return RedirectResponse(url(request, *_path(scenario), **query), 303)
     id = scenario and scenario.id
-    found = records.read_runs(service, tenant, _MAX_TURNS, session_id=session, scenario=id)
+    found = read_runs(service, tenant, _MAX_TURNS, session_id=session, scenario=id)
     runs = [run for run in found if run.kind == KIND and run.request.get("scenario") == id]
     values = _sidebar(service, tenant, scenario, session)
     return render(
@@ -115,3 +118,34 @@ def _sidebar(
 
 def _path(scenario: ScenarioConfig | None) -> tuple[str, ...]:
     return ("scenarios", scenario.id, "chat", "") if scenario else ("chat", "")
+
+
+# MERGED from runtime.server.web.conversations: A crew's latest conversations, for the list beside the chat.
+_MAX_CONVERSATIONS = 30
+_MAX_RUNS_READ = 500
+
+
+@dataclass(slots=True)
+class Conversation:
+    session_id: str
+    last_active: str
+    title: str = ""
+    awaits_approval: bool = False
+
+
+def recent_conversations(
+    database: Database, tenant_id: str, scenario: str | None
+) -> list[Conversation]:
+    """Newest first, each under its first message. None is the default crew. Blocks."""
+    with database.read() as connection:
+        recent = list_runs(
+            connection, _MAX_RUNS_READ, tenant_id=tenant_id, kind=KIND, scenario=scenario
+        )
+    found: dict[str, Conversation] = {}
+    for run in recent:
+        if run.session_id is not None and run.scenario == scenario:
+            when = datetime.fromtimestamp(run.created_at, UTC).isoformat(timespec="seconds")
+            talk = found.setdefault(run.session_id, Conversation(run.session_id, when))
+            talk.title = run.request["message"][:120]
+            talk.awaits_approval |= run.status == "awaiting_approval"
+    return list(found.values())[:_MAX_CONVERSATIONS]

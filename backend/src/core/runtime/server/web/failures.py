@@ -5,8 +5,8 @@ from urllib.parse import quote
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import RedirectResponse
 
-from ..problems import error_response, explain, route_path
-from ..refusals import SignInRequired
+from ..errors import error_response, explain, route_path
+from ..limits import SignInRequired
 from .page import render, url
 
 _IS_PAGE = "crewyard.is_page"

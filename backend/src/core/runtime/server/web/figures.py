@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+from ....engine.budget import Usage
 from ....engine.history import DayUsage
-from ....engine.usage import Usage
 
 UNKNOWN = "–"
 

@@ -11,7 +11,7 @@ from markdown_it.rules_inline import StateInline, emphasis
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
-from ....config.text import has_chinese
+from ....util.text import has_chinese
 
 # A relative link would lead into this app, with the reader's cookie.
 _LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)

@@ -1,21 +1,79 @@
-"""A template as a response: in the reader's language, with addresses under the app's prefix."""
+"""The web app's own words, from `words/LANGUAGE.yaml`, and which language a reader gets."""
 
 import json
 import re
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 from urllib.parse import quote, urlencode
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from ....config.placeholders import fill
+from ....config.schema import load
+from ....config.yaml_reader import read_yaml
+from ....util.language import Language
 from ..access import COOKIE, TENANT
 from . import figures
 from .markdown import render_markdown
-from .words import LANGUAGES, Words, choose_language, words_in
 
+# MERGED from runtime.server.web.words: The web app's own words, from `words/LANGUAGE.yaml`, and which language a reader gets.
+LANGUAGES: tuple[Language, ...] = get_args(Language)
+
+_RANGE = re.compile(r"\s*([a-z]+)[\w-]*\s*(?:;\s*q=([01](?:\.\d*)?))?\s*")
+
+
+@dataclass(frozen=True)
+class Words:
+    language: Language
+    sections: dict[str, dict[str, str]]
+
+    def __call__(self, key: str, /, **values: object) -> str:
+        """The text at `section.name`. One written as `one|many` goes by the value `n`."""
+        section, _, name = key.partition(".")
+        forms = self.sections[section][name].split("|")
+        return fill(forms[0] if values.get("n") == 1 else forms[-1], values)
+
+    def name(self, section: str, name: str) -> str:
+        """For names that users may add to, such as steps: one without words stands as it is."""
+        return self.sections[section].get(name, name)
+
+    def label(self, field: str) -> str:
+        """A heading for a field of structured data."""
+        spaced = field.replace("_", " ")
+        return self.sections["fields"].get(field, spaced[:1].upper() + spaced[1:])
+
+    def ordered(self, fields: Iterable[str]) -> list[str]:
+        """The journal keeps keys by alphabet, which would put a task after its due date."""
+        places = {field: place for place, field in enumerate(self.sections["fields"])}
+        return sorted(dict.fromkeys(fields), key=lambda field: places.get(field, len(places)))
+
+    def error(self, code: str | None) -> str:
+        errors = self.sections["errors"]
+        return errors.get(code or "", errors["error"])
+
+
+@cache
+def words_in(language: Language) -> Words:
+    document = read_yaml(Path(__file__).parent / "words" / f"{language}.yaml")
+    return Words(language, load(document, dict[str, dict[str, str]]))
+
+
+def choose_language(*choices: str | None, accept: str = "") -> Language:
+    """The first choice that we speak, or else the best in an Accept-Language header."""
+    ranges = filter(None, map(_RANGE.fullmatch, accept.lower().split(",")))
+    weighed = sorted(((r[1], float(r[2] or 1)) for r in ranges), key=lambda each: -each[1])
+    for name in (*choices, *(name for name, weight in weighed if weight)):
+        if name in LANGUAGES:
+            return name
+    return "en"
+
+
+# MERGED from runtime.server.web.page: A template as a response: in the reader's language, with addresses under the app's prefix.
 _LANGUAGE_COOKIE = "crewyard_language"
 _LANGUAGE_COOKIE_SECONDS = 365 * 86_400
 _FOR_SCRIPTS = ("errors", "script", "status", "steps")

@@ -7,10 +7,9 @@ from fastapi import APIRouter, Request, Response
 
 from ....db.records import ANSWERED, RunStatus
 from ....engine.history import report_usage
-from .. import records
 from ..access import TenantDep
-from ..routes.bodies import Id
-from ..service import Service, ServiceDep
+from ..routes import Id
+from ..service import Service, ServiceDep, read_run, read_runs
 from .figures import usage_chart
 from .page import render, words_for
 
@@ -34,7 +33,7 @@ async def runs_page(
         render,
         request,
         "runs.html",
-        runs=await service.blocking(records.read_runs, service, tenant, _MAX_RUNS, **chosen),
+        runs=await service.blocking(read_runs, service, tenant, _MAX_RUNS, **chosen),
         max_runs=_MAX_RUNS,
         chosen=chosen,
         names=await _scenario_names(request, service),
@@ -48,7 +47,7 @@ async def runs_page(
 async def run_page(
     run_id: Id, request: Request, service: ServiceDep, tenant: TenantDep
 ) -> Response:
-    run = await service.blocking(records.read_run, service, run_id, tenant)
+    run = await service.blocking(read_run, service, run_id, tenant)
     names = await _scenario_names(request, service)
     return await service.blocking(
         render, request, "run.html", run=run, names=names, answered=run.status in ANSWERED

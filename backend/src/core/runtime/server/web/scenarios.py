@@ -8,11 +8,11 @@ from fastapi import APIRouter, Depends, Request, Response
 from ....errors import Problem
 from ....knowledge.formats import READERS
 from ....scenarios.config import ScenarioConfig
-from .. import documents
+from .. import registry
 from ..access import TenantDep
+from ..errors import public_problem
 from ..limits import MB
-from ..public import public_problem
-from ..routes.bodies import Id
+from ..routes import Id
 from ..service import ServiceDep
 from .page import render, words_for
 
@@ -76,7 +76,7 @@ async def documents_page(
         "documents.html",
         scenario=scenario,
         session=session,
-        files=await service.blocking(documents.listed, service, scenario.id, tenant),
+        files=await service.blocking(registry.listed, service, scenario.id, tenant),
         suffixes=list(READERS),
         max_bytes=service.settings.max_upload_mb * MB,
     )

@@ -7,15 +7,14 @@ from fastapi import APIRouter, Request, Response
 
 from ....db.database import Database
 from ....db.records import IN_PROGRESS
-from ....db.run_reads import list_runs
-from ....search.application.runner import MAX_DEMAND, SearchRunner
-from ....search.application.service import list_accounts
-from ....search.domain.shortlist import Shortlist
-from .. import records
+from ....db.runs import list_runs
+from ....search.models import Shortlist
+from ....search.runner import MAX_DEMAND, SearchRunner
+from ....search.service import list_accounts
 from ..access import TenantDep
-from ..routes.bodies import Id
+from ..routes import Id
 from ..routes.search import search_record
-from ..service import ServiceDep
+from ..service import ServiceDep, read_run
 from .page import render
 
 router = APIRouter()
@@ -41,7 +40,7 @@ async def shortlist_page(
     run_id: Id, request: Request, service: ServiceDep, tenant: TenantDep
 ) -> Response:
     record = await search_record(service, run_id, tenant)
-    run = await service.blocking(records.read_run, service, run_id, tenant)
+    run = await service.blocking(read_run, service, run_id, tenant)
     return await service.blocking(
         render,
         request,

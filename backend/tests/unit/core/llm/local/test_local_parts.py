@@ -6,19 +6,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.config.catalog import Model, Provider
+from core.config.catalog import CatalogModel, Provider
 from core.errors import MissingExtraError, UsageError
-from core.llm.chat import ModelRequest
-from core.llm.local import threads
-from core.llm.local.model import LocalModel
-from core.llm.local.wire import loop_start
+from core.llm.local import server
+from core.llm.local.model import LocalModel, loop_start
+from core.llm.types import ModelRequest
 
 LOCAL = Provider(name="local", protocol="local", capabilities=("json_schema",))
 HELLO = [{"role": "user", "content": "Hello"}]
 
 
 def test_capabilities_come_from_the_entry_else_the_provider():
-    entry = Model(provider="local", name="a/b", context_tokens=99, capabilities=("tools",))
+    entry = CatalogModel(provider="local", name="a/b", context_tokens=99, capabilities=("tools",))
     listed, unlisted = LocalModel(LOCAL, "a/b", entry), LocalModel(LOCAL, "a/b", None)
     assert (listed.name, listed.context_tokens, listed.capabilities) == ("local/a/b", 99, {"tools"})
     assert (unlisted.capabilities, unlisted.price(5, 5)) == ({"json_schema"}, 0)
@@ -69,7 +68,7 @@ def test_a_containers_quota(tmp_path, files, quota):
     for name, text in (files | {"membership": "0::/a/b\n"}).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    assert threads.cgroup_quota(tmp_path, tmp_path / "membership") == quota
+    assert server.cgroup_quota(tmp_path, tmp_path / "membership") == quota
 
 
 @pytest.mark.parametrize(
@@ -77,6 +76,6 @@ def test_a_containers_quota(tmp_path, files, quota):
 )
 def test_threads_follow_the_quota_and_the_load(monkeypatch, quota, idle, chosen):
     monkeypatch.setattr("os.sched_getaffinity", lambda _: set(range(8)), raising=False)
-    monkeypatch.setattr(threads, "cgroup_quota", lambda: quota)
-    monkeypatch.setattr(threads, "_idle_cores", lambda _: idle)
-    assert threads.choose_threads() == chosen
+    monkeypatch.setattr(server, "cgroup_quota", lambda: quota)
+    monkeypatch.setattr(server, "_idle_cores", lambda _: idle)
+    assert server.choose_threads() == chosen

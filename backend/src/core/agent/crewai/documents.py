@@ -1,0 +1,93 @@
+"""The documents that a crew answers from."""
+
+import logging
+import os
+import shlex
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...config.folder import PathLike
+from ...config.settings import DEFAULT_TENANT, Settings
+from ...errors import UsageError
+from ...scenarios.config import ScenarioConfig
+from ...util.hashing import digest
+from . import adapter
+
+if TYPE_CHECKING:
+    from ...knowledge.store import Knowledge
+
+
+def open_knowledge(
+    source: "Knowledge | PathLike | Iterable[PathLike]", settings: Settings
+) -> "Knowledge":
+    """Paths are indexed now, into a collection of their own."""
+    if isinstance(source, _knowledge_class()):
+        return source
+    given = [source] if isinstance(source, str | os.PathLike) else source
+    if not isinstance(given, Iterable):
+        raise UsageError("knowledge must be a Knowledge collection, a path or a list of paths.")
+    paths = [Path(path) for path in given]
+    places = "\0".join(sorted(str(path.expanduser().resolve()) for path in paths))
+    knowledge = named_knowledge(f"docs-{digest(places)[:12]}", None, settings)
+    report = knowledge.add(paths)
+    for skipped in report.skipped:
+        logging.getLogger("crewyard").warning("Skipped %s", skipped)
+    if not (report.added or report.updated or report.unchanged):
+        raise UsageError(f"There is no document to read in {', '.join(map(str, paths))}.")
+    return knowledge
+
+
+def chosen_knowledge(
+    docs: Sequence[Path] | None,
+    collection: str | None,
+    settings: Settings,
+    tenants: Iterable[str | None] = (),
+) -> "Knowledge | None":
+    """What `--docs` or `--collection` names. Each tenant searches its own collection of that name,
+    and those in `tenants` must have something in it."""
+    if collection is None:
+        return open_knowledge(docs, settings) if docs else None
+    if docs:
+        raise UsageError("Give either --docs or --collection, not both.")
+    knowledge = named_knowledge(collection, DEFAULT_TENANT, settings)
+    for tenant in tenants:
+        if not knowledge.for_tenant(tenant).files():
+            flags = ["--collection", collection, *(["--tenant", tenant] if tenant else [])]
+            raise UsageError(
+                f'The collection "{collection}" is empty. '
+                f"Fill it with: crewyard knowledge add PATH {shlex.join(flags)}"
+            )
+    return knowledge
+
+
+def named_knowledge(collection: str, tenant_id: str | None, settings: Settings) -> "Knowledge":
+    return _knowledge_class()(
+        collection,
+        tenant_id=tenant_id,
+        database_url=settings.resolved_database_url,
+        config_dir=settings.config_dir,
+    )
+
+
+def scenario_knowledge(
+    scenario: ScenarioConfig, tenant_id: str | None, settings: Settings, *, fill: bool = True
+) -> "Knowledge":
+    """That tenant's collection for the scenario, with its samples in if it is new."""
+    _knowledge_class()
+    from .samples import ScenarioKnowledge
+
+    knowledge = ScenarioKnowledge(scenario, tenant_id, settings)
+    if fill:
+        knowledge.fill_if_new()
+    return knowledge
+
+
+@cache
+def _knowledge_class() -> "type[Knowledge]":
+    # It imports numpy, which adds warning filters.
+    with adapter.host_preserved():
+        from ...knowledge.store import Knowledge
+
+    return Knowledge

@@ -1,0 +1,108 @@
+"""The shapes of `agents.yaml`, `tasks.yaml` and `workflow.yaml`. Keys are CrewAI's own."""
+
+from pathlib import PurePosixPath, PureWindowsPath
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, PositiveInt, model_validator
+
+from ...config.schema import Section, Text
+from ...engine.budget import Budget
+
+IntentType = Literal["chat", "question", "action", "unclear"]
+StepKind = Literal["intent", "execution", "organization", "plain"]
+
+
+def one_or_more(item: Any, keep: object = None) -> BeforeValidator:
+    """For a list whose brackets may be left out round a single item. `keep` may stand alone."""
+
+    def listed(value: Any) -> Any:
+        return value if value is keep or isinstance(value, list | tuple | dict | None) else [value]
+
+    return BeforeValidator(listed, json_schema_input_type=list[item] | item | type(keep))
+
+
+def leaves_folder(path: str) -> bool:
+    windows = PureWindowsPath(path)
+    return PurePosixPath(path).is_absolute() or bool(windows.anchor) or ".." in windows.parts
+
+
+class _Entry(Section):
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_means_default(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        optional = {name for name, field in cls.model_fields.items() if not field.is_required()}
+        return {
+            key: value for key, value in data.items() if value is not None or key not in optional
+        }
+
+
+class AgentConfig(_Entry):
+    role: Text
+    goal: Text
+    backstory: Text
+    system_prompt: Text | None = None
+    """The whole system prompt, in place of the three above."""
+    llm: Text | None = None
+    """This agent's model, as provider/model."""
+    tools: tuple[Text, ...] | None = None
+    """Names from tools.yaml."""
+    max_iter: Annotated[PositiveInt, Field(le=1000)] = 10
+    """The most rounds of tool calls in one task."""
+    allow_delegation: bool = False
+    """Lets the agent hand work to the others."""
+
+
+class TaskConfig(_Entry):
+    description: Text
+    expected_output: Annotated[Text | None, BeforeValidator(lambda text: text or None)] = None
+    """Required, except in a plain CrewAI project's folder."""
+    agent: Text | None = None
+    """Default: the agent that has this task's name."""
+    context: tuple[Text, ...] | None = None
+    """The earlier tasks whose outputs this one is given. Default: all of them."""
+    tools: tuple[Text, ...] | None = None
+    """Names from tools.yaml, in place of the agent's."""
+    async_execution: bool = False
+    """Run alongside the async tasks next to this one."""
+    markdown: bool = False
+    guardrail: Annotated[tuple[Text, ...] | None, one_or_more(Text)] = None
+    """Rules in plain words, which a model checks the output against."""
+    guardrail_max_retries: Annotated[int, Field(ge=0, le=10)] = 3
+    output_file: Text | None = None
+    """Also write the output to this path under the output folder."""
+
+
+class Condition(Section):
+    intent: Annotated[tuple[IntentType, ...], one_or_more(IntentType), Field(min_length=1)]
+    """Run only for these intents."""
+
+
+class StepConfig(Section):
+    task: Text
+    agent: Text | None = None
+    """In place of the task's own agent."""
+    kind: StepKind | None = None
+    """What Crewyard asks of the step. Default: the task's name where that is a kind, else plain."""
+    when: Condition | None = None
+
+
+def _task_names_as_steps(steps: Any) -> Any:
+    if not isinstance(steps, list):
+        return steps
+    return [{"task": step} if isinstance(step, str) else step for step in steps]
+
+
+class WorkflowFile(Section):
+    steps: Annotated[
+        tuple[StepConfig, ...],
+        BeforeValidator(_task_names_as_steps, json_schema_input_type=list[StepConfig | str]),
+    ] = ()
+    """Default: every task, in the order of tasks.yaml, with no execution for small talk."""
+    answer: Text | None = None
+    """The task whose output is the response. Default: the last one that runs."""
+    budget: Budget | None = None
+    """For one run."""
+    daily_budget: Budget | None = None
+    """For each tenant, per UTC day."""

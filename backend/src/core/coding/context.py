@@ -1,0 +1,140 @@
+"""What the steps of one turn share: the project as last read, and what has been said so far."""
+
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from ..agent.crewai.team import Team
+from ..agent.crewai.template import CrewAITemplate
+from ..engine.budget import Budget
+from ..engine.loop import in_pool
+from ..engine.run import Run, TextStream
+from ..errors import UsageError
+from ..tools.executor import ToolCall
+from ..util.language import Language, language_of
+from .org.plan import Plan
+from .project.tree import ARCHITECTURE, PLAN, Document, Tree, about
+from .rules import Rules
+from .source import Source, split_lines
+from .state import Memory, State, project_key
+
+AUTO = "auto"
+_CHINESE = re.compile(r"zh\b|zh_|cn$|.*(?:chinese|mandarin|中文|汉语|漢語)", re.IGNORECASE)
+_CODES = {"en": "English", "zh": "Chinese"}
+
+
+class CodingRequest(BaseModel):
+    message: str
+    project: str
+    language: str | None = None
+    response_language: str | None = None
+    seen: str | None = None
+    """The run whose draft the user knows of."""
+    budget: Budget | None = None
+
+
+@dataclass(frozen=True)
+class Setup:
+    rules: Rules
+    template: CrewAITemplate
+    """The crew's YAML, for tools.yaml and the budgets."""
+    language: Language | None
+    team: Callable[[], Awaitable[Team]]
+
+
+class TurnContext:
+    def __init__(self, run: Run, setup: Setup) -> None:
+        self.run, self.setup, self.wording = run, setup, setup.rules.wording
+        self.request = CodingRequest.model_validate(run.record.request)
+        self.message, root = self.request.message, Path(self.request.project)
+        self.tree = Tree(root, setup.rules.files)
+        self.memory = Memory(run, project_key(run.record.tenant_id, root), self.notice)
+        self.plan_file, self.diagram_file = (Document(self.tree, n) for n in (PLAN, ARCHITECTURE))
+        self.plan, self.diagram = Plan(Source()), list[str]()
+        self.said, self.warnings, self.calls = list[str](), list[str](), list[ToolCall]()
+        self._stream = TextStream(run)
+
+    @property
+    def state(self) -> State:
+        return self.memory.state
+
+    @property
+    def languages(self) -> dict[str, Any]:
+        """Those that are set, now or in an earlier turn."""
+        names = ("language", "response_language")
+        chosen = {name: getattr(self.request, name) or getattr(self.state, name) for name in names}
+        return {name: None if value == AUTO else value for name, value in chosen.items()}
+
+    @property
+    def response_language(self) -> str | None:
+        chosen = self.languages["response_language"] or self.setup.language
+        return spoken(chosen, self.state, self.message)
+
+    def notice(self, name: str, /, **values: object) -> str:
+        return self.wording.notice(notice_language(self.response_language), name, **values)
+
+    def say(self, *parts: str) -> None:
+        self.said += filter(None, parts)
+        self.show("", final=True)
+
+    def show(self, unfinished: str, *, final: bool = False) -> None:
+        self._stream.show("\n\n".join(filter(None, [*self.said, unfinished])), final=final)
+
+    def warn(self, name: str, /, **values: object) -> None:
+        if (warning := self.notice(name, **values).strip()) not in self.warnings:
+            self.warnings.append(warning)
+
+    async def look(self, step: str, name: str, work: Callable[[], Any], request: Any = None) -> Any:
+        """Something read or written on disk, once for the run."""
+        return await self.run.recorded(
+            "files", step, name, request, partial(in_pool, "files", work)
+        )
+
+    async def read_documents(self, step: str, *, strict: bool = True) -> None:
+        """Unless `strict`, a file that cannot be read is only a warning."""
+
+        def read(document: Document) -> dict[str, str]:
+            try:
+                return {"text": document.read().text}
+            except UsageError as error:
+                if strict:
+                    raise
+                return {"text": "", "error": str(error)}
+
+        both = await self.look(
+            step, "read", lambda: [read(self.plan_file), read(self.diagram_file)]
+        )
+        self.warnings += [found["error"] for found in both if "error" in found]
+        await self.take_plan(both[0]["text"])
+        self.diagram = split_lines(both[1]["text"]) if both[1]["text"].strip() else []
+
+    async def take_plan(self, text: str) -> None:
+        with about(PLAN):
+            self.plan = await in_pool("files", partial(plan_of, text))
+
+
+def plan_of(text: str) -> Plan:
+    lines = split_lines(text)
+    return Plan(Source(tuple(lines), ("\n",) * len(lines)))
+
+
+def spoken(chosen: str | None, state: State, message: str = "") -> str | None:
+    """A "next" or a pasted error is no reason to leave Chinese."""
+    if chosen:
+        return _CODES.get(chosen.lower(), chosen)
+    return _CODES["zh"] if state.in_chinese or language_of(message) == "zh" else None
+
+
+def notice_language(response_language: str | None) -> Language:
+    return "zh" if _CHINESE.match(response_language or "") else "en"
+
+
+def fenced(text: str, language: str) -> str:
+    longest = max(map(len, re.findall(r"`+", text)), default=0)
+    fence = "`" * max(3, longest + 1)
+    return f"{fence}{language}\n{text.removesuffix(chr(10))}\n{fence}"

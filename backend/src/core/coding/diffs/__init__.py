@@ -1,1 +1,0 @@
-"""From the edits that a model writes to a patch that applies."""

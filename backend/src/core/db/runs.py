@@ -1,0 +1,200 @@
+"""The rows of the journal."""
+
+import json
+import time
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from sqlalchemy import Connection, Row, and_, delete, select, update
+
+from ..util.hashing import canonical_json
+from .records import ANSWERED, IN_PROGRESS, Entry, RunRecord
+from .statement import Statement
+from .tables import configs, entries, progress, runs, tickets
+
+
+# MERGED from db.run_reads: Reading runs and their journals.
+def find_run(
+    connection: Connection, run_id: str, tenant_id: str | None, *, lock: bool = False
+) -> RunRecord | None:
+    """A tenant of None is the operator, who may see any run."""
+    query = select(runs).where(runs.c.id == run_id)
+    if tenant_id is not None:
+        query = query.where(runs.c.tenant_id == tenant_id)
+    row = connection.execute(query.with_for_update() if lock else query).first()
+    return None if row is None else _run(row)
+
+
+def list_runs(
+    connection: Connection,
+    limit: int,
+    *,
+    tenant_id: str | None = None,
+    session_id: str | None = None,
+    statuses: Collection[str] | None = None,
+    kind: str | None = None,
+    scenario: str | None = None,
+) -> list[RunRecord]:
+    """Newest first."""
+    query = select(runs).order_by(runs.c.created_at.desc()).limit(limit)
+    equal = {"tenant_id": tenant_id, "session_id": session_id, "kind": kind, "scenario": scenario}
+    for column, value in equal.items():
+        if value is not None:
+            query = query.where(runs.c[column] == value)
+    if statuses is not None:
+        query = query.where(runs.c.status.in_(statuses))
+    return [_run(row) for row in connection.execute(query)]
+
+
+def session_runs(connection: Connection, run: RunRecord, limit: int) -> list[RunRecord]:
+    """The answered runs of this run's session, oldest first."""
+    found = list_runs(
+        connection,
+        limit,
+        tenant_id=run.tenant_id,
+        session_id=run.session_id,
+        statuses=ANSWERED,
+        kind=run.kind,
+    )
+    return found[::-1]
+
+
+def read_entries(connection: Connection, run_id: str, kind: str | None = None) -> list[Entry]:
+    query = select(entries).where(entries.c.run_id == run_id).order_by(entries.c.started_at)
+    if kind is not None:
+        query = query.where(entries.c.kind == kind)
+    return [Entry(**_parsed(row, "result")) for row in connection.execute(query)]
+
+
+def read_config(connection: Connection, config_hash: str) -> dict[str, Any]:
+    query = select(configs.c.body).where(configs.c.hash == config_hash)
+    return json.loads(connection.execute(query).scalar_one())
+
+
+def read_standing(connection: Connection, run_ids: Collection[str]) -> dict[str, tuple[str, int]]:
+    """Each run's status and epoch."""
+    query = select(runs.c.id, runs.c.status, runs.c.epoch).where(runs.c.id.in_(run_ids))
+    return {row.id: (row.status, row.epoch) for row in connection.execute(query)}
+
+
+def _run(row: Row[Any]) -> RunRecord:
+    return RunRecord(**_parsed(row, "request", "result", "steps"))
+
+
+def _parsed(row: Row[Any], *json_columns: str) -> dict[str, Any]:
+    values = row._asdict()
+    return values | {name: json.loads(values[name] or "null") for name in json_columns}
+
+
+# MERGED from db.run_writes: Changes to runs and their journals. Each function runs inside its caller's transaction.
+_INSERT_CONFIG = Statement(
+    "INSERT INTO crewyard_configs (hash, body) VALUES (:hash, :body) ON CONFLICT DO NOTHING"
+)
+_INSERT_RUN = Statement(
+    "INSERT INTO crewyard_runs (id, kind, tenant_id, session_id, status, config_hash, request,"
+    " epoch, owner, scenario, created_at, updated_at) VALUES (:id, :kind, :tenant_id, :session_id,"
+    " :status, :config_hash, :request, :epoch, :owner, :scenario, :created_at, :updated_at)"
+)
+_TOUCH = "UPDATE crewyard_runs SET updated_at = :updated_at WHERE id = :id AND epoch = :epoch"
+_TOUCH_OWN = Statement(_TOUCH)
+_TOUCH_RUNNING = Statement(_TOUCH + " AND status = 'running'")
+_SAVE_ENTRY = Statement(
+    "INSERT INTO crewyard_entries (run_id, request_hash, occurrence, kind, step, name, status,"
+    " request, result, started_at, seconds) VALUES (:run_id, :request_hash, :occurrence, :kind,"
+    " :step, :name, :status, :request, :result, :started_at, :seconds)"
+    " ON CONFLICT (run_id, request_hash, occurrence) DO UPDATE SET status = excluded.status,"
+    " result = excluded.result, started_at = excluded.started_at, seconds = excluded.seconds"
+)
+_FINISH = Statement(
+    "UPDATE crewyard_runs SET status = :status, result = :result, steps = :steps,"
+    " error_code = :error_code, error = :error, owner = NULL, updated_at = :updated_at"
+    " WHERE id = :id AND epoch = :epoch AND status = 'running'"
+)
+
+
+def row_of(record: RunRecord | Entry) -> dict[str, Any]:
+    """The columns as they are now, for a write that happens later on another thread."""
+    row = {name: getattr(record, name) for name in record.__slots__}
+    for name in ("result",) if isinstance(record, Entry) else ("request", "result", "steps"):
+        row[name] = None if row[name] is None else canonical_json(row[name])
+    return row
+
+
+def insert_run(connection: Connection, row: dict[str, Any], config: str) -> None:
+    _INSERT_CONFIG.run(connection, {"hash": row["config_hash"], "body": config})
+    _INSERT_RUN.run(connection, row)
+
+
+def holds(connection: Connection, run: RunRecord, *, running: bool) -> bool:
+    """Whether this attempt still owns the run, and, if asked, whether it may go on."""
+    values = {"id": run.id, "epoch": run.epoch, "updated_at": time.time()}
+    return (_TOUCH_RUNNING if running else _TOUCH_OWN).run(connection, values) == 1
+
+
+def save_entry(connection: Connection, row: dict[str, Any]) -> None:
+    _SAVE_ENTRY.run(connection, row)
+
+
+def save_late_outcome(connection: Connection, row: dict[str, Any]) -> None:
+    """From an attempt that has ended, but alone knows how the call that it began ended."""
+    same = (
+        entries.c[name] == row[name]
+        for name in ("run_id", "request_hash", "occurrence", "started_at")
+    )
+    waiting = update(entries).where(*same, entries.c.status.in_(("started", "interrupted")))
+    connection.execute(
+        waiting.values({name: row[name] for name in ("status", "result", "seconds")})
+    )
+
+
+def finish_run(connection: Connection, row: dict[str, Any]) -> bool:
+    return _FINISH.run(connection, row) == 1
+
+
+def claim_run(connection: Connection, seen: RunRecord, owner: str, request: str) -> bool:
+    """Take the run, unless it has changed since it was read. Of two claims, one wins."""
+    unchanged = and_(
+        runs.c.id == seen.id,
+        runs.c.epoch == seen.epoch,
+        runs.c.status == seen.status,
+        runs.c.updated_at == seen.updated_at,
+    )
+    claim = update(runs).where(unchanged).values(status="running", epoch=seen.epoch + 1)
+    values = {"owner": owner, "updated_at": time.time(), "error": None, "error_code": None}
+    return connection.execute(claim.values(request=request, **values)).rowcount == 1
+
+
+def renew_leases(connection: Connection, run_ids: Collection[str], owner: str) -> None:
+    ours = and_(runs.c.id.in_(run_ids), runs.c.owner == owner, runs.c.status == "running")
+    connection.execute(update(runs).where(ours).values(updated_at=time.time()))
+
+
+def cancel_run(connection: Connection, run_id: str) -> bool:
+    unfinished = runs.c.status.in_((*IN_PROGRESS, "awaiting_approval", "failed", "parked"))
+    values = {"status": "cancelled", "owner": None, "updated_at": time.time()}
+    statement = update(runs).where(runs.c.id == run_id, unfinished).values(values)
+    return connection.execute(statement).rowcount == 1
+
+
+def purge_runs(
+    connection: Connection,
+    statuses: Iterable[str],
+    before: float,
+    tenant_id: str | None,
+    session_id: str | None,
+) -> int:
+    chosen = and_(runs.c.status.in_(statuses), runs.c.updated_at < before)
+    if tenant_id is not None:
+        chosen &= runs.c.tenant_id == tenant_id
+    if session_id is not None:
+        chosen &= runs.c.session_id == session_id
+    # Locked, so that none is resumed between losing its journal and losing its row.
+    ids = select(runs.c.id).where(chosen).with_for_update()
+    for table in (entries, progress, tickets):
+        connection.execute(delete(table).where(table.c.run_id.in_(ids)))
+    count = connection.execute(delete(runs).where(chosen)).rowcount
+    if connection.dialect.name == "postgresql":
+        # A new run that is not committed yet may rely on a configuration that looks unused.
+        connection.exec_driver_sql(f"LOCK {configs.name} IN EXCLUSIVE MODE")
+    connection.execute(delete(configs).where(configs.c.hash.not_in(select(runs.c.config_hash))))
+    return count

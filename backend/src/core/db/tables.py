@@ -1,0 +1,423 @@
+"""The tables. Every name starts with `crewyard_`, so that they can share a host's database."""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    text,
+)
+
+# MERGED from db.tables: The tables. Every name starts with `crewyard_`, so that they can share a host's database.
+metadata = MetaData()
+
+
+# MERGED from db.tables.types: Column types that differ from one database to another.
+# Text that is compared byte by byte, as SQLite does, and not by the slower rules of a language.
+Code = Text().with_variant(Text(collation="C"), "postgresql")
+
+
+# MERGED from db.tables.catalog: The catalogs, which operators may edit with SQL. The columns are the YAML's keys. Lists are JSON text, and NULL stands for a key's default.
+providers = Table(
+    "crewyard_providers",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("position", Integer),
+    Column("protocol", Text),
+    Column("base_url", Text),
+    Column("base_url_env", Text),
+    Column("api_key_env", Text),
+    Column("api_key_required", Boolean),
+    Column("default_model", Text),
+    Column("max_concurrency", Integer),
+    Column("capabilities", Text),
+    Column("quirks", Text),
+)
+
+models = Table(
+    "crewyard_models",
+    metadata,
+    Column("provider", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("position", Integer),
+    Column("context_tokens", Integer, nullable=False),
+    Column("max_output_tokens", Integer),
+    Column("capabilities", Text),
+    Column("input_price", Double),
+    Column("cached_input_price", Double),
+    Column("output_price", Double),
+    Column("fallbacks", Text),
+)
+
+user_agents = Table(
+    "crewyard_user_agents",
+    metadata,
+    Column("name", Text, primary_key=True),
+    # Empty for every tenant, since a key cannot be NULL.
+    Column("tenant_id", Text, primary_key=True, server_default=text("''")),
+    Column("agent", Text),
+    Column("role", Text),
+    Column("goal", Text),
+    Column("backstory", Text),
+    Column("model", Text),
+    Column("tools", Text),
+)
+
+# What each table was last seeded with: the base of the three-way merge.
+seeds = Table(
+    "crewyard_seeds",
+    metadata,
+    Column("table_name", Text, primary_key=True),
+    # The user's file, or NULL for the packaged one.
+    Column("file", Text),
+    Column("file_hash", Text, nullable=False),
+    Column("entries", Text, nullable=False),
+)
+
+
+# MERGED from db.tables.journal: Runs and what they did. Times are seconds since the epoch; JSON is stored as text.
+configs = Table(
+    "crewyard_configs",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    Column("body", Text, nullable=False),
+)
+
+runs = Table(
+    "crewyard_runs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("tenant_id", Text, nullable=False),
+    Column("session_id", Text),
+    Column("scenario", Text),
+    Column("status", Text, nullable=False),
+    Column("config_hash", Text, nullable=False),
+    Column("request", Text, nullable=False),
+    Column("result", Text),
+    Column("steps", Text),
+    Column("error_code", Text),
+    Column("error", Text),
+    # Each resume raises the epoch, and a write that carries an older one is refused.
+    Column("epoch", Integer, nullable=False),
+    Column("owner", Text),
+    Column("created_at", Double, nullable=False),
+    Column("updated_at", Double, nullable=False),
+    Index("crewyard_runs_by_session", "tenant_id", "session_id", "created_at"),
+    Index("crewyard_runs_by_scenario", "tenant_id", "scenario", "created_at"),
+    Index("crewyard_runs_by_time", "created_at"),
+    # SQLite has no workers, so there it stays empty.
+    Index(
+        "crewyard_runs_unfinished",
+        "status",
+        "tenant_id",
+        postgresql_where=text("status IN ('queued', 'running')"),
+        sqlite_where=text("status = 'queued'"),
+    ),
+)
+
+entries = Table(
+    "crewyard_entries",
+    metadata,
+    Column("run_id", Text, primary_key=True),
+    Column("request_hash", Text, primary_key=True),
+    Column("occurrence", Integer, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("step", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("request", Text, nullable=False),
+    Column("result", Text),
+    Column("started_at", Double, nullable=False),
+    Column("seconds", Double),
+)
+
+# Totals hold no user text, and outlive a purge of the runs.
+spend = Table(
+    "crewyard_spend",
+    metadata,
+    Column("tenant_id", Text, primary_key=True),
+    Column("day", Text, primary_key=True),
+    Column("model", Text, primary_key=True),
+    Column("model_calls", BigInteger, nullable=False),
+    Column("input_tokens", BigInteger, nullable=False),
+    Column("cached_input_tokens", BigInteger, nullable=False),
+    Column("output_tokens", BigInteger, nullable=False),
+    Column("cost_usd", Double, nullable=False),
+    Column("unknown_cost_calls", BigInteger, nullable=False),
+    Column("estimated_tokens", BigInteger, nullable=False),
+    Column("estimated_cost_usd", Double, nullable=False),
+)
+
+
+# MERGED from db.tables.queue: What workers need beside the runs. The queues themselves are in DBOS's own schema.
+# A run that has a row here belongs to the workers for all of its life.
+tickets = Table(
+    "crewyard_tickets",
+    metadata,
+    Column("run_id", Text, primary_key=True),
+    Column("tenant_id", Text, nullable=False),
+    Column("queue", Text, nullable=False),
+    Column("idempotency_key", Text),
+    Column("timeout", Double),
+    Column("daily_budget", Text),
+    Column("streaming", Boolean, nullable=False),
+    # The workers that died with it in a row, and how many calls it had finished at the last.
+    Column("deaths", Integer, nullable=False),
+    Column("calls_at_death", Integer, nullable=False),
+    Column("suspect", Boolean, nullable=False),
+    # The worker on which a tool of its last attempt may still be running.
+    Column("lingers_on", Text),
+    Index("crewyard_tickets_by_key", "tenant_id", "queue", "idempotency_key", unique=True),
+)
+
+# Each row is a JSON list of the events of a moment.
+progress = Table(
+    "crewyard_progress",
+    metadata,
+    Column("run_id", Text, primary_key=True),
+    Column("epoch", Integer, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("events", Text, nullable=False),
+)
+
+workers = Table(
+    "crewyard_workers",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("queue", Text, nullable=False),
+    # By the database's clock, so that the machines' clocks need not agree.
+    Column("seen_at", Double, nullable=False),
+)
+
+# Each process's last commit, which settles whether one that went unanswered was made.
+commits = Table(
+    "crewyard_commits",
+    metadata,
+    Column("writer", Text, primary_key=True),
+    Column("serial", BigInteger, nullable=False),
+    Column("at", Double, nullable=False),
+)
+
+
+# MERGED from db.tables.knowledge: Documents and their indexes. A shelf is one data domain of one tenant's collection. Every passage, posting, entity and vector is keyed by its shelf first, so no query can reach one without naming the shelves that it may read.
+collections = Table(
+    "crewyard_collections",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("tenant_id", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    # A new random value at every write: what was cached under another one is out of date.
+    Column("revision", Text, nullable=False),
+    Column("next_id", BigInteger, nullable=False),
+    Column("embeddings", Text),
+    Column("dimensions", Integer),
+    # The model's usual cosine for a question and an unrelated text, and for one and its answer.
+    Column("unrelated", Double),
+    Column("related", Double),
+    Index("crewyard_collections_by_name", "tenant_id", "name", unique=True),
+)
+
+shelves = Table(
+    "crewyard_shelves",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("collection_id", Integer, nullable=False),
+    Column("domain", Text, nullable=False),
+    Column("sections", BigInteger, nullable=False),
+    Column("passages", BigInteger, nullable=False),
+    Column("length", BigInteger, nullable=False),
+    Index("crewyard_shelves_by_domain", "collection_id", "domain", unique=True),
+)
+
+files = Table(
+    "crewyard_files",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("collection_id", Integer, nullable=False),
+    Column("path", Text, nullable=False),
+    # A path can be longer than PostgreSQL lets a key be.
+    Column("path_hash", Text, nullable=False),
+    Column("label", Text, nullable=False),
+    Column("domain", Text, nullable=False),
+    # Set last, once every document of the file is in.
+    Column("hash", Text),
+    Index("crewyard_files_by_path", "collection_id", "path_hash", unique=True),
+)
+
+documents = Table(
+    "crewyard_documents",
+    metadata,
+    Column("file_id", Integer, primary_key=True),
+    # A JSONL record's `_id`; empty where the file is one document.
+    Column("name", Text, primary_key=True),
+    Column("shelf_id", Integer, nullable=False),
+    Column("hash", Text, nullable=False),
+    Column("title", Text, nullable=False),
+    Column("line", Integer),
+    # Its passages have consecutive ids.
+    Column("first_id", BigInteger, nullable=False),
+    Column("passages", Integer, nullable=False),
+)
+
+passages = Table(
+    "crewyard_passages",
+    metadata,
+    Column("shelf_id", Integer, primary_key=True),
+    Column("id", BigInteger, primary_key=True),
+    # Neighbours under one heading form a section, which has the id of the first of them.
+    Column("section_id", BigInteger, nullable=False),
+    Column("file_id", Integer, nullable=False),
+    Column("document", Text, nullable=False),
+    Column("heading", Text, nullable=False),
+    Column("place", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    # As indexed, so that removal is exact even after the stemmer has changed.
+    Column("terms", Text, nullable=False),
+    Index("crewyard_passages_by_section", "shelf_id", "section_id"),
+)
+
+postings = Table(
+    "crewyard_postings",
+    metadata,
+    Column("shelf_id", Integer, primary_key=True),
+    Column("term", Code, primary_key=True),
+    Column("section_id", BigInteger, primary_key=True),
+    Column("frequency", Integer, nullable=False),
+    Column("length", Integer, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+entities = Table(
+    "crewyard_entities",
+    metadata,
+    Column("shelf_id", Integer, primary_key=True),
+    # Whether the passage is about the entity, or only mentions it.
+    Column("subject", Boolean, primary_key=True),
+    # The name's first two words.
+    Column("head", Code, primary_key=True),
+    Column("name", Code, primary_key=True),
+    Column("passage_id", BigInteger, primary_key=True),
+    Index("crewyard_entities_by_passage", "shelf_id", "passage_id"),
+    sqlite_with_rowid=False,
+)
+
+# On PostgreSQL, `db.pgvector` adds a column.
+vectors = Table(
+    "crewyard_vectors",
+    metadata,
+    Column("shelf_id", Integer, primary_key=True),
+    Column("passage_id", BigInteger, primary_key=True),
+    Column("text_hash", Text, nullable=False),
+    Column("vector", LargeBinary, nullable=False),
+)
+
+
+# MERGED from db.tables.audit: Thoughts and searches, without the user's words, and when each alert may next be sent.
+audit = Table(
+    "crewyard_audit",
+    metadata,
+    # It begins with the time, so that every run keeps up one index fewer.
+    Column("id", Code, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("tenant_id", Text, nullable=False),
+    Column("trace_id", Text, nullable=False),
+    # What the metrics count, taken from the record. NULL where it does not apply.
+    Column("latency_ms", Double),
+    Column("clarified", Integer, nullable=False),
+    Column("hit", Integer),
+    Column("timed_out", Integer),
+    Column("low_confidence", Integer, nullable=False),
+    Column("record", Text, nullable=False),
+    Index("crewyard_audit_by_trace", "trace_id"),
+)
+
+alerts = Table(
+    "crewyard_alerts",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("quiet_until", Double, nullable=False),
+)
+
+
+# MERGED from db.tables.keys: API keys and browsers' sign-ins. Only hashes of the secrets are stored.
+# A revoked key keeps its row: a server that has ever had a key never opens again.
+keys = Table(
+    "crewyard_keys",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column("tenant_id", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("revoked_at", Double),
+)
+
+sign_ins = Table(
+    "crewyard_sign_ins",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    Column("key_id", Text, nullable=False),
+    Column("expires_at", Double, nullable=False),
+)
+
+
+# MERGED from db.tables.search: The search agent's policy versions, and the accounts that it has found.
+policies = Table(
+    "crewyard_search_policies",
+    metadata,
+    Column("version", Integer, primary_key=True),
+    # Empty for a version that holds for every tenant.
+    Column("tenant_id", Text, nullable=False),
+    # JSON: only the keys that it sets.
+    Column("settings", Text, nullable=False),
+    Column("note", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+)
+
+accounts = Table(
+    "crewyard_search_accounts",
+    metadata,
+    Column("tenant_id", Text, primary_key=True),
+    Column("account", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("site", Text, nullable=False),
+    Column("searches", Integer, nullable=False),
+    Column("articles", Integer, nullable=False),
+    # The sum over those articles.
+    Column("relevance", Double, nullable=False),
+    Column("first_seen", Text, nullable=False),
+    Column("last_seen", Text, nullable=False),
+)
+
+# The articles that have been counted, as hashes. One is known again by its link or by its title.
+finds = Table(
+    "crewyard_search_finds",
+    metadata,
+    Column("tenant_id", Text, primary_key=True),
+    Column("account", Text, primary_key=True),
+    Column("link", Text, primary_key=True),
+    Column("title", Text, nullable=False),
+    Index("crewyard_search_finds_by_title", "tenant_id", "account", "title", unique=True),
+)
+
+
+# MERGED from db.tables.coding: Where the coding assistant stands in each project.
+projects = Table(
+    "crewyard_coding_projects",
+    metadata,
+    Column("tenant_id", Text, primary_key=True),
+    Column("session_id", Text, primary_key=True),
+    # The latest turn, which alone may write the state. The state holds users' text, so it is
+    # purged with that turn.
+    Column("run_id", Text, ForeignKey(runs.c.id, ondelete="CASCADE"), nullable=False),
+    Column("state", Text, nullable=False),
+    Index("crewyard_coding_projects_by_run", "run_id"),
+)

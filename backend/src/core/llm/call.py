@@ -1,0 +1,217 @@
+"""A model call inside a run: journalled, metered and traced."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from typing import Any, TypeVar
+
+from opentelemetry.trace import SpanKind
+from pydantic import BaseModel, ValidationError
+from sqlalchemy import Connection
+
+from ..config.schema import describe_faults
+from ..config.wording import Wording
+from ..db.records import Entry
+from ..engine.budget import Spent, Usage
+from ..engine.events import span
+from ..engine.loop import once
+from ..engine.run import Run
+from ..errors import CrewyardError, ModelOutputError, UsageError
+from ..util.hashing import canonical_json
+from ..util.language import estimate_tokens
+from .structured import extract_json
+from .types import ChatModel, ModelReply, ModelRequest, OnText
+
+S = TypeVar("S", bound=BaseModel)
+
+_UNKNOWN = Usage(input_tokens=None, output_tokens=None, cost_usd=None)
+
+
+async def call_model(
+    run: Run,
+    step: str,
+    model: ChatModel,
+    request: ModelRequest,
+    on_text: OnText | None = None,
+    *,
+    whole: bool = True,
+) -> ModelReply:
+    """A reply that hit the output limit is an error, unless the caller does not need it whole."""
+    return (await _ask(run, step, model, request, on_text, whole))[0]
+
+
+async def _ask(
+    run: Run,
+    step: str,
+    model: ChatModel,
+    request: ModelRequest,
+    on_text: OnText | None,
+    whole: bool,
+) -> tuple[ModelReply, Entry]:
+    entry = run.journal.entry("model", step, model.name, request_json(request))
+    for charge in (entry.result or {}).get("charges", ()):
+        run.meter.replay(Usage(**charge["usage"]), Spent(**charge["estimate"]))
+    if entry.status == "done":
+        reply = ModelReply.model_validate(entry.result["reply"])
+    else:
+        reply = await _call(run, entry, model, request, on_text, whole)
+    if whole:
+        reply.require_whole(f"in the {step} step")
+    return reply, entry
+
+
+async def call_model_for(
+    shape: type[S],
+    run: Run,
+    step: str,
+    model: ChatModel,
+    request: ModelRequest,
+    wording: Wording,
+    on_text: OnText | None = None,
+) -> S:
+    """Ask for JSON of this shape, and for one repair if the reply does not have it."""
+    request = replace(request, schema=request.schema or schema_of(shape))
+    reply = await call_model(run, step, model, request, on_text)
+    try:
+        return parse_reply(shape, reply.text)
+    except ValueError as error:
+        schema = canonical_json(request.schema)
+        repair = {"role": "user", "content": wording.prompt("repair", reason=error, schema=schema)}
+    request = replace(request, messages=[*request.messages, reply.as_message(), repair])
+    reply, entry = await _ask(run, step, model, request, on_text, True)
+    try:
+        return parse_reply(shape, reply.text)
+    except ValueError as error:
+        # Replaying it would fail a resumed run in the same way, for ever.
+        entry.status = "failed"
+        await run.journal.save(entry)
+        raise ModelOutputError(
+            f"In the {step} step, {model.name} twice gave a reply of the wrong shape: {error}"
+        ) from None
+
+
+def parse_reply(shape: type[S], text: str) -> S:
+    try:
+        return shape.model_validate(extract_json(text))
+    except ValidationError as error:
+        raise ValueError(describe_faults(error)) from None
+
+
+@cache
+def schema_of(shape: type[BaseModel]) -> dict[str, Any]:
+    """Every key is asked for, though reading is lenient: strict modes allow no optional key."""
+    schema = shape.model_json_schema()
+    schema.pop("description", None)
+    for field in schema["properties"].values():
+        for noise in ("default", "title"):
+            field.pop(noise, None)
+    return {**schema, "required": list(schema["properties"]), "additionalProperties": False}
+
+
+def request_json(request: ModelRequest) -> dict[str, Any]:
+    """Defaults are left out, so that a field added later does not change stored hashes."""
+    extras = {"tools": request.tools, "schema": request.schema, "max_tokens": request.max_tokens}
+    body: dict[str, Any] = {name: value for name, value in extras.items() if value}
+    if not request.may_call_tools:
+        body["may_call_tools"] = False
+    return {**body, "messages": request.messages}
+
+
+def estimate_input_tokens(request: ModelRequest) -> int:
+    framing = 4 * len(request.messages)
+    calls = [message["tool_calls"] for message in request.messages if "tool_calls" in message]
+    extras = canonical_json([calls, request.tools]) if calls or request.tools else ""
+    return framing + estimate_tokens("".join(m["content"] for m in request.messages) + extras)
+
+
+async def _call(
+    run: Run,
+    entry: Entry,
+    model: ChatModel,
+    request: ModelRequest,
+    on_text: OnText | None,
+    whole: bool,
+) -> ModelReply:
+    if run.meter.limits_cost and await once(model.price, 1, 1) is None:
+        raise UsageError(
+            f"A cost budget cannot be kept, as the price of {model.name} is unknown. "
+            "Give it input_price and output_price in llm_catalog.yaml, and run init-data."
+        )
+    await run.meter.admit(model.name)
+    entry.started_at, received = time.time(), ""
+    # Each attempt at this call that was paid for, so that budgets hold across resumes.
+    charges = (entry.result or {}).get("charges", [])
+
+    def relay(text: str) -> None:
+        nonlocal received
+        received = text
+        if on_text:
+            on_text(text)
+
+    def charge(reply: ModelReply, usage: Usage) -> Callable[[Connection], None]:
+        estimate = _estimate_what_is_unknown(model, request, reply)
+        estimated = {"tokens": estimate.tokens, "cost_usd": estimate.cost_usd}
+        charges.append({"usage": vars(usage), "estimate": estimated})
+        return run.meter.charge(model.name, reply.model, usage, estimate)
+
+    try:
+        reply = await _traced(
+            run, model, request, relay if on_text and run.attempt.streaming else None
+        )
+    except CrewyardError as error:
+        entry.complete({"error": str(error), "charges": charges}, "failed")
+        await run.journal.save(entry, also=run.meter.release(model.name))
+        raise
+    except asyncio.CancelledError:
+        # The provider bills what it had done by then, and says nothing of how much that was.
+        work = charge(ModelReply(model=model.name, text=received, usage=_UNKNOWN), Usage())
+        entry.complete({"error": "The request was aborted.", "charges": charges}, "failed")
+        run.store.linger(run.id, run.journal.save(entry, also=work))
+        raise
+    work = charge(reply, reply.usage)
+    # A reply that was cut short is paid for, but a resumed run must ask again.
+    result = {"reply": reply.model_dump(mode="json"), "charges": charges}
+    entry.complete(result, "failed" if reply.truncated and whole else "done")
+    await run.journal.save(entry, also=work)
+    return reply
+
+
+async def _traced(
+    run: Run, model: ChatModel, request: ModelRequest, on_text: OnText | None
+) -> ModelReply:
+    provider, _, name = model.name.partition("/")
+    attributes = {
+        "gen_ai.provider.name": provider,
+        "gen_ai.request.model": name,
+        "gen_ai.conversation.id": run.record.session_id,
+    }
+    with span("chat", name, attributes, SpanKind.CLIENT) as current:
+        reply = await model.complete(request, on_text)
+        if current.is_recording():
+            found = {
+                "gen_ai.response.model": reply.model.partition("/")[2],
+                "gen_ai.response.finish_reasons": [_finish_reason(reply)],
+                "gen_ai.usage.input_tokens": reply.usage.input_tokens,
+                "gen_ai.usage.cache_read.input_tokens": reply.usage.cached_input_tokens,
+                "gen_ai.usage.output_tokens": reply.usage.output_tokens,
+            }
+            current.set_attributes({k: v for k, v in found.items() if v is not None})
+    return reply
+
+
+def _finish_reason(reply: ModelReply) -> str:
+    return "length" if reply.truncated else "tool_calls" if reply.tool_calls else "stop"
+
+
+def _estimate_what_is_unknown(model: ChatModel, request: ModelRequest, reply: ModelReply) -> Spent:
+    usage = reply.usage
+    sent, written = usage.input_tokens, usage.output_tokens
+    if sent is None:
+        sent = estimate_input_tokens(request)
+    if written is None:
+        written = estimate_tokens(canonical_json(reply.as_message()))
+    known = (usage.input_tokens or 0) + (usage.output_tokens or 0)
+    cost = model.price(sent, written) if usage.cost_usd is None else None
+    return Spent(tokens=sent + written - known, cost_usd=cost or 0.0)

@@ -1,0 +1,1 @@
+"""Hosted models: their protocols, connections and retries."""

@@ -1,0 +1,164 @@
+"""The connections to every provider. Importing this is slow, so it is done off the loop."""
+
+import asyncio
+import os
+import ssl
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import aiohttp
+import certifi
+import jiter
+from aiohttp.http import HttpProcessingError
+
+from ...engine.loop import engine_loop
+from .retry import RequestFailure, provider_failure, retry_after
+from .wire import EventSplitter
+
+CONNECT_SECONDS = 10
+REPLY_SECONDS = 600
+"""For a whole reply, or for the beginning of a stream."""
+STALL_SECONDS = 300
+"""Between a stream's events. Pings do not count."""
+LINGER_SECONDS = 1
+"""For the response to end after its last event, so that the connection can be used again."""
+MAX_REPLY_BYTES = 64 * 2**20
+_MAX_ERROR_BYTES = 2**16
+
+
+def tls_context() -> ssl.SSLContext:
+    """It is slow to make, so keep it."""
+    context = ssl.create_default_context()
+    if not os.environ.get("SSL_CERT_FILE"):
+        # Some builds of Python come with no trusted roots.
+        context.load_verify_locations(certifi.where())
+    return context
+
+
+class Pool:
+    def __init__(self) -> None:
+        self._tls = tls_context()
+
+    async def post(
+        self,
+        url: str,
+        proxy: str | None,
+        headers: Mapping[str, str],
+        body: bytes,
+        receive: Callable[[Any], None],
+    ) -> bool:
+        """Pass on the reply's JSON, or that of each event. Returns whether it was a stream."""
+        session = engine_loop.shared(self, self._open, aiohttp.ClientSession.close)
+        deadline = asyncio.timeout(REPLY_SECONDS)
+        try:
+            async with (
+                deadline,
+                # A redirect would carry the key and the prompt to an address that nobody chose.
+                session.post(
+                    url, data=body, headers=headers, proxy=proxy, allow_redirects=False
+                ) as response,
+            ):
+                if response.status >= 300:
+                    raise await _refusal(response)
+                if response.content_type == "text/event-stream":
+                    await _read_events(response, deadline, receive)
+                    return True
+                data = await _read(response, MAX_REPLY_BYTES)
+        except (aiohttp.ClientError, HttpProcessingError) as error:
+            raise _connection_failure(error) from None
+        except TimeoutError:
+            if not deadline.expired():
+                raise
+            raise RequestFailure("timed out waiting for the reply", retry=True) from None
+        _check_size(len(data))
+        receive(_decode(data))
+        return False
+
+    def _open(self) -> aiohttp.ClientSession:
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, ssl=self._tls),
+            timeout=aiohttp.ClientTimeout(total=None, connect=None, sock_connect=CONNECT_SECONDS),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            headers={"Content-Type": "application/json", "User-Agent": "crewyard"},
+        )
+
+
+async def _read(response: aiohttp.ClientResponse, limit: int) -> bytes:
+    """The body, or just over `limit` bytes of it."""
+    data = bytearray()
+    while len(data) <= limit and (chunk := await response.content.readany()):
+        data += chunk
+    return bytes(data)
+
+
+async def _read_events(
+    response: aiohttp.ClientResponse, deadline: asyncio.Timeout, receive: Callable[[Any], None]
+) -> None:
+    splitter, size, loop = EventSplitter(), 0, asyncio.get_running_loop()
+    while True:
+        chunk = await response.content.readany()
+        _check_size(size := size + len(chunk))
+        progressed = False
+        for data in splitter.feed(chunk):
+            event = None if data == b"[DONE]" else _decode(data)
+            kind = event.get("type") if isinstance(event, dict) else None
+            if event is None or kind == "message_stop":
+                return await _linger(response)
+            if kind != "ping":
+                progressed = True
+                receive(event)
+        if not chunk:
+            return None
+        if progressed and not deadline.expired():
+            deadline.reschedule(loop.time() + STALL_SECONDS)
+
+
+async def _linger(response: aiohttp.ClientResponse) -> None:
+    try:
+        async with asyncio.timeout(LINGER_SECONDS):
+            await _read(response, _MAX_ERROR_BYTES)
+    except (TimeoutError, aiohttp.ClientError, HttpProcessingError):
+        response.close()
+
+
+async def _refusal(response: aiohttp.ClientResponse) -> RequestFailure:
+    data = await _read(response, _MAX_ERROR_BYTES)
+    try:
+        body = jiter.from_json(data)
+    except ValueError:
+        body = response.reason if "html" in response.content_type else data.decode(errors="replace")
+    if response.status < 400:
+        body = "redirects are not followed. Give the final address as the base URL"
+    failure = provider_failure(body, response.status)
+    if (wait := retry_after(response.headers)) is not None:
+        failure.wait = wait
+    # OpenAI's and Anthropic's own clients obey this over the status.
+    advice = response.headers.get("x-should-retry", "")
+    failure.retry = {"true": True, "false": False}.get(advice, failure.retry)
+    return failure
+
+
+def _connection_failure(error: Exception) -> RequestFailure:
+    """aiohttp's own wording is left out, as it can hold a proxy's password."""
+    if isinstance(error, aiohttp.ClientConnectorCertificateError):
+        text = "its certificate is not trusted. To trust another authority, set SSL_CERT_FILE"
+        return RequestFailure(text, retry=False)
+    if isinstance(error, aiohttp.ClientProxyConnectionError | aiohttp.ClientHttpProxyError):
+        text = "cannot connect through the proxy. Check HTTPS_PROXY and NO_PROXY"
+    elif isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
+        text = "cannot connect. Check the address, and that the server is running"
+    else:
+        text = "the connection broke"
+    return RequestFailure(f"{text} ({type(error).__name__})", retry=True)
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_REPLY_BYTES:
+        raise RequestFailure(f"the reply is over {MAX_REPLY_BYTES // 2**20} MB", retry=False)
+
+
+def _decode(data: bytes) -> Any:
+    try:
+        return jiter.from_json(data, allow_inf_nan=False, cache_mode="keys")
+    except ValueError:
+        raise RequestFailure("the reply is not JSON. Check the base URL", retry=True) from None

@@ -1,0 +1,118 @@
+"""Several models tried in turn."""
+
+import logging
+import re
+
+from ..config.catalog import CatalogModel, LLMCatalog, Provider
+from ..config.schema import suggest
+from ..errors import ModelError, UsageError
+from .providers.endpoint import api_key
+from .providers.hosted import HostedModel
+from .types import ChatModel, ModelReply, ModelRequest, OnText
+
+# MERGED from llm.fallback: Several models tried in turn.
+_log = logging.getLogger("crewyard")
+
+
+class FallbackChain:
+    """Has the first model's name, size and price, and turns to the others when it fails."""
+
+    def __init__(self, first: ChatModel, *others: ChatModel) -> None:
+        self._first, self._others = first, others
+        self.name = first.name
+        self.capabilities = first.capabilities
+
+    @property
+    def context_tokens(self) -> int:
+        return self._first.context_tokens
+
+    def price(self, input_tokens: int, output_tokens: int) -> float | None:
+        return self._first.price(input_tokens, output_tokens)
+
+    async def complete(self, request: ModelRequest, on_text: OnText | None = None) -> ModelReply:
+        try:
+            return await self._first.complete(request, on_text)
+        except ModelError as error:
+            failures: list[Exception] = [error]
+        for model in self._others:
+            if request.tools and "tools" not in model.capabilities:
+                failures.append(ModelError(f"{model.name} cannot call tools."))
+                continue
+            _log.warning("%s failed; trying %s", self.name, model.name)
+            try:
+                return await model.complete(request, on_text)
+            except (ModelError, UsageError) as error:
+                failures.append(error)
+        raise type(failures[0])("\nFallback: ".join(map(str, failures)))
+
+
+# MERGED from llm.models: From a model's name to the model. Nothing here needs a key or touches the network.
+# CrewAI's YAML often names a model without its provider.
+_FAMILIES = {
+    "openai": re.compile(r"(ft:)?(gpt-(?!oss)|chatgpt-|o\d+(-|$)|text-embedding-)"),
+    "anthropic": re.compile(r"claude-"),
+    "gemini": re.compile(r"gemini-"),
+    "deepseek": re.compile(r"deepseek-[^:]*$"),
+    "moonshot": re.compile(r"kimi-[^:]*$"),
+    "zhipu": re.compile(r"glm-[^:]*$"),
+}
+
+
+def default_model_name(catalog: LLMCatalog) -> str:
+    """The default of the first provider whose key is set, else `local`."""
+    for provider in catalog.providers:
+        if provider.default_model and api_key(provider):
+            return f"{provider.name}/{provider.default_model}"
+    return "local"
+
+
+def resolve_model(name: str, catalog: LLMCatalog) -> ChatModel:
+    """The named model, with the catalog's fallbacks behind it."""
+    chain: dict[tuple[str, str], ChatModel] = {}
+    waiting = [name]
+    while waiting:
+        provider, model_id, entry = find_model(waiting.pop(), catalog)
+        if (provider.name, model_id) not in chain:
+            chain[provider.name, model_id] = _build(provider, model_id, entry)
+            waiting.extend(reversed(entry.fallbacks if entry else ()))
+    first, *others = chain.values()
+    return FallbackChain(first, *others) if others else first
+
+
+def find_model(name: str, catalog: LLMCatalog) -> tuple[Provider, str, CatalogModel | None]:
+    """The provider, its own id for the model, and the catalog's entry if there is one."""
+    providers = {provider.name: provider for provider in catalog.providers}
+    name = name.strip()
+    prefix, slash, model_id = name.partition("/")
+    if prefix in providers:
+        provider = providers[prefix]
+        model_id = model_id or provider.default_model
+        if not model_id:
+            raise UsageError(f'"{prefix}" has no default model. Name one, as {prefix}/MODEL.')
+    elif owners := _owners(name, catalog):
+        if len(owners) > 1:
+            choices = " or ".join(f'"{owner.name}/{name}"' for owner in owners)
+            raise UsageError(f'Several providers have the model "{name}". Write {choices}.')
+        provider, model_id = owners[0], name
+    elif slash:
+        raise UsageError(f'No provider "{prefix}", in "{name}".{suggest(prefix, providers)}')
+    else:
+        known = [*providers, *(model.name for model in catalog.models)]
+        raise UsageError(f'No model "{name}". Name one as provider/model.{suggest(name, known)}')
+    listed = (m for m in catalog.models if (m.provider, m.name) == (provider.name, model_id))
+    return provider, model_id, next(listed, None)
+
+
+def _owners(model_id: str, catalog: LLMCatalog) -> list[Provider]:
+    names = {model.provider for model in catalog.models if model.name == model_id}
+    if not names and "/" not in model_id:
+        names = {name for name, family in _FAMILIES.items() if family.match(model_id)}
+    return [provider for provider in catalog.providers if provider.name in names]
+
+
+def _build(provider: Provider, model_id: str, entry: CatalogModel | None) -> ChatModel:
+    if provider.protocol == "local":
+        from .local.model import LocalModel
+
+        return LocalModel(provider, model_id, entry)
+    return HostedModel(provider, model_id, entry)

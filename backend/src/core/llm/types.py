@@ -1,0 +1,98 @@
+"""What is asked of a model and what it answers, the same for every provider."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from pydantic import BaseModel, ConfigDict
+
+from ..config.catalog import Capability
+from ..engine.budget import Usage
+from ..errors import ModelOutputError
+
+Message = dict[str, Any]
+"""JSON only, since requests are hashed and journalled. One of:
+
+- `{"role": "system" | "user", "content": str}`
+- `{"role": "assistant", "content": str}`, or what `ModelReply.as_message` gives
+- `{"role": "tool", "tool_call_id": str, "content": str}`
+"""
+
+OnText = Callable[[str], None]
+"""Is given all of the answer's text so far, without reasoning. A retry starts it again."""
+
+
+@dataclass(frozen=True, slots=True)
+class ModelRequest:
+    messages: Sequence[Message]
+    tools: Sequence[dict[str, Any]] = ()
+    """Each has `name` (ASCII), `description` and `parameters` (a JSON Schema)."""
+    may_call_tools: bool = True
+    """False asks for text, while the tools stay declared for the calls made earlier."""
+    schema: dict[str, Any] | None = None
+    """The answer's JSON Schema, named by its `title`. The messages must describe the shape too,
+    as a model that cannot be held to a schema has nothing else to go by."""
+    max_tokens: int | None = None
+
+
+class ToolRequest(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    id: str
+    name: str
+    arguments: dict[str, Any] | str
+    """Text only where the model wrote something that is not a JSON object."""
+
+
+class ModelReply(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    model: str
+    """The `provider/model` that answered, which may be a fallback."""
+    text: str = ""
+    """Without reasoning."""
+    tool_calls: tuple[ToolRequest, ...] = ()
+    truncated: bool = False
+    """The model hit its output limit. The reply is paid for, but is not an answer."""
+    usage: Usage
+    provider_state: dict[str, Any] = {}
+    """What the provider wants back with this message, such as reasoning or its signature."""
+
+    def require_whole(self, where: str) -> None:
+        if self.truncated:
+            raise ModelOutputError(
+                f"{self.model} reached its output limit before it finished, {where}. "
+                "Ask for less, or raise its max_output_tokens in llm_catalog.yaml."
+            )
+
+    def as_message(self) -> Message:
+        message: Message = {"role": "assistant", "content": self.text}
+        if self.tool_calls:
+            message["tool_calls"] = [call.model_dump() for call in self.tool_calls]
+        if self.provider_state:
+            message["provider_state"] = self.provider_state
+        return message
+
+
+class ChatModel(Protocol):
+    @property
+    def name(self) -> str:
+        """`provider/model`."""
+        ...
+
+    @property
+    def context_tokens(self) -> int: ...
+
+    @property
+    def capabilities(self) -> frozenset[Capability]: ...
+
+    def price(self, input_tokens: int, output_tokens: int) -> float | None:
+        """In US dollars with nothing cached, or None where the price is unknown."""
+        ...
+
+    async def complete(self, request: ModelRequest, on_text: OnText | None = None) -> ModelReply:
+        """Answer, with retries and fallbacks, or raise a `CrewyardError`.
+
+        It is awaited on the engine's loop, and cancelling it aborts the request in flight.
+        """
+        ...

@@ -1,1 +1,0 @@
-"""Putting a search together, and what callers use."""

@@ -1,0 +1,188 @@
+"""A source as one run uses it: every answer is journalled, and a failure is an answer too."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+from ..agent.agent_loop import AgentLoop
+from ..agent.crewai.team import Team
+from ..engine.run import Run
+from ..errors import BudgetExceededError, StorageError
+from .models import Account, Candidate, Demand, Gate, Hit, Query, notice
+from .policy import SearchPolicy
+from .sources.base import Reading, Results, Source, SourceError
+from .text import flat
+
+# MERGED from search.pipeline.outlets: A source as one run uses it: every answer is journalled, and a failure is an answer too.
+A = TypeVar("A", bound=BaseModel)
+
+# A source that has never answered is given up after this many queries.
+_PATIENCE = 2
+
+_log = logging.getLogger("crewyard")
+
+
+@dataclass(eq=False)
+class Outlet:
+    run: Run
+    name: str
+    kind: str
+    source: Source
+    answers: dict[tuple[str, int], Results] = field(default_factory=dict)
+    """By query and page."""
+
+    @property
+    def has_answered(self) -> bool:
+        return any(results.hits or not results.error for results in self.answers.values())
+
+    @property
+    def is_open(self) -> bool:
+        """Whether another query could bring anything."""
+        if any(results.whole for results in self.answers.values()):
+            return False
+        return self.has_answered or len(self.answers) < _PATIENCE
+
+    @property
+    def error(self) -> str | None:
+        if not self.answers:
+            return "it had not answered when the time for searching was up"
+        answers = [results for _, results in sorted(self.answers.items())]
+        return next((r.error for r in [r for r in answers if r.whole] or answers if r.error), None)
+
+    def next_page(self, query: str) -> int | None:
+        """None after the last. Some servers give their last page again for any later one."""
+        seen, page = set[str](), 1
+        while results := self.answers.get((query, page)):
+            keys = {hit.key for hit in results.hits}
+            if not results.more or keys <= seen:
+                return None
+            seen, page = seen | keys, page + 1
+        return page
+
+    async def search(self, step: str, query: str, page: int) -> Results:
+        request = {"query": query, "page": page}
+        self.answers[query, page] = results = await self._recorded(
+            Results, "search", step, request, lambda: self.source.search(query, page)
+        )
+        return results
+
+    async def read(self, step: str, hit: Hit) -> Reading:
+        inside = all(results.inside for results in self.answers.values() if results.hits)
+        request = {"article": hit.url or hit.source_ref}
+        return await self._recorded(
+            Reading, "fetch", step, request, lambda: self.source.read(hit, inside)
+        )
+
+    async def _recorded(
+        self, shape: type[A], kind: str, step: str, request: Any, ask: Callable[[], Awaitable[A]]
+    ) -> A:
+        async def fetch() -> Any:
+            try:
+                return (await ask()).model_dump(mode="json", exclude_defaults=True)
+            except SourceError as error:
+                return {"error": flat(str(error), 300), "gone": error.status in (404, 410)}
+            except StorageError:
+                raise
+            except Exception as error:
+                # Parsers meet whatever the web holds, and one page must not end the search.
+                _log.warning("A source of run %s raised %s", self.run.id, type(error).__name__)
+                return {"error": f"its answer could not be read ({type(error).__name__})"}
+
+        return shape.model_validate(await self.run.recorded(kind, step, self.name, request, fetch))
+
+
+# MERGED from search.pipeline.context: One search's state. It is rebuilt from the journal on a resume, so whatever is read from the world comes in through `run.recorded` or a model call.
+T = TypeVar("T")
+
+
+@dataclass(eq=False)
+class Context:
+    run: Run
+    team: Team
+    policy: SearchPolicy
+    policy_version: int | None
+    outlets: Mapping[str, Outlet]
+    today: date
+    demand: Demand
+    deadline: float
+    """A monotonic time."""
+    round: int = 0
+    stage: str = ""
+    queries: list[Query] = field(default_factory=list)
+    """The topic itself comes first."""
+    candidates: dict[str, Candidate] = field(default_factory=dict)
+    chosen: list[dict[str, Any]] = field(default_factory=list)
+    """The shortlist's articles, before `output_schema` has checked them."""
+    draft: dict[str, Any] = field(default_factory=dict)
+    accounts: list[Account] = field(default_factory=list)
+    gates: list[Gate] = field(default_factory=list)
+    seconds: dict[str, list[float]] = field(default_factory=dict)
+    """For each stage, how long it took each time."""
+    degraded: set[str] = field(default_factory=set)
+    warnings: list[str] = field(default_factory=list)
+    limits: dict[str, str] = field(default_factory=dict)
+    """The limits that were reached, with what the user is told. Any makes this round the last."""
+    has_new_queries: bool = True
+
+    def say(self, name: str, /, **values: object) -> str:
+        return notice(self.demand.language, name, **values)
+
+    def warn(self, name: str, /, **values: object) -> None:
+        """The stage did less than it is meant to."""
+        self.degraded.add(self.stage)
+        if (text := self.say(name, **values)) not in self.warnings:
+            self.warnings.append(text)
+
+    def reach(self, limit: str, /, **values: object) -> None:
+        self.limits.setdefault(limit, self.say(limit, **values))
+
+    def is_small(self, task: str) -> bool:
+        return "small" in self.team.model_of(task).capabilities
+
+    @asynccontextmanager
+    async def within(self, share: float) -> AsyncIterator[None]:
+        """Give up on the block after this share of the time that is left, so that a slow model or
+        source leaves time for the stages after it."""
+        limit = asyncio.timeout(share * max(0, self.deadline - time.monotonic()))
+        try:
+            async with limit:
+                yield
+        except TimeoutError:
+            if not limit.expired():
+                raise
+            self.degraded.add(self.stage)
+            self.reach("out_of_time", seconds=f"{self.policy.timeout_seconds:g}")
+
+    async def ask(
+        self, task: str, values: Mapping[str, object], work: Callable[[AgentLoop], Awaitable[T]]
+    ) -> T | None:
+        """Have the task's agent do the work. None once the budget is used up."""
+        try:
+            return await self.team.perform(self.run, self.stage, task, values, work)
+        except BudgetExceededError as error:
+            self.degraded.add(self.stage)
+            self.reach("out_of_budget", why=error)
+            return None
+
+    async def each(self, items: Iterable[T], work: Callable[[T], Awaitable[Any]]) -> None:
+        """Several at once. If one fails or is cancelled, none is left running."""
+        slots = asyncio.Semaphore(self.policy.concurrency)
+
+        async def one(item: T) -> None:
+            async with slots:
+                await work(item)
+
+        tasks = [asyncio.ensure_future(one(item)) for item in items]
+        try:
+            await asyncio.gather(*tasks)
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)

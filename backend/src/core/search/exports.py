@@ -1,0 +1,60 @@
+"""A shortlist as a file. Titles and reasons come from the web, and must stay text in each."""
+
+import csv
+import io
+import re
+from urllib.parse import quote
+
+from .models import Account, Article, Shortlist, notice
+from .text import flat
+
+_COLUMNS = ("rank", "title", "account", "published", "score", "reason", "source_ref", "source")
+_MARKUP = re.compile(r"[\\`*_\[\]<>|~&#!$]")
+_BLOCK_START = re.compile(r"^(?:\d+(?=[.)](?: |$))|(?=[-+=]))")
+# A spreadsheet that splits at semicolons would begin a cell after one.
+_FORMULA = re.compile(r"(?:^|(?<=;))(?=[\s\"]*[-=+@＝＋－＠])")
+
+
+def to_csv(shortlist: Shortlist) -> str:
+    """Beyond ASCII it has a byte order mark, without which Excel misreads it."""
+    file = io.StringIO()
+    writer = csv.writer(file)
+    writer.writerow([*_COLUMNS, "url"])
+    for article in shortlist.articles:
+        values = (getattr(article, column) for column in (*_COLUMNS, "url"))
+        writer.writerow(_FORMULA.sub("'", v) if isinstance(v, str) else v for v in values)
+    text = file.getvalue()
+    return text if text.isascii() else f"\ufeff{text}"
+
+
+def to_markdown(shortlist: Shortlist) -> str:
+    language = shortlist.demand.language
+    parts = [f"# {_text(shortlist.demand.text)}", _text(shortlist.response.partition("\n")[0])]
+    parts += map(_entry, shortlist.articles)
+    for title, lines in closing_sections(shortlist).items():
+        parts += [f"## {notice(language, title)}", "\n".join(f"- {_text(line)}" for line in lines)]
+    return "\n\n".join(parts) + "\n"
+
+
+def closing_sections(shortlist: Shortlist) -> dict[str, list[str]]:
+    """What follows the articles, by the name of its heading's notice."""
+
+    def line(account: Account) -> str:
+        return notice(shortlist.demand.language, "account", **dict(account))
+
+    accounts = [line(account) for account in shortlist.accounts if account.shortlisted]
+    sections = {"missing": shortlist.missing, "accounts": accounts, "warnings": shortlist.warnings}
+    return {title: lines for title, lines in sections.items() if lines}
+
+
+def _entry(article: Article) -> str:
+    title, marker = _text(article.title), f"{article.rank}. "
+    link = article.url and quote(article.url, safe="%/?#@!$&*+,;=:~[]")
+    facts = (article.account, article.published, None if link else article.source_ref)
+    about = " · ".join(_text(str(fact)) for fact in (*facts, f"{article.score:.2f}") if fact)
+    lines = (f"[{title}]({link})" if link else title, about, _text(article.reason))
+    return marker + f"  \n{' ' * len(marker)}".join(lines)
+
+
+def _text(text: str) -> str:
+    return _BLOCK_START.sub(r"\g<0>\\", _MARKUP.sub(r"\\\g<0>", flat(text, 4000)))

@@ -1,1 +1,0 @@
-"""The stages and gates of a search, as steps of a run."""

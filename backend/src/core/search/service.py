@@ -1,0 +1,114 @@
+"""What a host calls."""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+
+from ..config.folder import PathLike
+from ..config.settings import DEFAULT_TENANT, load_settings
+from ..db.database import Database
+from ..db.search import read_accounts
+from ..engine.checks import check_id
+from ..engine.loop import engine_loop, in_pool
+from ..engine.queue import start_on_workers
+from ..engine.run import AttemptOptions
+from ..engine.runner import NewRun, start
+from ..errors import UsageError
+from ..llm.types import ChatModel
+from .models import Account, Shortlist
+from .runner import SearchRunner
+from .sources.host import SourceFunction
+
+QUEUE_SECONDS = 30
+
+
+def search(
+    demand: str,
+    *,
+    model: str | ChatModel | None = None,
+    tenant_id: str | None = None,
+    timeout: float | None = None,
+    strategy_file: PathLike | None = None,
+    sources: Mapping[str, SourceFunction] | None = None,
+    queue: bool = False,
+    config_dir: PathLike | None = None,
+    database_url: str | None = None,
+) -> Shortlist:
+    """A ranked shortlist of articles for a content need.
+
+    Args:
+        timeout: In seconds, in place of the policy's. The search then ends with what it has.
+        strategy_file: JSON or YAML, with policy keys for this search.
+        sources: Your own, by name, beside those of `knowledge_sources.json`. Each is a function
+            of `query`, and if it wishes `page` and `tenant_id`, that returns a dict for each hit.
+        queue: Have a worker do the search, and wait for it.
+    """
+    runner, order = _prepare(
+        demand, model, tenant_id, timeout, strategy_file, sources, queue, config_dir, database_url
+    )
+    return engine_loop.wait(_carry_out(runner, order, AttemptOptions(), queue, timeout))
+
+
+async def asearch(
+    demand: str,
+    *,
+    model: str | ChatModel | None = None,
+    tenant_id: str | None = None,
+    timeout: float | None = None,
+    strategy_file: PathLike | None = None,
+    sources: Mapping[str, SourceFunction] | None = None,
+    queue: bool = False,
+    config_dir: PathLike | None = None,
+    database_url: str | None = None,
+) -> Shortlist:
+    """`search`, from any loop. Async sources run on that loop."""
+    given = demand, model, tenant_id, timeout, strategy_file, sources, queue, config_dir
+    runner, order = await engine_loop.call(
+        in_pool("search", partial(_prepare, *given, database_url))
+    )
+    attempt = AttemptOptions(caller_loop=asyncio.get_running_loop())
+    return await engine_loop.call(_carry_out(runner, order, attempt, queue, timeout))
+
+
+async def _carry_out(
+    runner: SearchRunner,
+    order: NewRun[Shortlist],
+    attempt: AttemptOptions,
+    queue: bool,
+    timeout: float | None,
+) -> Shortlist:
+    """The order has the timeout already: here it bounds the wait for a worker."""
+    if not queue:
+        return await start(runner, order, attempt)
+    waiting = replace(attempt, timeout=timeout and timeout + QUEUE_SECONDS)
+    return await start_on_workers(runner, order, runner.settings.queue_name, waiting)
+
+
+def list_accounts(database: Database, tenant_id: str | None, limit: int) -> list[Account]:
+    """Those with the most good articles first."""
+    check_id("tenant_id", tenant_id)
+    with database.read() as connection:
+        return [
+            Account(**row) for row in read_accounts(connection, tenant_id or DEFAULT_TENANT, limit)
+        ]
+
+
+def _prepare(
+    demand: str,
+    model: str | ChatModel | None,
+    tenant_id: str | None,
+    timeout: float | None,
+    strategy_file: PathLike | None,
+    sources: Mapping[str, SourceFunction] | None,
+    queue: bool,
+    config_dir: PathLike | None,
+    database_url: str | None,
+) -> tuple[SearchRunner, NewRun[Shortlist]]:
+    if queue and sources:
+        raise UsageError(
+            "A worker cannot be handed a function. List it in knowledge_sources.json, with "
+            '"type": "python" and "function": "package.module:name".'
+        )
+    runner = SearchRunner(load_settings(config_dir=config_dir, database_url=database_url), model)
+    return runner, runner.order(demand, tenant_id, strategy_file, timeout, sources)

@@ -1,0 +1,115 @@
+"""Whether a message leans on the one before it."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ..knowledge.formats.document import storable
+from ..knowledge.query import parse
+from ..knowledge.results import Snippet
+from ..knowledge.terms import fold, terms
+from .task_types import ends
+from .templates import Slot
+
+# MERGED from thought.follow_ups: Whether a message leans on the one before it.
+_MAX_REPLY = 100
+_MAX_CHARACTERS = 400
+_CONTINUES = re.compile(
+    r"^\W*(?:and|but|also|so|then|or|for|in|with|without|even|(?:what|how) about|what if)\b"
+    r"|^\W*(?:那|还|另外|如果|要是)|呢\W*$",
+    re.IGNORECASE,
+)
+_REFERS_BACK = re.compile(
+    r"\b(?:its|they|them|their|these|those|he|she|his|her|same|instead)\b"
+    r"|\bit\b(?! (?:ok|okay|possible|allowed|true|fine)\b)"
+    r"|\b(?:this|that)\b(?! (?:year|month|week|morning|company|office|place|building|job)\b)"
+    r"|(?<!其)[它他她]|这(?![里儿边周]|个?(?:月|星期))|那[个些种样]",
+    re.IGNORECASE,
+)
+_ASKS = re.compile(
+    r"\b(?:what|how)\b(?! about| if)|\b(?:when|where|who|why|which)\b"
+    r"|\b(?:can|may|do|does|is|are) (?:i|we|you|there)\b"
+    r"|什么|怎|咋|如何|多[少久长]|[几哪谁啥吗]|有没有|能不能",
+    re.IGNORECASE,
+)
+
+
+def with_previous(previous: str, message: str) -> str | None:
+    """Both as one question, or None for a message that stands alone: a new subject that the
+    documents lack must not be answered with the old one's passages."""
+    if len(message) > _MAX_CHARACTERS:
+        return None
+    leans = _CONTINUES.search(fold(message)) or _REFERS_BACK.search(fold(message))
+    if not leans and sum(min(len(w), 2) for w in words_of(message)) > 3:
+        return None
+    # Left as a question of its own, the previous message would always find its answer.
+    return f"{re.sub('[?？]', ' ', ends(previous, _MAX_CHARACTERS))} {message}"
+
+
+def goes_on_with(message: str, passage: Snippet) -> bool:
+    """Whether a passage that was found with the previous message's help may answer this one.
+
+    It may if the message points back, or only varies the question, as "and abroad?" does. A whole
+    question of its own, however short, must find its own words there.
+    """
+    text = fold(message)
+    if _REFERS_BACK.search(text) or (_CONTINUES.search(text) and not _ASKS.search(text)):
+        return True
+    held = set(terms(f"{passage.title}\n{passage.heading}\n{passage.text}"))
+    own = [word for word in parse(message).readings[0] if not word.is_weak]
+    return sum(word.found_in(held) for word in own) >= len(own) / 2
+
+
+def leftover(slots: Mapping[str, Slot], reply: str) -> set[str] | None:
+    """What a reply such as "it's order A1" says besides its values and the slots' own questions.
+    None if it is long, asks something, or states no value."""
+    if len(reply) > _MAX_REPLY or "?" in reply or "？" in reply:
+        return None
+    if not (stated := find_slots(slots, slots, [reply])):
+        return None
+    asked = (text for name in stated for text in (slots[name].ask or {}).values())
+    return words_of(reply) - words_of(" ".join((*stated.values(), *asked)))
+
+
+def words_of(text: str) -> set[str]:
+    """Stems and Chinese characters. Pairs of characters would differ with the word order."""
+    return {t for t in terms(ends(text, _MAX_CHARACTERS)) if t.isascii() or len(t) == 1}
+
+
+# MERGED from thought.slots: The values that a request states.
+MAX_CHARACTERS = 10_000
+GLANCE_CHARACTERS = 300
+"""For slots that are only hints, which are not worth the time of reading a pasted document."""
+_MAX_VALUE = 200
+_HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+
+
+def find_slots(
+    slots: Mapping[str, Slot],
+    names: Iterable[str],
+    sources: Iterable[str | Mapping[str, Any]],
+    limit: int = GLANCE_CHARACTERS,
+) -> dict[str, str]:
+    """Each value from the first source that has it. A mapping gives values by the slot's name."""
+    lacking, found = list(names), dict[str, str]()
+    for source in sources:
+        if not lacking:
+            break
+        if isinstance(source, str):
+            text = ends(source, limit)
+            text = text if text.isascii() else text.translate(_HALF_WIDTH)
+            values = {name: _stated(slots[name], text) for name in lacking}
+        else:
+            values = {name: source.get(name) for name in lacking}
+        for name, value in values.items():
+            if value not in (None, [], {}) and (tidy := " ".join(str(value)[:_MAX_VALUE].split())):
+                found[name] = storable(tidy)
+                lacking.remove(name)
+    return found
+
+
+def _stated(slot: Slot, text: str) -> str | None:
+    for pattern in slot.patterns:
+        if match := pattern.search(text):
+            return next(filter(None, match.groups()), match[0])
+    return None

@@ -1,0 +1,289 @@
+"""What a tool's return value or exception becomes, for the journal and the model."""
+
+import asyncio
+import inspect
+import json
+import logging
+import re
+import time
+import traceback
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic_core import to_json, to_jsonable_python
+
+from ..config.schema import describe_faults
+from ..config.wording import Wording
+from ..db.records import PENDING, Entry, EntryStatus
+from ..engine.events import Event, mark_failed, span
+from ..engine.run import Run
+from ..errors import OutcomeUnknownError, ToolError, UsageError
+from ..util.hashing import canonical_json, digest
+from . import context
+from .invoke import Invocation
+from .tool import DEFAULT_MAX_OUTPUT_CHARS, DEFAULT_TIMEOUT, Tool
+
+# MERGED from tools.outcomes: What a tool's return value or exception becomes, for the journal and the model.
+Outcome = dict[str, Any]
+"""`output` or `error`; with `unknown` where the call may have taken effect all the same."""
+
+
+def of_value(tool: Tool, wording: Wording, value: Any) -> Outcome:
+    if inspect.isasyncgen(value):
+        raise TypeError("an async generator cannot be a tool's result")
+    if inspect.isgenerator(value):
+        value = list(value)
+    try:
+        text = value if isinstance(value, str) else to_json(value, fallback=str).decode()
+    except ValueError:
+        # The tool did its work, so it must not be reported as failed.
+        text = str(value)
+    return {"output": _capped(tool, wording, text)}
+
+
+def of_error(tool: Tool, wording: Wording, error: BaseException) -> Outcome:
+    if isinstance(error, ToolError):
+        outcome: Outcome = {"error": _capped(tool, wording, str(error))}
+    else:
+        log_failure(f"The tool {tool.name}", error)
+        outcome = {"error": wording.prompt("tool_failed", error=type(error).__name__)}
+    # HTTP clients each have timeout classes of their own.
+    timed_out = any("Timeout" in kind.__name__ for kind in type(error).__mro__)
+    return (
+        outcome | {"unknown": True}
+        if timed_out or isinstance(error, OutcomeUnknownError)
+        else outcome
+    )
+
+
+def log_failure(what: str, error: BaseException) -> None:
+    """The message and the source lines may hold secrets, so only the type and places are logged."""
+    places = [f"{f.filename}:{f.lineno}" for f in traceback.extract_tb(error.__traceback__)]
+    said = f"{what} raised {type(error).__name__} at {' < '.join(places[:-4:-1])}"
+    if isinstance(error, RuntimeError) and re.search("different (event )?loop", str(error)):
+        said += ". It uses something of your event loop, so start the run from there, with arun."
+    logging.getLogger("crewyard").warning("%s", said)
+
+
+def _capped(tool: Tool, wording: Wording, text: str) -> str:
+    limit = tool.max_output_chars or DEFAULT_MAX_OUTPUT_CHARS
+    shown = text[:limit].encode(errors="replace").decode()
+    if len(text) <= limit:
+        return shown
+    return f"{shown}\n{wording.prompt('tool_cut', shown=limit, total=len(text))}"
+
+
+# MERGED from tools.calls: A tool call inside a run: checked, approved, journalled, and never made twice unasked.
+# Shorter than any lease on a run.
+_LEAVE_SECONDS = 5.0
+
+
+class ToolCall(BaseModel):
+    """From the journal, never from the model's account of it."""
+
+    model_config = ConfigDict(frozen=True)
+
+    id: str
+    name: str
+    arguments: dict[str, Any]
+    status: Literal["completed", "failed", "refused", "awaiting_approval", "interrupted"]
+    output: str | None = None
+    error: str | None = None
+
+    @property
+    def is_pending(self) -> bool:
+        return self.status in PENDING
+
+
+class Toolbox:
+    """The tools of one step."""
+
+    def __init__(self, run: Run, step: str, tools: Sequence[Tool], wording: Wording) -> None:
+        self._run, self._step, self._wording = run, step, wording
+        self._tools = {name: tool for tool in tools for name in (tool.name, tool.wire_name)}
+        self._names = ", ".join(tool.wire_name for tool in tools) or "none"
+
+    async def call(self, name: str, arguments: dict[str, Any] | str) -> ToolCall:
+        run, tool = self._run, self._tools.get(name)
+        entry = run.journal.entry("tool", self._step, tool.name if tool else name, arguments)
+        if entry.status == "started" and not (tool and tool.idempotent):
+            entry.status = "interrupted"
+            await run.journal.save(entry)
+        elif entry.status not in ("done", "refused", *PENDING):
+            await self._advance(entry, tool, arguments)
+        if entry.status == "done" and "identity" in entry.result:
+            run.unknown_outcomes[entry.result["identity"]] = entry.result
+        call = describe_call(entry, self._wording)
+        run.emit(Event("tool", run.id, call.name, call.status))
+        return call
+
+    async def _advance(self, entry: Entry, tool: Tool | None, given: dict[str, Any] | str) -> None:
+        run, record = self._run, self._run.record
+        if tool is None:
+            error = self._wording.prompt("tool_unknown", name=entry.name, names=self._names)
+            return await self._conclude(entry, {"error": error})
+        if isinstance(arguments := self._checked(tool, given), str):
+            error = self._wording.prompt("tool_arguments", reason=arguments)
+            return await self._conclude(entry, {"error": error})
+        # After a call that may have taken effect, the same call is the same payment, however the
+        # model spells it: it is made again under the same key, or not at all.
+        identity = digest(canonical_json([tool.name, _comparable(arguments)]))
+        earlier = run.unknown_outcomes.get(identity)
+        if earlier and not tool.idempotent:
+            return await self._conclude(entry, earlier)
+        key = (
+            earlier["key"]
+            if earlier
+            else digest(f"{run.id}/{entry.request_hash}/{entry.occurrence}")
+        )
+        context.current.set(context.RunContext(record.tenant_id, run.id, record.session_id, key))
+        # A side effect is pointless if no model call is left to report it.
+        run.meter.require_room()
+        if entry.status == "new" and await self._needs_approval(entry, tool, arguments):
+            entry.status = "awaiting_approval"
+            return await run.journal.save(entry)
+        return await self._perform(entry, tool, arguments, {"identity": identity, "key": key})
+
+    def _checked(self, tool: Tool, given: dict[str, Any] | str) -> dict[str, Any] | str:
+        """The function's arguments, or what is wrong with the model's."""
+        try:
+            return "they must be one JSON object" if isinstance(given, str) else tool.check(given)
+        except UsageError:
+            raise
+        except ValueError as error:
+            return describe_faults(error) if isinstance(error, ValidationError) else str(error)
+        except Exception as error:
+            log_failure(f"Checking the arguments of {tool.name}", error)
+            return type(error).__name__
+
+    async def _needs_approval(self, entry: Entry, tool: Tool, arguments: dict[str, Any]) -> bool:
+        if self._run.record.epoch and not tool.idempotent:
+            await asyncio.sleep(0)  # for the other calls of this reply to find their entries
+            if self._run.journal.has_strayed(entry):
+                return True
+        if not callable(tool.approval):
+            return bool(tool.approval)
+        try:
+            async with asyncio.timeout(tool.timeout or DEFAULT_TIMEOUT):
+                check = partial(tool.approval, dict(arguments))
+                return await Invocation(check, self._run.attempt.caller_loop).run({}) is not False
+        except Exception as error:
+            log_failure(f"The approval check of {tool.name}", error)
+            return True
+
+    async def _perform(
+        self, entry: Entry, tool: Tool, arguments: dict[str, Any], if_unknown: dict[str, str]
+    ) -> None:
+        before, outcome = entry.status, None
+        while outcome is None:
+            outcome = await self._begin(entry, tool, arguments, if_unknown, before)
+        await self._conclude(entry, outcome)
+
+    async def _begin(
+        self,
+        entry: Entry,
+        tool: Tool,
+        arguments: dict[str, Any],
+        if_unknown: dict[str, str],
+        before: EntryStatus,
+    ) -> Outcome | None:
+        """None if the process stalled between its leave to begin and the call. The run may have
+        been taken over since, so it must ask again."""
+        run, stale_at = self._run, time.monotonic() + _LEAVE_SECONDS
+
+        def may_begin() -> bool:
+            return run.is_live() and time.monotonic() < stale_at
+
+        invocation = Invocation(tool.function, run.attempt.caller_loop, may_begin)
+        entry.status, entry.started_at, work = "started", time.time(), None
+        try:
+            await run.journal.save(entry, durable=not tool.idempotent)
+            run.require_live()
+            run.emit(Event("tool", run.id, tool.name, "started"))
+            work = asyncio.create_task(
+                self._outcome(entry, tool, invocation, arguments, if_unknown)
+            )
+            return await asyncio.shield(work)
+        except asyncio.CancelledError:
+            never_began = invocation.call_off()
+            if work and (never_began or (invocation.is_async and run.was_called_off)):
+                work.cancel()
+            run.store.linger(run.id, self._see_out(entry, None if never_began else work, before))
+            raise
+
+    async def _outcome(
+        self,
+        entry: Entry,
+        tool: Tool,
+        invocation: Invocation,
+        arguments: dict[str, Any],
+        if_unknown: dict[str, str],
+    ) -> Outcome | None:
+        seconds, wording = tool.timeout or DEFAULT_TIMEOUT, self._wording
+        attributes = {"gen_ai.tool.name": tool.name, "gen_ai.tool.call.id": entry.id}
+        with span("execute_tool", tool.name, attributes) as current:
+            running = asyncio.create_task(
+                invocation.run(arguments, partial(of_value, tool, wording))
+            )
+            try:
+                done, _ = await asyncio.wait([running], timeout=seconds)
+            finally:
+                running.cancel()
+            if invocation.call_off():
+                self._run.require_live()
+                if done:
+                    return None
+            if not done:
+                error = wording.prompt("tool_timeout", seconds=f"{seconds:g}")
+                outcome: Outcome = {"error": error, "unknown": True}
+            elif error := asyncio.CancelledError() if running.cancelled() else running.exception():
+                outcome = of_error(tool, wording, error)
+            else:
+                outcome = running.result()
+            if "error" in outcome:
+                mark_failed(current, "tool_error")
+        return outcome | if_unknown if outcome.get("unknown") else outcome
+
+    async def _see_out(
+        self, entry: Entry, work: asyncio.Task[Outcome | None] | None, before: EntryStatus
+    ) -> None:
+        """The run has stopped. A resumed run need not ask about a call that never began, or that
+        finishes all the same."""
+        if work is None:
+            entry.status = before
+            return await self._run.journal.save(entry)
+        await asyncio.wait([work])
+        if not work.cancelled() and (outcome := work.result()):
+            await self._conclude(entry, outcome)
+        return None
+
+    async def _conclude(self, entry: Entry, outcome: Outcome) -> None:
+        entry.complete(outcome)
+        await self._run.journal.save(entry)
+
+
+def describe_call(entry: Entry, wording: Wording) -> ToolCall:
+    given, result = json.loads(entry.request), entry.result or {}
+    status: Any = entry.status
+    if status == "refused":
+        name = "tool_interrupted" if result["interrupted"] else "tool_refused"
+        result = {"error": wording.prompt(name, reason=result["reason"] or "-")}
+    elif status == "done":
+        status = "failed" if "error" in result else "completed"
+    return ToolCall(
+        id=entry.id,
+        name=entry.name,
+        arguments=given if isinstance(given, dict) else {},
+        status=status,
+        output=result.get("output"),
+        error=result.get("error"),
+    )
+
+
+def _comparable(arguments: dict[str, Any]) -> Any:
+    plain = json.dumps(to_jsonable_python(arguments, fallback=str, bytes_mode="base64"))
+    return json.loads(
+        plain, parse_float=lambda text: int(n) if (n := float(text)).is_integer() else n
+    )

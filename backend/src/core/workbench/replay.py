@@ -1,0 +1,214 @@
+"""A run that leaves no record, and takes what it can from the journal of another.
+
+It is the real crew on the real engine: only the journal and the store differ.
+"""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, TypeVar
+
+from sqlalchemy import Connection
+
+from ..agent.crewai.crew_run import CrewRun
+from ..agent.crewai.prompts import PromptMessage
+from ..agent.crewai.request import CrewRequest, RunOptions, make_request
+from ..agent.crewai.resolved import ResolvedCrew
+from ..agent.crewai.result import RunResult
+from ..agent.crewai.template import WorkflowStep
+from ..config.settings import DEFAULT_TENANT
+from ..db.database import Database
+from ..db.records import PENDING, Entry, RunRecord
+from ..engine.budget import Usage
+from ..engine.journal import Journal
+from ..engine.lifecycle import new_record
+from ..engine.loop import engine_loop
+from ..engine.meter import Meter
+from ..engine.run import AttemptOptions, Run
+from ..engine.store import Store
+from ..errors import CrewyardError
+from ..llm.types import ModelReply
+from ..scenarios.outputs import SHAPES
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+SPENDER = "workbench"
+"""The tenant that pays for rehearsals, so that they use up no real tenant's budget."""
+
+OnMiss = Callable[[Entry], None]
+"""Is given a call that the tape lacks. It fills the entry in, raises, or lets the call be made."""
+
+
+@dataclass(frozen=True)
+class ReplayInput:
+    """What was asked, and what is known of how it went."""
+
+    ask: RunOptions
+    tape: Sequence[Entry] = ()
+
+    @classmethod
+    def of_run(cls, record: RunRecord, entries: Sequence[Entry]) -> "ReplayInput":
+        asked = CrewRequest.model_validate(record.request)
+        own = asked.model_dump(exclude={"budget", "scenario"})
+        return cls(
+            RunOptions(**own, tenant_id=record.tenant_id, session_id=record.session_id), entries
+        )
+
+
+class Prompt(NamedTuple):
+    step: str
+    agent: str
+    said: Sequence[PromptMessage]
+
+
+@dataclass
+class ReplayResult:
+    result: RunResult | None = None
+    error: CrewyardError | None = None
+    prompts: list[Prompt] = field(default_factory=list)
+    entries: list[Entry] = field(default_factory=list)
+    """Every call, in order."""
+    missed: list[Entry] = field(default_factory=list)
+    """Those that the tape lacked."""
+    needless: set[str] = field(default_factory=set)
+    """With `every_step`, those that a real run would skip for want of a passage."""
+
+
+async def replay_run(
+    database: Database,
+    blueprint: ResolvedCrew,
+    scene: ReplayInput,
+    on_miss: OnMiss,
+    *,
+    every_step: bool = False,
+    timeout: float | None = None,
+    afterwards: Callable[[Run, RunResult], Awaitable[None]] | None = None,
+) -> ReplayResult:
+    """Await it on the engine's loop. No `output_file` or audit row is written."""
+    rehearsal, real = ReplayResult(), Store.of(database)
+
+    async def play() -> RunResult:
+        result = await turn.play()
+        if afterwards:
+            await afterwards(run, result)
+        return result
+
+    try:
+        ask, tenant_id = scene.ask, scene.ask.tenant_id or DEFAULT_TENANT
+        request = make_request(blueprint.template, ask, blueprint.scenario).model_dump()
+        record = new_record(real, "crew", tenant_id, ask.session_id, "", request)
+        run = Run(_DryStore(database), record, AttemptOptions(timeout))
+        run.meter = Meter(real, SPENDER, blueprint.template.workflow.budget, None)
+        run.journal = _ReplayJournal(real, record, scene.tape, on_miss, rehearsal, run.meter)
+        turn = (_EveryStep if every_step else CrewRun)(
+            run,
+            replace(blueprint, output_dir=None, audited=False),
+            lambda *prompt: rehearsal.prompts.append(Prompt(*prompt)),
+        )
+        if isinstance(turn, _EveryStep):
+            turn.needless = rehearsal.needless
+        rehearsal.result = await run.execute(play)
+    except CrewyardError as error:
+        error.run_id, rehearsal.error = None, error
+    return rehearsal
+
+
+def for_each(items: Sequence[T], work: Callable[[T], Awaitable[R]], at_once: int) -> list[R]:
+    """Do the work on the engine's loop, so many at a time, and block for the results in order."""
+
+    async def every() -> list[R]:
+        slots = asyncio.Semaphore(at_once)
+
+        async def one(item: T) -> R:
+            async with slots:
+                return await work(item)
+
+        return await asyncio.gather(*map(one, items))
+
+    return engine_loop.wait(every())
+
+
+def answer_with(entry: Entry, reply: ModelReply | str) -> None:
+    """Fill in a model call, so that it is not made."""
+    if isinstance(reply, str):
+        reply = ModelReply(model=entry.name, text=reply, usage=Usage())
+    entry.status, entry.result = "done", {"reply": reply.model_dump(mode="json")}
+
+
+def stand_in(entry: Entry, blueprint: ResolvedCrew, text: str) -> str:
+    """The text, or where JSON is asked for, one object that fits every shape of the crew's."""
+    if "schema" not in json.loads(entry.request):
+        return text
+    shape = SHAPES.get(blueprint.template.workflow.output)
+    fields = shape.model_json_schema()["properties"].items() if shape else ()
+    data = {name: [] if "items" in field else field.get("enum", [""])[0] for name, field in fields}
+    return json.dumps({"type": "question", "response": text, "valid": True, "data": data, **data})
+
+
+class _EveryStep(CrewRun):
+    needless: set[str]
+
+    def wants(self, step: WorkflowStep) -> bool:
+        # The stand-in for the intent always says "question", also of a greeting or a request.
+        thought = self._briefing.thought
+        if thought and thought.next_step not in ("reply", "act") and self._answerer.is_foregone():
+            self.needless.add(step.task)
+        return True
+
+
+class _DryStore(Store):
+    def write(self, work: Callable[[Connection], Any], *, durable: bool = False) -> Any:
+        done = asyncio.get_running_loop().create_future()
+        done.set_result(True)
+        return done
+
+    def hold(self, record: RunRecord, stop: Callable[[CrewyardError], None]) -> None:
+        """There is no row to watch."""
+
+
+class _ReplayJournal(Journal):
+    def __init__(
+        self,
+        store: Store,
+        record: RunRecord,
+        tape: Iterable[Entry],
+        on_miss: OnMiss,
+        log: ReplayResult,
+        meter: Meter,
+    ) -> None:
+        settled = [replace(e) for e in tape if e.status in ("done", "refused", *PENDING)]
+        super().__init__(store, record, settled)
+        self._on_miss, self._log, self._meter = on_miss, log, meter
+        # An edit may move a tool call to another step, or make it once more.
+        self._readings = {(e.kind, e.name, e.request): e for e in settled if e.kind != "model"}
+
+    def entry(self, kind: str, step: str, name: str, request: Any) -> Entry:
+        entry = super().entry(kind, step, name, request)
+        if kind == "model":
+            self._meter.require_room()  # an edited budget binds replayed calls too
+        self._log.entries.append(entry)
+        if entry.status != "new":
+            return entry
+        if same := self._readings.get((kind, name, entry.request)):
+            entry.status, entry.result = same.status, same.result
+        else:
+            self._log.missed.append(entry)
+            self._on_miss(entry)
+        return entry
+
+    def has_strayed(self, entry: Entry) -> bool:
+        return False
+
+    async def save(
+        self,
+        entry: Entry,
+        *,
+        durable: bool = False,
+        also: Callable[[Connection], None] | None = None,
+        if_held: Callable[[Connection], object] | None = None,
+    ) -> None:
+        """Only what a real call has cost is written."""
+        if also:
+            await self._store.write(also)

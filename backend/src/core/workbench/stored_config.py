@@ -1,0 +1,112 @@
+"""A past run's blueprint, with none of the host's code, as it was or under edited YAML."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from ..agent.crewai.assembly import apply_user_agent, gather_tools
+from ..agent.crewai.documents import named_knowledge
+from ..agent.crewai.resolved import ResolvedCrew
+from ..agent.crewai.scenario import apply_scenario, with_scenario
+from ..agent.crewai.template import CrewAITemplate
+from ..config.catalog import Capability, LLMCatalog
+from ..config.initial.init_data import open_database
+from ..config.settings import Settings
+from ..db.catalog import read_catalog, read_user_agents
+from ..errors import UsageError
+from ..knowledge.routing import Routing
+from ..llm.registry import default_model_name, resolve_model
+from ..llm.types import ChatModel, ModelReply, ModelRequest, OnText
+from ..scenarios.loader import get_scenario
+from ..thought.thinker import Thinker
+from ..tools.tool import Tool
+
+if TYPE_CHECKING:
+    from ..knowledge.store import Knowledge
+
+
+class StoredConfigs:
+    def __init__(self, settings: Settings) -> None:
+        self.database = open_database(settings)
+        self._settings = settings
+        self._catalog: LLMCatalog = read_catalog(self.database)
+        self._thinker = Thinker(settings, self.database)
+        self._models: dict[str, ChatModel] = {}
+
+    def as_it_was(self, stored: Mapping[str, Any]) -> ResolvedCrew:
+        def knowledge(named: Mapping[str, Any]) -> Any:
+            found = named_knowledge(named["collection"], named["tenant_id"], self._settings)
+            from ..knowledge.store import under
+
+            return under(found, Routing.model_validate_json(named["routing"]))
+
+        return ResolvedCrew.from_json(stored, self.recorded_model, {}, knowledge, self._thinker)
+
+    def edited(
+        self, old: ResolvedCrew, template: CrewAITemplate, tenant_id: str, model: str | None
+    ) -> ResolvedCrew:
+        """An agent keeps the model that it ran on, unless its `llm` or `model` says otherwise."""
+        scenario = get_scenario(old.scenario, self._settings.config_dir) if old.scenario else None
+        template = apply_scenario(template, scenario) if scenario else template
+        rows = read_user_agents(self.database, old.user_agent) if old.user_agent else []
+        if own := [row for row in rows if row.tenant_id in (None, tenant_id)]:
+            template = apply_user_agent(template, max(own, key=lambda row: bool(row.tenant_id)))
+        models = {
+            agent: self.model_for(old, template, agent, model) for agent in template.working_agents
+        }
+        # A tool is described as it was recorded. Only a built-in one can be described afresh.
+        known = {
+            name: old.tools.get(name) or Tool(name, "", {"type": "object"}, dict, dict)
+            for name in (*old.passed, *template.named_tools)
+            if name in old.tools or (name in template.tools and not template.tools[name].builtin)
+        }
+        tools = gather_tools(template, known)
+        new = replace(old, template=template, models=models, tools=tools, thinker=self._thinker)
+        new = replace(new, knowledge=rerouted(old.knowledge, self._settings))
+        return with_scenario(new, scenario) if scenario else new
+
+    def model(self, name: str) -> ChatModel:
+        if name not in self._models:
+            self._models[name] = resolve_model(name, self._catalog)
+        return self._models[name]
+
+    def recorded_model(self, name: str) -> ChatModel:
+        try:
+            return self.model(name)
+        except UsageError as error:
+            return _Gone(name, str(error))
+
+    def model_for(
+        self, old: ResolvedCrew, template: CrewAITemplate, agent: str, forced: str | None
+    ) -> ChatModel:
+        llm, before = template.agents[agent].llm, old.template.agents.get(agent)
+        if forced:
+            return self.model(forced)
+        if before and before.llm == llm and agent in old.models:
+            return old.models[agent]
+        if llm:
+            return self.model(llm)
+        usual = (m for name, m in old.models.items() if not old.template.agents[name].llm)
+        default = self._settings.model or default_model_name(self._catalog)
+        return next(usual, None) or self.model(default)
+
+
+def rerouted(knowledge: "Knowledge | None", settings: Settings) -> "Knowledge | None":
+    """The same collection, under the routing.yaml of these settings."""
+    return knowledge and named_knowledge(knowledge.collection, knowledge.tenant_id, settings)
+
+
+@dataclass(frozen=True)
+class _Gone:
+    """A model that is no longer in the catalog. Its recorded answers can still be replayed."""
+
+    name: str
+    reason: str
+    context_tokens: int = 128_000
+    capabilities: frozenset[Capability] = frozenset({"tools"})
+
+    def price(self, input_tokens: int, output_tokens: int) -> float | None:
+        return None
+
+    async def complete(self, request: ModelRequest, on_text: OnText | None = None) -> ModelReply:
+        raise UsageError(f"{self.name} cannot be asked again. {self.reason} Give --model.")
