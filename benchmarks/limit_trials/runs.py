@@ -11,11 +11,10 @@ from pathlib import Path
 
 from core.agent import agent_loop
 from core.agent.crewai import request, runner
-from core.agent.crewai.adapter import file_reader
 from core.engine import checks
 from core.llm.providers import hosted, pool, retry
 from core.thought import messages, templates
-from core.tools import builtin
+from core.tools import builtin, file_reader
 from core.tools import builtin as office
 from core.tools.mcp import connection
 from core.tools.mcp.transports import MAX_MESSAGE_BYTES

@@ -4,7 +4,6 @@ import importlib
 import importlib.util
 import sys
 import threading
-import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import ModuleType
@@ -27,7 +26,7 @@ def load(module: str, *, name_is_taken: bool = False) -> ModuleType:
     if f"{_name}.{module}" in sys.modules:
         return importlib.import_module(f"{_name}.{module}")
     # Libraries such as numpy add warning filters as they are imported.
-    with warnings.catch_warnings():
+    with importlib.import_module(f"{_name}.util.imports").quiet_imports():
         return importlib.import_module(f"{_name}.{module}")
 
 

@@ -10,9 +10,10 @@ from pydantic import BaseModel
 
 from ..config.wording import Wording
 from ..engine.events import Paused, span
+from ..engine.hooks import NO_HOOKS, CallHooks
 from ..engine.run import Run
 from ..errors import ModelOutputError
-from ..llm.call import call_model, call_model_for
+from ..llm.call import ModelCaller
 from ..llm.types import ChatModel, Message, ModelReply, ModelRequest, OnText, ToolRequest
 from ..tools.executor import Toolbox, ToolCall
 from ..tools.tool import Tool
@@ -35,9 +36,15 @@ class Handoff:
     declaration: dict[str, Any]
     perform: Callable[[dict[str, Any]], Awaitable[str]]
 
+    @property
+    def name(self) -> str:
+        return self.declaration["name"]
+
 
 @dataclass
 class AgentLoop:
+    """One agent's conversation with its model, for one task."""
+
     run: Run
     step: str
     model: ChatModel
@@ -46,13 +53,15 @@ class AgentLoop:
     tools: Sequence[Tool] = ()
     handoffs: Mapping[str, Handoff] = field(default_factory=dict)
     max_rounds: int = 0
+    hooks: CallHooks = NO_HOOKS
     calls: list[ToolCall] = field(default_factory=list)
     hit_limit: bool = False
     was_cut: bool = False
 
     def __post_init__(self) -> None:
         self._rounds = 0
-        self._toolbox = Toolbox(self.run, self.step, self.tools, self.wording)
+        self.caller = ModelCaller(self.run, self.step, self.model, self.wording, self.hooks)
+        self._toolbox = Toolbox(self.run, self.step, self.tools, self.wording, self.hooks)
         self._declared = [each.declaration for each in (*self.tools, *self.handoffs.values())]
 
     def tell(self, text: str) -> None:
@@ -62,22 +71,24 @@ class AgentLoop:
         self, shape: type[S], on_text: OnText | None = None, schema: dict[str, Any] | None = None
     ) -> S:
         request = ModelRequest(list(self.messages), schema=schema)
-        value = await call_model_for(
-            shape, self.run, self.step, self.model, request, self.wording, on_text
-        )
+        value = await self.caller.call_for(shape, request, on_text)
         self.messages.append({"role": "assistant", "content": value.model_dump_json()})
         return value
 
     async def reply_even_if_cut(self, on_text: OnText | None) -> ModelReply:
+        """One reply without tools, which is kept even if it hit the output limit."""
         request = ModelRequest(list(self.messages))
-        reply = await call_model(self.run, self.step, self.model, request, on_text, whole=False)
+        reply = await self.caller.call(request, on_text, whole=False)
         self.messages.append(reply.as_message())
         self.was_cut = reply.truncated
         return reply
 
     async def reply(self, on_text: OnText | None = None, *, eager: bool = False) -> str:
-        """Text that comes before a tool call is not the answer, so while tools are on offer none is
-        streamed. With `eager` it is all the same, and replaced if it was not the answer."""
+        """Call the model and its tools in turn, until it answers in text.
+
+        Text that comes before a tool call is not the answer, so none is streamed while tools are
+        on offer. With `eager` it is streamed anyway, and replaced if a tool call follows.
+        """
         while True:
             last = self._rounds >= self.max_rounds
             if last and self._declared and not self.hit_limit:
@@ -85,7 +96,7 @@ class AgentLoop:
                 self.tell(self.wording.prompt("tool_limit"))
             request = ModelRequest(list(self.messages), self._declared, not self.hit_limit)
             streamed = on_text if eager or last or not self._declared else None
-            reply = await call_model(self.run, self.step, self.model, request, streamed)
+            reply = await self.caller.call(request, streamed)
             if last and reply.tool_calls:
                 self.hit_limit = True
                 self.messages.append({"role": "assistant", "content": reply.text or "..."})
@@ -102,7 +113,7 @@ class AgentLoop:
                 f"{self.model.name} asked for {len(wanted)} tool calls at once. "
                 f"The limit is {MAX_CALLS_AT_ONCE}, so none was run."
             )
-        # Every call is seen through, whatever becomes of the others.
+        # Let every call finish, even if another fails or pauses.
         outcomes = await asyncio.gather(*map(self._run_call, wanted), return_exceptions=True)
         made = [outcome for outcome in outcomes if isinstance(outcome, ToolCall)]
         self.calls += made
@@ -118,6 +129,11 @@ class AgentLoop:
             )
 
     async def _run_call(self, request: ToolRequest) -> ToolCall | str:
-        if request.name in self.handoffs and isinstance(request.arguments, dict):
-            return await self.handoffs[request.name].perform(request.arguments)
-        return await self._toolbox.call(request.name, request.arguments)
+        handoff = self.handoffs.get(request.name)
+        if handoff is None or isinstance(request.arguments, str):
+            return await self._toolbox.call(request.name, request.arguments)
+        arguments = await self.hooks.before_tool(self.step, handoff, request.arguments)
+        if arguments is None:
+            return self.wording.prompt("tool_blocked")
+        text = await handoff.perform(arguments)
+        return await self.hooks.after_tool(self.step, handoff, arguments, text)

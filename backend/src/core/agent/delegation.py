@@ -6,7 +6,7 @@ from typing import Any
 
 from ..config.wording import Wording
 from .agent_loop import Handoff
-from .crewai import adapter
+from .prompts import PromptFormat
 
 # Each tool's name, the key of its description in CrewAI's wording, and its main argument.
 _TOOLS = (
@@ -16,15 +16,18 @@ _TOOLS = (
 
 
 def delegation_handoffs(
-    roles: Mapping[str, str], wording: Wording, work: Callable[[str, str], Awaitable[str]]
+    roles: Mapping[str, str],
+    wording: Wording,
+    prompt_format: PromptFormat,
+    work: Callable[[str, str], Awaitable[str]],
 ) -> dict[str, Handoff]:
-    """`roles` is by agent. `work` is given the chosen agent and what is asked of it."""
-    agents = {_plain(text): name for name, role in roles.items() for text in (name, role)}
+    """`roles` has each coworker's role by name. `work` takes a name and what is asked of it."""
+    agents = {_normalised(text): name for name, role in roles.items() for text in (name, role)}
     names = ", ".join(roles.values())
 
     async def perform(subject: str, arguments: dict[str, Any]) -> str:
         coworker = str(arguments.get("coworker", ""))
-        if (agent := agents.get(_plain(coworker))) is None:
+        if (agent := agents.get(_normalised(coworker))) is None:
             return wording.prompt("coworker_unknown", name=coworker, names=names)
         asked = (str(arguments.get(name) or "") for name in (subject, "context"))
         return await work(agent, "\n\n".join(filter(None, asked)))
@@ -34,7 +37,7 @@ def delegation_handoffs(
         fields = (subject, "context", "coworker")
         declaration = {
             "name": name,
-            "description": adapter.load("slices").SLICES[key].replace("{coworkers}", names),
+            "description": prompt_format.frames[key].replace("{coworkers}", names),
             "parameters": {
                 "type": "object",
                 "properties": {field: {"type": "string"} for field in fields},
@@ -45,5 +48,5 @@ def delegation_handoffs(
     return handoffs
 
 
-def _plain(role: str) -> str:
+def _normalised(role: str) -> str:
     return " ".join(role.replace('"', "").casefold().split())

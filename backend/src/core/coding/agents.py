@@ -9,8 +9,9 @@ from functools import partial
 from typing import TypeVar
 
 from ..agent.agent_loop import AgentLoop
+from ..agent.crewai.application import run_task
 from ..agent.crewai.assembly import listed_tools
-from ..agent.crewai.team import Team
+from ..agent.crewai.resolved import ResolvedAgents
 from ..engine.events import Paused
 from ..engine.loop import in_pool
 from ..errors import CrewyardError, RunConflictError, ToolError
@@ -30,7 +31,7 @@ _FILE_NAME = re.compile(r"(?<![\w./-])[\w./-]{1,200}\.[A-Za-z]+|[A-Za-z0-9_./-]{
 
 
 class CodingAgents:
-    def __init__(self, desk: TurnContext, team: Team) -> None:
+    def __init__(self, desk: TurnContext, team: ResolvedAgents) -> None:
         self.desk, self.team = desk, team
         self._project = ProjectTools(desk.tree, desk.wording)
         self._survey: Sequence | None = None
@@ -69,7 +70,7 @@ class CodingAgents:
             finally:
                 desk.calls += talk.calls
 
-        return await self.team.perform(desk.run, step, task, texts, working, offered, past)
+        return await run_task(desk.run, self.team, step, task, texts, working, offered, past)
 
     async def attached(self, step: str, mentions: str, paths: Iterable[str] = ()) -> str:
         """The files that a text names, which spares a tool call or stands in for one."""

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ..agent.crewai.team import Team
+from ..agent.crewai.resolved import ResolvedAgents
 from ..agent.crewai.template import CrewAITemplate
 from ..engine.budget import Budget
 from ..engine.loop import in_pool
@@ -44,7 +44,7 @@ class Setup:
     template: CrewAITemplate
     """The crew's YAML, for tools.yaml and the budgets."""
     language: Language | None
-    team: Callable[[], Awaitable[Team]]
+    team: Callable[[], Awaitable[ResolvedAgents]]
 
 
 class TurnContext:

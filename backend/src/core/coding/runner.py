@@ -5,9 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..agent.crewai.application import Application
-from ..agent.crewai.team import Team
-from ..agent.crewai.team_files import read_team
+from ..agent.crewai.application import Application, config_json
+from ..agent.crewai.resolved import ResolvedAgents
+from ..agent.crewai.template_loader import load_application_template
 from ..config.settings import Settings
 from ..db.coding import Project
 from ..db.records import RunRecord
@@ -16,7 +16,6 @@ from ..engine.loop import in_pool
 from ..engine.runner import Body, NewRun
 from ..errors import UsageError
 from ..llm.types import ChatModel
-from ..util.hashing import canonical_json
 from ..util.language import Language
 from .context import CodingRequest, Setup
 from .project.tree import PLAN, Document, Tree
@@ -34,15 +33,15 @@ class CodingRunner(Application[CodingResult]):
     ) -> None:
         super().__init__(settings, model, daily_budget)
         # A turn may need no model, and so no team. Faults in the YAML are named now all the same.
-        read_team(settings.config_dir, FOLDER, INPUTS)
+        load_application_template(settings.config_dir, FOLDER, INPUTS)
         self.rules, _ = load_rules(settings.config_dir), self.template
 
     def order(self, project: Project, request: CodingRequest) -> NewRun[CodingResult]:
         """This may block."""
         request.budget = overlaid(self.template.workflow.budget, request.budget)
-        team = self.team().to_json() if self._may_need_a_model(request) else None
+        team = self.agents().stored() if self._may_need_a_model(request) else None
         language = self.settings.language
-        config = canonical_json({"team": team, "rules": self.rules.to_json(), "language": language})
+        config = config_json({"team": team, "rules": self.rules.to_json(), "language": language})
         body = self._body(self.rules, language, None)
         return NewRun(*project, request.model_dump(mode="json"), config, body)
 
@@ -53,8 +52,8 @@ class CodingRunner(Application[CodingResult]):
     def _body(
         self, rules: Rules, language: Language | None, stored: Mapping[str, Any] | None
     ) -> Body[CodingResult]:
-        def team() -> Team:
-            return self.team().restored(stored) if stored else self.team()
+        def team() -> ResolvedAgents:
+            return self.stored_agents(stored) if stored else self.agents()
 
         return partial(play, Setup(rules, self.template, language, partial(in_pool, "team", team)))
 

@@ -50,7 +50,7 @@ class RunRecord:
 
 @dataclass(slots=True)
 class Entry:
-    """One model call, tool call or other reading of the world."""
+    """One model call, tool call or other recorded value in a run's journal."""
 
     run_id: str
     request_hash: str

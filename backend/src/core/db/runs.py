@@ -1,4 +1,4 @@
-"""The rows of the journal."""
+"""Queries on runs and their journals. Each function runs inside its caller's transaction."""
 
 import json
 import time
@@ -12,8 +12,31 @@ from .records import ANSWERED, IN_PROGRESS, Entry, RunRecord
 from .statement import Statement
 from .tables import configs, entries, progress, runs, tickets
 
+_INSERT_CONFIG = Statement(
+    "INSERT INTO crewyard_configs (hash, body) VALUES (:hash, :body) ON CONFLICT DO NOTHING"
+)
+_INSERT_RUN = Statement(
+    "INSERT INTO crewyard_runs (id, kind, tenant_id, session_id, status, config_hash, request,"
+    " epoch, owner, scenario, created_at, updated_at) VALUES (:id, :kind, :tenant_id, :session_id,"
+    " :status, :config_hash, :request, :epoch, :owner, :scenario, :created_at, :updated_at)"
+)
+_TOUCH = "UPDATE crewyard_runs SET updated_at = :updated_at WHERE id = :id AND epoch = :epoch"
+_TOUCH_OWN = Statement(_TOUCH)
+_TOUCH_RUNNING = Statement(_TOUCH + " AND status = 'running'")
+_SAVE_ENTRY = Statement(
+    "INSERT INTO crewyard_entries (run_id, request_hash, occurrence, kind, step, name, status,"
+    " request, result, started_at, seconds) VALUES (:run_id, :request_hash, :occurrence, :kind,"
+    " :step, :name, :status, :request, :result, :started_at, :seconds)"
+    " ON CONFLICT (run_id, request_hash, occurrence) DO UPDATE SET status = excluded.status,"
+    " result = excluded.result, started_at = excluded.started_at, seconds = excluded.seconds"
+)
+_FINISH = Statement(
+    "UPDATE crewyard_runs SET status = :status, result = :result, steps = :steps,"
+    " error_code = :error_code, error = :error, owner = NULL, updated_at = :updated_at"
+    " WHERE id = :id AND epoch = :epoch AND status = 'running'"
+)
 
-# MERGED from db.run_reads: Reading runs and their journals.
+
 def find_run(
     connection: Connection, run_id: str, tenant_id: str | None, *, lock: bool = False
 ) -> RunRecord | None:
@@ -77,41 +100,6 @@ def read_standing(connection: Connection, run_ids: Collection[str]) -> dict[str,
     return {row.id: (row.status, row.epoch) for row in connection.execute(query)}
 
 
-def _run(row: Row[Any]) -> RunRecord:
-    return RunRecord(**_parsed(row, "request", "result", "steps"))
-
-
-def _parsed(row: Row[Any], *json_columns: str) -> dict[str, Any]:
-    values = row._asdict()
-    return values | {name: json.loads(values[name] or "null") for name in json_columns}
-
-
-# MERGED from db.run_writes: Changes to runs and their journals. Each function runs inside its caller's transaction.
-_INSERT_CONFIG = Statement(
-    "INSERT INTO crewyard_configs (hash, body) VALUES (:hash, :body) ON CONFLICT DO NOTHING"
-)
-_INSERT_RUN = Statement(
-    "INSERT INTO crewyard_runs (id, kind, tenant_id, session_id, status, config_hash, request,"
-    " epoch, owner, scenario, created_at, updated_at) VALUES (:id, :kind, :tenant_id, :session_id,"
-    " :status, :config_hash, :request, :epoch, :owner, :scenario, :created_at, :updated_at)"
-)
-_TOUCH = "UPDATE crewyard_runs SET updated_at = :updated_at WHERE id = :id AND epoch = :epoch"
-_TOUCH_OWN = Statement(_TOUCH)
-_TOUCH_RUNNING = Statement(_TOUCH + " AND status = 'running'")
-_SAVE_ENTRY = Statement(
-    "INSERT INTO crewyard_entries (run_id, request_hash, occurrence, kind, step, name, status,"
-    " request, result, started_at, seconds) VALUES (:run_id, :request_hash, :occurrence, :kind,"
-    " :step, :name, :status, :request, :result, :started_at, :seconds)"
-    " ON CONFLICT (run_id, request_hash, occurrence) DO UPDATE SET status = excluded.status,"
-    " result = excluded.result, started_at = excluded.started_at, seconds = excluded.seconds"
-)
-_FINISH = Statement(
-    "UPDATE crewyard_runs SET status = :status, result = :result, steps = :steps,"
-    " error_code = :error_code, error = :error, owner = NULL, updated_at = :updated_at"
-    " WHERE id = :id AND epoch = :epoch AND status = 'running'"
-)
-
-
 def row_of(record: RunRecord | Entry) -> dict[str, Any]:
     """The columns as they are now, for a write that happens later on another thread."""
     row = {name: getattr(record, name) for name in record.__slots__}
@@ -136,7 +124,7 @@ def save_entry(connection: Connection, row: dict[str, Any]) -> None:
 
 
 def save_late_outcome(connection: Connection, row: dict[str, Any]) -> None:
-    """From an attempt that has ended, but alone knows how the call that it began ended."""
+    """Store the outcome of a tool that finished after the attempt that called it had ended."""
     same = (
         entries.c[name] == row[name]
         for name in ("run_id", "request_hash", "occurrence", "started_at")
@@ -162,6 +150,10 @@ def claim_run(connection: Connection, seen: RunRecord, owner: str, request: str)
     claim = update(runs).where(unchanged).values(status="running", epoch=seen.epoch + 1)
     values = {"owner": owner, "updated_at": time.time(), "error": None, "error_code": None}
     return connection.execute(claim.values(request=request, **values)).rowcount == 1
+
+
+def update_request(connection: Connection, run_id: str, request: str) -> None:
+    connection.execute(update(runs).where(runs.c.id == run_id).values(request=request))
 
 
 def renew_leases(connection: Connection, run_ids: Collection[str], owner: str) -> None:
@@ -198,3 +190,12 @@ def purge_runs(
         connection.exec_driver_sql(f"LOCK {configs.name} IN EXCLUSIVE MODE")
     connection.execute(delete(configs).where(configs.c.hash.not_in(select(runs.c.config_hash))))
     return count
+
+
+def _run(row: Row[Any]) -> RunRecord:
+    return RunRecord(**_parsed(row, "request", "result", "steps"))
+
+
+def _parsed(row: Row[Any], *json_columns: str) -> dict[str, Any]:
+    values = row._asdict()
+    return values | {name: json.loads(values[name] or "null") for name in json_columns}

@@ -1,4 +1,4 @@
-"""Which failures of PostgreSQL pass by themselves, and how long to wait for that."""
+"""Writes from an event loop. One thread commits them in batches, and retries through outages."""
 
 import asyncio
 import queue
@@ -17,7 +17,6 @@ from ..errors import StorageError
 from .database import Database
 from .statement import Statement
 
-# MERGED from db.outage: Which failures of PostgreSQL pass by themselves, and how long to wait for that.
 PATIENCE_SECONDS = 30.0
 RETRY_SECONDS = 0.25
 
@@ -25,8 +24,25 @@ RETRY_SECONDS = 0.25
 # ended for idling in a transaction, and a standby that has not been promoted yet.
 _PASSING = ("08", "40", "57P", "53300", "25P03", "25006")
 
+T = TypeVar("T")
+
+_MAX_BATCH = 256
+_IDLE_SECONDS = 5
+_MARK_SECONDS = 7 * 86_400
+
+_MARK = Statement(
+    "INSERT INTO crewyard_commits (writer, serial, at) VALUES (:writer, :serial, :at)"
+    " ON CONFLICT (writer) DO UPDATE SET serial = excluded.serial, at = excluded.at"
+    " WHERE crewyard_commits.serial < excluded.serial"
+)
+_DROP_OLD_MARKS = Statement(
+    "DELETE FROM crewyard_commits WHERE writer IN"
+    " (SELECT writer FROM crewyard_commits WHERE at < :before FOR UPDATE SKIP LOCKED)"
+)
+
 
 def is_passing(error: BaseException) -> bool:
+    """Whether this failure of PostgreSQL is of a kind that ends by itself."""
     if not isinstance(error, StorageError):
         return False
     if isinstance(error.__cause__, PoolTimeoutError):
@@ -40,7 +56,7 @@ def is_passing(error: BaseException) -> bool:
 
 
 class OutageRetry:
-    """One outage is waited for once, however many reads and writes meet it."""
+    """Decides whether to retry. All reads and writes share one time limit for an outage."""
 
     def __init__(self) -> None:
         self.seconds = PATIENCE_SECONDS
@@ -58,24 +74,6 @@ class OutageRetry:
 
     def reset(self) -> None:
         self._since = None
-
-
-# MERGED from db.writer: Writes from an event loop: queued to one thread, which commits whatever has gathered at once.
-T = TypeVar("T")
-
-_MAX_BATCH = 256
-_IDLE_SECONDS = 5
-_MARK_SECONDS = 7 * 86_400
-
-_MARK = Statement(
-    "INSERT INTO crewyard_commits (writer, serial, at) VALUES (:writer, :serial, :at)"
-    " ON CONFLICT (writer) DO UPDATE SET serial = excluded.serial, at = excluded.at"
-    " WHERE crewyard_commits.serial < excluded.serial"
-)
-_DROP_OLD_MARKS = Statement(
-    "DELETE FROM crewyard_commits WHERE writer IN"
-    " (SELECT writer FROM crewyard_commits WHERE at < :before FOR UPDATE SKIP LOCKED)"
-)
 
 
 @dataclass(slots=True)
@@ -153,7 +151,7 @@ class Writer:
                     self._commit([write])
 
     def _commit_once(self, batch: list[_Write]) -> None:
-        """Through a restart of the server, or a deadlock with another process."""
+        """Commit exactly once, retrying after a restart of the server or a deadlock."""
         while True:
             try:
                 with self._database.write_again(any(w.durable for w in batch)) as connection:

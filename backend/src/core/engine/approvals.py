@@ -1,4 +1,4 @@
-"""A person's answer to a paused run, and which calls it is about."""
+"""Approving and refusing the tool calls that a paused run waits on."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ def decision_of(
 
 
 def decide(decision: Decision, record: RunRecord, past: Sequence[Entry]) -> list[Entry]:
-    """Change the entries that it is about, and return them.
+    """Apply the decision to the journal's entries, and return those that changed.
 
     A decision that comes again, as after a crash, changes nothing. One that contradicts what has
     happened raises: a refusal must never look as if it had worked.
@@ -40,7 +40,7 @@ def decide(decision: Decision, record: RunRecord, past: Sequence[Entry]) -> list
     elif decision.call_id or record.status == "awaiting_approval":
         open_calls = [entry for entry in calls if entry.status in PENDING]
     else:
-        open_calls = []  # no one has been shown them
+        open_calls = []  # nobody has been shown these calls, so nobody can have approved them
     for entry in open_calls:
         if not decision.approve:
             entry.result = {"reason": decision.reason, "interrupted": entry.status == "interrupted"}
@@ -56,6 +56,6 @@ def decide(decision: Decision, record: RunRecord, past: Sequence[Entry]) -> list
 
 
 def has_work(record: RunRecord, past: Sequence[Entry], decided: Sequence[Entry]) -> bool:
-    """After `decide`. If not, the run's stored result stands."""
+    """Whether the run can go on after `decide`. If it cannot, its stored result stands."""
     waits = record.status == "awaiting_approval" and any(e.status in PENDING for e in past)
     return record.status not in ANSWERED and (bool(decided) or not waits)

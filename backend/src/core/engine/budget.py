@@ -1,4 +1,4 @@
-"""Tokens and money."""
+"""What model calls use, and the limits on what a run, or a tenant in a day, may spend."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -8,7 +8,6 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, NonNegativeFloat, No
 from ..config.schema import Section
 from ..errors import BudgetExceededError
 
-# MERGED from engine.usage: Tokens and money.
 # Rounded far below any price, so that sums show no binary noise.
 Dollars = Annotated[float, AfterValidator(lambda usd: round(usd, 12))]
 
@@ -33,10 +32,9 @@ class Usage(BaseModel):
         )
 
 
-# MERGED from engine.budget: Limits on what a run, or a tenant in a day, may spend.
 @dataclass(slots=True)
 class Spent:
-    """Where a provider reports no usage, an estimate counts, so that a budget still binds."""
+    """What counts against a budget. It includes estimates where a provider reported no usage."""
 
     model_calls: int = 0
     tokens: int = 0
@@ -60,7 +58,7 @@ def reached(budget: Budget, spent: Spent) -> str | None:
 
 
 def overlaid(base: Budget | None, own: Budget | None) -> Budget | None:
-    """Limit by limit, so that setting one does not lift the others."""
+    """`base` with the limits that `own` sets. Its other limits still hold."""
     if base is None or own is None:
         return own or base
     return base.model_copy(update=own.model_dump(exclude_none=True))

@@ -1,4 +1,7 @@
-"""What a run tells its observers."""
+"""What a run tells its observers: events for callers, and OpenTelemetry spans for the host.
+
+Spans hold no user text.
+"""
 
 import asyncio
 import logging
@@ -12,17 +15,20 @@ from opentelemetry.trace import Span, SpanKind, StatusCode
 
 from ..errors import CrewyardError
 
+_tracer = trace.get_tracer("crewyard")
+# Where the conventions have their own name for a provider of the catalog.
+_PROVIDERS = {"gemini": "gcp.gemini"}
 
-# MERGED from engine.events: What a run tells its observers.
+
 @dataclass(frozen=True, slots=True)
 class Event:
     type: Literal["step", "tool", "text", "result"]
     run_id: str
     name: str | None = None
-    """The step's or the tool's."""
+    """The name of the step or of the tool."""
     status: str | None = None
-    """A step's: started, completed, skipped, paused, failed. A gate's: passed, retry, degraded,
-    failed. A tool's: started, or how it ended."""
+    """For a step: started, completed, skipped, paused or failed. For a gate: passed, retry,
+    degraded or failed. For a tool: started, or the status of its `ToolCall`."""
     text: str = ""
     """The next piece of the answer."""
     replace: bool = False
@@ -32,7 +38,8 @@ class Event:
 
 
 Hook = Callable[[Event], None]
-"""Is called on the engine's loop, so it must not block. Its failure never fails the run."""
+"""Receives a run's events. It is called on the engine's loop, so it must not block.
+Its failure never fails the run."""
 
 
 def tell(hooks: Iterable[Hook], event: Event) -> None:
@@ -41,17 +48,11 @@ def tell(hooks: Iterable[Hook], event: Event) -> None:
             hook(event)
         except Exception as error:
             log = logging.getLogger("crewyard")
-            log.warning("A hook of run %s failed with %s", event.run_id, type(error).__name__)
+            log.warning("A listener of run %s failed with %s", event.run_id, type(error).__name__)
 
 
 class Paused(Exception):
     """A call waits for a person. The run's body catches this, and reports what is pending."""
-
-
-# MERGED from engine.spans: OpenTelemetry spans, sent to whatever provider the host has set. They hold no user text.
-_tracer = trace.get_tracer("crewyard")
-# Where the conventions have their own name for a provider of the catalog.
-_PROVIDERS = {"gemini": "gcp.gemini"}
 
 
 @contextmanager
@@ -61,7 +62,7 @@ def span(
     attributes: Mapping[str, str | None],
     kind: SpanKind = SpanKind.INTERNAL,
 ) -> Iterator[Span]:
-    """Named and tagged by the GenAI semantic conventions."""
+    """A span, named and tagged by the GenAI semantic conventions."""
     if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
         yield trace.INVALID_SPAN
         return

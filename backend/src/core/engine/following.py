@@ -1,4 +1,7 @@
-"""Wait for runs that other processes work on. One query serves all who wait in this process."""
+"""Follow runs that workers execute: their events go through the database to whoever waits.
+
+One query serves all who wait in a process.
+"""
 
 import asyncio
 from collections.abc import Sequence
@@ -25,9 +28,9 @@ from .loop import engine_loop
 from .run import AttemptOptions
 from .store import Store
 
-# MERGED from engine.following: Wait for runs that other processes work on. One query serves all who wait in this process.
 _POLL_SECONDS = 0.1
 _AT_ONCE = 500
+_GATHER_SECONDS = 0.1
 
 
 @dataclass(eq=False)
@@ -37,7 +40,7 @@ class _Follower:
     ended: asyncio.Future[None] = field(default_factory=asyncio.Future)
     place: queue.Place = (-1, 0)
     shown_in: int | None = None
-    """The epoch whose text is on show."""
+    """The epoch whose text the follower has. Text from a later attempt replaces it."""
 
     def show(self, place: queue.Place, events: Sequence[Event]) -> None:
         if place <= self.place:
@@ -83,15 +86,15 @@ class _Followers:
 
         def read(connection: Connection) -> tuple[dict[str, tuple[str, int]], list[Any]]:
             # In this order, so that a run that has ended has no events left to come.
-            standing = runs.read_standing(connection, by_run.keys())
-            return standing, queue.read_progress(connection, places)
+            statuses = runs.read_standing(connection, by_run.keys())
+            return statuses, queue.read_progress(connection, places)
 
-        standing, rows = await self._store.read(read)
+        statuses, rows = await self._store.read(read)
         for run_id, place, events in rows:
             for follower in by_run[run_id]:
                 follower.show(place, [Event(run_id=run_id, **event) for event in events])
         for follower in batch:
-            status, _ = standing.get(follower.run_id, (None, 0))
+            status, _ = statuses.get(follower.run_id, (None, 0))
             if status not in IN_PROGRESS and not follower.ended.done():
                 follower.ended.set_result(None)
 
@@ -99,8 +102,8 @@ class _Followers:
 async def until_settled(
     database: Database, run_id: str, tenant_id: str | None, attempt: AttemptOptions
 ) -> RunRecord:
-    """The run once it has an answer or a pause. Its failure is raised here. Leaving early, or at
-    the attempt's timeout, does nothing to the run."""
+    """Wait until the run has an answer or is paused, and raise its error if it fails. Neither a
+    cancelled wait nor the attempt's timeout affects the run."""
     store = Store.of(database)
     followers = engine_loop.shared((_Followers, database), lambda: _Followers(store))
     follower = _Follower(run_id, attempt.hooks)
@@ -121,25 +124,21 @@ async def until_settled(
                 record = await lifecycle.find(database, run_id, tenant_id)
     except TimeoutError:
         message = f"Run {run_id} has not ended after {attempt.timeout:g} s. It goes on."
-        raise _about(run_id, RunTimeoutError(message)) from None
+        raise _with_run_id(run_id, RunTimeoutError(message)) from None
     if record.status == "cancelled":
-        raise _about(run_id, RunCancelledError(f"Run {run_id} was cancelled."))
+        raise _with_run_id(run_id, RunCancelledError(f"Run {run_id} was cancelled."))
     if record.status in ("failed", "parked"):
-        raise _about(run_id, error_of(record.error_code or "error", record.error or ""))
+        raise _with_run_id(run_id, error_of(record.error_code or "error", record.error or ""))
     return record
 
 
-def _about(run_id: str, error: CrewyardError) -> CrewyardError:
+def _with_run_id(run_id: str, error: CrewyardError) -> CrewyardError:
     error.run_id = run_id
     return error
 
 
-# MERGED from engine.progress: A queued run's events, on their way from its worker to the database.
-_GATHER_SECONDS = 0.1
-
-
 class Progress:
-    """A hook. Events are written a moment's worth at a time, and never hold up the run."""
+    """The listener of a worker's run. It writes events in batches, and never holds up the run."""
 
     def __init__(self, store: Store, record: RunRecord) -> None:
         self._store, self._record = store, record

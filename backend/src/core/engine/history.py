@@ -1,4 +1,4 @@
-"""Past runs, for people who look into them."""
+"""Reports on past runs and their cost, and purging them."""
 
 import json
 import time
@@ -76,7 +76,7 @@ def report_run(database: Database, run_id: str, tenant_id: str | None) -> RunRep
 
 
 def report_runs(database: Database, limit: int, **filters: Any) -> list[RunReport]:
-    """For a list: with each run's usage, and without its steps."""
+    """Reports for a list of runs: each has its usage, but no steps."""
     with database.read() as connection:
         records = runs.list_runs(connection, limit, **filters)
         reports = (_report(r, runs.read_entries(connection, r.id, "model")) for r in records)

@@ -3,7 +3,7 @@ whatever it has already done."""
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from sqlalchemy import Connection
@@ -13,12 +13,16 @@ from ..db.records import Entry, RunRecord
 from ..util.hashing import canonical_json, digest
 from .store import Store
 
+_BEGUN = ("started", "interrupted", "done")
+
 
 class Journal:
     def __init__(self, store: Store, record: RunRecord, past: Iterable[Entry] = ()) -> None:
         self._store, self._record = store, record
         self._past = {(entry.request_hash, entry.occurrence): entry for entry in past}
         self._seen: Counter[str] = Counter()
+        self._asked_afresh = False
+        self.past_kinds = {entry.kind for entry in self._past.values()}
         self.ended_here = False
         """This attempt stored the run's end. One that was taken over writes nothing more."""
 
@@ -32,19 +36,26 @@ class Journal:
         request_hash = digest(f"{kind}\0{step}\0{name}\0{body}")
         occurrence = self._seen[request_hash]
         self._seen[request_hash] += 1
-        return self._past.get((request_hash, occurrence)) or Entry(
-            self._record.id, request_hash, occurrence, kind, step, name, body, time.time()
-        )
+        if found := self._past.get((request_hash, occurrence)):
+            return found
+        self._asked_afresh |= kind == "model"
+        return Entry(self._record.id, request_hash, occurrence, kind, step, name, body, time.time())
 
-    def has_strayed(self, entry: Entry) -> bool:
+    def is_replaying(self, kind: str) -> bool:
+        """Whether this attempt has kept to an earlier one's path, with such calls still ahead."""
+        return not self._asked_afresh and any(self._unreached(kind))
+
+    def has_diverged(self, entry: Entry) -> bool:
         """Whether an earlier attempt ran this tool in this step, in a call that this attempt has
         not come to. Its model was then asked afresh, and may be asking for the same thing again."""
         return any(
-            (past.kind, past.step, past.name) == (entry.kind, entry.step, entry.name)
-            and past.status in ("started", "interrupted", "done")
-            and past.occurrence >= self._seen[past.request_hash]
-            for past in self._past.values()
+            (past.step, past.name) == (entry.step, entry.name) and past.status in _BEGUN
+            for past in self._unreached("tool")
         )
+
+    def unreached_calls(self) -> list[Entry]:
+        """Tool calls that were begun or approved earlier, and that this attempt has not come to."""
+        return [past for past in self._unreached("tool") if past.status in (*_BEGUN, "approved")]
 
     async def save(
         self,
@@ -56,9 +67,9 @@ class Journal:
     ) -> None:
         """Commit the entry, and raise if the run has since been cancelled or taken over.
 
-        An outcome is kept even for a run that has just ended, as it did happen. A start is not.
-        `also` is committed whatever has become of the run, as money spent is. `if_held` is
-        committed only with the entry, and only while the run goes on.
+        An outcome is stored even if the run has just ended, since it did happen. A start is not.
+        `also` is committed whatever has become of the run: use it for money spent. `if_held` is
+        committed only with the entry, and only while this attempt still holds the run.
         """
         row, record = runs.row_of(entry), self._record
 
@@ -77,3 +88,8 @@ class Journal:
 
         if not await self._store.write(work, durable=durable):
             raise await self._store.why_lost(record)
+
+    def _unreached(self, kind: str) -> Iterator[Entry]:
+        for past in self._past.values():
+            if past.kind == kind and past.occurrence >= self._seen[past.request_hash]:
+                yield past

@@ -1,4 +1,4 @@
-"""Begin, find, take up and cancel runs."""
+"""Changes of a stored run's status: create, claim, requeue, take over, park and cancel."""
 
 import asyncio
 import time
@@ -26,8 +26,11 @@ from .budget import Budget
 from .checks import check_id
 from .store import POLL_SECONDS, Store
 
+# The runs that share a worker with one that kills it die too. So after this many deaths in a row
+# a run is tried with no other suspect on its worker, and blamed only if that one dies as well.
+_SUSPECT_IN_A_TOOL, _SUSPECT_ELSEWHERE = 2, 3
 
-# MERGED from engine.lifecycle: Begin, find, take up and cancel runs.
+
 def new_record(
     store: Store,
     kind: str,
@@ -46,7 +49,7 @@ def new_record(
 
 
 def require_run(connection: Connection, run_id: str, tenant_id: str | None) -> RunRecord:
-    """Another tenant's run is as missing as one that never was."""
+    """Another tenant's run gives the same error as one that does not exist."""
     if (record := runs.find_run(connection, run_id, tenant_id)) is None:
         whose = "" if tenant_id is None else f' for tenant "{tenant_id}"'
         raise RunNotFoundError(f'There is no run "{run_id}"{whose}.')
@@ -77,12 +80,12 @@ async def claim_run(store: Store, seen: RunRecord, decision: Decision | None) ->
     if seen.status == "cancelled":
         raise RunCancelledError(f"Run {seen.id} was cancelled, and cannot go on.")
     if seen.status == "running":
-        await _outwait_owner(store, seen)
+        await _wait_for_dead_owner(store, seen)
     request, claimed, caller_left = canonical_json(seen.request), False, False
 
     def claim(connection: Connection) -> list[Entry] | RunConflictError | None:
         nonlocal claimed
-        # Any wait is here, so that a caller who gives up meanwhile has decided nothing.
+        # Take the lock first: a caller who gives up while waiting for it has decided nothing.
         runs.find_run(connection, seen.id, None, lock=True)
         past = runs.read_entries(connection, seen.id)
         try:
@@ -97,7 +100,7 @@ async def claim_run(store: Store, seen: RunRecord, decision: Decision | None) ->
             runs.save_entry(connection, runs.row_of(entry))
         return past
 
-    def let_go(connection: Connection) -> None:
+    def undo_claim(connection: Connection) -> None:
         if claimed:
             left = replace(seen, status="failed", epoch=seen.epoch + 1, updated_at=time.time())
             left.error_code, left.error = "cancelled", "Its resume was cancelled before it began."
@@ -107,7 +110,7 @@ async def claim_run(store: Store, seen: RunRecord, decision: Decision | None) ->
         past = await store.write(claim, durable=decision is not None)
     except asyncio.CancelledError:
         caller_left = True
-        store.linger(seen.id, store.write(let_go))
+        store.linger(seen.id, store.write(undo_claim))
         raise
     if isinstance(past, RunConflictError):
         raise past
@@ -118,7 +121,8 @@ async def claim_run(store: Store, seen: RunRecord, decision: Decision | None) ->
 
 
 async def cancel(database: Database, run_id: str, tenant_id: str | None) -> bool:
-    """Whether the run was unfinished. In another process, it stops at that one's next check."""
+    """Return False if the run had already ended. A run in another process stops when that
+    process next polls the database."""
     check_id("run_id", run_id)
     check_id("tenant_id", tenant_id)
     store = Store.of(database)
@@ -130,7 +134,7 @@ async def cancel(database: Database, run_id: str, tenant_id: str | None) -> bool
     return cancelled
 
 
-async def _outwait_owner(store: Store, seen: RunRecord) -> None:
+async def _wait_for_dead_owner(store: Store, seen: RunRecord) -> None:
     """Return once the owner is known to be dead; raise at its first sign of life."""
     while seen.id in store.held or not store.is_abandoned(seen):
         if seen.id not in store.held:
@@ -140,16 +144,10 @@ async def _outwait_owner(store: Store, seen: RunRecord) -> None:
             raise RunConflictError(f"Run {seen.id} is being run elsewhere.")
 
 
-# MERGED from engine.handover: Put a run that has been begun back in its queue, or park it.
-# The runs that share a worker with one that kills it die too. So after this many deaths in a row
-# a run is tried with no other suspect on its worker, and blamed only if that one dies as well.
-_SUSPECT_IN_A_TOOL, _SUSPECT_ELSEWHERE = 2, 3
-
-
 def put_back(
     connection: Connection, queues: Queues, run: RunRecord, lane: Lane = "runs", **values: object
 ) -> bool:
-    """False if the run has moved on since it was read."""
+    """Queue the run again. Return False if it has changed since it was read."""
     ticket = queue.find_ticket(connection, run.id)
     if ticket is None or not queue.move_run(connection, run, "queued", **values):
         return False
@@ -159,7 +157,7 @@ def put_back(
 
 
 def take_over(connection: Connection, queues: Queues, run: RunRecord, ticket: Ticket) -> bool:
-    """From a dead worker. False if the run was parked instead."""
+    """Queue a dead worker's run again. Return False if it was parked instead."""
     past = runs.read_entries(connection, run.id)
     calls = sum(entry.status == "done" for entry in past)
     deaths = 1 if calls > ticket.calls_at_death else ticket.deaths + 1
@@ -169,7 +167,7 @@ def take_over(connection: Connection, queues: Queues, run: RunRecord, ticket: Ti
     if not (suspect and ticket.suspect):
         return put_back(connection, queues, run, "orphans")
     reason = (
-        f"Run {run.id} was parked: {deaths} workers in a row died {_where(past)}. "
+        f"Run {run.id} was parked: {deaths} workers in a row died {_place_of_death(past)}. "
         f"The last was {run.owner}. Mend the cause, and then resume it."
     )
     queue.move_run(connection, run, "parked", error_code=RunParkedError.code, error=reason)
@@ -209,7 +207,7 @@ def requeue(
     return None
 
 
-def _where(past: list[Entry]) -> str:
+def _place_of_death(past: list[Entry]) -> str:
     if started := [entry.name for entry in past if entry.status == "started"]:
         return f"in its tool {', '.join(dict.fromkeys(started))}"
     if not past:

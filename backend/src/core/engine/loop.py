@@ -1,31 +1,35 @@
-"""The event loops that Crewyard owns.
+"""The event loops and threads that Crewyard owns.
 
 Every run lives on one background loop, whichever thread or loop asked for it. So connection
 pools and limits are shared without locks, and nothing that a run does can stall the host's loop.
+Blocking work goes to threads of our own, never to the host's pool.
 """
 
 import asyncio
 import atexit
 import contextlib
-import contextvars
 import os
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
 from ..errors import UsageError
 
-# MERGED from engine.loop: The event loops that Crewyard owns. Every run lives on one background loop, whichever thread or loop asked for it. So connection pools and limits are shared without locks, and nothing that a run does can stall the host's loop.
 T = TypeVar("T")
 
 _CLOSE_SECONDS = 10
+_THREADS_PER_POOL = 8
+
+resumable: ContextVar[list[str] | None] = ContextVar("crewyard_resumable", default=None)
+"""A run whose caller leaves is cancelled for good. The command line sets this to a list, so that
+Ctrl-C leaves the run resumable instead. The list collects the ids of the runs under way."""
 
 
 def in_own_thread(work: Callable[[], T], name: str) -> Future[T]:
-    """On a daemon thread. Work that never returns holds up no exit, and, unlike a pool's, it can
-    still be started after the main thread has ended."""
+    """Do the work on a new daemon thread. Unlike a ThreadPoolExecutor, this never delays the
+    process's exit, and still works after the main thread has ended."""
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
 
@@ -35,7 +39,7 @@ def in_own_thread(work: Callable[[], T], name: str) -> Future[T]:
         except BaseException as error:
             future.set_exception(error)
 
-    context = contextvars.copy_context()
+    context = copy_context()
     threading.Thread(target=context.run, args=(run,), name=name, daemon=True).start()
     return future
 
@@ -119,30 +123,23 @@ class BackgroundLoop:
 engine_loop = BackgroundLoop("crewyard-engine")
 
 
-# MERGED from engine.threads: Blocking work, kept off the engine's loop and out of the host's thread pool.
-_AT_ONCE = 8
-
-
 async def in_pool(pool: str, work: Callable[[], T]) -> T:
-    """For our own short work. Each kind has its limit, so searches never hold up the journal."""
-    async with engine_loop.shared(("pool", pool), lambda: asyncio.Semaphore(_AT_ONCE)):
+    """Do short blocking work on a thread. Each named pool has its own limit, so that searches
+    never hold up the journal."""
+    async with engine_loop.shared(("pool", pool), lambda: asyncio.Semaphore(_THREADS_PER_POOL)):
         return await asyncio.wrap_future(in_own_thread(work, f"crewyard-{pool}"))
 
 
-# MERGED from llm.once: Slow set-up that must not hold up the engine's loop.
 def begin_once(work: Callable[..., T], *arguments: Hashable) -> asyncio.Future[T]:
-    """Start `work(*arguments)` on a thread, unless that has been done before."""
-    return engine_loop.shared(
-        (work, arguments),
-        lambda: asyncio.get_running_loop().run_in_executor(None, work, *arguments),
-    )
+    """Start `work(*arguments)` on a thread, unless it is under way or has already succeeded."""
+    futures: dict[Hashable, asyncio.Future[T]] = engine_loop.shared(begin_once, dict)
+    future = futures.get(key := (work, arguments))
+    if future is None or (future.done() and future.exception()):
+        future = futures[key] = asyncio.get_running_loop().run_in_executor(None, work, *arguments)
+    return future
 
 
 async def once(work: Callable[..., T], *arguments: Hashable) -> T:
-    # Shielded, since every run shares the future and any of them may be cancelled.
+    """The result of slow set-up that all runs share."""
+    # Shielded, since any of the runs that wait for it may be cancelled.
     return await asyncio.shield(begin_once(work, *arguments))
-
-
-# MERGED from engine.leaving: A run whose caller leaves is cancelled for good, unless it is by Ctrl-C in a command.
-resumable: ContextVar[list[str] | None] = ContextVar("crewyard_resumable", default=None)
-"""Where it is set, such a run is stored as failed. The list holds the ids of runs under way."""

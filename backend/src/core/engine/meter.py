@@ -41,7 +41,7 @@ class Meter:
         self._add(usage, estimate)
 
     def release(self, model: str) -> Callable[[Connection], None] | None:
-        """For an admitted call that the provider never answered."""
+        """The write that takes back an admitted call which the provider never answered."""
         if self._daily is None:
             return None
         return lambda c: add_spending(c, self._tenant_id, model, model_calls=-1)
@@ -79,7 +79,8 @@ class Meter:
 
     def _reserve(self, model: str, connection: Connection) -> Spent:
         if self._daily is not None and self._daily.model_calls is not None:
-            # One turn for all tenants: a commit holds many tenants' calls, in any order.
+            # One lock for all tenants: a commit holds several tenants' calls in any order, so
+            # a lock for each could deadlock.
             take_turn(connection, "daily budgets")
         spent = Spent(*spent_today(connection, self._tenant_id))
         if self._daily is not None and not reached(self._daily, spent):

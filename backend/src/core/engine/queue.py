@@ -27,31 +27,31 @@ _IDENTITY = ("message", "inputs", "scenario")
 
 async def submit(
     runner: Runner[R],
-    order: NewRun[R],
+    new: NewRun[R],
     queue_name: str,
     *,
     timeout: float | None = None,
     idempotency_key: str | None = None,
     streaming: bool = False,
 ) -> str:
-    """Return the run's id once it is stored. `queue_name` is the settings'. The timeout counts from
-    when a worker takes the run. With `streaming`, followers get the text as it is written."""
+    """Return the run's id once it is stored. The timeout counts from when a worker takes the
+    run. With `streaming`, followers get the text as it is written."""
     check_timeout(timeout)
     check_id("idempotency_key", idempotency_key)
     store = Store.of(runner.database)
     queues = await store.queues()
-    record = replace(order.record(store, runner.kind), status="queued", owner=None)
-    daily = runner.daily_budget(order.tenant_id)
+    record = replace(new.record(store, runner.kind), status="queued", owner=None)
+    daily = runner.daily_budget(new.tenant_id)
     terms = (idempotency_key, timeout, daily and daily.model_dump_json(), streaming)
-    ticket, row = Ticket(record.id, order.tenant_id, queue_name, *terms), runs.row_of(record)
+    ticket, row = Ticket(record.id, new.tenant_id, queue_name, *terms), runs.row_of(record)
     trace: dict[str, str] = {}
     TraceContextTextMapPropagator().inject(trace)
 
     def insert(connection: Connection) -> RunRecord:
         if earlier := queue.insert_ticket(connection, ticket):
             return earlier
-        runs.insert_run(connection, row, order.config)
-        queues.enqueue(connection, queue_name, record.id, order.tenant_id, 0, trace=trace)
+        runs.insert_run(connection, row, new.config)
+        queues.enqueue(connection, queue_name, record.id, new.tenant_id, 0, trace=trace)
         return record
 
     stored = await store.write(insert, durable=True)
@@ -74,24 +74,26 @@ async def follow(
 
 
 async def start_on_workers(
-    runner: Runner[R], order: NewRun[R], queue_name: str, attempt: AttemptOptions
+    runner: Runner[R], new: NewRun[R], queue_name: str, attempt: AttemptOptions
 ) -> R:
-    """`runner.start`, as the caller sees it: leaving, or the deadline, cancels the run."""
-    hand_over = partial(submit, timeout=attempt.timeout, streaming=attempt.streaming)
-    submitting = asyncio.ensure_future(hand_over(runner, order, queue_name))
+    """Like `runner.start`, but a worker executes the run. Cancelling this, or passing the
+    deadline, cancels the run.
+    """
+    enqueue = partial(submit, timeout=attempt.timeout, streaming=attempt.streaming)
+    submitting = asyncio.ensure_future(enqueue(runner, new, queue_name))
 
-    async def call_off() -> None:
+    async def cancel_run() -> None:
         await lifecycle.cancel(runner.database, await submitting, None)
 
     try:
         return await follow(runner, await asyncio.shield(submitting), None, attempt)
     except asyncio.CancelledError:
-        Store.of(runner.database).linger("", call_off())
+        Store.of(runner.database).linger("", cancel_run())
         raise
     except TimeoutError as error:
         if (left := attempt.time_left) is None or left > 0:
             raise
-        await call_off()
+        await cancel_run()
         timed_out = attempt.timed_out()
         timed_out.run_id = submitting.result()
         raise timed_out from error

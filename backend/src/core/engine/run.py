@@ -23,7 +23,6 @@ from .loop import resumable
 from .meter import Meter
 from .store import Store
 
-# MERGED from engine.run: A run: named steps, whose calls go through a journal, under a deadline and a budget.
 R = TypeVar("R", bound=BaseModel)
 
 GateStatus = Literal["passed", "retry", "degraded", "failed"]
@@ -35,7 +34,7 @@ _log = logging.getLogger("crewyard")
 
 @dataclass(frozen=True, slots=True)
 class AttemptOptions:
-    """What a caller sets for one go at a run."""
+    """What a caller sets for one attempt at a run: its start, or one resume."""
 
     timeout: float | None = None
     budget: Budget | None = None
@@ -45,7 +44,7 @@ class AttemptOptions:
     caller_loop: asyncio.AbstractEventLoop | None = None
     """Async tools run here, as they may use things that are bound to it."""
     is_interruption: Callable[[BaseException], bool] | None = None
-    """Errors that do not end the run, as whoever made the attempt will hand it on."""
+    """Picks the errors that must not be stored as a failure, as the run will be queued again."""
     began: float = field(default_factory=time.monotonic)
 
     @property
@@ -84,7 +83,7 @@ class Run:
         attributes = {"crewyard.run.id": self.id, "gen_ai.conversation.id": self.record.session_id}
         try:
             with span("invoke_workflow", self.record.kind, attributes):
-                result = await self._guarded(body, config)
+                result = await self._run_body(body, config)
             dumped = result.model_dump(mode="json")
             if not await self._finish(dumped["status"], dumped):
                 raise await self.store.why_lost(self.record)
@@ -108,13 +107,13 @@ class Run:
                 task.cancel()
 
     def is_live(self) -> bool:
-        """Any thread may ask."""
+        """Whether the run may start more work. It is safe to call from any thread."""
         left = self.attempt.time_left
         return self._stopped is None and (left is None or left > 0)
 
     @property
-    def was_called_off(self) -> bool:
-        """By its deadline or by a person, and not by a failure of its own."""
+    def was_aborted(self) -> bool:
+        """Whether its deadline or a person stopped it, and not a failure of its own."""
         return isinstance(self._stopped, RunTimeoutError | RunCancelledError | None)
 
     def require_live(self) -> None:
@@ -158,9 +157,9 @@ class Run:
         fetch: Callable[[], Awaitable[Any]],
         also: Callable[[Any], Callable[[Connection], object]] | None = None,
     ) -> Any:
-        """A reading of the world, as JSON. A resumed run is given what the first attempt read.
+        """Call `fetch` once for the run, and journal its JSON. A resumed run gets the same value.
 
-        The work that `also` makes of the result is committed with it, or not at all.
+        `also` turns the value into a database write, which commits with the entry or not at all.
         """
         entry = self.journal.entry(kind, step, name, request)
         if entry.status != "done":
@@ -171,7 +170,7 @@ class Run:
         return entry.result
 
     async def settle(self) -> None:
-        """Let parallel steps finish or pause too, so that a pause cuts no tool short."""
+        """Wait for parallel steps to finish or pause too, so that a pause cuts no tool short."""
         await asyncio.sleep(0)
         if others := self._tasks - {asyncio.current_task()}:
             await asyncio.gather(*others, return_exceptions=True)
@@ -179,7 +178,7 @@ class Run:
     def emit(self, event: Event) -> None:
         tell(self.attempt.hooks, event)
 
-    async def _guarded(self, body: Callable[[], Awaitable[R]], config: str | None) -> R:
+    async def _run_body(self, body: Callable[[], Awaitable[R]], config: str | None) -> R:
         if config is not None:
             # Writes commit in order, so the body need not wait: its first may share this commit.
             row = runs.row_of(self.record)
@@ -209,7 +208,7 @@ class Run:
     def _time_out(self) -> None:
         if self._stopped is None:
             error = self.attempt.timed_out()
-            if self.store.is_held_up:
+            if self.store.is_slow:
                 error = RunTimeoutError(f"{error} The database was locked or slow to answer.")
             self.stop(error)
 
@@ -252,8 +251,9 @@ class Run:
             _log.warning("Could not store how run %s ended. %s", self.id, failure)
 
 
-# MERGED from agent.crewai.turn.text_stream: The answer so far, as `text` events.
 class TextStream:
+    """Turns the answer so far into `text` events that each hold only the new piece."""
+
     def __init__(self, run: Run) -> None:
         self._run, self._shown = run, ""
 

@@ -1,4 +1,4 @@
-"""Start and resume a run of any kind. Everything here is awaited on the engine's loop."""
+"""Start, resume and stream a run of any kind."""
 
 import asyncio
 import contextlib
@@ -24,12 +24,14 @@ from .loop import engine_loop
 from .run import AttemptOptions, Run
 from .store import Store
 
-# MERGED from engine.runner: Start and resume a run of any kind. Everything here is awaited on the engine's loop.
 R = TypeVar("R", bound=BaseModel)
 R_co = TypeVar("R_co", bound=BaseModel, covariant=True)
 
 Body = Callable[[Run], Awaitable[R]]
-"""Given the same journal, it makes the same calls."""
+"""The work of a run. Given the same journal, it must make the same calls."""
+
+Begin = Callable[[AttemptOptions], Coroutine[Any, Any, Any]]
+"""Starts, resumes or follows a run. Its result has a `run_id` and a `status`."""
 
 _hash = lru_cache(maxsize=64)(digest)
 
@@ -55,7 +57,8 @@ class NewRun(Generic[R]):
 
 
 class Runner(Protocol[R_co]):
-    """What the engine and the workers need to know of one kind of run."""
+    """What the engine and the workers need to know of one kind of run. The functions below
+    that take a runner are awaited on the engine's loop."""
 
     @property
     def kind(self) -> str: ...
@@ -74,12 +77,12 @@ class Runner(Protocol[R_co]):
         ...
 
 
-async def start(runner: Runner[R], order: NewRun[R], attempt: AttemptOptions) -> R:
+async def start(runner: Runner[R], new: NewRun[R], attempt: AttemptOptions) -> R:
     check_timeout(attempt.timeout)
     store = Store.of(runner.database)
-    record = order.record(store, runner.kind)
+    record = new.record(store, runner.kind)
     run = new_run(runner, store, record, attempt)
-    return await run.execute(partial(order.body, run), order.config)
+    return await run.execute(partial(new.body, run), new.config)
 
 
 async def resume(
@@ -92,14 +95,14 @@ async def resume(
     check_timeout(attempt.timeout)
     check_budget(attempt.budget)
     store = Store.of(runner.database)
-    async with _taking_up(run_id, attempt):
+    async with _before_the_run(run_id, attempt):
         record = await find(runner, run_id, tenant_id)
         _raise_budget(record, attempt)
         queued = await lifecycle.is_queued(runner.database, run_id)
     if queued:
         record = await _resume_on_workers(runner, record, decision, attempt)
         return runner.result_type.model_validate(record.result)
-    async with _taking_up(run_id, attempt):
+    async with _before_the_run(run_id, attempt):
         body = await runner.restore(record, decision)
         past = await lifecycle.claim_run(store, record, decision)
     if past is None:
@@ -109,8 +112,8 @@ async def resume(
 
 
 @asynccontextmanager
-async def _taking_up(run_id: str, attempt: AttemptOptions) -> AsyncIterator[None]:
-    """The deadline holds, and errors name the run, before there is a `Run` to see to either."""
+async def _before_the_run(run_id: str, attempt: AttemptOptions) -> AsyncIterator[None]:
+    """Apply the deadline, and put the run's id on errors, while there is no `Run` yet."""
     try:
         async with asyncio.timeout(attempt.time_left):
             yield
@@ -160,14 +163,12 @@ def _budget_in(record: RunRecord) -> Budget | None:
     return stored and Budget.model_validate(stored)
 
 
-# MERGED from engine.event_stream: A run's events, for a consumer on any loop.
-Begin = Callable[[AttemptOptions], Coroutine[Any, Any, Any]]
-"""Its result has a `run_id` and a `status`."""
-
-
 class EventStream:
-    """The run starts when the first event is asked for. Leaving the loop cancels it, even while
-    a variable still holds the stream, which a bare async generator would not do."""
+    """A run's events, for a consumer on any loop.
+
+    The run starts when the first event is asked for. Leaving the `async for` cancels it, even
+    while a variable still holds the stream, which a bare async generator would not do.
+    """
 
     def __init__(self, begin: Begin, attempt: AttemptOptions) -> None:
         self._events = _events(begin, attempt)

@@ -1,4 +1,4 @@
-"""The database as the engine's loop sees it, and this process's hold on its running runs."""
+"""The database for code on the engine's loop, and this process's leases on its running runs."""
 
 import asyncio
 import contextlib
@@ -28,14 +28,14 @@ LEASE_SECONDS = 10.0
 POLL_SECONDS = 0.25
 _RENEW_SECONDS = 2.0
 _EXIT_WAIT_SECONDS = 5.0
-_HELD_UP_SECONDS = 0.5
+_SLOW_COMMIT_SECONDS = 0.5
 _IDS_PER_QUERY = 5000
 
 _log = logging.getLogger("crewyard")
 
 
 @dataclass(frozen=True, slots=True)
-class Held:
+class Lease:
     record: RunRecord
     stop: Callable[[CrewyardError], None]
     since: float
@@ -48,8 +48,8 @@ class Store:
         self._writer = Writer(database, self.patience)
         self._queues: Queues | None = None
         self.owner = f"{uuid.uuid4().hex[:12]}:{os.getpid()}:{socket.gethostname()}"
-        self.held: dict[str, Held] = {}
-        self._lingering: dict[str, set[asyncio.Task[None]]] = {}
+        self.held: dict[str, Lease] = {}
+        self._background: dict[str, set[asyncio.Task[None]]] = {}
         self._watcher: asyncio.Task[None] | None = None
 
     @classmethod
@@ -60,23 +60,23 @@ class Store:
         return self._writer.write(work, durable=durable)
 
     @property
-    def is_held_up(self) -> bool:
-        return self._writer.seconds_in_commit > _HELD_UP_SECONDS
+    def is_slow(self) -> bool:
+        return self._writer.seconds_in_commit > _SLOW_COMMIT_SECONDS
 
     async def read(self, work: Callable[[Connection], T]) -> T:
         def connected() -> T:
             with self._database.read() as connection:
                 return work(connection)
 
-        return await self._patiently("read", connected)
+        return await self._with_retries("read", connected)
 
     async def queues(self) -> Queues:
-        self._queues = self._queues or await self._patiently(
+        self._queues = self._queues or await self._with_retries(
             "dbos", partial(queues_of, self._database)
         )
         return self._queues
 
-    async def _patiently(self, pool: str, work: Callable[[], T]) -> T:
+    async def _with_retries(self, pool: str, work: Callable[[], T]) -> T:
         while True:
             try:
                 return await in_pool(pool, work)
@@ -87,7 +87,7 @@ class Store:
 
     def hold(self, record: RunRecord, stop: Callable[[CrewyardError], None]) -> None:
         """Renew the run's lease, and stop it if another process cancels or takes it."""
-        self.held[record.id] = Held(record, stop, time.monotonic())
+        self.held[record.id] = Lease(record, stop, time.monotonic())
         if self._watcher is None or self._watcher.done():
             self._watcher = asyncio.create_task(self._watch())
 
@@ -96,7 +96,7 @@ class Store:
             del self.held[record.id]
 
     def linger(self, run_id: str, work: Awaitable[None]) -> asyncio.Task[None]:
-        """Finish something for a run that has stopped, such as the record of a tool in flight."""
+        """Finish work for a run that has stopped, such as storing the outcome of a tool."""
 
         async def finish() -> None:
             try:
@@ -105,15 +105,15 @@ class Store:
             finally:
                 tasks.discard(task)
                 if not tasks:
-                    del self._lingering[run_id]
+                    del self._background[run_id]
 
-        tasks = self._lingering.setdefault(run_id, set())
+        tasks = self._background.setdefault(run_id, set())
         tasks.add(task := asyncio.create_task(finish()))
         return task
 
     async def settle(self, run_id: str) -> None:
-        """Until all that this process has to write about the run is written."""
-        while tasks := self._lingering.get(run_id):
+        """Wait until this process has written all that it has to write about the run."""
+        while tasks := self._background.get(run_id):
             await asyncio.wait(tasks)
         await self.flush()
 
@@ -136,8 +136,8 @@ class Store:
         return False
 
     async def why_lost(self, record: RunRecord) -> CrewyardError:
-        standing = await self.read(lambda c: runs.read_standing(c, [record.id]))
-        return _loss(record, standing) or RunConflictError(f"Run {record.id} has ended.")
+        statuses = await self.read(lambda c: runs.read_standing(c, [record.id]))
+        return _why_lost(record, statuses) or RunConflictError(f"Run {record.id} has ended.")
 
     async def _watch(self) -> None:
         renewed = time.monotonic()
@@ -152,12 +152,12 @@ class Store:
                 except StorageError as error:
                     _log.warning("Could not check on running runs. %s", error)
 
-    async def _check(self, batch: list[Held], renew: bool) -> None:
+    async def _check(self, batch: list[Lease], renew: bool) -> None:
         ids = [held.record.id for held in batch]
-        standing = await self.read(lambda c: runs.read_standing(c, ids))
+        statuses = await self.read(lambda c: runs.read_standing(c, ids))
         for held in batch:
-            # A run whose row is still queued for writing has no standing yet.
-            if held.record.id in standing and (error := _loss(held.record, standing)):
+            # A run whose row is still queued for writing has no status yet.
+            if held.record.id in statuses and (error := _why_lost(held.record, statuses)):
                 held.stop(error)
         if renew:
             await self.write(lambda c: runs.renew_leases(c, ids, self.owner))
@@ -165,16 +165,16 @@ class Store:
     async def _close(self) -> None:
         """At exit, let cancelled runs write how they ended, and tools in flight finish."""
         await asyncio.sleep(0.05 if self.held else 0)
-        if lingering := [task for tasks in self._lingering.values() for task in tasks]:
-            _, unfinished = await asyncio.wait(lingering, timeout=_EXIT_WAIT_SECONDS)
+        if unfinished_work := [task for tasks in self._background.values() for task in tasks]:
+            _, unfinished = await asyncio.wait(unfinished_work, timeout=_EXIT_WAIT_SECONDS)
             if unfinished:
                 _log.warning("Exiting before %d tool calls or writes have ended.", len(unfinished))
         with contextlib.suppress(StorageError):
             await self.flush()
 
 
-def _loss(record: RunRecord, standing: dict[str, tuple[str, int]]) -> CrewyardError | None:
-    status, epoch = standing.get(record.id, ("cancelled", record.epoch))
+def _why_lost(record: RunRecord, statuses: dict[str, tuple[str, int]]) -> CrewyardError | None:
+    status, epoch = statuses.get(record.id, ("cancelled", record.epoch))
     if status == "cancelled":
         return RunCancelledError(f"Run {record.id} was cancelled.")
     if epoch > record.epoch:

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, TypeVar
 
@@ -16,6 +16,7 @@ from ..config.wording import Wording
 from ..db.records import Entry
 from ..engine.budget import Spent, Usage
 from ..engine.events import span
+from ..engine.hooks import NO_HOOKS, CallHooks
 from ..engine.loop import once
 from ..engine.run import Run
 from ..errors import CrewyardError, ModelOutputError, UsageError
@@ -29,67 +30,115 @@ S = TypeVar("S", bound=BaseModel)
 _UNKNOWN = Usage(input_tokens=None, output_tokens=None, cost_usd=None)
 
 
-async def call_model(
-    run: Run,
-    step: str,
-    model: ChatModel,
-    request: ModelRequest,
-    on_text: OnText | None = None,
-    *,
-    whole: bool = True,
-) -> ModelReply:
-    """A reply that hit the output limit is an error, unless the caller does not need it whole."""
-    return (await _ask(run, step, model, request, on_text, whole))[0]
+@dataclass(frozen=True)
+class ModelCaller:
+    """Calls one model for one step of a run."""
 
+    run: Run
+    step: str
+    model: ChatModel
+    wording: Wording
+    hooks: CallHooks = NO_HOOKS
 
-async def _ask(
-    run: Run,
-    step: str,
-    model: ChatModel,
-    request: ModelRequest,
-    on_text: OnText | None,
-    whole: bool,
-) -> tuple[ModelReply, Entry]:
-    entry = run.journal.entry("model", step, model.name, request_json(request))
-    for charge in (entry.result or {}).get("charges", ()):
-        run.meter.replay(Usage(**charge["usage"]), Spent(**charge["estimate"]))
-    if entry.status == "done":
-        reply = ModelReply.model_validate(entry.result["reply"])
-    else:
-        reply = await _call(run, entry, model, request, on_text, whole)
-    if whole:
-        reply.require_whole(f"in the {step} step")
-    return reply, entry
+    async def call(
+        self, request: ModelRequest, on_text: OnText | None = None, *, whole: bool = True
+    ) -> ModelReply:
+        """A reply that hit the output limit is an error, unless `whole` is False."""
+        return (await self._reply(request, on_text, whole))[0]
 
+    async def call_for(
+        self, shape: type[S], request: ModelRequest, on_text: OnText | None = None
+    ) -> S:
+        """Ask for JSON of this shape, and for one repair if the reply does not have it."""
+        request = replace(request, schema=request.schema or schema_of(shape))
+        reply = await self.call(request, on_text)
+        try:
+            return parse_reply(shape, reply.text)
+        except ValueError as error:
+            text = self.wording.prompt(
+                "repair", reason=error, schema=canonical_json(request.schema)
+            )
+        repair = [reply.as_message(), {"role": "user", "content": text}]
+        request = replace(request, messages=[*request.messages, *repair])
+        reply, entry = await self._reply(request, on_text, True)
+        try:
+            return parse_reply(shape, reply.text)
+        except ValueError as error:
+            # Replaying it would fail a resumed run in the same way, for ever.
+            entry.status = "failed"
+            await self.run.journal.save(entry)
+            raise ModelOutputError(
+                f"In the {self.step} step, {self.model.name} twice gave a reply of the wrong "
+                f"shape: {error}"
+            ) from None
 
-async def call_model_for(
-    shape: type[S],
-    run: Run,
-    step: str,
-    model: ChatModel,
-    request: ModelRequest,
-    wording: Wording,
-    on_text: OnText | None = None,
-) -> S:
-    """Ask for JSON of this shape, and for one repair if the reply does not have it."""
-    request = replace(request, schema=request.schema or schema_of(shape))
-    reply = await call_model(run, step, model, request, on_text)
-    try:
-        return parse_reply(shape, reply.text)
-    except ValueError as error:
-        schema = canonical_json(request.schema)
-        repair = {"role": "user", "content": wording.prompt("repair", reason=error, schema=schema)}
-    request = replace(request, messages=[*request.messages, reply.as_message(), repair])
-    reply, entry = await _ask(run, step, model, request, on_text, True)
-    try:
-        return parse_reply(shape, reply.text)
-    except ValueError as error:
-        # Replaying it would fail a resumed run in the same way, for ever.
-        entry.status = "failed"
-        await run.journal.save(entry)
-        raise ModelOutputError(
-            f"In the {step} step, {model.name} twice gave a reply of the wrong shape: {error}"
-        ) from None
+    async def _reply(
+        self, request: ModelRequest, on_text: OnText | None, whole: bool
+    ) -> tuple[ModelReply, Entry]:
+        """From the journal if it is there, and otherwise from the model."""
+        run, hooks = self.run, self.hooks
+        entry = run.journal.entry("model", self.step, self.model.name, request_json(request))
+        for charge in (entry.result or {}).get("charges", ()):
+            run.meter.replay(Usage(**charge["usage"]), Spent(**charge["estimate"]))
+        if entry.status == "done":
+            reply = ModelReply.model_validate(entry.result["reply"])
+        else:
+            reply = await self._send(entry, request, None if hooks.holds_text else on_text, whole)
+        if whole:
+            reply.require_whole(f"in the {self.step} step")
+        if not reply.tool_calls:
+            text = await hooks.after_model(self.step, request.messages, reply.text)
+            reply = reply if text == reply.text else reply.model_copy(update={"text": text})
+        return reply, entry
+
+    async def _send(
+        self, entry: Entry, request: ModelRequest, on_text: OnText | None, whole: bool
+    ) -> ModelReply:
+        run, model = self.run, self.model
+        if run.meter.limits_cost and await once(model.price, 1, 1) is None:
+            raise UsageError(
+                f"A cost budget cannot be kept, as the price of {model.name} is unknown. "
+                "Give it input_price and output_price in llm_catalog.yaml, and run init-data."
+            )
+        # The charges of every attempt at this call are kept, so that budgets hold across resumes.
+        charges = (entry.result or {}).get("charges", [])
+        kept: dict[str, Any] = {"charges": charges}
+        if (messages := await self.hooks.before_model(request.messages)) != request.messages:
+            request, kept["sent"] = replace(request, messages=messages), messages
+        await run.meter.admit(model.name)
+        entry.started_at, received = time.time(), ""
+
+        def relay(text: str) -> None:
+            nonlocal received
+            received = text
+            if on_text:
+                on_text(text)
+
+        def charge(reply: ModelReply, usage: Usage) -> Callable[[Connection], None]:
+            estimate = _estimate_what_is_unknown(model, request, reply)
+            estimated = {"tokens": estimate.tokens, "cost_usd": estimate.cost_usd}
+            charges.append({"usage": vars(usage), "estimate": estimated})
+            return run.meter.charge(model.name, reply.model, usage, estimate)
+
+        try:
+            streamed = relay if on_text and run.attempt.streaming else None
+            reply = await _traced(run, model, request, streamed)
+        except CrewyardError as error:
+            entry.complete({"error": str(error), **kept}, "failed")
+            await run.journal.save(entry, also=run.meter.release(model.name))
+            raise
+        except asyncio.CancelledError:
+            # The provider bills what it had done by then, and does not say how much that was.
+            work = charge(ModelReply(model=model.name, text=received, usage=_UNKNOWN), Usage())
+            entry.complete({"error": "The request was aborted.", **kept}, "failed")
+            run.store.linger(run.id, run.journal.save(entry, also=work))
+            raise
+        work = charge(reply, reply.usage)
+        # A reply that was cut short is paid for, but a resumed run must ask again.
+        status = "failed" if reply.truncated and whole else "done"
+        entry.complete({"reply": reply.model_dump(mode="json"), **kept}, status)
+        await run.journal.save(entry, also=work)
+        return reply
 
 
 def parse_reply(shape: type[S], text: str) -> S:
@@ -124,58 +173,6 @@ def estimate_input_tokens(request: ModelRequest) -> int:
     calls = [message["tool_calls"] for message in request.messages if "tool_calls" in message]
     extras = canonical_json([calls, request.tools]) if calls or request.tools else ""
     return framing + estimate_tokens("".join(m["content"] for m in request.messages) + extras)
-
-
-async def _call(
-    run: Run,
-    entry: Entry,
-    model: ChatModel,
-    request: ModelRequest,
-    on_text: OnText | None,
-    whole: bool,
-) -> ModelReply:
-    if run.meter.limits_cost and await once(model.price, 1, 1) is None:
-        raise UsageError(
-            f"A cost budget cannot be kept, as the price of {model.name} is unknown. "
-            "Give it input_price and output_price in llm_catalog.yaml, and run init-data."
-        )
-    await run.meter.admit(model.name)
-    entry.started_at, received = time.time(), ""
-    # Each attempt at this call that was paid for, so that budgets hold across resumes.
-    charges = (entry.result or {}).get("charges", [])
-
-    def relay(text: str) -> None:
-        nonlocal received
-        received = text
-        if on_text:
-            on_text(text)
-
-    def charge(reply: ModelReply, usage: Usage) -> Callable[[Connection], None]:
-        estimate = _estimate_what_is_unknown(model, request, reply)
-        estimated = {"tokens": estimate.tokens, "cost_usd": estimate.cost_usd}
-        charges.append({"usage": vars(usage), "estimate": estimated})
-        return run.meter.charge(model.name, reply.model, usage, estimate)
-
-    try:
-        reply = await _traced(
-            run, model, request, relay if on_text and run.attempt.streaming else None
-        )
-    except CrewyardError as error:
-        entry.complete({"error": str(error), "charges": charges}, "failed")
-        await run.journal.save(entry, also=run.meter.release(model.name))
-        raise
-    except asyncio.CancelledError:
-        # The provider bills what it had done by then, and says nothing of how much that was.
-        work = charge(ModelReply(model=model.name, text=received, usage=_UNKNOWN), Usage())
-        entry.complete({"error": "The request was aborted.", "charges": charges}, "failed")
-        run.store.linger(run.id, run.journal.save(entry, also=work))
-        raise
-    work = charge(reply, reply.usage)
-    # A reply that was cut short is paid for, but a resumed run must ask again.
-    result = {"reply": reply.model_dump(mode="json"), "charges": charges}
-    entry.complete(result, "failed" if reply.truncated and whole else "done")
-    await run.journal.save(entry, also=work)
-    return reply
 
 
 async def _traced(

@@ -19,7 +19,7 @@ Message = dict[str, Any]
 """
 
 OnText = Callable[[str], None]
-"""Is given all of the answer's text so far, without reasoning. A retry starts it again."""
+"""Receives all of the answer's text so far, without reasoning. A retry starts it again."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +50,7 @@ class ModelReply(BaseModel):
     model: str
     """The `provider/model` that answered, which may be a fallback."""
     text: str = ""
-    """Without reasoning."""
+    """The answer, without any reasoning."""
     tool_calls: tuple[ToolRequest, ...] = ()
     truncated: bool = False
     """The model hit its output limit. The reply is paid for, but is not an answer."""

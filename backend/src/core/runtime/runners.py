@@ -59,7 +59,7 @@ class FollowOnlyRunner:
 def _require_one_meaning(crews: Sequence[CrewRunner]) -> None:
     """A stored run names its tools, and not its crew."""
     meanings: dict[str, object] = {}
-    for blueprint in (each for crew in crews for each in crew.setup.blueprints.values()):
+    for blueprint in (each for crew in crews for each in crew.by_tenant.values()):
         for name, tool in blueprint.tools.items():
             listed = blueprint.template.origins.get(f"tools.{name}")
             code = tool.function if name in blueprint.passed else listed and listed.file
@@ -77,7 +77,7 @@ class Runners:
         self._crews = [runner_of(crew) for crew in crews]
         self._applications: dict[str, Runner[Any]] = {}
         self._building = asyncio.Lock()
-        self.setup = self._crews[0].setup
+        self.setup = self._crews[0]
         if any(each.database is not self.setup.database for each in self._crews):
             raise UsageError("The crews of one worker must have the same database.")
         _require_one_meaning(self._crews)
@@ -88,7 +88,7 @@ class Runners:
         async with self._building:
             if record.kind not in self._applications:
                 # A run names its own models. This one spares the worker a default that it may lack.
-                model = next(iter(self.setup.blueprint(None).models.values()))
+                model = next(iter(self.setup.resolved(None).models.values()))
                 make = partial(application_runner, record.kind, self.setup.settings, model)
                 self._applications[record.kind] = await in_pool("restore", make)
         return self._applications[record.kind]
@@ -98,7 +98,7 @@ class Runners:
         lacks = []
         for crew in self._crews:
             try:
-                lacks.append(len((await crew.blueprint_of(record)).absent_tools))
+                lacks.append(len((await crew.resolved_for(record)).absent_tools))
             except UsageError:
                 lacks.append(math.inf)
             if lacks[-1] == 0:

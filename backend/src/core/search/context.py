@@ -12,7 +12,8 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from ..agent.agent_loop import AgentLoop
-from ..agent.crewai.team import Team
+from ..agent.crewai.application import run_task
+from ..agent.crewai.resolved import ResolvedAgents
 from ..engine.run import Run
 from ..errors import BudgetExceededError, StorageError
 from .models import Account, Candidate, Demand, Gate, Hit, Query, notice
@@ -105,7 +106,7 @@ T = TypeVar("T")
 @dataclass(eq=False)
 class Context:
     run: Run
-    team: Team
+    team: ResolvedAgents
     policy: SearchPolicy
     policy_version: int | None
     outlets: Mapping[str, Outlet]
@@ -165,7 +166,7 @@ class Context:
     ) -> T | None:
         """Have the task's agent do the work. None once the budget is used up."""
         try:
-            return await self.team.perform(self.run, self.stage, task, values, work)
+            return await run_task(self.run, self.team, self.stage, task, values, work)
         except BudgetExceededError as error:
             self.degraded.add(self.stage)
             self.reach("out_of_budget", why=error)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field
 
-from ..agent.crewai.team_files import Inputs
+from ..agent.crewai.template_loader import TaskInputs
 from ..config.folder import STATIC_ROOT
 from ..config.schema import Section, Text, load
 from ..config.yaml_reader import read_yaml
@@ -55,7 +55,7 @@ class SearchPolicy(Section):
 # MERGED from search.application.files: The search's YAML. It imports little, as `crewyard check` reads it too.
 POLICY_FILE = "search/policy.yaml"
 FOLDER = "search"
-TASK_INPUTS: Inputs = {
+TASK_INPUTS: TaskInputs = {
     "demand_analysis": ("demand", "today"),
     "query_expansion": ("topic", "number", "tried", "background"),
     "small_query_expansion": ("topic",),

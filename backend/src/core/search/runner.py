@@ -14,8 +14,8 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from rapidfuzz.fuzz import ratio
 
-from ..agent.crewai.application import Application
-from ..agent.crewai.team import Team
+from ..agent.crewai.application import Application, config_json
+from ..agent.crewai.resolved import ResolvedAgents
 from ..config.folder import STATIC_ROOT, PathLike, config_file
 from ..config.settings import DEFAULT_TENANT, Settings
 from ..db import search_policies
@@ -28,7 +28,6 @@ from ..engine.run import Run
 from ..engine.runner import NewRun
 from ..errors import UsageError
 from ..knowledge.routing import Routing, load_routing
-from ..util.hashing import canonical_json
 from ..util.language import Language, language_of
 from .context import Context, Outlet
 from .demands import read_demand
@@ -143,7 +142,7 @@ class Search:
     language: Language
     policy: SearchPolicy
     policy_version: int | None
-    team: Team
+    team: ResolvedAgents
     origins: Sequence[ConfiguredSource]
     routing: Routing
     allowed: Allowed
@@ -219,7 +218,7 @@ class SearchRunner(Application[Shortlist]):
         language = self.settings.language or language_of(text)
         routing = load_routing(self.settings.config_dir)
         body = self._search(
-            text, language, loaded.policy, loaded.version, self.team(), origins, routing
+            text, language, loaded.policy, loaded.version, self.agents(), origins, routing
         )
         request = {"message": text, "language": language, "budget": _budget(loaded.policy)}
         config = {
@@ -227,9 +226,9 @@ class SearchRunner(Application[Shortlist]):
             "policy_version": loaded.version,
             "sources": [origin.stored() for origin in origins],
             "routing": routing.stored(),
-            "team": self.team().to_json(),
+            "team": self.agents().stored(),
         }
-        return NewRun(tenant, None, request, canonical_json(config), body)
+        return NewRun(tenant, None, request, config_json(config), body)
 
     def policy(
         self,
@@ -269,7 +268,7 @@ class SearchRunner(Application[Shortlist]):
             record.request["language"],
             with_defaults(stored["policy"]),
             stored["policy_version"],
-            self.team().restored(stored["team"]),
+            self.stored_agents(stored["team"]),
             restored_origins(self.settings.config_dir, stored["sources"]),
             Routing.model_validate_json(stored["routing"]),
         )
@@ -280,7 +279,7 @@ class SearchRunner(Application[Shortlist]):
         language: Language,
         policy: SearchPolicy,
         version: int | None,
-        team: Team,
+        team: ResolvedAgents,
         origins: list[ConfiguredSource],
         routing: Routing,
     ) -> Search:

@@ -1,4 +1,4 @@
-"""What a tool's return value or exception becomes, for the journal and the model."""
+"""A tool call inside a run: checked, approved, journalled, and never made twice unasked."""
 
 import asyncio
 import inspect
@@ -7,9 +7,11 @@ import logging
 import re
 import time
 import traceback
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import to_json, to_jsonable_python
@@ -18,66 +20,23 @@ from ..config.schema import describe_faults
 from ..config.wording import Wording
 from ..db.records import PENDING, Entry, EntryStatus
 from ..engine.events import Event, mark_failed, span
+from ..engine.hooks import NO_HOOKS, CallHooks
 from ..engine.run import Run
 from ..errors import OutcomeUnknownError, ToolError, UsageError
 from ..util.hashing import canonical_json, digest
+from ..util.language import Language
 from . import context
 from .invoke import Invocation
 from .tool import DEFAULT_MAX_OUTPUT_CHARS, DEFAULT_TIMEOUT, Tool
 
-# MERGED from tools.outcomes: What a tool's return value or exception becomes, for the journal and the model.
+R = TypeVar("R", bound=BaseModel)
+
 Outcome = dict[str, Any]
 """`output` or `error`; with `unknown` where the call may have taken effect all the same."""
 
 
-def of_value(tool: Tool, wording: Wording, value: Any) -> Outcome:
-    if inspect.isasyncgen(value):
-        raise TypeError("an async generator cannot be a tool's result")
-    if inspect.isgenerator(value):
-        value = list(value)
-    try:
-        text = value if isinstance(value, str) else to_json(value, fallback=str).decode()
-    except ValueError:
-        # The tool did its work, so it must not be reported as failed.
-        text = str(value)
-    return {"output": _capped(tool, wording, text)}
-
-
-def of_error(tool: Tool, wording: Wording, error: BaseException) -> Outcome:
-    if isinstance(error, ToolError):
-        outcome: Outcome = {"error": _capped(tool, wording, str(error))}
-    else:
-        log_failure(f"The tool {tool.name}", error)
-        outcome = {"error": wording.prompt("tool_failed", error=type(error).__name__)}
-    # HTTP clients each have timeout classes of their own.
-    timed_out = any("Timeout" in kind.__name__ for kind in type(error).__mro__)
-    return (
-        outcome | {"unknown": True}
-        if timed_out or isinstance(error, OutcomeUnknownError)
-        else outcome
-    )
-
-
-def log_failure(what: str, error: BaseException) -> None:
-    """The message and the source lines may hold secrets, so only the type and places are logged."""
-    places = [f"{f.filename}:{f.lineno}" for f in traceback.extract_tb(error.__traceback__)]
-    said = f"{what} raised {type(error).__name__} at {' < '.join(places[:-4:-1])}"
-    if isinstance(error, RuntimeError) and re.search("different (event )?loop", str(error)):
-        said += ". It uses something of your event loop, so start the run from there, with arun."
-    logging.getLogger("crewyard").warning("%s", said)
-
-
-def _capped(tool: Tool, wording: Wording, text: str) -> str:
-    limit = tool.max_output_chars or DEFAULT_MAX_OUTPUT_CHARS
-    shown = text[:limit].encode(errors="replace").decode()
-    if len(text) <= limit:
-        return shown
-    return f"{shown}\n{wording.prompt('tool_cut', shown=limit, total=len(text))}"
-
-
-# MERGED from tools.calls: A tool call inside a run: checked, approved, journalled, and never made twice unasked.
-# Shorter than any lease on a run.
-_LEAVE_SECONDS = 5.0
+# A tool must begin this soon after its start is journalled. That is shorter than any lease.
+_START_WINDOW_SECONDS = 5.0
 
 
 class ToolCall(BaseModel):
@@ -100,39 +59,61 @@ class ToolCall(BaseModel):
 class Toolbox:
     """The tools of one step."""
 
-    def __init__(self, run: Run, step: str, tools: Sequence[Tool], wording: Wording) -> None:
-        self._run, self._step, self._wording = run, step, wording
+    def __init__(
+        self,
+        run: Run,
+        step: str,
+        tools: Sequence[Tool],
+        wording: Wording,
+        hooks: CallHooks = NO_HOOKS,
+    ) -> None:
+        self._run, self._step, self._wording, self._hooks = run, step, wording, hooks
         self._tools = {name: tool for tool in tools for name in (tool.name, tool.wire_name)}
         self._names = ", ".join(tool.wire_name for tool in tools) or "none"
 
     async def call(self, name: str, arguments: dict[str, Any] | str) -> ToolCall:
-        run, tool = self._run, self._tools.get(name)
+        run, tool, blocked = self._run, self._tools.get(name), False
+        if tool and isinstance(arguments, dict):
+            hooked = await self._hooks.before_tool(self._step, tool, arguments)
+            blocked, arguments = hooked is None, arguments if hooked is None else hooked
         entry = run.journal.entry("tool", self._step, tool.name if tool else name, arguments)
         if entry.status == "started" and not (tool and tool.idempotent):
             entry.status = "interrupted"
             await run.journal.save(entry)
         elif entry.status not in ("done", "refused", *PENDING):
-            await self._advance(entry, tool, arguments)
+            if blocked or await self._is_blocked_since(entry, tool):
+                await self._store_outcome(entry, {"error": self._wording.prompt("tool_blocked")})
+            else:
+                await self._try_call(entry, tool, arguments)
         if entry.status == "done" and "identity" in entry.result:
             run.unknown_outcomes[entry.result["identity"]] = entry.result
         call = describe_call(entry, self._wording)
+        if tool and call.output is not None:
+            output = await self._hooks.after_tool(self._step, tool, call.arguments, call.output)
+            call = call if output == call.output else call.model_copy(update={"output": output})
         run.emit(Event("tool", run.id, call.name, call.status))
         return call
 
-    async def _advance(self, entry: Entry, tool: Tool | None, given: dict[str, Any] | str) -> None:
+    async def _is_blocked_since(self, entry: Entry, tool: Tool | None) -> bool:
+        """An approval may be days old, and the host's hooks may forbid the call by now."""
+        if entry.status == "new" or tool is None:
+            return False
+        return not await self._hooks.still_allows(tool, json.loads(entry.request))
+
+    async def _try_call(self, entry: Entry, tool: Tool | None, given: dict[str, Any] | str) -> None:
         run, record = self._run, self._run.record
         if tool is None:
             error = self._wording.prompt("tool_unknown", name=entry.name, names=self._names)
-            return await self._conclude(entry, {"error": error})
+            return await self._store_outcome(entry, {"error": error})
         if isinstance(arguments := self._checked(tool, given), str):
             error = self._wording.prompt("tool_arguments", reason=arguments)
-            return await self._conclude(entry, {"error": error})
+            return await self._store_outcome(entry, {"error": error})
         # After a call that may have taken effect, the same call is the same payment, however the
         # model spells it: it is made again under the same key, or not at all.
         identity = digest(canonical_json([tool.name, _comparable(arguments)]))
         earlier = run.unknown_outcomes.get(identity)
         if earlier and not tool.idempotent:
-            return await self._conclude(entry, earlier)
+            return await self._store_outcome(entry, earlier)
         key = (
             earlier["key"]
             if earlier
@@ -144,7 +125,7 @@ class Toolbox:
         if entry.status == "new" and await self._needs_approval(entry, tool, arguments):
             entry.status = "awaiting_approval"
             return await run.journal.save(entry)
-        return await self._perform(entry, tool, arguments, {"identity": identity, "key": key})
+        return await self._execute(entry, tool, arguments, {"identity": identity, "key": key})
 
     def _checked(self, tool: Tool, given: dict[str, Any] | str) -> dict[str, Any] | str:
         """The function's arguments, or what is wrong with the model's."""
@@ -155,13 +136,13 @@ class Toolbox:
         except ValueError as error:
             return describe_faults(error) if isinstance(error, ValidationError) else str(error)
         except Exception as error:
-            log_failure(f"Checking the arguments of {tool.name}", error)
+            _log_failure(f"Checking the arguments of {tool.name}", error)
             return type(error).__name__
 
     async def _needs_approval(self, entry: Entry, tool: Tool, arguments: dict[str, Any]) -> bool:
         if self._run.record.epoch and not tool.idempotent:
             await asyncio.sleep(0)  # for the other calls of this reply to find their entries
-            if self._run.journal.has_strayed(entry):
+            if self._run.journal.has_diverged(entry):
                 return True
         if not callable(tool.approval):
             return bool(tool.approval)
@@ -170,18 +151,18 @@ class Toolbox:
                 check = partial(tool.approval, dict(arguments))
                 return await Invocation(check, self._run.attempt.caller_loop).run({}) is not False
         except Exception as error:
-            log_failure(f"The approval check of {tool.name}", error)
+            _log_failure(f"The approval check of {tool.name}", error)
             return True
 
-    async def _perform(
+    async def _execute(
         self, entry: Entry, tool: Tool, arguments: dict[str, Any], if_unknown: dict[str, str]
     ) -> None:
         before, outcome = entry.status, None
         while outcome is None:
-            outcome = await self._begin(entry, tool, arguments, if_unknown, before)
-        await self._conclude(entry, outcome)
+            outcome = await self._start(entry, tool, arguments, if_unknown, before)
+        await self._store_outcome(entry, outcome)
 
-    async def _begin(
+    async def _start(
         self,
         entry: Entry,
         tool: Tool,
@@ -189,9 +170,9 @@ class Toolbox:
         if_unknown: dict[str, str],
         before: EntryStatus,
     ) -> Outcome | None:
-        """None if the process stalled between its leave to begin and the call. The run may have
-        been taken over since, so it must ask again."""
-        run, stale_at = self._run, time.monotonic() + _LEAVE_SECONDS
+        """Journal the start, and call the tool. Return None if the call came too late to begin:
+        the lease may have expired meanwhile, so the caller must check it by starting again."""
+        run, stale_at = self._run, time.monotonic() + _START_WINDOW_SECONDS
 
         def may_begin() -> bool:
             return run.is_live() and time.monotonic() < stale_at
@@ -207,10 +188,12 @@ class Toolbox:
             )
             return await asyncio.shield(work)
         except asyncio.CancelledError:
-            never_began = invocation.call_off()
-            if work and (never_began or (invocation.is_async and run.was_called_off)):
+            never_began = invocation.cancel_if_not_begun()
+            if work and (never_began or (invocation.is_async and run.was_aborted)):
                 work.cancel()
-            run.store.linger(run.id, self._see_out(entry, None if never_began else work, before))
+            run.store.linger(
+                run.id, self._finish_after_stop(entry, None if never_began else work, before)
+            )
             raise
 
     async def _outcome(
@@ -225,13 +208,13 @@ class Toolbox:
         attributes = {"gen_ai.tool.name": tool.name, "gen_ai.tool.call.id": entry.id}
         with span("execute_tool", tool.name, attributes) as current:
             running = asyncio.create_task(
-                invocation.run(arguments, partial(of_value, tool, wording))
+                invocation.run(arguments, partial(_outcome_of_value, tool, wording))
             )
             try:
                 done, _ = await asyncio.wait([running], timeout=seconds)
             finally:
                 running.cancel()
-            if invocation.call_off():
+            if invocation.cancel_if_not_begun():
                 self._run.require_live()
                 if done:
                     return None
@@ -239,27 +222,27 @@ class Toolbox:
                 error = wording.prompt("tool_timeout", seconds=f"{seconds:g}")
                 outcome: Outcome = {"error": error, "unknown": True}
             elif error := asyncio.CancelledError() if running.cancelled() else running.exception():
-                outcome = of_error(tool, wording, error)
+                outcome = _outcome_of_error(tool, wording, error)
             else:
                 outcome = running.result()
             if "error" in outcome:
                 mark_failed(current, "tool_error")
         return outcome | if_unknown if outcome.get("unknown") else outcome
 
-    async def _see_out(
+    async def _finish_after_stop(
         self, entry: Entry, work: asyncio.Task[Outcome | None] | None, before: EntryStatus
     ) -> None:
-        """The run has stopped. A resumed run need not ask about a call that never began, or that
-        finishes all the same."""
+        """After the run has stopped, store that the call never began, or how it ended. A resumed
+        run then need not ask a person about it."""
         if work is None:
             entry.status = before
             return await self._run.journal.save(entry)
         await asyncio.wait([work])
         if not work.cancelled() and (outcome := work.result()):
-            await self._conclude(entry, outcome)
+            await self._store_outcome(entry, outcome)
         return None
 
-    async def _conclude(self, entry: Entry, outcome: Outcome) -> None:
+    async def _store_outcome(self, entry: Entry, outcome: Outcome) -> None:
         entry.complete(outcome)
         await self._run.journal.save(entry)
 
@@ -282,8 +265,85 @@ def describe_call(entry: Entry, wording: Wording) -> ToolCall:
     )
 
 
+def with_unreached_calls(result: R, run: Run, wording: Wording, language: Language) -> R:
+    """Add the calls that an earlier attempt made or had approved, and that this one did not reach.
+
+    That happens when a resumed run has to ask its model afresh, and gets another answer. The
+    result has a `status`, a `response`, `tool_calls` and `warnings`. It stays `completed` only if
+    every such call is known to have run.
+    """
+    fields, calls, names = dict(result), list[ToolCall](), defaultdict[str, list[str]](list)
+    for entry in run.journal.unreached_calls():
+        fate = {"done": "ran", "approved": "not_run"}.get(entry.status, "unknown")
+        names[fate].append(entry.name)
+        if fate != "ran":
+            error = wording.notice(language, f"diverged_{fate}", tools=entry.name)
+            entry = replace(entry, status="done", result={"error": error})
+        calls.append(describe_call(entry, wording))
+    if not calls:
+        return result
+    notices = [
+        wording.notice(language, f"diverged_{fate}", tools=", ".join(dict.fromkeys(tools)))
+        for fate, tools in names.items()
+    ]
+    unsettled = fields["status"] == "completed" and names.keys() != {"ran"}
+    return result.model_copy(
+        update={
+            "status": "needs_clarification" if unsettled else fields["status"],
+            "response": "\n\n".join(filter(None, (fields["response"], *notices))),
+            "tool_calls": [*calls, *fields["tool_calls"]],
+            "warnings": [*fields["warnings"], *notices],
+        }
+    )
+
+
 def _comparable(arguments: dict[str, Any]) -> Any:
     plain = json.dumps(to_jsonable_python(arguments, fallback=str, bytes_mode="base64"))
     return json.loads(
         plain, parse_float=lambda text: int(n) if (n := float(text)).is_integer() else n
     )
+
+
+def _outcome_of_value(tool: Tool, wording: Wording, value: Any) -> Outcome:
+    if inspect.isasyncgen(value):
+        raise TypeError("an async generator cannot be a tool's result")
+    if inspect.isgenerator(value):
+        value = list(value)
+    try:
+        text = value if isinstance(value, str) else to_json(value, fallback=str).decode()
+    except ValueError:
+        # The tool did its work, so it must not be reported as failed.
+        text = str(value)
+    return {"output": _capped(tool, wording, text)}
+
+
+def _outcome_of_error(tool: Tool, wording: Wording, error: BaseException) -> Outcome:
+    if isinstance(error, ToolError):
+        outcome: Outcome = {"error": _capped(tool, wording, str(error))}
+    else:
+        _log_failure(f"The tool {tool.name}", error)
+        outcome = {"error": wording.prompt("tool_failed", error=type(error).__name__)}
+    # HTTP clients each have timeout classes of their own.
+    timed_out = any("Timeout" in kind.__name__ for kind in type(error).__mro__)
+    return (
+        outcome | {"unknown": True}
+        if timed_out or isinstance(error, OutcomeUnknownError)
+        else outcome
+    )
+
+
+def _log_failure(what: str, error: BaseException) -> None:
+    """The message and the source lines may hold secrets, so only the type and places are logged."""
+    places = [f"{f.filename}:{f.lineno}" for f in traceback.extract_tb(error.__traceback__)]
+    message = f"{what} raised {type(error).__name__} at {' < '.join(places[:-4:-1])}"
+    if isinstance(error, RuntimeError) and re.search("different (event )?loop", str(error)):
+        message += ". It uses something of your event loop, so start the run from there, with arun."
+    logging.getLogger("crewyard").warning("%s", message)
+
+
+def _capped(tool: Tool, wording: Wording, text: str) -> str:
+    limit = tool.max_output_chars or DEFAULT_MAX_OUTPUT_CHARS
+    shown = text[:limit].encode(errors="replace").decode()
+    if len(text) <= limit:
+        return shown
+    return f"{shown}\n{wording.prompt('tool_cut', shown=limit, total=len(text))}"

@@ -18,7 +18,7 @@ class ToolExitError(Exception):
 
 
 class Invocation:
-    """One call, which either begins or is called off, however late its loop gets to it."""
+    """One call of a user's function. It either begins or is cancelled, never both."""
 
     def __init__(
         self,
@@ -31,8 +31,8 @@ class Invocation:
         self._began: bool | None = None
         self.is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
 
-    def call_off(self) -> bool:
-        """Whether it had not begun. It then never will."""
+    def cancel_if_not_begun(self) -> bool:
+        """Return True if the call had not begun. It then never will."""
         with self._deciding:
             self._began = bool(self._began)
             return not self._began

@@ -1,4 +1,4 @@
-"""The shape of an eval file, and a past run as one of its cases."""
+"""Eval cases: the shape of their file, checking a result against one, and saving a run as one."""
 
 import re
 from collections.abc import Iterator
@@ -19,7 +19,6 @@ from ..engine.lifecycle import require_run
 from ..errors import ConfigError, UsageError
 from ..util.text import read_text, write_text
 
-# MERGED from workbench.cases: The shape of an eval file, and a past run as one of its cases.
 MAX_REPEATS = 100
 
 Texts = Annotated[tuple[Text, ...], one_or_more(Text)]
@@ -96,7 +95,6 @@ def as_list_item(case: Case, indent: int) -> str:
     return "".join(" " * indent + line + "\n" for line in text.rstrip("\n").split("\n"))
 
 
-# MERGED from workbench.expectations: Hold a result against what a case expects.
 def unmet(expect: Expectations, result: RunResult) -> Iterator[tuple[str, str]]:
     """Each key that does not hold, with what happened instead. The rubric is judged elsewhere."""
     intent = result.intent.type if result.intent else None
@@ -137,7 +135,6 @@ def _has(response: str, text: str) -> bool:
     return re.search(before + re.escape(text.casefold()) + after, response) is not None
 
 
-# MERGED from workbench.save_case: Keep a past run as an eval case.
 def save_case(database: Database, run_id: str, path: Path) -> Case:
     """Add it to the file, leaving every line that is there as it is."""
     case = _case_from(database, run_id)

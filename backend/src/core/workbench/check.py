@@ -1,4 +1,4 @@
-"""Each file of a config folder, with the model that checks it."""
+"""`crewyard check`: every file of a config folder, and the references between them."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -8,10 +8,9 @@ from pydantic import BaseModel
 
 from ..agent.crewai.assembly import reader_root, user_agent_faults
 from ..agent.crewai.files import PACKAGED, CrewFiles, crew_under, read_crew_files
-from ..agent.crewai.schema import AgentConfig, TaskConfig, WorkflowFile
-from ..agent.crewai.team_files import TeamAgent, TeamTask, read_team
+from ..agent.crewai.schema import AgentConfig, BasicAgent, BasicTask, TaskConfig, WorkflowFile
 from ..agent.crewai.template import CrewAITemplate
-from ..agent.crewai.template_loader import load_crewai_template
+from ..agent.crewai.template_loader import load_application_template, load_crewai_template
 from ..coding.rules import FOLDER as CODING
 from ..coding.rules import INPUTS, CommandWords, FileRules, load_rules
 from ..config.catalog import CatalogFiles, LLMCatalog, UserAgentCatalog, read_catalog_files
@@ -28,7 +27,6 @@ from ..search.sources.listing import read_sources
 from ..thought.templates import ThoughtTemplates, load_thought_templates
 from ..tools.allowlist import ToolsFile
 
-# MERGED from workbench.formats: Each file of a config folder, with the model that checks it.
 FORMATS: dict[str, Any] = {
     "crewai/agents.yaml": dict[str, AgentConfig],
     "crewai/tasks.yaml": dict[str, TaskConfig],
@@ -39,26 +37,25 @@ FORMATS: dict[str, Any] = {
     "knowledge/routing.yaml": Routing,
     "react/thought_templates.yaml": ThoughtTemplates,
     "runtime/wording.yaml": WordingFile,
-    "search/agents.yaml": dict[str, TeamAgent],
-    "search/tasks.yaml": dict[str, TeamTask],
+    "search/agents.yaml": dict[str, BasicAgent],
+    "search/tasks.yaml": dict[str, BasicTask],
     "search/policy.yaml": SearchPolicy,
-    "coding/agents.yaml": dict[str, TeamAgent],
-    "coding/tasks.yaml": dict[str, TeamTask],
+    "coding/agents.yaml": dict[str, BasicAgent],
+    "coding/tasks.yaml": dict[str, BasicTask],
     "coding/commands.yaml": CommandWords,
     "coding/project.yaml": FileRules,
     "coding/wording.yaml": WordingFile,
 }
 
 
-# MERGED from workbench.check: `crewyard check`: every file of a config folder, and the references between them.
 _LOADERS: tuple[Callable[[Path | None], object], ...] = (
     load_routing,
     load_thought_templates,
     read_sources,
     lambda folder: search.read_settings(config_file(folder, search.POLICY_FILE)),
     load_rules,
-    lambda folder: read_team(folder, search.FOLDER, search.TASK_INPUTS),
-    lambda folder: read_team(folder, CODING, INPUTS),
+    lambda folder: load_application_template(folder, search.FOLDER, search.TASK_INPUTS),
+    lambda folder: load_application_template(folder, CODING, INPUTS),
 )
 
 

@@ -61,22 +61,22 @@ def search_edits(
     return edits
 
 
-def rethought(
-    tape: Sequence[Entry], blueprint: ResolvedCrew, searched: Sequence[Edit]
+def without_stale_thought(
+    entries: Sequence[Entry], crew: ResolvedCrew, searched: Sequence[Edit]
 ) -> tuple[Sequence[Entry], list[Edit]]:
-    """The edits to the thought's templates and to its search. If there are any, the tape loses
-    its thought."""
-    now = blueprint.thinker.templates.revision
-    versions = (entry.result["template_version"] for entry in tape if entry.kind == "thought")
+    """The edits to the thought's templates and to its search. If there are any, the recorded
+    thought is left out of the entries."""
+    now = crew.thinker.templates.revision
+    versions = (entry.result["template_version"] for entry in entries if entry.kind == "thought")
     edits = [
         *(Edit(where="react/thought_templates.yaml", old=v, new=now) for v in versions if v != now),
         *searched,
     ]
-    return [entry for entry in tape if not (edits and entry.kind == "thought")], edits
+    return [entry for entry in entries if not (edits and entry.kind == "thought")], edits
 
 
-def _values(blueprint: ResolvedCrew) -> Iterator[tuple[str, str]]:
-    template = blueprint.template
+def _values(crew: ResolvedCrew) -> Iterator[tuple[str, str]]:
+    template = crew.template
     for file, sections in (("agents", template.agents), ("tasks", template.tasks)):
         for name, section in sections.items():
             for field, value in section.model_dump(exclude_defaults=True).items():
@@ -90,9 +90,9 @@ def _values(blueprint: ResolvedCrew) -> Iterator[tuple[str, str]]:
         if value := getattr(template.workflow, field):
             yield f"workflow.{field}", str(value)
     yield from template.wording.texts.items()
-    for agent, model in blueprint.models.items():
+    for agent, model in crew.models.items():
         yield f"the {agent} agent's model", model.name
-    for name, tool in blueprint.tools.items():
+    for name, tool in crew.tools.items():
         yield f"tools.{name}.description", tool.description
         yield f"the arguments of {name}", ", ".join(sorted(tool.parameters.get("properties", ())))
 

@@ -1,4 +1,4 @@
-"""`crewyard eval`: run cases against the crew, live or from a recording."""
+"""`crewyard eval`: run cases against the crew, live or from a recording, and report on them."""
 
 import re
 import time
@@ -15,7 +15,7 @@ from ..agent.crewai.documents import chosen_knowledge
 from ..agent.crewai.request import RunOptions, make_request
 from ..agent.crewai.resolved import ResolvedCrew
 from ..agent.crewai.result import RunResult
-from ..agent.crewai.runner import Setup
+from ..agent.crewai.runner import CrewRunner
 from ..agent.crewai.template_loader import load_crewai_template
 from ..agent.replies import Verdict
 from ..config.schema import suggest
@@ -25,18 +25,19 @@ from ..engine.budget import Usage
 from ..engine.history import usage_of
 from ..engine.run import Run
 from ..errors import ConfigError, CrewyardError, UsageError
-from ..llm.call import call_model_for
+from ..llm.call import ModelCaller
 from ..llm.types import ChatModel, ModelRequest
 from .cases import Case, read_cases, unmet
-from .edits import edits_between, rethought, search_edits
-from .recording import Recording, read_recording, recording_path, tape_of, write_recording
+from .edits import edits_between, search_edits, without_stale_thought
+from .recording import Recording, entries_of, read_recording, recording_path, write_recording
 from .replay import ReplayInput, ReplayResult, for_each, replay_run
-from .stored_config import StoredConfigs, rerouted
+from .stored_config import StoredConfigs, with_current_routing
+
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-# MERGED from workbench.evaluate: `crewyard eval`: run cases against the crew, live or from a recording.
-class Trial(BaseModel):
-    """One go at one case."""
+class CaseResult(BaseModel):
+    """One attempt at one case."""
 
     name: str
     failures: list[str] = []
@@ -48,7 +49,7 @@ class Trial(BaseModel):
 
 class EvalReport(BaseModel):
     file: str
-    trials: list[Trial]
+    trials: list[CaseResult]
     spent: Usage
 
     @computed_field
@@ -66,20 +67,20 @@ class EvalReport(BaseModel):
 class _Job:
     index: int
     name: str
-    blueprint: ResolvedCrew | None
-    tape: Sequence[Entry] = ()
+    crew: ResolvedCrew | None
+    entries: Sequence[Entry] = ()
     stale: str | None = None
-    """For a replay: what to say if a call is not on the tape."""
+    """For a replay: what to say if a call was not recorded."""
 
 
 class Suite:
     def __init__(self, path: Path, settings: Settings) -> None:
         self._path, self._settings = path, settings
         self._file, self._document = read_cases(path)
-        self._recaster = StoredConfigs(settings)
+        self._configs = StoredConfigs(settings)
         if judge := self._file.judge:
             try:
-                self._recaster.model(judge)
+                self._configs.model(judge)
             except UsageError as error:
                 raise ConfigError([self._document.problem(("judge",), str(error))]) from None
 
@@ -88,25 +89,25 @@ class Suite:
         return self._file.scenario
 
     def with_documents(
-        self, setup: Setup, docs: Sequence[Path] | None, collection: str | None
-    ) -> Setup:
-        """Those that the caller names, or else the file's."""
+        self, runner: CrewRunner, docs: Sequence[Path] | None, collection: str | None
+    ) -> CrewRunner:
+        """The runner with the documents that the caller names, or else those of the file."""
         if not docs and collection is None:
             docs = [self._path.parent / name for name in self._file.docs]
             collection = self._file.collection
         # A case may be there to show that another tenant finds nothing.
         tenants = {case.tenant for case in self._file.cases}
         knowledge = chosen_knowledge(
-            docs, collection, setup.settings, tenants if len(tenants) == 1 else ()
+            docs, collection, runner.settings, tenants if len(tenants) == 1 else ()
         )
         if knowledge is None:
-            return setup
-        with_docs = {t: replace(b, knowledge=knowledge) for t, b in setup.blueprints.items()}
-        return replace(setup, blueprints=with_docs)
+            return runner
+        with_docs = {t: replace(b, knowledge=knowledge) for t, b in runner.by_tenant.items()}
+        return replace(runner, by_tenant=with_docs)
 
     def run_live(
         self,
-        setup: Setup,
+        runner: CrewRunner,
         repeats: int | None,
         record: bool,
         at_once: int,
@@ -115,21 +116,21 @@ class Suite:
         """Models and tools are really called. A call that needs approval stays paused."""
         count = repeats or self._file.repeats
         jobs = [
-            _Job(index, _numbered(case.name, number, count), setup.blueprint(case.tenant))
+            _Job(index, _numbered(case.name, number, count), runner.resolved(case.tenant))
             for index, case in enumerate(self._file.cases)
             for number in range(count)
         ]
-        report, rehearsals = self._run(jobs, at_once, timeout)
-        if record and not any(rehearsal.error for rehearsal in rehearsals):
+        report, replays = self._run(jobs, at_once, timeout)
+        if record and not any(replay.error for replay in replays):
             recording = Recording()
-            for job, rehearsal in zip(jobs, rehearsals, strict=True):
+            for job, replay in zip(jobs, replays, strict=True):
                 case = self._file.cases[job.index]
-                blueprint = setup.blueprint(case.tenant)
-                recording.add(case.name, self._asked(case), blueprint, rehearsal.entries)
+                crew = runner.resolved(case.tenant)
+                recording.add(case.name, self._asked(case), crew, replay.entries)
             write_recording(recording_path(self._path), recording)
         return report
 
-    def replay(self, setup: Setup | None, model: str | None) -> EvalReport:
+    def replay(self, runner: CrewRunner | None, model: str | None) -> EvalReport:
         """Nothing is called. Without the host's crew, tools are described as they were recorded."""
         recording, jobs = read_recording(recording_path(self._path)), list[_Job]()
         template = load_crewai_template(self._settings.config_dir)
@@ -139,70 +140,71 @@ class Suite:
                     _Job(index, case.name, None, (), self._at(index, "name", "is not recorded"))
                 )
                 continue
-            old = self._recaster.as_it_was(recording.blueprints[recorded.blueprint])
+            old = self._configs.restored(recording.blueprints[recorded.blueprint])
             tenant = case.tenant or DEFAULT_TENANT
-            if setup:
-                hosts = setup.blueprint(tenant)
-                knowledge = hosts.knowledge or rerouted(old.knowledge, setup.settings)
+            if runner:
+                hosts = runner.resolved(tenant)
+                knowledge = hosts.knowledge or with_current_routing(old.knowledge, runner.settings)
                 new = replace(
                     hosts,
-                    models=self._models(old, setup, tenant),
+                    prompt_format=old.prompt_format,
+                    models=self._models(old, runner, tenant),
                     knowledge=old.knowledge and knowledge,
                 )
             else:
-                new = self._recaster.edited(old, template, tenant, model)
+                new = self._configs.edited(old, template, tenant, model)
             asked = self._asked(case).items()
             own = [self._at(index, key) for key, now in asked if recorded.asked.get(key) != now]
             searched = search_edits(old, new, tenant, self._settings.config_dir)
             for number, calls in enumerate(recorded.attempts):
-                tape, thought_edits = rethought(tape_of(calls), new, searched)
+                entries, thought_edits = without_stale_thought(entries_of(calls), new, searched)
                 changed = [edit.where for edit in (*edits_between(old, new), *thought_edits)] + own
                 stale = "changed: " + "; ".join(changed) if changed else "no YAML has changed"
                 name = _numbered(case.name, number, len(recorded.attempts))
-                jobs.append(_Job(index, name, new, () if own else tape, stale))
+                jobs.append(_Job(index, name, new, () if own else entries, stale))
         return self._run(jobs, len(jobs), None)[0]
 
-    def _models(self, old: ResolvedCrew, setup: Setup, tenant: str) -> dict[str, ChatModel]:
+    def _models(self, old: ResolvedCrew, runner: CrewRunner, tenant: str) -> dict[str, ChatModel]:
         """With no key the host's crew falls back to another model, which is not an edit."""
-        template = setup.blueprint(tenant).template
-        return {
-            a: self._recaster.model_for(old, template, a, None) for a in template.working_agents
-        }
+        template = runner.resolved(tenant).template
+        return {a: self._configs.model_for(old, template, a, None) for a in template.working_agents}
 
     def _run(
         self, jobs: Sequence[_Job], at_once: int, timeout: float | None
     ) -> tuple[EvalReport, list[ReplayResult]]:
         self._require_runnable(jobs)
-        adapter.load("kickoff")
+        adapter.load()
         done = for_each(jobs, lambda job: self._try(job, timeout), at_once)
-        paid = (usage_of(entry) for _, rehearsal in done for entry in rehearsal.missed)
+        paid = (usage_of(entry) for _, replay in done for entry in replay.missed)
         spent = sum(filter(None, paid), Usage())
         report = EvalReport(file=str(self._path), trials=[trial for trial, _ in done], spent=spent)
-        return report, [rehearsal for _, rehearsal in done]
+        return report, [replay for _, replay in done]
 
     def _require_runnable(self, jobs: Sequence[_Job]) -> None:
         """Before anything is spent. With a tool that the crew lacks, `no_tools` always holds."""
         problems = []
-        for index, blueprint in {job.index: job.blueprint for job in jobs if job.blueprint}.items():
+        for index, crew in {job.index: job.crew for job in jobs if job.crew}.items():
             case, at = self._file.cases[index], ("cases", index)
             try:
-                make_request(blueprint.template, RunOptions(case.message, inputs=case.inputs))
+                make_request(crew.template, RunOptions(case.message, inputs=case.inputs))
             except UsageError as error:
                 problems.append(self._document.problem(at, str(error)))
             for key, names in (("tools", case.expect.tools), ("no_tools", case.expect.no_tools)):
                 for name in (
-                    n
-                    for n in (names if isinstance(names, tuple) else ())
-                    if n not in blueprint.tools
+                    n for n in (names if isinstance(names, tuple) else ()) if n not in crew.tools
                 ):
-                    message = f'the crew has no tool "{name}".{suggest(name, blueprint.tools)}'
+                    message = f'the crew has no tool "{name}".{suggest(name, crew.tools)}'
                     problems.append(self._document.problem((*at, "expect", key), message))
         if problems:
             raise ConfigError(problems)
 
-    async def _try(self, job: _Job, timeout: float | None) -> tuple[Trial, ReplayResult]:
-        case, trial, started = self._file.cases[job.index], Trial(name=job.name), time.monotonic()
-        if (blueprint := job.blueprint) is None:
+    async def _try(self, job: _Job, timeout: float | None) -> tuple[CaseResult, ReplayResult]:
+        case, trial, started = (
+            self._file.cases[job.index],
+            CaseResult(name=job.name),
+            time.monotonic(),
+        )
+        if (crew := job.crew) is None:
             trial.error = f"{job.stale}. Record again with --record."
             return trial, ReplayResult()
 
@@ -216,32 +218,30 @@ class Suite:
         async def judge(run: Run, result: RunResult) -> None:
             faults = list(unmet(case.expect, result))
             if case.expect.rubric:
-                verdict = await self._judged(run, blueprint, case, result)
+                verdict = await self._judged(run, crew, case, result)
                 faults += [] if verdict.valid else [("rubric", verdict.feedback or "is not met")]
             trial.failures = [self._at(job.index, f"expect.{key}", text) for key, text in faults]
 
-        history = [(said.user, said.assistant) for said in case.history]
-        ask = RunOptions(
+        history = [(turn.user, turn.assistant) for turn in case.history]
+        options = RunOptions(
             case.message, None, case.tenant, case.inputs, None, case.risk_profile, history
         )
-        scene = ReplayInput(ask, job.tape)
-        rehearsal = await replay_run(
-            self._recaster.database, blueprint, scene, on_miss, timeout=timeout, afterwards=judge
+        given = ReplayInput(options, job.entries)
+        replay = await replay_run(
+            self._configs.database, crew, given, on_miss, timeout=timeout, afterwards=judge
         )
-        trial.result, trial.error = rehearsal.result, rehearsal.error and str(rehearsal.error)
+        trial.result, trial.error = replay.result, replay.error and str(replay.error)
         trial.seconds = time.monotonic() - started
-        return trial, rehearsal
+        return trial, replay
 
-    async def _judged(
-        self, run: Run, blueprint: ResolvedCrew, case: Case, result: RunResult
-    ) -> Verdict:
-        wording, last = blueprint.template.wording, blueprint.template.workflow.steps[-1]
+    async def _judged(self, run: Run, crew: ResolvedCrew, case: Case, result: RunResult) -> Verdict:
+        wording, last = crew.template.wording, crew.template.workflow.steps[-1]
         judge = self._file.judge
-        model = self._recaster.model(judge) if judge else blueprint.models[last.agent]
+        model = self._configs.model(judge) if judge else crew.models[last.agent]
         values = {"rubric": case.expect.rubric, "response": result.response}
         question = wording.prompt("rubric", message=case.message or dict(case.inputs), **values)
         request = ModelRequest([{"role": "user", "content": question}])
-        return await call_model_for(Verdict, run, "rubric", model, request, wording)
+        return await ModelCaller(run, "rubric", model, wording).call_for(Verdict, request)
 
     def _asked(self, case: Case) -> dict[str, Any]:
         own = case.model_dump(mode="json", exclude={"name", "expect"})
@@ -257,10 +257,6 @@ class Suite:
 
 def _numbered(name: str, number: int, count: int) -> str:
     return name if count == 1 else f"{name} [{number + 1}/{count}]"
-
-
-# MERGED from workbench.junit: An eval's report as JUnit XML, which CI systems show.
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def junit_xml(report: EvalReport) -> str:

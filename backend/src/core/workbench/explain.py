@@ -22,7 +22,7 @@ from ..llm.types import ModelRequest
 from ..thought.result import Strategy, Thought
 from ..util.hashing import canonical_json
 from ..util.language import estimate_tokens
-from .replay import Prompt, ReplayInput, ReplayResult, answer_with, replay_run, stand_in
+from .replay import Prompt, ReplayInput, ReplayResult, answer_with, placeholder_reply, replay_run
 from .stored_config import StoredConfigs
 
 ASSUMED_OUTPUT_TOKENS = 150
@@ -67,59 +67,59 @@ class Explanation(BaseModel):
     usage: Usage
 
 
-def explain_message(database: Database, blueprint: ResolvedCrew, scene: ReplayInput) -> Explanation:
-    """Every step is shown, with stand-ins for what earlier steps would have said."""
+def explain_message(database: Database, crew: ResolvedCrew, given: ReplayInput) -> Explanation:
+    """Every step is shown, with placeholders for what earlier steps would have said."""
 
     def on_miss(entry: Entry) -> None:
         if entry.kind == "model":
-            answer_with(entry, stand_in(entry, blueprint, f"<what the {entry.step} step will say>"))
+            answer_with(
+                entry, placeholder_reply(entry, crew, f"<what the {entry.step} step will say>")
+            )
 
-    rehearsal = engine_loop.wait(replay_run(database, blueprint, scene, on_miss, every_step=True))
-    if rehearsal.error:
-        raise rehearsal.error
-    return _explanation(blueprint, rehearsal, None)
+    replay = engine_loop.wait(replay_run(database, crew, given, on_miss, every_step=True))
+    if replay.error:
+        raise replay.error
+    return _explanation(crew, replay, None)
 
 
 def explain_run(settings: Settings, run_id: str, tenant_id: str | None) -> Explanation:
-    """The run is played again from its journal, on the configuration that it had."""
+    """The run is replayed from its journal, on the configuration that it had."""
 
     def stop(_entry: Entry) -> None:
         raise CrewyardError("The run got no further than this.")
 
-    recaster = StoredConfigs(settings)
-    with recaster.database.read() as connection:
+    configs = StoredConfigs(settings)
+    with configs.database.read() as connection:
         record = require_run(connection, run_id, tenant_id)
-        scene = ReplayInput.of_run(record, runs.read_entries(connection, run_id))
+        given = ReplayInput.of_run(record, runs.read_entries(connection, run_id))
         stored = runs.read_config(connection, record.config_hash)
-    blueprint = recaster.as_it_was(stored)
-    rehearsal = engine_loop.wait(replay_run(recaster.database, blueprint, scene, stop))
-    return _explanation(blueprint, rehearsal, run_id)
+    crew = configs.restored(stored)
+    replay = engine_loop.wait(replay_run(configs.database, crew, given, stop))
+    return _explanation(crew, replay, run_id)
 
 
-def estimate(blueprint: ResolvedCrew, entry: Entry, output_tokens: int | None = None) -> Usage:
+def estimate(crew: ResolvedCrew, entry: Entry, output_tokens: int | None = None) -> Usage:
     sent = estimate_input_tokens(ModelRequest(**json.loads(entry.request)))
     written = output_tokens or ASSUMED_OUTPUT_TOKENS
-    model = next(model for model in blueprint.models.values() if model.name == entry.name)
+    model = next(model for model in crew.models.values() if model.name == entry.name)
     cost = model.price(sent, written)
     return Usage(model_calls=1, input_tokens=sent, output_tokens=written, cost_usd=cost)
 
 
-def _explanation(
-    blueprint: ResolvedCrew, rehearsal: ReplayResult, run_id: str | None
-) -> Explanation:
+def _explanation(crew: ResolvedCrew, replay: ReplayResult, run_id: str | None) -> Explanation:
     steps = []
-    conditions = {step.task: step.intents for step in blueprint.template.workflow.steps}
-    for prompt in rehearsal.prompts:
-        opening = [said.message() for said in prompt.said]
+    conditions = {step.task: step.intents for step in crew.template.workflow.steps}
+    for prompt in replay.prompts:
+        opening = [message.message() for message in prompt.messages]
         calls = [
             (entry, request)
-            for entry in rehearsal.entries
+            for entry in replay.entries
             if entry.kind == "model" and entry.step == prompt.step
             if (request := json.loads(entry.request))["messages"][: len(opening)] == opening
         ]
         if not calls:
             continue
-        usages = (usage_of(e) if run_id else estimate(blueprint, e) for e, _ in calls)
+        usages = (usage_of(e) if run_id else estimate(crew, e) for e, _ in calls)
         when, last = conditions.get(prompt.step), calls[-1][1]
         steps.append(
             PromptReport(
@@ -127,19 +127,17 @@ def _explanation(
                 agent=prompt.agent,
                 model=calls[0][0].name,
                 when=list(when) if when else None,
-                skipped=prompt.step in rehearsal.needless,
+                skipped=prompt.step in replay.would_skip,
                 messages=list(_messages(prompt, last["messages"])),
                 tools=last.get("tools", []),
                 usage=sum(filter(None, usages), Usage()),
             )
         )
     # It includes the calls that have no prompt of an agent's, such as a guardrail's.
-    made = (e for e in rehearsal.entries if e.kind == "model" and e.step not in rehearsal.needless)
-    total = sum(
-        filter(None, (usage_of(e) if run_id else estimate(blueprint, e) for e in made)), Usage()
-    )
+    made = (e for e in replay.entries if e.kind == "model" and e.step not in replay.would_skip)
+    total = sum(filter(None, (usage_of(e) if run_id else estimate(crew, e) for e in made)), Usage())
     explanation = Explanation(run_id=run_id, steps=steps, usage=total)
-    for entry in (e for e in rehearsal.entries if e.kind == "thought" and e.status == "done"):
+    for entry in (e for e in replay.entries if e.kind == "thought" and e.status == "done"):
         thought = Thought.model_validate(entry.result)
         explanation.strategy = thought.strategy
         if thought.strategy and not thought.confident_snippets:
@@ -149,8 +147,10 @@ def _explanation(
 
 def _messages(prompt: Prompt, sent: list[dict[str, Any]]) -> Iterator[MessageReport]:
     for index, message in enumerate(sent):
-        if index < len(prompt.said):
-            parts = [(text, source and str(source)) for text, source in prompt.said[index].parts]
+        if index < len(prompt.messages):
+            parts = [
+                (text, source and str(source)) for text, source in prompt.messages[index].parts
+            ]
         else:
             calls = (
                 f"{c['name']} {canonical_json(c['arguments'])}"

@@ -32,22 +32,24 @@ class RecordedCase(BaseModel):
     asked: dict[str, Any]
     """The case's own values that reach a model, to tell which one has changed."""
     blueprint: str
+    """The key of its crew in `Recording.blueprints`."""
     attempts: list[list[RecordedCall]] = []
 
 
 class Recording(BaseModel):
     format: Literal[1] = 1
     blueprints: dict[str, dict[str, Any]] = {}
+    """Each crew as a run stores it, with its format number and its prompt format."""
     cases: dict[str, RecordedCase] = {}
 
     def add(
-        self, name: str, asked: dict[str, Any], blueprint: ResolvedCrew, entries: Sequence[Entry]
+        self, name: str, asked: dict[str, Any], crew: ResolvedCrew, entries: Sequence[Entry]
     ) -> None:
         key = next(
-            (key for key, known in self.blueprints.items() if known == _portable(blueprint)),
+            (key for key, known in self.blueprints.items() if known == _portable(crew)),
             str(len(self.blueprints) + 1),
         )
-        self.blueprints[key] = _portable(blueprint)
+        self.blueprints[key] = _portable(crew)
         case = self.cases.setdefault(name, RecordedCase(asked=asked, blueprint=key))
         case.attempts.append([_recorded(entry) for entry in entries])
 
@@ -69,7 +71,7 @@ def write_recording(path: Path, recording: Recording) -> None:
     write_text(path, recording.model_dump_json(indent=1) + "\n")
 
 
-def tape_of(calls: Sequence[RecordedCall]) -> list[Entry]:
+def entries_of(calls: Sequence[RecordedCall]) -> list[Entry]:
     return [
         Entry(run_id="", started_at=0, **{**dict(call), "request": canonical_json(call.request)})
         for call in calls
@@ -82,8 +84,8 @@ def _recorded(entry: Entry) -> RecordedCall:
     return RecordedCall(**{**fields, "request": request})
 
 
-def _portable(blueprint: ResolvedCrew) -> dict[str, Any]:
-    """Without the paths and lines of the machine that made it."""
-    stored = json.loads(blueprint.json)
+def _portable(crew: ResolvedCrew) -> dict[str, Any]:
+    """The stored crew, without the paths and lines of the machine that made it."""
+    stored = json.loads(crew.json)
     stored["template"]["origins"] = {key: ["", 1, ""] for key in stored["template"]["wording"]}
     return {**stored, "output_dir": None}

@@ -12,11 +12,10 @@ from typing import Any, NamedTuple, TypeVar
 from sqlalchemy import Connection
 
 from ..agent.crewai.crew_run import CrewRun
-from ..agent.crewai.prompts import PromptMessage
 from ..agent.crewai.request import CrewRequest, RunOptions, make_request
 from ..agent.crewai.resolved import ResolvedCrew
 from ..agent.crewai.result import RunResult
-from ..agent.crewai.template import WorkflowStep
+from ..agent.prompts import PromptMessage
 from ..config.settings import DEFAULT_TENANT
 from ..db.database import Database
 from ..db.records import PENDING, Entry, RunRecord
@@ -34,19 +33,19 @@ from ..scenarios.outputs import SHAPES
 T = TypeVar("T")
 R = TypeVar("R")
 
-SPENDER = "workbench"
-"""The tenant that pays for rehearsals, so that they use up no real tenant's budget."""
+PAYING_TENANT = "workbench"
+"""The tenant that pays for replays, so that they use up no real tenant's budget."""
 
 OnMiss = Callable[[Entry], None]
-"""Is given a call that the tape lacks. It fills the entry in, raises, or lets the call be made."""
+"""Receives a call that was not recorded. It fills the entry in, raises, or lets it be made."""
 
 
 @dataclass(frozen=True)
 class ReplayInput:
-    """What was asked, and what is known of how it went."""
+    """What was asked, and the calls that were recorded for it."""
 
-    ask: RunOptions
-    tape: Sequence[Entry] = ()
+    options: RunOptions
+    entries: Sequence[Entry] = ()
 
     @classmethod
     def of_run(cls, record: RunRecord, entries: Sequence[Entry]) -> "ReplayInput":
@@ -60,7 +59,7 @@ class ReplayInput:
 class Prompt(NamedTuple):
     step: str
     agent: str
-    said: Sequence[PromptMessage]
+    messages: Sequence[PromptMessage]
 
 
 @dataclass
@@ -71,15 +70,15 @@ class ReplayResult:
     entries: list[Entry] = field(default_factory=list)
     """Every call, in order."""
     missed: list[Entry] = field(default_factory=list)
-    """Those that the tape lacked."""
-    needless: set[str] = field(default_factory=set)
-    """With `every_step`, those that a real run would skip for want of a passage."""
+    """The calls that were not recorded."""
+    would_skip: set[str] = field(default_factory=set)
+    """With `every_step`, the steps that a real run would skip, as no passage was found."""
 
 
 async def replay_run(
     database: Database,
-    blueprint: ResolvedCrew,
-    scene: ReplayInput,
+    crew: ResolvedCrew,
+    given: ReplayInput,
     on_miss: OnMiss,
     *,
     every_step: bool = False,
@@ -87,32 +86,32 @@ async def replay_run(
     afterwards: Callable[[Run, RunResult], Awaitable[None]] | None = None,
 ) -> ReplayResult:
     """Await it on the engine's loop. No `output_file` or audit row is written."""
-    rehearsal, real = ReplayResult(), Store.of(database)
+    replay, real = ReplayResult(), Store.of(database)
 
-    async def play() -> RunResult:
-        result = await turn.play()
+    async def body() -> RunResult:
+        result = await crew_run.execute()
         if afterwards:
             await afterwards(run, result)
         return result
 
     try:
-        ask, tenant_id = scene.ask, scene.ask.tenant_id or DEFAULT_TENANT
-        request = make_request(blueprint.template, ask, blueprint.scenario).model_dump()
-        record = new_record(real, "crew", tenant_id, ask.session_id, "", request)
+        options, tenant_id = given.options, given.options.tenant_id or DEFAULT_TENANT
+        request = make_request(crew.template, options, crew.scenario).model_dump()
+        record = new_record(real, "crew", tenant_id, options.session_id, "", request)
         run = Run(_DryStore(database), record, AttemptOptions(timeout))
-        run.meter = Meter(real, SPENDER, blueprint.template.workflow.budget, None)
-        run.journal = _ReplayJournal(real, record, scene.tape, on_miss, rehearsal, run.meter)
-        turn = (_EveryStep if every_step else CrewRun)(
+        run.meter = Meter(real, PAYING_TENANT, crew.template.workflow.budget, None)
+        run.journal = _ReplayJournal(real, record, given.entries, on_miss, replay, run.meter)
+        crew_run = (_EveryStep if every_step else CrewRun)(
             run,
-            replace(blueprint, output_dir=None, audited=False),
-            lambda *prompt: rehearsal.prompts.append(Prompt(*prompt)),
+            replace(crew, output_dir=None, audited=False),
+            lambda *prompt: replay.prompts.append(Prompt(*prompt)),
         )
-        if isinstance(turn, _EveryStep):
-            turn.needless = rehearsal.needless
-        rehearsal.result = await run.execute(play)
+        if isinstance(crew_run, _EveryStep):
+            crew_run.would_skip = replay.would_skip
+        replay.result = await run.execute(body)
     except CrewyardError as error:
-        error.run_id, rehearsal.error = None, error
-    return rehearsal
+        error.run_id, replay.error = None, error
+    return replay
 
 
 def for_each(items: Sequence[T], work: Callable[[T], Awaitable[R]], at_once: int) -> list[R]:
@@ -137,24 +136,28 @@ def answer_with(entry: Entry, reply: ModelReply | str) -> None:
     entry.status, entry.result = "done", {"reply": reply.model_dump(mode="json")}
 
 
-def stand_in(entry: Entry, blueprint: ResolvedCrew, text: str) -> str:
+def placeholder_reply(entry: Entry, crew: ResolvedCrew, text: str) -> str:
     """The text, or where JSON is asked for, one object that fits every shape of the crew's."""
     if "schema" not in json.loads(entry.request):
         return text
-    shape = SHAPES.get(blueprint.template.workflow.output)
+    shape = SHAPES.get(crew.template.workflow.output)
     fields = shape.model_json_schema()["properties"].items() if shape else ()
     data = {name: [] if "items" in field else field.get("enum", [""])[0] for name, field in fields}
     return json.dumps({"type": "question", "response": text, "valid": True, "data": data, **data})
 
 
 class _EveryStep(CrewRun):
-    needless: set[str]
+    would_skip: set[str]
 
-    def wants(self, step: WorkflowStep) -> bool:
-        # The stand-in for the intent always says "question", also of a greeting or a request.
-        thought = self._briefing.thought
-        if thought and thought.next_step not in ("reply", "act") and self._answerer.is_foregone():
-            self.needless.add(step.task)
+    def should_run(self, task: str) -> bool:
+        # The placeholder for the intent always says "question", also of a greeting or a request.
+        thought = self._state.thought
+        if (
+            thought
+            and thought.next_step not in ("reply", "act")
+            and self._results.no_answer_possible()
+        ):
+            self.would_skip.add(task)
         return True
 
 
@@ -173,12 +176,12 @@ class _ReplayJournal(Journal):
         self,
         store: Store,
         record: RunRecord,
-        tape: Iterable[Entry],
+        entries: Iterable[Entry],
         on_miss: OnMiss,
         log: ReplayResult,
         meter: Meter,
     ) -> None:
-        settled = [replace(e) for e in tape if e.status in ("done", "refused", *PENDING)]
+        settled = [replace(e) for e in entries if e.status in ("done", "refused", *PENDING)]
         super().__init__(store, record, settled)
         self._on_miss, self._log, self._meter = on_miss, log, meter
         # An edit may move a tool call to another step, or make it once more.
@@ -189,7 +192,7 @@ class _ReplayJournal(Journal):
         if kind == "model":
             self._meter.require_room()  # an edited budget binds replayed calls too
         self._log.entries.append(entry)
-        if entry.status != "new":
+        if entry.status != "new" or kind == "hook":  # hooks cost nothing, and may always run
             return entry
         if same := self._readings.get((kind, name, entry.request)):
             entry.status, entry.result = same.status, same.result
@@ -198,8 +201,12 @@ class _ReplayJournal(Journal):
             self._on_miss(entry)
         return entry
 
-    def has_strayed(self, entry: Entry) -> bool:
+    def has_diverged(self, entry: Entry) -> bool:
         return False
+
+    def unreached_calls(self) -> list[Entry]:
+        """An edit may well leave a call out, and the report shows that."""
+        return []
 
     async def save(
         self,

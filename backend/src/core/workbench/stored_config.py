@@ -1,13 +1,12 @@
-"""A past run's blueprint, with none of the host's code, as it was or under edited YAML."""
+"""A past run's crew, without the host's code: as it was stored, or under edited YAML."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from ..agent.crewai.assembly import apply_user_agent, gather_tools
+from ..agent.crewai.assembly import apply_scenario, apply_user_agent, gather_tools, model_finder
 from ..agent.crewai.documents import named_knowledge
-from ..agent.crewai.resolved import ResolvedCrew
-from ..agent.crewai.scenario import apply_scenario, with_scenario
+from ..agent.crewai.resolved import ResolvedCrew, restore_crew
 from ..agent.crewai.template import CrewAITemplate
 from ..config.catalog import Capability, LLMCatalog
 from ..config.initial.init_data import open_database
@@ -15,7 +14,7 @@ from ..config.settings import Settings
 from ..db.catalog import read_catalog, read_user_agents
 from ..errors import UsageError
 from ..knowledge.routing import Routing
-from ..llm.registry import default_model_name, resolve_model
+from ..llm.registry import default_model_name
 from ..llm.types import ChatModel, ModelReply, ModelRequest, OnText
 from ..scenarios.loader import get_scenario
 from ..thought.thinker import Thinker
@@ -31,21 +30,22 @@ class StoredConfigs:
         self._settings = settings
         self._catalog: LLMCatalog = read_catalog(self.database)
         self._thinker = Thinker(settings, self.database)
-        self._models: dict[str, ChatModel] = {}
+        self.model = model_finder(self._catalog)
 
-    def as_it_was(self, stored: Mapping[str, Any]) -> ResolvedCrew:
+    def restored(self, stored: Mapping[str, Any]) -> ResolvedCrew:
         def knowledge(named: Mapping[str, Any]) -> Any:
             found = named_knowledge(named["collection"], named["tenant_id"], self._settings)
             from ..knowledge.store import under
 
             return under(found, Routing.model_validate_json(named["routing"]))
 
-        return ResolvedCrew.from_json(stored, self.recorded_model, {}, knowledge, self._thinker)
+        return restore_crew(stored, self.recorded_model, {}, knowledge, self._thinker)
 
     def edited(
         self, old: ResolvedCrew, template: CrewAITemplate, tenant_id: str, model: str | None
     ) -> ResolvedCrew:
-        """An agent keeps the model that it ran on, unless its `llm` or `model` says otherwise."""
+        """The old crew under a new template. It keeps its prompt format, and each agent keeps the
+        model that it ran on, unless its `llm` or `model` says otherwise."""
         scenario = get_scenario(old.scenario, self._settings.config_dir) if old.scenario else None
         template = apply_scenario(template, scenario) if scenario else template
         rows = read_user_agents(self.database, old.user_agent) if old.user_agent else []
@@ -62,19 +62,14 @@ class StoredConfigs:
         }
         tools = gather_tools(template, known)
         new = replace(old, template=template, models=models, tools=tools, thinker=self._thinker)
-        new = replace(new, knowledge=rerouted(old.knowledge, self._settings))
-        return with_scenario(new, scenario) if scenario else new
-
-    def model(self, name: str) -> ChatModel:
-        if name not in self._models:
-            self._models[name] = resolve_model(name, self._catalog)
-        return self._models[name]
+        new = replace(new, knowledge=with_current_routing(old.knowledge, self._settings))
+        return new.with_scenario(scenario) if scenario else new
 
     def recorded_model(self, name: str) -> ChatModel:
         try:
             return self.model(name)
         except UsageError as error:
-            return _Gone(name, str(error))
+            return _RemovedModel(name, str(error))
 
     def model_for(
         self, old: ResolvedCrew, template: CrewAITemplate, agent: str, forced: str | None
@@ -91,13 +86,13 @@ class StoredConfigs:
         return next(usual, None) or self.model(default)
 
 
-def rerouted(knowledge: "Knowledge | None", settings: Settings) -> "Knowledge | None":
+def with_current_routing(knowledge: "Knowledge | None", settings: Settings) -> "Knowledge | None":
     """The same collection, under the routing.yaml of these settings."""
     return knowledge and named_knowledge(knowledge.collection, knowledge.tenant_id, settings)
 
 
 @dataclass(frozen=True)
-class _Gone:
+class _RemovedModel:
     """A model that is no longer in the catalog. Its recorded answers can still be replayed."""
 
     name: str

@@ -1,4 +1,4 @@
-"""`crewyard whatif`: recent real runs, played again under edited YAML."""
+"""`crewyard whatif`: recent real runs, replayed under edited YAML."""
 
 import contextlib
 import json
@@ -22,9 +22,17 @@ from ..engine.history import usage_of
 from ..errors import UsageError
 from ..llm.structured import extract_json
 from ..llm.types import ModelReply
-from .edits import Edit, edits_between, rethought, search_edits
+from .edits import Edit, edits_between, search_edits, without_stale_thought
 from .explain import estimate
-from .replay import OnMiss, ReplayInput, ReplayResult, answer_with, for_each, replay_run, stand_in
+from .replay import (
+    OnMiss,
+    ReplayInput,
+    ReplayResult,
+    answer_with,
+    for_each,
+    placeholder_reply,
+    replay_run,
+)
 from .stored_config import StoredConfigs
 
 _AT_ONCE = 8
@@ -69,10 +77,10 @@ class WhatIfReport(BaseModel):
 
 
 @dataclass(frozen=True)
-class _Subject:
-    scene: ReplayInput
+class _PastRun:
+    given: ReplayInput
     old: RunResult
-    blueprint: ResolvedCrew
+    crew: ResolvedCrew
 
 
 class WhatIf:
@@ -85,19 +93,21 @@ class WhatIf:
         inputs: Mapping[str, str],
     ) -> None:
         """`inputs` are for placeholders that the old runs were not given."""
-        template, recaster = load_crewai_template(settings.config_dir), StoredConfigs(settings)
-        self._database = recaster.database
+        template, configs = load_crewai_template(settings.config_dir), StoredConfigs(settings)
+        self._database = configs.database
         self._edits: dict[str, Edit] = {}
-        self._subjects: list[_Subject] = []
+        self._runs: list[_PastRun] = []
         self._passed_over = 0
 
         @cache
-        def recast(config_hash: str, tenant: str) -> tuple[ResolvedCrew, list[Edit], bool] | None:
+        def edited_crew(
+            config_hash: str, tenant: str
+        ) -> tuple[ResolvedCrew, list[Edit], bool] | None:
             stored = read_config(connection, config_hash)
-            old = recaster.as_it_was(stored)
+            old = configs.restored(stored)
             if not _is_same_crew(old.template, template):
                 return None
-            new = recaster.edited(old, template, tenant, model)
+            new = configs.edited(old, template, tenant, model)
             for edit in edits_between(old, new):
                 self._edits.setdefault(edit.where, edit)
             searched = search_edits(old, new, tenant, settings.config_dir)
@@ -108,32 +118,34 @@ class WhatIf:
                 connection, last + _LOOK_PAST, tenant_id=tenant_id, statuses=ANSWERED, kind="crew"
             )
             for record in records:
-                if len(self._subjects) == last:
+                if len(self._runs) == last:
                     break
-                if (found := recast(record.config_hash, record.tenant_id)) is None:
+                if (found := edited_crew(record.config_hash, record.tenant_id)) is None:
                     self._passed_over += 1
                     continue
                 new, searched, can_search = found
                 entries = read_entries(connection, record.id)
-                tape, edits = rethought(entries, new, searched)
+                current, edits = without_stale_thought(entries, new, searched)
                 for edit in edits:
                     where = edit.where if can_search else f"{edit.where} ({_NOT_REPLAYED})"
                     self._edits.setdefault(where, edit.model_copy(update={"where": where}))
                 record.request["inputs"] = {**inputs, **record.request["inputs"]}
                 old = RunResult.model_validate(record.result)
-                self._subjects.append(
-                    _Subject(ReplayInput.of_run(record, tape if can_search else entries), old, new)
+                self._runs.append(
+                    _PastRun(
+                        ReplayInput.of_run(record, current if can_search else entries), old, new
+                    )
                 )
-        if not self._subjects:
+        if not self._runs:
             raise UsageError(
                 f"There is no finished run of this crew in {self._database.name}. Run it first."
             )
-        adapter.load("kickoff")
+        adapter.load()
 
     def plan(self) -> WhatIfPlan:
-        """Two dry passes, in which a model that would be asked again says what it said before."""
+        """Two dry passes, in which a model that would be asked again repeats its recorded reply."""
         return WhatIfPlan(
-            runs=len(self._subjects),
+            runs=len(self._runs),
             other_crews_runs=self._passed_over,
             edits=list(self._edits.values()),
             expected=self._count(vary=False),
@@ -141,26 +153,26 @@ class WhatIf:
         )
 
     def replay(self, plan: WhatIfPlan, timeout: float | None) -> WhatIfReport:
-        rehearsals = self._rehearse_all(lambda _: _block_tools, timeout)
-        runs = [_compared(s, r) for s, r in zip(self._subjects, rehearsals, strict=True)]
+        replays = self._replay_all(lambda _: _block_tools, timeout)
+        runs = [_compared(s, r) for s, r in zip(self._runs, replays, strict=True)]
         return WhatIfReport(plan=plan, runs=runs, spent=sum((run.spent for run in runs), Usage()))
 
     def _count(self, vary: bool) -> Usage:
-        rehearsals = self._rehearse_all(lambda subject: _understudy(subject, vary), None)
+        replays = self._replay_all(lambda past: _recorded_replies(past, vary), None)
         estimates = (
-            estimate(subject.blueprint, entry, entry.result["reply"]["usage"]["output_tokens"])
-            for subject, rehearsal in zip(self._subjects, rehearsals, strict=True)
-            for entry in rehearsal.missed
+            estimate(past.crew, entry, entry.result["reply"]["usage"]["output_tokens"])
+            for past, replay in zip(self._runs, replays, strict=True)
+            for entry in replay.missed
             if entry.kind == "model"
         )
         return sum(estimates, Usage())
 
-    def _rehearse_all(
-        self, on_miss: Callable[[_Subject], OnMiss], timeout: float | None
+    def _replay_all(
+        self, on_miss: Callable[[_PastRun], OnMiss], timeout: float | None
     ) -> list[ReplayResult]:
         return for_each(
-            self._subjects,
-            lambda s: replay_run(self._database, s.blueprint, s.scene, on_miss(s), timeout=timeout),
+            self._runs,
+            lambda s: replay_run(self._database, s.crew, s.given, on_miss(s), timeout=timeout),
             _AT_ONCE,
         )
 
@@ -171,13 +183,13 @@ def _is_same_crew(old: CrewAITemplate, new: CrewAITemplate) -> bool:
     return 2 * len(ours & theirs) >= min(len(ours), len(theirs))
 
 
-def _can_search_again(stored: Mapping[str, Any], blueprint: ResolvedCrew, tenant_id: str) -> bool:
-    if blueprint.knowledge is None:
+def _can_search_again(stored: Mapping[str, Any], crew: ResolvedCrew, tenant_id: str) -> bool:
+    if crew.knowledge is None:
         return True
     from ..knowledge.store import as_seen_by
 
     elsewhere = stored["knowledge"]["elsewhere"]
-    return not elsewhere and bool(as_seen_by(blueprint.knowledge, tenant_id).files())
+    return not elsewhere and bool(as_seen_by(crew.knowledge, tenant_id).files())
 
 
 def _block_tools(entry: Entry) -> None:
@@ -186,22 +198,22 @@ def _block_tools(entry: Entry) -> None:
         entry.status, entry.result = "done", {"error": error}
 
 
-def _understudy(subject: _Subject, vary: bool) -> OnMiss:
-    said: dict[str, list[ModelReply]] = defaultdict(list)
-    for entry in subject.scene.tape:
+def _recorded_replies(past: _PastRun, vary: bool) -> OnMiss:
+    recorded: dict[str, list[ModelReply]] = defaultdict(list)
+    for entry in past.given.entries:
         if entry.kind == "model" and entry.status == "done":
-            said[entry.step].append(ModelReply.model_validate(entry.result["reply"]))
+            recorded[entry.step].append(ModelReply.model_validate(entry.result["reply"]))
 
     def on_miss(entry: Entry) -> None:
         _block_tools(entry)
         if entry.kind != "model":
             return
-        request, replies = json.loads(entry.request), said[entry.step]
+        request, replies = json.loads(entry.request), recorded[entry.step]
         # Of replies in JSON, the last had the right shape. Others follow the rounds of tool calls.
         shaped = "schema" in request
         index = len(replies) - 1 if shaped else sum("tool_calls" in m for m in request["messages"])
         if not 0 <= index < len(replies):
-            answer_with(entry, stand_in(entry, subject.blueprint, _OTHER))
+            answer_with(entry, placeholder_reply(entry, past.crew, _OTHER))
         else:
             answer_with(entry, _varied(replies[index], shaped) if vary else replies[index])
 
@@ -216,17 +228,17 @@ def _varied(reply: ModelReply, shaped: bool) -> ModelReply:
     return reply if reply.tool_calls else reply.model_copy(update={"text": text})
 
 
-def _compared(subject: _Subject, rehearsal: ReplayResult) -> Comparison:
-    asked = [entry for entry in rehearsal.missed if entry.kind == "model"]
-    ask = subject.scene.ask
+def _compared(past: _PastRun, replay: ReplayResult) -> Comparison:
+    asked = [entry for entry in replay.missed if entry.kind == "model"]
+    options = past.given.options
     return Comparison(
-        run_id=subject.old.run_id,
-        message=ask.message or json.dumps(ask.inputs, ensure_ascii=False),
-        old=subject.old,
-        new=rehearsal.result and rehearsal.result.model_copy(update={"run_id": subject.old.run_id}),
-        error=rehearsal.error and str(rehearsal.error),
+        run_id=past.old.run_id,
+        message=options.message or json.dumps(options.inputs, ensure_ascii=False),
+        old=past.old,
+        new=replay.result and replay.result.model_copy(update={"run_id": past.old.run_id}),
+        error=replay.error and str(replay.error),
         asked_again=list(dict.fromkeys(entry.step for entry in asked)),
-        blocked=[f"{e.name} {e.request}" for e in rehearsal.missed if e.kind == "tool"],
+        blocked=[f"{e.name} {e.request}" for e in replay.missed if e.kind == "tool"],
         spent=sum(filter(None, map(usage_of, asked)), Usage()),
     )
 

@@ -37,7 +37,7 @@ SOURCES = {
     "Tool calls in one reply": "agent.agent_loop:MAX_CALLS_AT_ONCE",
     "A tool's time": "tools.tool:DEFAULT_TIMEOUT",
     "A tool's output": "tools.tool:DEFAULT_MAX_OUTPUT_CHARS",
-    "A file for the `read_file` tool": "agent.crewai.adapter.file_reader:MAX_FILE_BYTES",
+    "A file for the `read_file` tool": "tools.file_reader:MAX_FILE_BYTES",
     "An expression for `calculator`": "tools.builtin:MAX_EXPRESSION_CHARS",
     "Text for the office tools": "tools.builtin:_MAX_CHARS",
     "A message from an MCP server": "tools.mcp.transports:MAX_MESSAGE_BYTES",

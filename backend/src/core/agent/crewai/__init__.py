@@ -1,1 +1,1 @@
-"""The crew: its template, its factory and the bridge to CrewAI."""
+"""The crew: its template, its factory, its runs and the adapter to CrewAI."""

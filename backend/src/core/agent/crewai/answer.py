@@ -1,4 +1,4 @@
-"""The gate before the user: from the tasks' outputs to a checked, cited result."""
+"""From the tasks' outputs to a checked, cited `RunResult`."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from ...engine.run import Run, TextStream
 from ...llm.call import schema_of
 from ...llm.types import OnText
-from ...tools.executor import ToolCall
-from ...util.language import language_of
+from ...tools.executor import ToolCall, with_unreached_calls
+from ...util.language import Language, language_of
 from .resolved import ResolvedCrew
 from .result import Citation, RunResult
 from .state import RunState
@@ -20,33 +20,38 @@ if TYPE_CHECKING:
 
 
 class ResultBuilder:
-    def __init__(self, run: Run, blueprint: ResolvedCrew, briefing: RunState) -> None:
-        self._run, self._blueprint, self._briefing = run, blueprint, briefing
-        self._workflow = blueprint.template.workflow
+    def __init__(self, run: Run, crew: ResolvedCrew, state: RunState) -> None:
+        self._run, self._crew, self._state = run, crew, state
+        self._workflow = crew.template.workflow
         self._tasks = [step.task for step in self._workflow.steps]
         self._stream = TextStream(run)
-        # Plain tasks make a piece of work, which documents inform and may be in a file already.
-        self._is_plain = not blueprint.template.needs_message
+        # The output of plain tasks is a piece of work that may be in a file already, so it is
+        # never cut.
+        self._is_plain = not crew.template.needs_message
 
-    def is_foregone(self) -> bool:
+    def no_answer_possible(self) -> bool:
         """Whether "nothing found" is sure to be the answer, so that more calls would be wasted."""
         steps = self._workflow.steps
-        may_help = (s.kind == "plain" or self._blueprint.tools_of(s) for s in steps)
+        may_help = (s.kind == "plain" or self._crew.tools_of(s) for s in steps)
         return self._found_nothing() and not any(may_help)
 
     def streamer(self, step: WorkflowStep) -> OnText | None:
-        """Where there are passages, each sentence is held back until it has been checked."""
+        """What streams this step's text, if it is the answer. Where there are passages, each
+        sentence is held back until it has been checked."""
         answers = step.task == (self._workflow.answer or self._tasks[-1])
         if not (self._run.attempt.streaming and answers) or self._found_nothing():
             return None
-        whole = self._is_plain or self._briefing.data_shape(self._workflow)
-        withholds = self._briefing.passages and not whole
+        whole = self._is_plain or self._state.data_shape(self._workflow)
+        withholds = self._state.passages and not whole
         if not withholds or (evidence := self._evidence()) is None:
             return self._stream.show
         return lambda text: self._stream.show(evidence.supported_part(text, finished=False))
 
+    def show(self, response: str) -> None:
+        """End the stream of text with the final response."""
+        self._stream.show(response, final=True)
+
     def asking_back(self, question: str) -> RunResult:
-        self._stream.show(question, final=True)
         return self._result("needs_clarification", question)
 
     def paused(self) -> RunResult:
@@ -59,42 +64,39 @@ class ResultBuilder:
         return self._result("awaiting_approval", " ".join(notices))
 
     def finished(self) -> RunResult:
-        briefing = self._briefing
-        done = [task for task in self._tasks if task in briefing.outputs]
+        state = self._state
+        done = [task for task in self._tasks if task in state.outputs]
         last = self._workflow.answer if self._workflow.answer in done else done[-1]
-        text, more = self._grounded(briefing.outputs[last])
+        text, more = self._grounded(state.outputs[last])
         if grounding := more.get("grounding"):
             self._run.gate("answer_check", "passed" if grounding == "supported" else "degraded")
         only_quotes = grounding == "quoted" and text.startswith(self._notice("unsupported"))
         warnings, asides = self._warnings(shows_model_text=not only_quotes), []
         if grounding == "unconfirmed":
-            notice = self._notice("suggested" if briefing.passages else "unconfirmed")
+            notice = self._notice("suggested" if state.passages else "unconfirmed")
             (asides if self._is_plain else warnings).append(notice)
         if masks := self._masks(more.get("citations", ())):
             asides.append(self._notice("masked", masks=" ".join(masks)))
         response = "\n\n".join(filter(None, (text, *warnings)))
-        self._stream.show(response, final=True)
-        unclear = grounding == "not_found" or (
-            briefing.intent and briefing.intent.type == "unclear"
-        )
+        unclear = grounding == "not_found" or (state.intent and state.intent.type == "unclear")
         status = "needs_clarification" if unclear else "completed"
         return self._result(status, response, warnings=[*warnings, *asides], **more)
 
     def _grounded(self, text: str) -> tuple[str, dict[str, Any]]:
         """The text to show, and the result's fields that go with it."""
-        briefing = self._briefing
+        state = self._state
         if self._found_nothing():
-            not_found = briefing.thought and briefing.thought.not_found
+            not_found = state.thought and state.thought.not_found
             return not_found or "", {"grounding": "not_found"}
         evidence = self._evidence()
-        if evidence and evidence.passages and not (briefing.data or self._is_plain):
+        if evidence and evidence.passages and not (state.data or self._is_plain):
             return self._checked(text, evidence)
         return text, self._annotated(text, evidence)
 
     def _annotated(self, text: str, evidence: "Evidence | None") -> dict[str, Any]:
         """For text that is kept whole: a review proposes figures of its own, and with no passage
         there is nothing to quote."""
-        organized, data = self._briefing.organized, self._briefing.data
+        organized, data = self._state.organized, self._state.data
         more: dict[str, Any] = {"data": data and data.model_dump(mode="json")}
         if organized:
             more["next_steps"] = organized.next_steps
@@ -107,7 +109,7 @@ class ResultBuilder:
     def _checked(self, text: str, evidence: "Evidence") -> tuple[str, dict[str, Any]]:
         """The answer, if the evidence bears it out. Otherwise it loses its unsupported
         sentences, and the documents speak for themselves."""
-        organized, supported = self._briefing.organized, evidence.supported_part(text)
+        organized, supported = self._state.organized, evidence.supported_part(text)
         if supported == text:
             steps = organized.next_steps if organized else ()
             return text, {
@@ -123,49 +125,49 @@ class ResultBuilder:
         return "\n\n".join(filter(None, blocks)), more
 
     def _cited(self, text: str, evidence: "Evidence") -> list[Citation]:
-        organized = self._briefing.organized
+        organized = self._state.organized
         named = _retrieved(organized.citations if organized else (), evidence.passages)
         return _citations(evidence.sources_of(text, named))
 
     def _evidence(self) -> "Evidence | None":
-        briefing, template = self._briefing, self._blueprint.template
-        if briefing.passages is None:
+        state, template = self._state, self._crew.template
+        if state.passages is None:
             return None
         from ...knowledge.grounding import Evidence
 
         also = [
-            *briefing.request.inputs.values(),
-            *(asked for asked, _ in briefing.history),
+            *state.request.inputs.values(),
+            *(asked for asked, _ in state.history),
             *(text for _, text in template.texts()),
             *(call.output or call.error or "" for call in self._calls()),
         ]
-        if shape := briefing.data_shape(self._workflow):
+        if shape := state.data_shape(self._workflow):
             also.append(str(schema_of(shape)))  # a reply may well say "High" or "P2"
-        strict = any("small" in model.capabilities for model in self._blueprint.models.values())
+        strict = any("small" in model.capabilities for model in self._crew.models.values())
         return Evidence(
-            briefing.question,
-            briefing.passages,
+            state.question,
+            state.passages,
             also,
-            word_for_word=strict and bool(briefing.passages) and not self._is_plain,
+            word_for_word=strict and bool(state.passages) and not self._is_plain,
         )
 
     def _found_nothing(self) -> bool:
-        briefing = self._briefing
-        asked = briefing.intent is not None and briefing.intent.type == "question"
-        return asked and briefing.passages == [] and not self._calls()
+        state = self._state
+        asked = state.intent is not None and state.intent.type == "question"
+        return asked and state.passages == [] and not self._calls()
+
+    def _language(self) -> Language:
+        thought, question = self._state.thought, self._state.question
+        return self._crew.language or (thought.language if thought else language_of(question))
 
     def _notice(self, name: str, **values: object) -> str:
-        briefing = self._briefing
-        language = self._blueprint.language or (
-            briefing.thought.language if briefing.thought else language_of(briefing.question)
-        )
-        return self._blueprint.template.wording.notice(language, name, **values)
+        return self._crew.template.wording.notice(self._language(), name, **values)
 
     def _calls(self) -> list[ToolCall]:
-        return self._briefing.tool_calls(self._tasks)
+        return self._state.tool_calls(self._tasks)
 
     def _masks(self, citations: Sequence[Citation]) -> list[str]:
-        if not (citations and (knowledge := self._blueprint.knowledge)):
+        if not (citations and (knowledge := self._crew.knowledge)):
             return []
         from ...knowledge.store import policy_of
 
@@ -174,33 +176,37 @@ class ResultBuilder:
         return [mask for mask in masks if any(mask in each.text for each in citations)]
 
     def _warnings(self, shows_model_text: bool) -> list[str]:
-        talks = (t for task in self._tasks for t in self._briefing.conversations.get(task, ()))
+        loops = (t for task in self._tasks for t in self._state.loops.get(task, ()))
         warnings = [
             self._notice(
-                "cut" if talk.was_cut else "tool_limit", task=talk.step, limit=talk.max_rounds
+                "cut" if loop.was_cut else "tool_limit", task=loop.step, limit=loop.max_rounds
             )
-            for talk in talks
-            if talk.hit_limit or (talk.was_cut and shows_model_text)
+            for loop in loops
+            if loop.hit_limit or (loop.was_cut and shows_model_text)
         ]
-        called, intent = {call.name for call in self._calls()}, self._briefing.intent
-        idle = [name for name in self._blueprint.unusable_tools if name not in called]
+        called, intent = {call.name for call in self._calls()}, self._state.intent
+        idle = [name for name in self._crew.unusable_tools if name not in called]
         if idle and intent and intent.type == "action":
             warnings.append(self._notice("no_tools", tools=", ".join(idle)))
         return warnings
 
     def _result(self, status: Any, response: str, **more: Any) -> RunResult:
-        briefing = self._briefing
-        return RunResult(
+        state = self._state
+        result = RunResult(
             run_id=self._run.id,
             status=status,
             response=response,
-            intent=briefing.intent,
-            tool_calls=[*briefing.missing_tools, *self._calls()],
-            outputs={t: briefing.outputs[t] for t in self._tasks if t in briefing.outputs},
-            files=sorted(briefing.files),
+            intent=state.intent,
+            tool_calls=[*state.missing_tools, *self._calls()],
+            outputs={t: state.outputs[t] for t in self._tasks if t in state.outputs},
+            files=sorted(state.files),
             usage=self._run.meter.usage,
             **more,
         )
+        if "tool" not in self._run.journal.past_kinds:
+            return result
+        wording = self._crew.template.wording
+        return with_unreached_calls(result, self._run, wording, self._language())
 
 
 def _retrieved(cited: Iterable[Any], passages: "Sequence[Snippet]") -> "list[Snippet]":

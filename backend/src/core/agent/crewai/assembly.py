@@ -1,41 +1,44 @@
-"""From a template to a blueprint: find each agent's model and each tool's code."""
+"""Resolve a template: apply a scenario or a user agent, and find its models and tools' code."""
 
 import importlib
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ...config.catalog import LLMCatalog, UserAgent
 from ...config.origin import Origin
+from ...config.placeholders import literal
 from ...config.schema import suggest
 from ...errors import ConfigError, Problem, UsageError
 from ...llm.registry import default_model_name, resolve_model
 from ...llm.types import ChatModel
+from ...scenarios.config import ScenarioConfig
 from ...tools import builtin
 from ...tools.allowlist import ToolEntry
+from ...tools.file_reader import file_reader
 from ...tools.tool import Tool, as_tool
 from . import adapter
-from .references import not_allowed
+from .references import not_allowed_message
 from .template import AGENT_TEXTS, CrewAITemplate
 
 
-# MERGED from agent.crewai.assembly: From a template to a blueprint: find each agent's model and each tool's code.
+def model_finder(catalog: LLMCatalog, own: Iterable[ChatModel] = ()) -> Callable[[str], ChatModel]:
+    """A function from a name to a model: one of `own`, or else the catalog's, made once."""
+    known = {model.name: model for model in own}
+    return lambda name: known.get(name) or known.setdefault(name, resolve_model(name, catalog))
+
+
 def choose_models(
     template: CrewAITemplate,
     catalog: LLMCatalog,
     forced: str | ChatModel | None,
     default: str | None,
 ) -> dict[str, ChatModel]:
-    """`forced` is for every agent, unless a user agent's row names a model. `default` is for
-    those that name none."""
-    resolved: dict[str, ChatModel] = {}
-
-    def named(name: str) -> ChatModel:
-        return resolved.get(name) or resolved.setdefault(name, resolve_model(name, catalog))
-
-    models, problems = {}, []
+    """Each agent's model. `forced` overrides the YAML's `llm`, but not a user agent's model.
+    `default` is for agents that name none."""
+    named, models, problems = model_finder(catalog), {}, []
     for agent in template.working_agents:
         own, origin = template.agents[agent].llm, template.origins.get(f"agents.{agent}.llm")
         if forced is not None and not isinstance(forced, str):
@@ -68,13 +71,51 @@ def apply_user_agent(template: CrewAITemplate, row: UserAgent) -> CrewAITemplate
 def user_agent_faults(template: CrewAITemplate, row: UserAgent) -> list[tuple[str, str]]:
     """Each field at fault, with its message."""
     faults = [
-        ("tools", not_allowed(name, list(template.tools)))
+        ("tools", not_allowed_message(name, list(template.tools)))
         for name in row.tools or ()
         if name not in template.tools
     ]
     if row.agent not in template.agents:
         faults.append(("agent", f'no agent "{row.agent}".{suggest(row.agent, template.agents)}'))
     return faults
+
+
+def apply_scenario(template: CrewAITemplate, scenario: ScenarioConfig) -> CrewAITemplate:
+    """The scenario's agent takes the place of the execution step's. The organization step writes
+    the reply, so it is held to the same instructions. A scenario's texts have no placeholders."""
+    steps, given = template.workflow.steps, scenario.agent
+    name = next((step.agent for step in steps if step.kind == "execution"), None)
+    if name is None or not any(step.kind == "organization" for step in steps):
+        message = "needs a crew with an execution step and an organization step."
+        raise ConfigError([scenario.origin("agent").problem(message)])
+    instructions = "\n".join(f"- {line}" for line in given.instructions)
+    system_prompt = (given.system_prompt or "").strip()
+    texts = {"role": given.role, "goal": given.goal, "backstory": instructions or given.goal}
+    agent = template.agents[name].model_copy(
+        update={
+            **{field: literal(text) for field, text in texts.items()},
+            "system_prompt": literal(system_prompt) or None,
+            "tools": tuple(tool for tool in scenario.tools if tool in template.tools),
+        }
+    )
+    origins = {
+        f"agents.{name}.role": scenario.origin("agent", "role"),
+        f"agents.{name}.goal": scenario.origin("agent", "goal"),
+        f"agents.{name}.backstory": scenario.origin("agent", "instructions"),
+        f"agents.{name}.system_prompt": scenario.origin("agent", "system_prompt"),
+        f"agents.{name}.tools": scenario.origin("tools"),
+        "workflow.rules": scenario.origin(
+            "agent", "system_prompt" if system_prompt else "instructions"
+        ),
+        "workflow.output": scenario.origin("output", "type"),
+    }
+    changes = {"rules": system_prompt or instructions or None, "output": scenario.output.type}
+    return replace(
+        template,
+        agents={**template.agents, name: agent},
+        workflow=template.workflow.model_copy(update=changes),
+        origins={**template.origins, **origins},
+    )
 
 
 def passed_tools(sources: Iterable[Any]) -> dict[str, Tool]:
@@ -85,7 +126,7 @@ def passed_tools(sources: Iterable[Any]) -> dict[str, Tool]:
     return {tool.name: tool for tool in tools}
 
 
-def as_the_project_names_them(passed: dict[str, Tool], template: CrewAITemplate) -> dict[str, Tool]:
+def match_project_tools(passed: dict[str, Tool], template: CrewAITemplate) -> dict[str, Tool]:
     """A CrewAI project knows a tool by its class or function, and seldom by the name that models
     see. Unmatched, it would go to every task."""
 
@@ -120,20 +161,22 @@ def gather_tools(template: CrewAITemplate, known: Mapping[str, Tool]) -> dict[st
             problems.append(named_at.problem(message))
     if problems:
         raise ConfigError(problems)
-    ruled = {name: _ruled(name, tool, template.tools.get(name)) for name, tool in tools.items()}
-    _require_distinct(ruled.values())
-    return ruled
+    with_rules = {
+        name: _with_rules(name, tool, template.tools.get(name)) for name, tool in tools.items()
+    }
+    _require_distinct(with_rules.values())
+    return with_rules
 
 
 def listed_tools(template: CrewAITemplate, names: Iterable[str]) -> dict[str, Tool]:
-    """Those of these tools that tools.yaml has code for, whether or not an agent names them."""
+    """The named tools that tools.yaml has code for, whether or not an agent names them."""
     listed = ((name, entry) for name in names if (entry := template.tools.get(name)))
     loaded = ((name, _load(template, name, entry), entry) for name, entry in listed)
-    return {name: _ruled(name, tool, entry) for name, tool, entry in loaded if tool}
+    return {name: _with_rules(name, tool, entry) for name, tool, entry in loaded if tool}
 
 
 def import_object(path: str) -> Any:
-    """`module:name`."""
+    """The object that `module:name` names."""
     module, _, name = path.partition(":")
     if not (module and name):
         raise UsageError(f'cannot import "{path}": write it as module:name.')
@@ -161,7 +204,7 @@ def _folder_of(template: CrewAITemplate, name: str) -> Path:
 def _load(template: CrewAITemplate, name: str, entry: ToolEntry) -> Tool | None:
     if entry.builtin == "read_file":
         root = reader_root(template, name)
-        return replace(as_tool(adapter.load("file_reader").file_reader(root)), idempotent=True)
+        return replace(as_tool(file_reader(root)), idempotent=True)
     if entry.builtin:
         function = getattr(builtin, entry.builtin)
         return replace(as_tool(function), idempotent=True)
@@ -178,7 +221,7 @@ def _load(template: CrewAITemplate, name: str, entry: ToolEntry) -> Tool | None:
     return None
 
 
-def _ruled(name: str, tool: Tool, entry: ToolEntry | None) -> Tool:
+def _with_rules(name: str, tool: Tool, entry: ToolEntry | None) -> Tool:
     """YAML can add an approval, but never take away one that the code asks for."""
     if entry is None:
         return tool

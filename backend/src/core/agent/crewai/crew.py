@@ -14,27 +14,26 @@ from ...engine.queue import follow
 from ...engine.run import AttemptOptions
 from ...engine.runner import EventStream, resume
 from ...errors import Problem
-from . import adapter
 from .request import RunOptions
 from .result import RunResult
-from .runner import CrewRunner, Setup
+from .runner import CrewRunner
 
 
 class Crew:
     """Made by `create_crew`. It holds nothing of any one run, so every run may share it."""
 
-    def __init__(self, setup: Setup) -> None:
-        self._setup, self._runner = setup, CrewRunner(setup)
+    def __init__(self, runner: CrewRunner) -> None:
+        self._runner = runner
 
     @property
     def models(self) -> dict[str, str]:
         """Each agent's `provider/model`."""
-        return {agent: model.name for agent, model in self._setup.blueprint(None).models.items()}
+        return {agent: model.name for agent, model in self._runner.resolved(None).models.items()}
 
     @property
     def warnings(self) -> tuple[Problem, ...]:
         """What in the YAML is not used, or had to be guessed."""
-        return self._setup.blueprint(None).warnings
+        return self._runner.resolved(None).warnings
 
     def run(
         self,
@@ -52,8 +51,8 @@ class Crew:
 
         `history`, as (message, response) pairs, is for a host that keeps the conversation itself.
         """
-        ask = RunOptions(message, session_id, tenant_id, inputs, budget, risk_profile, history)
-        return engine_loop.wait(self._runner.start(ask, AttemptOptions(timeout)))
+        options = RunOptions(message, session_id, tenant_id, inputs, budget, risk_profile, history)
+        return engine_loop.wait(self._runner.start(options, AttemptOptions(timeout)))
 
     async def arun(
         self,
@@ -68,8 +67,8 @@ class Crew:
         history: Sequence[tuple[str, str]] | None = None,
     ) -> RunResult:
         """Like `run`. Cancelling the task that awaits this cancels the run."""
-        ask = RunOptions(message, session_id, tenant_id, inputs, budget, risk_profile, history)
-        return await engine_loop.call(self._runner.start(ask, _from_this_loop(timeout)))
+        options = RunOptions(message, session_id, tenant_id, inputs, budget, risk_profile, history)
+        return await engine_loop.call(self._runner.start(options, _from_this_loop(timeout)))
 
     def stream(
         self,
@@ -84,8 +83,8 @@ class Crew:
         history: Sequence[tuple[str, str]] | None = None,
     ) -> EventStream:
         """Like `arun`, as events that end with the result. Leaving early cancels the run."""
-        ask = RunOptions(message, session_id, tenant_id, inputs, budget, risk_profile, history)
-        return EventStream(partial(self._runner.start, ask), AttemptOptions(timeout))
+        options = RunOptions(message, session_id, tenant_id, inputs, budget, risk_profile, history)
+        return EventStream(partial(self._runner.start, options), AttemptOptions(timeout))
 
     def submit(
         self,
@@ -104,8 +103,8 @@ class Crew:
 
         A tenant's second submit with the same `idempotency_key` returns the first one's id.
         """
-        ask = RunOptions(message, session_id, tenant_id, inputs, budget, risk_profile, history)
-        return engine_loop.wait(self._runner.submit(ask, timeout, idempotency_key))
+        options = RunOptions(message, session_id, tenant_id, inputs, budget, risk_profile, history)
+        return engine_loop.wait(self._runner.submit(options, timeout, idempotency_key))
 
     async def asubmit(
         self,
@@ -121,8 +120,8 @@ class Crew:
         idempotency_key: str | None = None,
     ) -> str:
         """Like `submit`."""
-        ask = RunOptions(message, session_id, tenant_id, inputs, budget, risk_profile, history)
-        return await engine_loop.call(self._runner.submit(ask, timeout, idempotency_key))
+        options = RunOptions(message, session_id, tenant_id, inputs, budget, risk_profile, history)
+        return await engine_loop.call(self._runner.submit(options, timeout, idempotency_key))
 
     def wait(
         self, run_id: str, *, tenant_id: str | None = None, timeout: float | None = None
@@ -196,8 +195,8 @@ class Crew:
     ) -> EventStream:
         """Like `aresume`, as events. They begin again at the first step."""
         decision = decision_of(approve, reason, call_id)
-        go_on = partial(resume, self._runner, run_id, tenant_id, decision)
-        return EventStream(go_on, AttemptOptions(timeout, budget))
+        begin = partial(resume, self._runner, run_id, tenant_id, decision)
+        return EventStream(begin, AttemptOptions(timeout, budget))
 
     def paused(self, *, tenant_id: str | None = None, limit: int = 100) -> list[RunResult]:
         """The runs that wait for approval, newest first. Without `tenant_id`, every tenant's."""
@@ -209,11 +208,11 @@ class Crew:
 
     def cancel(self, run_id: str, *, tenant_id: str | None = None) -> bool:
         """Stop a run for good, in whichever process it is. False if it had already ended."""
-        return engine_loop.wait(lifecycle.cancel(self._setup.database, run_id, tenant_id))
+        return engine_loop.wait(lifecycle.cancel(self._runner.database, run_id, tenant_id))
 
     async def acancel(self, run_id: str, *, tenant_id: str | None = None) -> bool:
         """Like `cancel`."""
-        return await engine_loop.call(lifecycle.cancel(self._setup.database, run_id, tenant_id))
+        return await engine_loop.call(lifecycle.cancel(self._runner.database, run_id, tenant_id))
 
     def to_crewai(self) -> Any:
         """A new plain `crewai.Crew`, for `kickoff(inputs={"message": ...})`.
@@ -221,7 +220,9 @@ class Crew:
         It runs outside the engine: every task runs, with no journal, budget, documents or
         `output_file`, and a tool that needs approval refuses.
         """
-        return adapter.load("plain").plain_crew(self._setup.blueprint(None))
+        from .adapter.plain import plain_crew
+
+        return plain_crew(self._runner.resolved(None))
 
 
 def runner_of(crew: Crew) -> CrewRunner:

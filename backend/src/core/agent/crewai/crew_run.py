@@ -1,164 +1,206 @@
-"""One run of the crew. CrewAI walks the tasks, and hands each to `CrewRun.perform`."""
+"""One run of the crew. CrewAI walks the tasks, and hands each to `CrewRun.run_task`."""
 
-from collections.abc import Callable, Mapping, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from ...config.placeholders import fill
+from ...db.runs import update_request
 from ...engine.events import Paused
+from ...engine.hooks import CallHooks
 from ...engine.loop import in_pool
 from ...engine.run import Run
 from ...errors import ConfigError
+from ...llm.call import parse_reply
 from ...llm.structured import partial_field
 from ...llm.types import OnText
 from ...tools.tool import Tool
+from ...util.hashing import canonical_json
 from ...util.text import write_text
 from ..agent_loop import AgentLoop, Handoff, agent_span
 from ..delegation import delegation_handoffs
 from ..guardrails import guarded
+from ..prompts import PromptMessage
 from ..replies import Intent, Organized, organized_with
-from . import adapter, small_models
+from . import small_models
 from .answer import ResultBuilder
-from .prompts import Prompter, PromptMessage
-from .references import leaves_folder
+from .prompter import Prompter
 from .request import CrewRequest
 from .resolved import ResolvedCrew
 from .result import RunResult
-from .state import RunState, prepare
+from .schema import leaves_folder
+from .state import HOOKED_MESSAGE, RunState, prepare
 from .template import CrewAITemplate, WorkflowStep
 
-# MERGED from agent.crewai.turn.turn: One run of the crew. CrewAI walks the tasks, and hands each to `CrewRun.perform`.
 OnPrompt = Callable[[str, str, Sequence[PromptMessage]], None]
-"""Is shown each step's name, its agent, and the prompt that opens it."""
+"""Receives each step's name, its agent, and the prompt that opens it."""
 
 
 class CrewRun:
-    def __init__(
-        self, run: Run, blueprint: ResolvedCrew, on_prompt: OnPrompt | None = None
-    ) -> None:
-        self.run, self.blueprint, self.template = run, blueprint, blueprint.template
-        self.request = CrewRequest.model_validate(run.record.request)
+    """`execute` starts the kickoff. The other public methods are the adapter's `Work`."""
+
+    _result: RunResult
+    """The checked result, before the host's output hooks have seen it."""
+
+    def __init__(self, run: Run, crew: ResolvedCrew, on_prompt: OnPrompt | None = None) -> None:
+        self._run, self._crew, self._template = run, crew, crew.template
         self._on_prompt = on_prompt
-        self._briefing = RunState(self.request)
-        self._prompter = Prompter(self.template, self._briefing)
-        self._answerer = ResultBuilder(run, blueprint, self._briefing)
-        self._paths = output_paths(self.template, blueprint.output_dir, self.request.values)
+        self._state = RunState(CrewRequest.model_validate(run.record.request))
+        self._prompter = Prompter(crew, self._state)
+        self._results = ResultBuilder(run, crew, self._state)
+        self._paths: dict[str, Path] = {}
 
-    async def play(self) -> RunResult:
-        await prepare(self.run, self.blueprint, self._briefing)
-        if (thought := self._briefing.thought) and thought.blocked:
-            return self._answerer.asking_back(thought.clarification or "")
-        steps = self.template.workflow.steps
+    async def execute(self) -> RunResult:
+        from .adapter.kickoff import kick_off
+
         try:
-            await adapter.load("kickoff").kick_off(
-                self.blueprint.cast,
-                self.request.values,
-                self.run.meter,
-                lambda place: self.perform(steps[place]),
-                lambda place: self.wants(steps[place]),
-            )
+            output = await kick_off(self._run, self._crew, self._state.request.values, self)
         except Paused:
-            await self.run.settle()
-            return self._answerer.paused()
-        return self._answerer.finished()
+            await self._run.settle()
+            return self._results.paused()
+        self._results.show(output.raw)
+        outputs = {task.name: task.raw for task in output.tasks_output if task.name}
+        fields = {"response": output.raw, "data": output.json_dict, "outputs": outputs}
+        return self._result.model_copy(update=fields)
 
-    def wants(self, step: WorkflowStep) -> bool:
-        """Whether the step runs. If not, it is noted as skipped."""
-        intent = self._briefing.intent
-        intended = step.intents is None or intent is None or intent.type in step.intents
-        if intended and not self._answerer.is_foregone():
+    async def begin(self, inputs: Mapping[str, str]) -> bool:
+        state = self._state
+        if inputs != state.request.values:
+            await self._use_hooked_inputs(inputs)
+        self._paths = _output_paths(self._template, self._crew.output_dir, state.request.values)
+        await prepare(self._run, self._crew, state)
+        return not (state.thought and state.thought.blocked)
+
+    def should_run(self, task: str) -> bool:
+        intent, intents = self._state.intent, self._crew.steps[task].intents
+        intended = intents is None or intent is None or intent.type in intents
+        if intended and not self._results.no_answer_possible():
             return True
-        self.run.skip(step.task)
+        self._run.skip(task)
         return False
 
-    async def perform(self, step: WorkflowStep) -> str:
-        task, briefing = self.template.tasks[step.task], self._briefing
-        model = self.blueprint.models[step.agent]
-        with self.run.step(step.task), agent_span(step.agent, model, step.task):
-            talk = self._open(step)
-            rules = [fill(rule, self.request.values) for rule in task.guardrail or ()]
-            on_text = None if rules else self._answerer.streamer(step)
-            attempt = partial(self._attempt, step, talk, on_text)
-            text = await guarded(talk, attempt, rules, task.guardrail_max_retries)
-            briefing.outputs[step.task] = text
-            if path := self._paths.get(step.task):
-                await in_pool("files", partial(write_text, path, text))
-                briefing.files.append(str(path))
-        return text
+    @contextlib.contextmanager
+    def task_scope(self, task: str) -> Iterator[None]:
+        agent = self._crew.steps[task].agent
+        with self._run.step(task), agent_span(agent, self._crew.models[agent], task):
+            yield
 
-    async def _attempt(self, step: WorkflowStep, talk: AgentLoop, on_text: OnText | None) -> str:
-        briefing, small = self._briefing, "small" in talk.model.capabilities
-        shape = briefing.data_shape(self.template.workflow)
+    async def run_task(self, task: str, texts: Mapping[str, str], hooks: CallHooks) -> str:
+        step, config = self._crew.steps[task], self._template.tasks[task]
+        tools, handoffs = self._crew.tools_of(step), self._handoffs(step, hooks)
+        prompt = self._prompter.for_step(step, texts, bool(tools or handoffs))
+        loop = self._new_loop(step, step.agent, prompt, tools, handoffs, hooks)
+        rules = [fill(rule, self._state.request.values) for rule in config.guardrail or ()]
+        on_text = None if rules else self._results.streamer(step)
+        attempt = partial(self._attempt, step, loop, on_text)
+        return await guarded(loop, attempt, rules, config.guardrail_max_retries)
+
+    async def task_done(self, task: str, output: str, changed: bool) -> None:
+        state = self._state
+        state.outputs[task] = output
+        if changed and self._crew.steps[task].kind == "intent":
+            # A hook may route the message elsewhere, or only add a note for later steps.
+            with contextlib.suppress(ValueError):
+                state.intent = parse_reply(Intent, output)
+        if state.intent and state.intent.type == "chat":
+            state.passages = None
+        if path := self._paths.get(task):
+            await in_pool("files", partial(write_text, path, output))
+            state.files.append(str(path))
+
+    def answer(self) -> tuple[str, dict[str, Any] | None]:
+        if (thought := self._state.thought) and thought.blocked:
+            self._result = self._results.asking_back(thought.clarification or "")
+        else:
+            self._result = self._results.finished()
+        return self._result.response, self._result.data
+
+    async def _use_hooked_inputs(self, values: Mapping[str, str]) -> None:
+        run, request = self._run, self._state.request
+        changed = {name: text for name, text in values.items() if request.values.get(name) != text}
+        message = changed.get("message", request.message)
+        inputs = {k: v for k, v in values.items() if k != "message" or k in request.inputs}
+        self._state.request = request.model_copy(update={"message": message, "inputs": inputs})
+        if message != run.record.request.get(HOOKED_MESSAGE, request.message):
+            # Later turns of the session must not show the model what a hook took out.
+            run.record.request[HOOKED_MESSAGE] = message
+            stored = canonical_json(run.record.request)
+            await run.store.write(lambda c: update_request(c, run.id, stored))
+
+    async def _attempt(self, step: WorkflowStep, loop: AgentLoop, on_text: OnText | None) -> str:
+        state, small = self._state, "small" in loop.model.capabilities
+        shape = state.data_shape(self._template.workflow)
         if step.kind == "intent":
             asked = (
-                small_models.classify(talk, briefing, bool(shape))
-                if small
-                else talk.reply_as(Intent)
+                small_models.classify(loop, state, bool(shape)) if small else loop.reply_as(Intent)
             )
-            briefing.take_intent(intent := await asked)
-            return intent.model_dump_json()
-        if small and step.kind == "execution" and not talk.tools:
-            tools = [self.blueprint.tools[name] for name in self.blueprint.unusable_tools]
-            applied = shape and await small_models.apply_tool(talk, briefing, tools, shape)
-            return applied or await small_models.work(talk, briefing.question, on_text)
+            state.intent = await asked
+            return state.intent.model_dump_json()
+        if small and step.kind == "execution" and not loop.tools:
+            tools = [self._crew.tools[name] for name in self._crew.unusable_tools]
+            applied = shape and await small_models.apply_tool(loop, state, tools, shape)
+            return applied or await small_models.work(loop, state.question, on_text)
         if step.kind != "organization":
-            return await talk.reply(on_text)
+            return await loop.reply(on_text)
         if small:
-            return await small_models.organize(talk, briefing, on_text)
+            return await small_models.organize(loop, state, on_text)
         streamed = on_text and (lambda text: on_text(partial_field(text, "response")))
-        briefing.organized = await talk.reply_as(
+        state.organized = await loop.reply_as(
             organized_with(shape) if shape else Organized, streamed
         )
-        briefing.data = getattr(briefing.organized, "data", None)
-        return briefing.organized.response
+        state.data = getattr(state.organized, "data", None)
+        return state.organized.response
 
-    def _open(self, step: WorkflowStep) -> AgentLoop:
-        tools, agents, roles = self.blueprint.tools_of(step), self.template.agents, {}
-        if agents[step.agent].allow_delegation and step.uses_tools:
-            values = self.request.values
-            roles = {name: fill(a.role, values) for name, a in agents.items() if name != step.agent}
-        handoffs = delegation_handoffs(roles, self.template.wording, partial(self._delegate, step))
-        model = self.blueprint.models[step.agent]
-        prompt = self._prompter.for_step(step, model, bool(tools or handoffs))
-        return self._converse(step, step.agent, prompt, tools, handoffs)
+    def _handoffs(self, step: WorkflowStep, hooks: CallHooks) -> dict[str, Handoff]:
+        agents, values = self._template.agents, self._state.request.values
+        if not (agents[step.agent].allow_delegation and step.uses_tools):
+            return {}
 
-    async def _delegate(self, step: WorkflowStep, agent: str, work: str) -> str:
-        """A coworker has its own tools, and cannot pass the work on again."""
-        known = self.blueprint.tools
-        tools = [known[name] for name in self.template.agents[agent].tools or () if name in known]
-        prompt = self._prompter.for_coworker(agent, work, step.agent)
-        return await self._converse(step, agent, prompt, tools, {}).reply()
+        async def delegate(name: str, work: str) -> str:
+            """A coworker has its own tools, and cannot pass the work on again."""
+            known = self._crew.tools
+            tools = [known[tool] for tool in agents[name].tools or () if tool in known]
+            prompt = self._prompter.for_coworker(name, work, step.agent)
+            return await self._new_loop(step, name, prompt, tools, {}, hooks.of_agent(name)).reply()
 
-    def _converse(
+        roles = {name: fill(a.role, values) for name, a in agents.items() if name != step.agent}
+        wording, prompt_format = self._template.wording, self._crew.prompt_format
+        return delegation_handoffs(roles, wording, prompt_format, delegate)
+
+    def _new_loop(
         self,
         step: WorkflowStep,
         agent: str,
         prompt: Sequence[PromptMessage],
         tools: Sequence[Tool],
         handoffs: Mapping[str, Handoff],
+        hooks: CallHooks,
     ) -> AgentLoop:
         name = step.task if agent == step.agent else f"{step.task}/{agent}"
         if self._on_prompt:
             self._on_prompt(name, agent, prompt)
-        talk = AgentLoop(
-            self.run,
+        loop = AgentLoop(
+            self._run,
             name,
-            self.blueprint.models[agent],
-            [said.message() for said in prompt],
-            self.template.wording,
+            self._crew.models[agent],
+            [message.message() for message in prompt],
+            self._template.wording,
             tools,
             handoffs,
-            self.template.agents[agent].max_iter,
+            self._template.agents[agent].max_iter,
+            hooks,
         )
-        self._briefing.conversations.setdefault(step.task, []).append(talk)
-        return talk
+        self._state.loops.setdefault(step.task, []).append(loop)
+        return loop
 
 
-# MERGED from agent.crewai.turn.output_files: A task's `output_file`, confined to the output folder.
-def output_paths(
+def _output_paths(
     template: CrewAITemplate, folder: Path | None, values: Mapping[str, str]
 ) -> dict[str, Path]:
-    """By task. An input or a symbolic link may lead out of the folder, so both are resolved."""
+    """Where each task's `output_file` goes. An input or a symbolic link could lead out of the
+    folder, so both are resolved first."""
     paths = {}
     for step in template.workflow.steps:
         if folder is None or not (name := template.tasks[step.task].output_file):

@@ -13,7 +13,7 @@ from ...config.settings import DEFAULT_TENANT, Settings
 from ...errors import UsageError
 from ...scenarios.config import ScenarioConfig
 from ...util.hashing import digest
-from . import adapter
+from ...util.imports import quiet_imports
 
 if TYPE_CHECKING:
     from ...knowledge.store import Knowledge
@@ -87,7 +87,7 @@ def scenario_knowledge(
 @cache
 def _knowledge_class() -> "type[Knowledge]":
     # It imports numpy, which adds warning filters.
-    with adapter.host_preserved():
+    with quiet_imports():
         from ...knowledge.store import Knowledge
 
     return Knowledge

@@ -19,17 +19,17 @@ from ...scenarios.loader import get_scenario
 from ...thought.thinker import Thinker
 from . import adapter
 from .assembly import (
+    apply_scenario,
     apply_user_agent,
-    as_the_project_names_them,
     choose_models,
     gather_tools,
+    match_project_tools,
     passed_tools,
 )
 from .crew import Crew
 from .documents import open_knowledge, scenario_knowledge
 from .resolved import ResolvedCrew
-from .runner import Setup
-from .scenario import apply_scenario, with_scenario
+from .runner import CrewRunner
 from .template import CrewAITemplate
 from .template_loader import load_crewai_template
 
@@ -70,7 +70,7 @@ def create_crew(
     if chosen:
         template = apply_scenario(template, chosen)
     _check_arguments(model, budget, daily_budget)
-    passed = as_the_project_names_them(passed_tools(tools), template)
+    passed = match_project_tools(passed_tools(tools), template)
     database = open_database(settings)
     catalog = read_catalog(database)
     templates = _templates_by_tenant(template, database, user_agent)
@@ -79,12 +79,14 @@ def create_crew(
     documents = None if knowledge is None else open_knowledge(knowledge, settings)
     if documents is None and chosen and chosen.rag.enabled:
         documents = scenario_knowledge(chosen, None, settings, fill=False)
-    blueprints = {}
+    tools_by_tenant = {t: gather_tools(variant, passed) for t, variant in templates.items()}
+    prompt_format, by_tenant = adapter.load(), {}
     for tenant, variant in templates.items():
-        blueprints[tenant] = ResolvedCrew(
+        resolved = ResolvedCrew(
             template=variant,
             models=models[tenant],
-            tools=gather_tools(variant, passed),
+            prompt_format=prompt_format,
+            tools=tools_by_tenant[tenant],
             passed=tuple(passed),
             thinker=thinker,
             knowledge=documents,
@@ -92,14 +94,11 @@ def create_crew(
             output_dir=Path(output_dir).expanduser().absolute(),
             user_agent=user_agent,
         )
-        if chosen:
-            blueprints[tenant] = with_scenario(blueprints[tenant], chosen)
-        blueprints[tenant].require_capable_models()
-    adapter.load("kickoff")
-    adapter.load("slices")
-    for warning in blueprints[None].warnings:
+        by_tenant[tenant] = resolved.with_scenario(chosen) if chosen else resolved
+        by_tenant[tenant].require_capable_models()
+    for warning in by_tenant[None].warnings:
         logging.getLogger("crewyard").warning("%s", warning)
-    return Crew(Setup(settings, database, catalog, blueprints, budget, daily_budget))
+    return Crew(CrewRunner(settings, database, catalog, by_tenant, budget, daily_budget))
 
 
 def _templates_by_tenant(

@@ -36,7 +36,7 @@ class CrewFiles:
     workflow: WorkflowFile | None = None
     tools: ToolsFile | None = None
     inputs: dict[str, Any] = field(default_factory=dict)
-    """Defaults, which only a JSON project has."""
+    """Defaults for placeholders, which only a JSON project has."""
 
 
 def read_crew_files(folder: Path) -> CrewFiles:
@@ -54,7 +54,7 @@ def read_crew_files(folder: Path) -> CrewFiles:
         documents |= entries
         files.stock = True
     elif not nested and not documents:
-        _look_deeper(folder, files)
+        _check_folder_level(folder, files)
     if files.stock:
         set_aside_foreign_files(documents, files.warnings)
         documents.setdefault("workflow", YamlDocument(str(root / "workflow.yaml")))
@@ -73,7 +73,7 @@ def crew_under(folder: Path) -> Path | None:
     return next((path.parent for path in found), None)
 
 
-def _look_deeper(folder: Path, files: CrewFiles) -> None:
+def _check_folder_level(folder: Path, files: CrewFiles) -> None:
     """Falling back to the packaged crew must not hide a path that is a level or two off."""
     if found := crew_under(folder):
         raise UsageError(f'"{folder}" has no agents.yaml. Did you mean "{found}"?')
@@ -83,6 +83,7 @@ def _look_deeper(folder: Path, files: CrewFiles) -> None:
 
 
 def _is_stock(root: Path, documents: dict[str, YamlDocument]) -> bool:
+    """Whether these are a plain CrewAI project's files, and not written for Crewyard."""
     if not {"agents", "tasks"} <= documents.keys():
         return False
     if "workflow" in documents and _has_our_steps(documents["workflow"]):
@@ -120,7 +121,7 @@ def _entries(files: CrewFiles, name: str, shape: type[S]) -> dict[str, S | None]
             continue
         if files.stock and isinstance(value, dict):
             files.warnings += simplify_entry(document, key)
-        files.warnings += _cut_by_a_comment(document, key)
+        files.warnings += _comment_warnings(document, key)
         if _is_group(value, shape):
             document.report(
                 (key,),
@@ -135,7 +136,7 @@ def _entries(files: CrewFiles, name: str, shape: type[S]) -> dict[str, S | None]
 
 
 def _only_holds_an_anchor(document: YamlDocument, key: str, shape: type[Section]) -> bool:
-    """Such as `defaults: &defaults`, for other entries to merge."""
+    """Whether it is an entry such as `defaults: &defaults`, there only for others to merge."""
     value, needed = (
         document.data[key],
         (n for n, f in shape.model_fields.items() if f.is_required()),
@@ -144,7 +145,7 @@ def _only_holds_an_anchor(document: YamlDocument, key: str, shape: type[Section]
     return not whole and re.search(r":\s+&\S", document.source_line((key,))) is not None
 
 
-def _cut_by_a_comment(document: YamlDocument, key: str) -> Iterator[Problem]:
+def _comment_warnings(document: YamlDocument, key: str) -> Iterator[Problem]:
     fields = document.data[key] if isinstance(document.data[key], dict) else {}
     for name, value in fields.items():
         if isinstance(value, str) and re.search(

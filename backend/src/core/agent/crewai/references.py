@@ -1,4 +1,4 @@
-"""Agents for the tasks of a plain CrewAI project, whose Python code did the assigning."""
+"""Check what a crew's files say about each other, and work out the steps."""
 
 import math
 import re
@@ -13,42 +13,11 @@ from .files import PACKAGED, CrewFiles
 from .schema import AgentConfig, StepConfig, StepKind, TaskConfig, leaves_folder
 from .template import WorkflowStep
 
-# MERGED from agent.crewai.loading.pairing: Agents for the tasks of a plain CrewAI project, whose Python code did the assigning.
 # Enough of a word to match "analyst" with "analysis".
 _STEM_LETTERS = 5
 _NAME_WEIGHT = 3
 
 
-def guess_agent(
-    task: str, tasks: Mapping[str, TaskConfig], agents: Mapping[str, AgentConfig]
-) -> tuple[str, str]:
-    """The agent, and how it was chosen."""
-    names = list(agents)
-    if len(names) == 1:
-        return names[0], "the only agent"
-    if len(names) == len(tasks):
-        return names[list(tasks).index(task)], "paired by order"
-    wanted = _words(task, tasks[task].description)
-    offered = {name: _words(f"{name} {agent.role}", agent.goal) for name, agent in agents.items()}
-    holders = Counter(word for words in offered.values() for word in words)
-
-    def fit(name: str) -> float:
-        words = offered[name]
-        shared = sum(wanted[w] * words[w] * math.log(len(names) / holders[w]) for w in words)
-        return shared / math.sqrt(words.total() or 1)
-
-    return max(names, key=fit), "a guess from their wording, as the counts differ"
-
-
-def _words(name: str, text: str) -> Counter[str]:
-    def stems(source: str) -> set[str]:
-        found = re.findall(r"[a-z]{4,}|[\u3400-\u9fff]", source.lower())
-        return {word[:_STEM_LETTERS] for word in found} - {"task", "agent"}
-
-    return Counter(dict.fromkeys(stems(text), 1) | dict.fromkeys(stems(name), _NAME_WEIGHT))
-
-
-# MERGED from agent.crewai.loading.references: Check what a crew's files say about each other, and work out the steps.
 def resolve_steps(files: CrewFiles) -> list[WorkflowStep]:
     """Faults go to each document's problems. They are looked for even in entries that failed
     their own checks, so that one pass reports everything."""
@@ -105,7 +74,7 @@ def _agent_for(files: CrewFiles, config: StepConfig, at: Key) -> str:
         return ""
     if None in (*files.agents.values(), *files.tasks.values()):
         return ""
-    agent, how = guess_agent(
+    agent, how = _guess_agent(
         config.task,
         cast(dict[str, TaskConfig], files.tasks),
         cast(dict[str, AgentConfig], files.agents),
@@ -153,9 +122,9 @@ def _check_tools(files: CrewFiles) -> None:
             if name in allowed:
                 continue
             if files.stock:
-                files.warnings.append(document.problem(key, left_out(name)))
+                files.warnings.append(document.problem(key, left_out_message(name)))
             else:
-                document.report(key, not_allowed(name, list(allowed)))
+                document.report(key, not_allowed_message(name, list(allowed)))
     document = files.documents["tools"]
     if files.stock and Path(document.file).parent != PACKAGED:
         for name, entry in allowed.items():
@@ -164,14 +133,14 @@ def _check_tools(files: CrewFiles) -> None:
                 files.warnings.append(document.problem(("tools", name), message))
 
 
-def left_out(name: str) -> str:
+def left_out_message(name: str) -> str:
     return (
         f'the tool "{name}" lives in the project\'s Python, and is left out unless it is passed to '
         f'create_crew(tools=...), or listed in tools.yaml as {name}: {{python: "module:{name}"}}.'
     )
 
 
-def not_allowed(name: str, allowed: list[str]) -> str:
+def not_allowed_message(name: str, allowed: list[str]) -> str:
     return f'the tool "{name}" is not in tools.yaml. List it there.{suggest(name, allowed)}'
 
 
@@ -217,3 +186,32 @@ def _listed(files: CrewFiles, file: str, name: str, field: str) -> Iterator[tupl
     for index, value in enumerate(values if isinstance(values, list) else ()):
         if isinstance(value, str | int):
             yield (name, field, index), str(value).strip()
+
+
+def _guess_agent(
+    task: str, tasks: Mapping[str, TaskConfig], agents: Mapping[str, AgentConfig]
+) -> tuple[str, str]:
+    """The agent for a task that a CrewAI project assigned in Python, and how it was chosen."""
+    names = list(agents)
+    if len(names) == 1:
+        return names[0], "the only agent"
+    if len(names) == len(tasks):
+        return names[list(tasks).index(task)], "paired by order"
+    wanted = _words(task, tasks[task].description)
+    offered = {name: _words(f"{name} {agent.role}", agent.goal) for name, agent in agents.items()}
+    holders = Counter(word for words in offered.values() for word in words)
+
+    def fit(name: str) -> float:
+        words = offered[name]
+        shared = sum(wanted[w] * words[w] * math.log(len(names) / holders[w]) for w in words)
+        return shared / math.sqrt(words.total() or 1)
+
+    return max(names, key=fit), "a guess from their wording, as the counts differ"
+
+
+def _words(name: str, text: str) -> Counter[str]:
+    def stems(source: str) -> set[str]:
+        found = re.findall(r"[a-z]{4,}|[\u3400-\u9fff]", source.lower())
+        return {word[:_STEM_LETTERS] for word in found} - {"task", "agent"}
+
+    return Counter(dict.fromkeys(stems(text), 1) | dict.fromkeys(stems(name), _NAME_WEIGHT))

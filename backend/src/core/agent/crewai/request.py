@@ -18,7 +18,7 @@ MAX_HISTORY_TURNS = 50
 
 @dataclass(frozen=True, slots=True)
 class RunOptions:
-    """As the caller gave it."""
+    """The arguments of `Crew.run`, not yet checked."""
 
     message: str | None = None
     session_id: str | None = None
@@ -46,10 +46,10 @@ class CrewRequest(BaseModel):
 
 
 def make_request(
-    template: CrewAITemplate, ask: RunOptions, scenario: str | None = None
+    template: CrewAITemplate, options: RunOptions, scenario: str | None = None
 ) -> CrewRequest:
-    inputs, budget = ask.inputs, ask.budget
-    text = checked_message("" if ask.message is None else ask.message)
+    inputs, budget = options.inputs, options.budget
+    text = checked_message("" if options.message is None else options.message)
     if not isinstance(inputs, Mapping | None):
         raise UsageError(f"inputs must map names to values, not be {type(inputs).__name__}.")
     check_budget(budget)
@@ -64,8 +64,8 @@ def make_request(
         message=text,
         inputs=given,
         budget=budget,
-        risk_profile=ask.risk_profile,
-        history=_history(ask.history),
+        risk_profile=options.risk_profile,
+        history=_history(options.history),
         scenario=scenario,
     )
     if missing := [name for name in template.inputs if name not in request.values]:

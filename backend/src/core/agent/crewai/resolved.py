@@ -1,53 +1,37 @@
-"""Each agent's model, as it is stored with a run."""
+"""Everything that decides what a run does, and its stored form.
+
+It is stored with each run, so that a resumed run finishes on the configuration that it began with.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from ...config.wording import Wording, packaged_wording
 from ...errors import Problem, UsageError
 from ...llm.types import ChatModel
+from ...scenarios.config import ScenarioConfig
 from ...thought.thinker import TOP_K, Thinker
 from ...tools.tool import Tool
 from ...util.hashing import canonical_json, digest
 from ...util.language import Language
-from .cast import Assignment, Cast
-from .references import left_out
-from .template import CrewAITemplate, WorkflowStep, template_from_json, template_to_json
+from ..prompts import PROMPT_VERSION, PromptFormat, first_prompt_format
+from .references import left_out_message
+from .template import (
+    CrewAITemplate,
+    WorkflowStep,
+    application_template,
+    template_from_json,
+    template_to_json,
+)
 
-
-# MERGED from agent.crewai.stored_models: Each agent's model, as it is stored with a run.
-def stored_models(models: Mapping[str, ChatModel]) -> dict[str, Any]:
-    return {
-        agent: {"name": model.name, "context_tokens": model.context_tokens}
-        for agent, model in models.items()
-    }
-
-
-def restored_models(
-    stored: Mapping[str, Any], model_named: Callable[[str], ChatModel]
-) -> dict[str, ChatModel]:
-    """Prompts are cut to the context, so under another size the journal would not answer them."""
-
-    def restored(name: str, context_tokens: int) -> ChatModel:
-        model = model_named(name)
-        return model if model.context_tokens == context_tokens else _Sized(model, context_tokens)
-
-    return {agent: restored(**described) for agent, described in stored.items()}
-
-
-class _Sized:
-    def __init__(self, model: ChatModel, context_tokens: int) -> None:
-        self.name, self.capabilities = model.name, model.capabilities
-        self.price, self.complete = model.price, model.complete
-        self.context_tokens = context_tokens
-
-
-# MERGED from agent.crewai.blueprint: Everything that decides what a run does. It is stored with the run, so that a resumed run finishes on the configuration that it began with.
 if TYPE_CHECKING:
     from ...knowledge.store import Knowledge
+
+CONFIG_FORMAT = 2
+"""The shape of a stored configuration. Release 0.1.0 stored no number, and its shape is 1."""
 
 _PLAIN_FIELDS = (
     "passed",
@@ -62,10 +46,36 @@ _PLAIN_FIELDS = (
 
 
 @dataclass(frozen=True, eq=False)
-class ResolvedCrew:
+class ResolvedAgents:
+    """What any kind of run needs to have CrewAI kick off its tasks."""
+
     template: CrewAITemplate
     models: Mapping[str, ChatModel]
-    """By agent."""
+    """Each agent's model, by the agent's name."""
+    prompt_format: PromptFormat
+
+    @cached_property
+    def steps(self) -> Mapping[str, WorkflowStep]:
+        """Each task's step, in the workflow's order."""
+        return {step.task: step for step in self.template.workflow.steps}
+
+    def model_of(self, task: str) -> ChatModel:
+        return self.models[self.steps[task].agent]
+
+    def stored(self) -> dict[str, Any]:
+        return {
+            "format": CONFIG_FORMAT,
+            "prompt_format": asdict(self.prompt_format),
+            "template": template_to_json(self.template),
+            "models": {
+                agent: {"name": model.name, "context_tokens": model.context_tokens}
+                for agent, model in self.models.items()
+            },
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class ResolvedCrew(ResolvedAgents):
     tools: Mapping[str, Tool]
     thinker: Thinker
     passed: Sequence[str] = ()
@@ -78,11 +88,11 @@ class ResolvedCrew:
     top_k: int = TOP_K
     audited: bool = True
     missing_tools: Sequence[str] = ()
-    """Named by the scenario, but not in tools.yaml."""
+    """Tools that the scenario names, but that are not in tools.yaml."""
     unusable_tools: Sequence[str] = ()
-    """The scenario's, where its model cannot call tools."""
+    """The scenario's tools, if its model cannot call tools."""
     absent_tools: Sequence[str] = ()
-    """A stored run's, whose code this process lacks."""
+    """Tools of a stored run whose code this process lacks."""
 
     def tools_of(self, step: WorkflowStep) -> tuple[Tool, ...]:
         """A task's own tools, else its agent's. A tool that was passed in code and that no YAML
@@ -98,7 +108,7 @@ class ResolvedCrew:
 
     @property
     def warnings(self) -> tuple[Problem, ...]:
-        met = {left_out(name) for name in self.tools}
+        met = {left_out_message(name) for name in self.tools}
         return tuple(warning for warning in self.template.warnings if warning.message not in met)
 
     def require_capable_models(self) -> None:
@@ -111,19 +121,21 @@ class ResolvedCrew:
                     "key such as OPENAI_API_KEY (see: crewyard models)."
                 )
 
-    @cached_property
-    def cast(self) -> Cast:
-        def assignment(place: int, step: WorkflowStep) -> Assignment:
-            task, agent = self.template.tasks[step.task], self.template.agents[step.agent]
-            always = (
-                not place or task.async_execution or (step.kind == "plain" and not step.intents)
-            )
-            return Assignment(step.task, task, agent, self.models[step.agent], not always)
+    def with_scenario(self, scenario: ScenarioConfig) -> Self:
+        """Add the scenario's settings. `apply_scenario` has put its agent in the template."""
+        step = next(step for step in self.steps.values() if step.kind == "execution")
+        # A scenario must also run on the local model, so its tools are set aside and not refused.
+        capable = "tools" in self.models[step.agent].capabilities
+        return replace(
+            self,
+            unusable_tools=[] if capable else [n for n in scenario.tools if n in self.tools],
+            scenario=scenario.id,
+            top_k=scenario.rag.top_k,
+            audited=scenario.audit.enabled,
+            missing_tools=[name for name in scenario.tools if name not in self.template.tools],
+        )
 
-        return Cast(tuple(starmap(assignment, enumerate(self.template.workflow.steps))))
-
-    @cached_property
-    def json(self) -> str:
+    def stored(self) -> dict[str, Any]:
         tools = {
             name: {
                 "description": tool.description,
@@ -133,45 +145,22 @@ class ResolvedCrew:
             }
             for name, tool in self.tools.items()
         }
-        return canonical_json(
-            {
-                "template": template_to_json(self.template),
-                "models": stored_models(self.models),
-                "tools": tools,
-                "knowledge": self.knowledge and _described(self.knowledge, self.thinker),
-                "thought": self.thinker.stored(),
-                "output_dir": self.output_dir and str(self.output_dir),
-                **{name: getattr(self, name) for name in _PLAIN_FIELDS},
-            }
-        )
+        return {
+            **super().stored(),
+            "tools": tools,
+            "knowledge": self.knowledge and _described(self.knowledge, self.thinker),
+            "thought": self.thinker.stored(),
+            "output_dir": self.output_dir and str(self.output_dir),
+            **{name: getattr(self, name) for name in _PLAIN_FIELDS},
+        }
+
+    @cached_property
+    def json(self) -> str:
+        return canonical_json(self.stored())
 
     @cached_property
     def hash(self) -> str:
         return digest(self.json)
-
-    @classmethod
-    def from_json(
-        cls,
-        stored: Mapping[str, Any],
-        model_named: Callable[[str], ChatModel],
-        tools: Mapping[str, Tool],
-        knowledge_named: "Callable[[Mapping[str, Any]], Knowledge]",
-        thinker: Thinker,
-    ) -> Self:
-        """Code comes only from `tools`: a database row never names what is imported or started."""
-        return cls(
-            template=template_from_json(stored["template"]),
-            models=restored_models(stored["models"], model_named),
-            tools={
-                name: _as_declared(name, spec, tools.get(name))
-                for name, spec in stored["tools"].items()
-            },
-            knowledge=stored["knowledge"] and knowledge_named(stored["knowledge"]),
-            thinker=thinker.restored(stored["thought"]),
-            absent_tools=tuple(name for name in stored["tools"] if name not in tools),
-            output_dir=stored["output_dir"] and Path(stored["output_dir"]),
-            **{name: stored[name] for name in _PLAIN_FIELDS},
-        )
 
     @cached_property
     def _has_execution(self) -> bool:
@@ -182,10 +171,54 @@ class ResolvedCrew:
         return tuple(name for name in self.passed if name not in self.template.named_tools)
 
 
-def _described(knowledge: "Knowledge", thinker: Thinker) -> dict[str, Any]:
-    from ...knowledge.store import describe
+def restore_agents(
+    stored: Mapping[str, Any], model_named: Callable[[str], ChatModel]
+) -> ResolvedAgents:
+    """From `ResolvedAgents.stored` of this release or any earlier one."""
+    require_known_format(stored)
+    if "template" in stored:
+        template = template_from_json(stored["template"])
+    else:  # in format 1, the search and the coding assistant stored only these parts
+        wording = packaged_wording().updated(Wording(stored["prompts"], {}))
+        template = application_template(stored["agents"], stored["tasks"], wording, {})
+    models = {
+        agent: _with_context(model_named(model["name"]), model["context_tokens"])
+        for agent, model in stored["models"].items()
+    }
+    own = stored.get("prompt_format")
+    return ResolvedAgents(template, models, PromptFormat(**own) if own else first_prompt_format())
 
-    return describe(knowledge, thinker.database)
+
+def restore_crew(
+    stored: Mapping[str, Any],
+    model_named: Callable[[str], ChatModel],
+    tools: Mapping[str, Tool],
+    knowledge_named: "Callable[[Mapping[str, Any]], Knowledge]",
+    thinker: Thinker,
+) -> ResolvedCrew:
+    """Code comes only from `tools`: a database row never names what is imported or started."""
+    agents = restore_agents(stored, model_named)
+    return ResolvedCrew(
+        agents.template,
+        agents.models,
+        agents.prompt_format,
+        tools={n: _as_declared(n, spec, tools.get(n)) for n, spec in stored["tools"].items()},
+        knowledge=stored["knowledge"] and knowledge_named(stored["knowledge"]),
+        thinker=thinker.restored(stored["thought"]),
+        absent_tools=tuple(name for name in stored["tools"] if name not in tools),
+        output_dir=stored["output_dir"] and Path(stored["output_dir"]),
+        **{name: stored[name] for name in _PLAIN_FIELDS},
+    )
+
+
+def require_known_format(stored: Mapping[str, Any]) -> None:
+    number, prompts = stored.get("format", 1), stored.get("prompt_format", {}).get("version", 1)
+    if number > CONFIG_FORMAT or prompts > PROMPT_VERSION:
+        raise UsageError(
+            f"This was stored by a later version of Crewyard, in format {number} with prompt "
+            f"version {prompts}. This version reads up to {CONFIG_FORMAT} and {PROMPT_VERSION}. "
+            "Upgrade it."
+        )
 
 
 def missing_tool(name: str) -> UsageError:
@@ -195,8 +228,27 @@ def missing_tool(name: str) -> UsageError:
     )
 
 
+def _described(knowledge: "Knowledge", thinker: Thinker) -> dict[str, Any]:
+    from ...knowledge.store import describe
+
+    return describe(knowledge, thinker.database)
+
+
+def _with_context(model: ChatModel, context_tokens: int) -> ChatModel:
+    """Prompts are cut to fit the context, so a stored run keeps the size that it began with."""
+    return model if model.context_tokens == context_tokens else _Resized(model, context_tokens)
+
+
+class _Resized:
+    def __init__(self, model: ChatModel, context_tokens: int) -> None:
+        self.name, self.capabilities = model.name, model.capabilities
+        self.price, self.complete = model.price, model.complete
+        self.context_tokens = context_tokens
+
+
 def _as_declared(name: str, spec: Mapping[str, Any], current: Tool | None) -> Tool:
-    """Described as it was, so that journalled requests still match, under the stricter rules."""
+    """Today's code under the stored description, so that journalled requests still match. Of the
+    stored rules and today's, the stricter hold."""
 
     def absent(*_args: Any, **_kwargs: Any) -> Any:
         raise missing_tool(name)
@@ -206,7 +258,7 @@ def _as_declared(name: str, spec: Mapping[str, Any], current: Tool | None) -> To
         current,
         description=spec["description"],
         parameters=spec["parameters"],
-        # A check that this crew lacks cannot wave a call through.
+        # If this crew lacks the check that the run had, every call needs approval.
         approval=spec["approval"] is True or current.approval or spec["approval"] == "checked",
         idempotent=spec["idempotent"] and current.idempotent,
     )

@@ -1,4 +1,7 @@
-"""The shapes of `agents.yaml`, `tasks.yaml` and `workflow.yaml`. Keys are CrewAI's own."""
+"""The shapes of `agents.yaml`, `tasks.yaml` and `workflow.yaml`. Keys are CrewAI's own.
+
+The search and the coding assistant take only the basic keys, as their code does the rest.
+"""
 
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Annotated, Any, Literal
@@ -38,28 +41,34 @@ class _Entry(Section):
         }
 
 
-class AgentConfig(_Entry):
+class BasicAgent(_Entry):
     role: Text
     goal: Text
     backstory: Text
-    system_prompt: Text | None = None
-    """The whole system prompt, in place of the three above."""
     llm: Text | None = None
     """This agent's model, as provider/model."""
-    tools: tuple[Text, ...] | None = None
-    """Names from tools.yaml."""
     max_iter: Annotated[PositiveInt, Field(le=1000)] = 10
     """The most rounds of tool calls in one task."""
+
+
+class AgentConfig(BasicAgent):
+    system_prompt: Text | None = None
+    """The whole system prompt, in place of the role, the goal and the backstory."""
+    tools: tuple[Text, ...] | None = None
+    """Names from tools.yaml."""
     allow_delegation: bool = False
     """Lets the agent hand work to the others."""
 
 
-class TaskConfig(_Entry):
+class BasicTask(_Entry):
     description: Text
     expected_output: Annotated[Text | None, BeforeValidator(lambda text: text or None)] = None
-    """Required, except in a plain CrewAI project's folder."""
+    """What a good output looks like. The crew requires it, except in a plain CrewAI project."""
     agent: Text | None = None
     """Default: the agent that has this task's name."""
+
+
+class TaskConfig(BasicTask):
     context: tuple[Text, ...] | None = None
     """The earlier tasks whose outputs this one is given. Default: all of them."""
     tools: tuple[Text, ...] | None = None

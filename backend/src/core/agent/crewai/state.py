@@ -1,4 +1,4 @@
-"""What a run of the crew knows so far."""
+"""What a run of the crew knows so far, and what it gathers before the first task."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -25,11 +25,15 @@ from .request import MAX_HISTORY_TURNS, CrewRequest
 from .resolved import ResolvedCrew
 from .template import Workflow
 
-# MERGED from agent.crewai.turn.briefing: What a run of the crew knows so far.
 if TYPE_CHECKING:
     from ...knowledge.results import Snippet
 
+HOOKED_MESSAGE = "hooked_message"
+"""The key in a stored request for the message as the host's input hooks changed it."""
+
 _PASSAGES_SHARE_OF_CONTEXT = 0.35
+_MAX_TOPICS = 16
+_MAX_TASK_CHARACTERS = 4000
 
 
 @dataclass
@@ -43,8 +47,8 @@ class RunState:
     intent: Intent | None = None
     organized: Organized | None = None
     outputs: dict[str, str] = field(default_factory=dict)
-    conversations: dict[str, list[AgentLoop]] = field(default_factory=dict)
-    """By task: its agent's, then those of the coworkers that it called on."""
+    loops: dict[str, list[AgentLoop]] = field(default_factory=dict)
+    """For each task: its agent's loop, then those of the coworkers that it called on."""
     data: Shape | None = None
     missing_tools: list[ToolCall] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
@@ -54,8 +58,8 @@ class RunState:
         """What documents are searched for."""
         return self.request.message or " ".join(self.request.inputs.values())
 
-    def take_thought(self, thought: Thought, readers: Iterable[ChatModel]) -> None:
-        """Of its confident passages: the best, and as many more as every reader has room for."""
+    def set_thought(self, thought: Thought, readers: Iterable[ChatModel]) -> None:
+        """Keep its best confident passage, and as many more as every model has room for."""
         self.thought = thought
         if thought.strategy is None:
             return
@@ -73,57 +77,52 @@ class RunState:
             kept.append(passage)
         self.passages = kept
 
-    def take_intent(self, intent: Intent) -> None:
-        self.intent = intent
-        if intent.type == "chat":
-            self.passages = None
-
     def data_shape(self, workflow: Workflow) -> type[Shape] | None:
         """Small talk and a question back to the user have no data."""
         asks_back = self.intent is not None and self.intent.type in ("chat", "unclear")
         return None if asks_back else SHAPES.get(workflow.output)
 
     def tool_calls(self, tasks: Iterable[str]) -> list[ToolCall]:
-        talks = (talk for task in tasks for talk in self.conversations.get(task, ()))
-        return [call for talk in talks for call in talk.calls]
+        loops = (loop for task in tasks for loop in self.loops.get(task, ()))
+        return [call for loop in loops for call in loop.calls]
 
 
-# MERGED from agent.crewai.turn.preparation: Before the crew, with no chat model: the session's history, the thought and its passages.
-_MAX_TOPICS = 16
-_MAX_TASK_CHARACTERS = 4000
-
-
-async def prepare(run: Run, blueprint: ResolvedCrew, briefing: RunState) -> None:
-    """All is journalled, so that a resumed run sees what the first attempt saw."""
-    if briefing.request.history is not None:
-        briefing.history = briefing.request.history
+async def prepare(run: Run, crew: ResolvedCrew, state: RunState) -> None:
+    """Read the session's history, think, and search the documents, with no chat model. All of it
+    is journalled, so that a resumed run sees what the first attempt saw."""
+    if state.request.history is not None:
+        state.history = state.request.history
     elif run.record.session_id is not None:
-        await _recall(run, briefing)
-    if blueprint.template.needs_message or blueprint.knowledge:
-        briefing.take_thought(await _think(run, blueprint, briefing), blueprint.models.values())
-    for name in blueprint.missing_tools:
-        wording, entry = blueprint.template.wording, run.journal.entry("tool", "", name, {})
+        await _recall(run, state)
+    if crew.template.needs_message or crew.knowledge:
+        state.set_thought(await _think(run, crew, state), crew.models.values())
+    for name in crew.missing_tools:
+        wording, entry = crew.template.wording, run.journal.entry("tool", "", name, {})
         if entry.status != "done":
             entry.complete({"error": wording.prompt("tool_missing", name=name)})
             await run.journal.save(entry)
-        briefing.missing_tools.append(describe_call(entry, wording))
+        state.missing_tools.append(describe_call(entry, wording))
         run.emit(Event("tool", run.id, name, "failed"))
 
 
-async def _recall(run: Run, briefing: RunState) -> None:
+async def _recall(run: Run, state: RunState) -> None:
     async def read() -> list[list[str]]:
         past = await run.store.read(lambda c: session_runs(c, run.record, MAX_HISTORY_TURNS))
-        turns = ([each.request["message"], (each.result or {})["response"]] for each in past)
+        turns = (
+            [each.request.get(HOOKED_MESSAGE, each.request["message"]), each.result["response"]]
+            for each in past
+            if each.result
+        )
         return [turn for turn in turns if all(turn)]
 
-    briefing.history = await run.recorded("history", "", "history", None, read)
+    state.history = await run.recorded("history", "", "history", None, read)
 
 
-def _topics(blueprint: ResolvedCrew, request: CrewRequest) -> list[str]:
-    """With no message to search for: each input, and each sentence of the tasks."""
+def _topics(crew: ResolvedCrew, request: CrewRequest) -> list[str]:
+    """What to search for when there is no message: each input, and each sentence of the tasks."""
     if request.message:
         return []
-    template = blueprint.template
+    template = crew.template
     tasks = (
         fill(template.tasks[s.task].description, request.values) for s in template.workflow.steps
     )
@@ -135,35 +134,35 @@ def _topics(blueprint: ResolvedCrew, request: CrewRequest) -> list[str]:
     return list(topics)[:_MAX_TOPICS]
 
 
-async def _think(run: Run, blueprint: ResolvedCrew, briefing: RunState) -> Thought:
+async def _think(run: Run, crew: ResolvedCrew, state: RunState) -> Thought:
     entry = run.journal.entry("thought", "", "thought", None)
     if entry.status == "done":
         return Thought.model_validate(entry.result)
-    thinker, tenant_id = blueprint.thinker, run.record.tenant_id
+    thinker, tenant_id = crew.thinker, run.record.tenant_id
     # Audit rows lead to the host's trace if there is one, and otherwise to the run.
     trace_id = None if trace.get_current_span().get_span_context().is_valid else run.id
     think = partial(
         thinker.think,
-        briefing.question,
+        state.question,
         tenant_id=tenant_id,
         trace_id=trace_id,
-        context=briefing.request.inputs,
-        earlier=[asked for asked, _ in briefing.history],
-        risk_profile=briefing.request.risk_profile,
-        knowledge=blueprint.knowledge,
-        top_k=blueprint.top_k,
-        topics=_topics(blueprint, briefing.request) if blueprint.knowledge else (),
+        context=state.request.inputs,
+        earlier=[asked for asked, _ in state.history],
+        risk_profile=state.request.risk_profile,
+        knowledge=crew.knowledge,
+        top_k=crew.top_k,
+        topics=_topics(crew, state.request) if crew.knowledge else (),
     )
     try:
-        blocks = blueprint.knowledge or thinker.templates.embeddings
+        blocks = crew.knowledge or thinker.templates.embeddings
         thought = await in_pool("search", think) if blocks else think()
     except Exception as error:
-        if blueprint.audited:
+        if crew.audited:
             thinker.auditor.failed(error, tenant_id, trace_id)
         raise
     entry.complete(thought.model_dump(mode="json"))
-    audit = thinker.auditor.audit_write(thought) if blueprint.audited else None
+    audit = thinker.auditor.audit_write(thought) if crew.audited else None
     await run.journal.save(entry, if_held=audit)
-    if blueprint.audited:
+    if crew.audited:
         thinker.auditor.announce(thought)
     return thought

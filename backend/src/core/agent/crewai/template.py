@@ -44,7 +44,7 @@ class Workflow(Section):
     rules: str | None = None
     """A scenario's instructions, for the step that writes the reply."""
     inputs: dict[str, str] = Field(default_factory=dict)
-    """For those that a run does not give."""
+    """Defaults for the placeholders that a run does not fill."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class CrewAITemplate:
 
     @cached_property
     def hash(self) -> str:
-        """Of the values alone: comments, encoding and the folder's place do not change it."""
+        """A hash of the values alone: comments, encoding and paths do not change it."""
         return digest(canonical_json(_values(self)))
 
     @cached_property
@@ -91,7 +91,7 @@ class CrewAITemplate:
 
     @cached_property
     def working_agents(self) -> tuple[str, ...]:
-        """Those with a step, and all the others too if one of those may delegate."""
+        """The agents that have a step, and all the others too if one of those may delegate."""
         own = tuple(dict.fromkeys(step.agent for step in self.workflow.steps))
         return tuple(self.agents) if any(self.agents[a].allow_delegation for a in own) else own
 
@@ -123,6 +123,26 @@ class CrewAITemplate:
                     yield f"tasks.{step.task}.{field}", text
             for rule in task.guardrail or ():
                 yield f"tasks.{step.task}.guardrail", rule
+
+
+def application_template(
+    agents: Mapping[str, Any],
+    tasks: Mapping[str, Any],
+    wording: Wording,
+    origins: Mapping[str, Origin],
+) -> CrewAITemplate:
+    """For an application whose code decides when each task runs, and what it is given."""
+    own = {name: TaskConfig(**dict(task), context=()) for name, task in tasks.items()}
+    steps = (WorkflowStep(task=n, agent=t.agent or n, kind="plain") for n, t in own.items())
+    return CrewAITemplate(
+        agents={name: AgentConfig(**dict(agent)) for name, agent in agents.items()},
+        tasks=own,
+        workflow=Workflow(steps=tuple(steps)),
+        tools={},
+        mcp_servers={},
+        wording=wording,
+        origins=origins,
+    )
 
 
 def template_to_json(template: CrewAITemplate) -> dict[str, Any]:

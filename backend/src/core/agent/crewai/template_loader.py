@@ -1,19 +1,28 @@
 """From a folder of YAML to a `CrewAITemplate`."""
 
 import os
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
+from ...config.folder import config_file
 from ...config.origin import Origin
+from ...config.placeholders import names_in
+from ...config.schema import load, suggest
 from ...config.wording import load_wording, packaged_wording
-from ...config.yaml_reader import dotted
+from ...config.yaml_reader import YamlDocument, dotted, read_yaml
 from ...engine.checks import as_text
 from ...errors import ConfigError, Problem
 from ...tools.allowlist import ToolEntry
-from .files import PACKAGED, CrewFiles, read_crew_files
+from .files import PACKAGED, read_crew_files
 from .references import resolve_steps
-from .template import CrewAITemplate, Workflow
+from .schema import BasicAgent, BasicTask
+from .template import AGENT_TEXTS, TASK_TEXTS, CrewAITemplate, Workflow, application_template
 
 __all__ = ["CrewAITemplate", "load_crewai_template"]
+
+TaskInputs = Mapping[str, Collection[str]]
+"""The tasks that an application needs, each with the placeholders that it fills."""
 
 
 def _default_static_root() -> Path:
@@ -31,7 +40,7 @@ def load_crewai_template(static_root: str | os.PathLike[str] | None = None) -> C
     problems = [
         problem
         for document in files.documents.values()
-        for problem in sorted(document.problems, key=_line)
+        for problem in sorted(document.problems, key=lambda problem: problem.line)
     ]
     for name, document in files.documents.items():
         if document.problems and Path(document.file).parent == PACKAGED != files.root:
@@ -52,22 +61,54 @@ def load_crewai_template(static_root: str | os.PathLike[str] | None = None) -> C
         tools={name: entry or ToolEntry() for name, entry in (files.tools.tools or {}).items()},
         mcp_servers=files.tools.mcp_servers or {},
         wording=wording,
-        origins=_origins(files),
+        origins={k: v for n, d in files.documents.items() for k, v in _origins(n, d)},
         stock=files.stock,
         warnings=tuple(sorted(files.warnings, key=lambda problem: (problem.file, problem.line))),
     )
 
 
-def _line(problem: Problem) -> int:
-    return problem.line
+def load_application_template(
+    config_dir: Path | None, folder: str, inputs: TaskInputs
+) -> CrewAITemplate:
+    """The agents and tasks of the search or the coding assistant. Those that the user's files leave
+    out come from the package, so that the files stay valid when a later release adds a task."""
+    entries: dict[str, dict[str, Any]] = {"agents": {}, "tasks": {}}
+    origins: dict[str, Origin] = {}
+    for root in dict.fromkeys((None, config_dir)):
+        for name, shape in (("agents", BasicAgent), ("tasks", BasicTask)):
+            document = read_yaml(config_file(root, f"{folder}/{name}.yaml"))
+            entries[name] |= load(document, dict[str, shape])
+            origins.update(_origins(name, document))
+    template = application_template(**entries, wording=load_wording(config_dir), origins=origins)
+    if problems := list(dict.fromkeys(_application_faults(template, inputs))):
+        raise ConfigError(problems)
+    return template
 
 
-def _origins(files: CrewFiles) -> dict[str, Origin]:
-    origins = {}
-    for name, document in files.documents.items():
-        # tools.yaml has the top-level keys "tools" and "mcp_servers" already.
-        prefix = () if name == "tools" else (name,)
-        for key in document.lines:
-            at = document.problem(key, "")
-            origins[dotted((*prefix, *key))] = Origin(at.file, at.line, at.field)
-    return origins
+def _application_faults(template: CrewAITemplate, inputs: TaskInputs) -> Iterator[Problem]:
+    origins, agents = template.origins, template.agents
+    for step in template.workflow.steps:
+        path, task = f"tasks.{step.task}", template.tasks[step.task]
+        if (known := inputs.get(step.task)) is None:
+            yield origins[path].problem(f"no such task is used.{suggest(step.task, inputs)}")
+            continue
+        if step.agent not in agents:
+            message = f'no agent "{step.agent}".{suggest(step.agent, agents)}'
+            yield origins.get(f"{path}.agent", origins[path]).problem(message)
+            continue
+        owners = (
+            (path, task, TASK_TEXTS),
+            (f"agents.{step.agent}", agents[step.agent], AGENT_TEXTS),
+        )
+        for owner, section, field in ((o, s, f) for o, s, fields in owners for f in fields):
+            for name in (n for n in names_in(getattr(section, field) or "") if n not in known):
+                fix = f"{suggest(name, known)} Write {{{{{name}}}}} for literal braces."
+                yield origins[f"{owner}.{field}"].problem(f"nothing fills {{{name}}} here.{fix}")
+
+
+def _origins(name: str, document: YamlDocument) -> Iterator[tuple[str, Origin]]:
+    # tools.yaml has the top-level keys "tools" and "mcp_servers" already.
+    prefix = () if name == "tools" else (name,)
+    for key in document.lines:
+        at = document.problem(key, "")
+        yield dotted((*prefix, *key)), Origin(at.file, at.line, at.field)

@@ -102,7 +102,7 @@ def run(
     name_models(crew.models.values())
     runner, again = runner_of(crew), ""
     if not app:
-        say_if_documents_are_unused(runner.setup, tenant)
+        say_if_documents_are_unused(runner, tenant)
     if queue:
         live = wait and out.is_terminal and not as_json
         run_id = engine_loop.wait(runner.submit(ask, timeout, idempotency_key, live))
@@ -114,7 +114,7 @@ def run(
         events = EventStream(partial(runner.start, ask), AttemptOptions(timeout))
         again = f" --app {app}" if app else f" --config {config}" if config else ""
     result = follow(events, as_json)
-    say_if_nothing_was_found(runner.setup, result)
+    say_if_nothing_was_found(runner, result)
     if result.status == "awaiting_approval":
         err.print(
             f"Go on with: crewyard runs resume {result.run_id}{again} --approve (or --refuse)"
@@ -153,7 +153,7 @@ def chat(
         output_dir=output_dir,
     )
     name_models(crew.models.values())
-    setup = runner_of(crew).setup
+    setup = runner_of(crew)
     if not app:
         say_if_documents_are_unused(setup, tenant)
     err.print(plain(f"Come back to this conversation with --session {session}"), style="dim")

@@ -120,7 +120,7 @@ def resume(
     elif kind == "coding":
         chosen = application_runner(kind, settings_beside(Path(record.request["project"]), config))
     else:
-        chosen = application_runner(kind, own.setup.settings if own else settings_for(config))
+        chosen = application_runner(kind, own.settings if own else settings_for(config))
     going = runner.resume(chosen, run_id, tenant, decision, AttemptOptions(timeout))
     show_any_result(kind, engine_loop.wait(going), as_json)
 

@@ -73,7 +73,7 @@ def search(
     find_project_modules()
     runner = _runner(config, model)
     order = runner.order(demand, tenant, strategy_file, timeout)
-    name_models(model.name for model in runner.team().models.values())
+    name_models(model.name for model in runner.agents().models.values())
     if queue:
         run_id = engine_loop.wait(submit(runner, order, runner.settings.queue_name))
         events = from_the_workers(runner, run_id)

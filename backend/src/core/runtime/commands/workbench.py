@@ -105,11 +105,11 @@ def explain(
             scenario=scenario,
             user_agent=user_agent,
         )
-        setup = runner_of(crew).setup
+        setup = runner_of(crew)
         if not app:
             say_if_documents_are_unused(setup, tenant)
         explanation = explain_message(
-            setup.database, setup.blueprint(tenant or DEFAULT_TENANT), scene
+            setup.database, setup.resolved(tenant or DEFAULT_TENANT), scene
         )
     (print_json if as_json else views.show_explanation)(explanation)
 
@@ -180,11 +180,11 @@ def evaluate(
         return _save(save_run, cases, config, as_json)
     suite = Suite(cases, settings_for(config))
     if replay:
-        report = suite.replay(runner_of(crew_for(config, app)).setup if app else None, model)
+        report = suite.replay(runner_of(crew_for(config, app)) if app else None, model)
     else:
         scenario = scenario or suite.scenario
         crew = crew_for(config, app, model=model, scenario=scenario, user_agent=user_agent)
-        setup = suite.with_documents(runner_of(crew).setup, docs, collection)
+        setup = suite.with_documents(runner_of(crew), docs, collection)
         report = suite.run_live(setup, repeats, record, concurrency, timeout)
     (print_json if as_json else views.show_eval)(report)
     if record and any(trial.error for trial in report.trials):

@@ -37,10 +37,10 @@ def create_app(
     config folder and database. With `queue`, workers do every run, and the server only relays.
     """
     require_extra()
-    from ...agent.crewai.adapter import host_preserved
+    from ...util.imports import quiet_imports
 
     # numpy adds warning filters as it is imported.
-    with host_preserved():
+    with quiet_imports():
         from .service import Service
         from .serving import assemble
 

@@ -58,7 +58,7 @@ class Job:
         cls, service: Service, scenario: str | None, ask: RunOptions, timeout: float | None = None
     ) -> Self:
         crew = runner_of(await service.crew(scenario))
-        return cls.starting(service, crew, crew.order(ask), timeout)
+        return cls.starting(service, crew, crew.new_run(ask), timeout)
 
     @classmethod
     async def resuming(

@@ -161,8 +161,8 @@ class Registry:
     def _borrow(self, crew: Crew, config_dir: Any, database_url: str | None) -> tuple[Any, str]:
         if not isinstance(crew, Crew):
             raise UsageError(f"crew must come from create_crew(), not be {type(crew).__name__}.")
-        setup, arguments = runner_of(crew).setup, self._arguments
-        own_url, blueprint = setup.settings.resolved_database_url, setup.blueprint(None)
+        setup, arguments = runner_of(crew), self._arguments
+        own_url, blueprint = setup.settings.resolved_database_url, setup.resolved(None)
         if database_url not in (None, own_url):
             raise UsageError("The server uses its crew's database. Leave database_url out.")
         models = list(blueprint.models.values())

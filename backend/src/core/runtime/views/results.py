@@ -141,7 +141,7 @@ def _progress(event: "Event") -> None:
 # MERGED from runtime.hints: What to try next, for a person at a terminal whose documents played no part in an answer.
 if TYPE_CHECKING:
     from ...agent.crewai.result import RunResult
-    from ...agent.crewai.runner import Setup
+    from ...agent.crewai.runner import CrewRunner
     from ...knowledge.results import Snippet
     from ...thought.result import Strategy
 
@@ -150,10 +150,10 @@ DEFAULT_COLLECTION = "default"
 _WORTH_ACCEPTING = 0.05
 
 
-def say_if_documents_are_unused(setup: "Setup", tenant_id: str | None) -> None:
+def say_if_documents_are_unused(setup: "CrewRunner", tenant_id: str | None) -> None:
     from ...db.knowledge_read import reading
 
-    blueprint = setup.blueprint(tenant_id)
+    blueprint = setup.resolved(tenant_id)
     if blueprint.knowledge or blueprint.scenario:
         return
     with reading(setup.database, tenant_id or DEFAULT_TENANT, DEFAULT_COLLECTION) as reader:
@@ -165,7 +165,7 @@ def say_if_documents_are_unused(setup: "Setup", tenant_id: str | None) -> None:
             )
 
 
-def say_if_nothing_was_found(setup: "Setup", result: "RunResult") -> None:
+def say_if_nothing_was_found(setup: "CrewRunner", result: "RunResult") -> None:
     from ...db.runs import read_entries
     from ...thought.result import Thought
 

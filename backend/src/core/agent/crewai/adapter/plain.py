@@ -7,15 +7,15 @@ from crewai.tools import BaseTool
 from crewai.utilities.pydantic_schema_utils import create_model_from_schema
 from pydantic import PrivateAttr
 
-from ....config.placeholders import fill, names_in
+from ....config.placeholders import names_in
 from ....engine.loop import engine_loop
 from ....errors import ToolError
 from ....tools.invoke import Invocation
 from ....tools.tool import Tool
 from ..request import RunOptions, make_request
 from ..resolved import ResolvedCrew
-from ..template import AGENT_TEXTS, TASK_TEXTS
-from .llm import llm_for
+from ..template import WorkflowStep
+from .objects import build_crew, fill_texts
 
 
 class _PlainTool(BaseTool):
@@ -35,30 +35,14 @@ class _PlainTool(BaseTool):
             return f"{tool.name} failed with {type(error).__name__}."
 
 
-def plain_crew(blueprint: ResolvedCrew) -> Crew:
-    template = blueprint.template
-    agents = {
-        name: Agent(
-            **template.agents[name].model_dump(
-                include={*AGENT_TEXTS, "max_iter", "allow_delegation"}
-            ),
-            llm=llm_for(blueprint.models[name]),
-            max_retry_limit=0,
-        )
-        for name in template.working_agents
-    }
-    tasks: dict[str, Task] = {}
-    for step in template.workflow.steps:
+def plain_crew(resolved: ResolvedCrew) -> Crew:
+    template, names = resolved.template, resolved.template.working_agents
+
+    def make_task(step: WorkflowStep, **fields: Any) -> Task:
         config = template.tasks[step.task]
-        tasks[step.task] = Task(
-            name=step.task,
-            description=config.description,
-            expected_output=config.expected_output or "",
-            agent=agents[step.agent],
-            context=[tasks[name] for name in template.context_of(step)],
-            tools=[_plain_tool(tool) for tool in blueprint.tools_of(step)],
-            async_execution=config.async_execution,
-            markdown=config.markdown,
+        return Task(
+            **fields,
+            tools=[_plain_tool(tool) for tool in resolved.tools_of(step)],
             guardrails=list(config.guardrail) if config.guardrail else None,
             guardrail_max_retries=config.guardrail_max_retries,
         )
@@ -66,17 +50,12 @@ def plain_crew(blueprint: ResolvedCrew) -> Crew:
     def fill_in(inputs: dict[str, Any] | None) -> None:
         """Returning no inputs keeps CrewAI from filling the texts a second time."""
         request = make_request(template, RunOptions(inputs=inputs))
-        for name, agent in agents.items():
-            for field in AGENT_TEXTS:
-                setattr(agent, field, fill(getattr(template.agents[name], field), request.values))
-        for name, task in tasks.items():
-            config = template.tasks[name]
-            for field in TASK_TEXTS:
-                setattr(task, field, fill(getattr(config, field) or "", request.values))
-            if request.message and "message" not in names_in(config.description):
+        fill_texts(crew, template, names, request.values)
+        for step, task in zip(template.workflow.steps, crew.tasks, strict=True):
+            if request.message and "message" not in names_in(template.tasks[step.task].description):
                 task.description += f"\n\n{template.wording.prompt('message')}\n{request.message}"
 
-    crew = Crew(agents=list(agents.values()), tasks=list(tasks.values()), tracing=False)
+    crew = build_crew(resolved, template.workflow.steps, names, Agent, make_task, Crew)
     crew.before_kickoff_callbacks.append(fill_in)
     return crew
 

@@ -1,1 +1,1 @@
-"""Reading and checking a crew's files, for the template loader."""
+"""Read a project that was written for CrewAI as if it were Crewyard's YAML."""

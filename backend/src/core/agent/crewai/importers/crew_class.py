@@ -33,7 +33,7 @@ class _Method:
     kind: str
     """`agents`, `tasks`, or what else its decorator makes of it."""
     key: str
-    """Of its entry in the YAML."""
+    """The name of its entry in the YAML."""
     line: int
     keywords: list[ast.keyword]
 
@@ -48,14 +48,14 @@ def take_from_class(folder: Path, documents: dict[str, YamlDocument]) -> list[Pr
             text = read_text(path, MAX_SOURCE_BYTES)
             if "@CrewBase" in text:
                 with warnings.catch_warnings(action="ignore"):
-                    return list(_Reader(str(path), ast.parse(text), documents).read())
+                    return list(_ClassReader(str(path), ast.parse(text), documents).read())
         except (UsageError, SyntaxError, ValueError, RecursionError, MemoryError):
             message = "cannot be read as Python, so whatever it sets for the crew is left out."
             return [Problem(str(path), 1, "", message)]
     return []
 
 
-class _Reader:
+class _ClassReader:
     def __init__(self, file: str, tree: ast.Module, documents: dict[str, YamlDocument]) -> None:
         self._file, self._documents = file, documents
         functions = (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef))
@@ -146,8 +146,8 @@ def _method(function: ast.FunctionDef) -> _Method | None:
     for keyword in (k for k in keywords if k.arg == "config"):
         if isinstance(at := getattr(keyword.value, "slice", None), ast.Constant):
             key = str(at.value)
-    said = [k for k in keywords if k.arg not in ("config", "verbose", "name")]
-    return _Method(kind, key, function.lineno, said)
+    settings = [k for k in keywords if k.arg not in ("config", "verbose", "name")]
+    return _Method(kind, key, function.lineno, settings)
 
 
 def _name(node: ast.AST) -> str:

@@ -23,7 +23,7 @@ class _CrewFile(Section):
 
 @dataclass
 class _Entries(YamlDocument):
-    """Gathered from other documents, whose files and lines its problems name."""
+    """Entries gathered from several documents. A problem names the file that its entry is in."""
 
     places: dict[Key, tuple[YamlDocument, Key]] = field(default_factory=dict)
 

@@ -9,8 +9,8 @@ from ....errors import Problem
 from ....tools.allowlist import ToolsFile
 from ..schema import WorkflowFile
 
-# CrewAI's own keys that look like slips for ours.
-_NO_SLIPS = ("output_json", "output_pydantic", "max_rpm", "max_retry_limit", "max_tokens")
+# CrewAI's own keys, which must not be taken for misspellings of ours.
+_CREWAI_KEYS = ("output_json", "output_pydantic", "max_rpm", "max_retry_limit", "max_tokens")
 _SHAPED = " Ask for JSON in expected_output, and validate the task's text in result.outputs."
 _INSTEAD = {
     "output_json": _SHAPED,
@@ -77,9 +77,9 @@ def _function_name(rule: object) -> object:
 
 
 def as_unused(problem: Problem) -> Problem:
-    """An unknown key's error, as a warning."""
+    """Turn the error about an unknown key into a warning."""
     _, asks, guess = problem.message.partition(" Did you mean")
-    hint = "" if problem.field.endswith(_NO_SLIPS) else asks + guess
+    hint = "" if problem.field.endswith(_CREWAI_KEYS) else asks + guess
     return replace(problem, message=unused(problem.field.rpartition(".")[2]) + hint)
 
 

@@ -29,6 +29,7 @@ prompts:
     {schema}
   tool_limit: You have reached the limit on tool calls. Answer now, and say what is left undone.
   tool_refused: "A person refused this call, so it did not run. Their reason: {reason}"
+  tool_blocked: The host's rules blocked this call, so it did not run.
   tool_interrupted: >-
     This call was interrupted and may or may not have taken effect. A person chose not to run it
     again. Their reason: {reason}
@@ -79,6 +80,15 @@ notices:
     interrupted: >-
       The run stopped while {tools} was running, and it may have taken effect. Approve to run it
       again, or refuse to go on without it.
+    diverged_ran: >-
+      This run took another path when it was resumed. Before that it had run {tools}, which the
+      answer may not reflect.
+    diverged_not_run: >-
+      This run took another path when it was resumed, so the approved call of {tools} did not run.
+      Ask again if you still want it.
+    diverged_unknown: >-
+      This run took another path when it was resumed. Before that it had begun {tools}, which may
+      have taken effect. Please check.
     suggested: Some numbers or names above are the model's own, and are not in the documents.
     masked: "Details in a cited passage are masked as {masks}, by redact in knowledge/routing.yaml."
     no_tools: "This model cannot call tools, so these did not run: {tools}."
@@ -91,6 +101,9 @@ notices:
     unconfirmed: 文档中没有找到相关内容，以上数字和名称未经文档证实。
     awaiting_approval: 等待批准后执行：{tools}。
     interrupted: 运行在 {tools} 执行期间中断，该操作可能已生效。批准将重新执行，拒绝则跳过并继续。
+    diverged_ran: 本次运行恢复后走了另一条路径。此前已执行 {tools}，回答可能没有反映这一点。
+    diverged_not_run: 本次运行恢复后走了另一条路径，已批准的 {tools} 没有执行。如仍需要，请重新提出。
+    diverged_unknown: 本次运行恢复后走了另一条路径。此前已开始执行 {tools}，可能已生效，请核实。
     suggested: 以上部分数字或名称由模型给出，文档中没有。
     masked: 引用的段落中有内容被隐藏为 {masks}，由 knowledge/routing.yaml 的 redact 设置决定。
     no_tools: 当前模型无法调用工具，以下工具没有执行：{tools}。

@@ -82,7 +82,7 @@ async def create_run(
     ask = RunOptions(
         body.message, body.session_id, tenant, body.inputs, risk_profile=body.risk_profile
     )
-    return await place_order(request, service, crew, crew.order(ask), body)
+    return await place_order(request, service, crew, crew.new_run(ask), body)
 
 
 @router.get("", response_model=list[ListedRun])

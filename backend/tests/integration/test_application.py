@@ -7,11 +7,10 @@ from dataclasses import dataclass
 import pytest
 from pydantic import BaseModel
 
-from core.agent.crewai.team import load_team
+from core.agent.crewai.application import Application, run_task
 from core.config.folder import STATIC_ROOT
 from core.config.initial.init_data import open_database
 from core.config.settings import load_settings
-from core.db.catalog import read_catalog
 from core.engine import runner
 from core.engine.history import report_run
 from core.engine.loop import engine_loop
@@ -44,8 +43,15 @@ class Poetry:
         return self.body
 
 
+class Poet(Application):
+    kind, task_inputs = "poetry", INPUTS
+
+    def restored(self, record, stored):
+        raise AssertionError("Poetry restores the runs")
+
+
 @pytest.fixture
-def team_of(tmp_path, monkeypatch):
+def poet_of(tmp_path, monkeypatch):
     def write(root, agents, tasks):
         (root / "poetry").mkdir(parents=True, exist_ok=True)
         (root / "poetry/agents.yaml").write_text(agents, encoding="utf-8")
@@ -56,18 +62,24 @@ def team_of(tmp_path, monkeypatch):
 
     def load(model, agents="", tasks=""):
         write(tmp_path / "own", agents, tasks)
-        settings = load_settings(config_dir=tmp_path / "own")
-        catalog = read_catalog(open_database(settings))
+        poet = Poet(load_settings(config_dir=tmp_path / "own"), model)
+        assert poet.template
         with monkeypatch.context() as patch:
             patch.setattr("core.config.folder.STATIC_ROOT", tmp_path / "packaged")
-            return load_team(settings, catalog, "poetry", INPUTS, model)
+            poet.agents()
+        return poet
 
     return load
 
 
-def test_a_resumed_run_repeats_no_reading_write_or_model_call(team_of):
+def test_a_resumed_run_repeats_no_reading_write_or_model_call(poet_of):
     model = ScriptedModel("Rain falls.", ModelError("down"), "Snow lies.")
-    team, database, read, written = team_of(model), open_database(load_settings()), [], []
+    agents, database, read, written = (
+        poet_of(model).agents(),
+        open_database(load_settings()),
+        [],
+        [],
+    )
 
     async def topics():
         read.append(1)
@@ -80,7 +92,9 @@ def test_a_resumed_run_repeats_no_reading_write_or_model_call(team_of):
         lines = []
         with run.step("write"):
             for topic in await run.recorded("topics", "write", "topics", None, topics, also):
-                verse = team.perform(run, "write", "verse", {"topic": topic}, lambda t: t.reply())
+                verse = run_task(
+                    run, agents, "write", "verse", {"topic": topic}, lambda t: t.reply()
+                )
                 lines.append(await asyncio.create_task(verse))
         run.gate("long_enough", "passed")
         return Verses(run_id=run.id, lines=lines)
@@ -102,12 +116,12 @@ def test_a_resumed_run_repeats_no_reading_write_or_model_call(team_of):
     ]
 
 
-def test_a_run_keeps_the_team_that_it_began_with(team_of):
+def test_a_run_keeps_the_agents_that_it_began_with(poet_of):
     model = ScriptedModel()
-    before = team_of(model).to_json()
-    after = team_of(model, agents=AGENTS.replace("Terse", "Wordy"))
-    assert after.agents["poet"].backstory == "Wordy."
-    assert after.restored(before).to_json() == before
+    before = poet_of(model).agents().stored()
+    after = poet_of(model, agents=AGENTS.replace("Terse", "Wordy"))
+    assert after.agents().template.agents["poet"].backstory == "Wordy."
+    assert after.stored_agents(before).stored() == before
 
 
 @pytest.mark.parametrize(
@@ -118,6 +132,6 @@ def test_a_run_keeps_the_team_that_it_began_with(team_of):
         (TASKS.replace("verse", "vers"), r'tasks.yaml:1: vers: .*"verse"'),
     ],
 )
-def test_faults_name_their_line_and_fix(team_of, tasks, said):
+def test_faults_name_their_line_and_fix(poet_of, tasks, said):
     with pytest.raises(ConfigError, match=said):
-        team_of(ScriptedModel(), tasks=tasks)
+        poet_of(ScriptedModel(), tasks=tasks)
