@@ -51,6 +51,7 @@ M = TypeVar("M", bound=BaseModel)
 _EVENTS = (
     crew_events.CrewKickoffStartedEvent,
     crew_events.CrewKickoffCompletedEvent,
+    crew_events.CrewKickoffFailedEvent,
     task_events.TaskStartedEvent,
     task_events.TaskCompletedEvent,
     task_events.TaskFailedEvent,
@@ -306,25 +307,20 @@ class EngineCrew(Crew):
         return tools
 
     async def _arun_sequential_process(self) -> CrewOutput:
-        kickoff = self._kickoff
-        self._inputs = inputs = await self._hooked_inputs()
-        fill_texts(self, kickoff.resolved.template, kickoff.agent_names, inputs)
-        self._announce(inputs)
-        if await kickoff.work.begin(inputs):
-            output = await super()._arun_sequential_process()
-        else:
-            output = self._create_crew_output([])
-        await self._run_output_hooks(output)
-        done = [task for task in output.tasks_output if task.name]
-        kickoff.emit(
-            self,
-            crew_events.CrewKickoffCompletedEvent,
-            crew_name=self.name,
-            output=done[-1] if done else output,
-            total_tokens=output.token_usage.total_tokens,
-            started_event_id=self._kickoff_event_id,
-        )
-        self._outcome = output
+        """A failure or a pause is kept in `_outcome`, and not raised. CrewAI would report it to its
+        own listeners, which starts threads that make a forked child hang as it exits."""
+        emit = partial(self._kickoff.emit, self, crew_name=self.name)
+        try:
+            self._outcome = output = await self._run_tasks()
+        except Exception as error:
+            self._outcome = error
+            super()._dispatch_execution_end_failure(error)
+            self._announce(None)
+            emit(crew_events.CrewKickoffFailedEvent, error=str(error))
+            return CrewOutput()
+        last = next((task for task in reversed(output.tasks_output) if task.name), output)
+        tokens = output.token_usage.total_tokens
+        emit(crew_events.CrewKickoffCompletedEvent, output=last, total_tokens=tokens)
         return output
 
     def _create_crew_output(self, task_outputs: list[TaskOutput]) -> CrewOutput:
@@ -334,13 +330,23 @@ class EngineCrew(Crew):
         return CrewOutput(raw=raw, json_dict=data, tasks_output=task_outputs, token_usage=usage)
 
     def _dispatch_execution_end_failure(self, error: BaseException) -> None:
-        """CrewAI calls this just before it tells all listeners, its own too, of the failure."""
-        self._outcome = error
-        if isinstance(error, HookAborted) and not isinstance(error, HookRefusedError):
-            self._outcome = HookRefusedError(error)
+        """A start or input hook has refused the run, and CrewAI is about to tell all listeners."""
+        self._outcome = HookRefusedError(error) if isinstance(error, HookAborted) else error
         super()._dispatch_execution_end_failure(error)
         set_suppress_console_output(True)
         self._announce(None, even_unheard=True)
+
+    async def _run_tasks(self) -> CrewOutput:
+        kickoff = self._kickoff
+        self._inputs = inputs = await self._hooked_inputs()
+        fill_texts(self, kickoff.resolved.template, kickoff.agent_names, inputs)
+        self._announce(inputs)
+        if await kickoff.work.begin(inputs):
+            output = await super()._arun_sequential_process()
+        else:
+            output = self._create_crew_output([])
+        await self._run_output_hooks(output)
+        return output
 
     async def _hooked_inputs(self) -> dict[str, str]:
         """CrewAI has run the start and input hooks. An input that they removed is empty."""
