@@ -204,6 +204,16 @@ def test_a_server_that_dies_is_reconnected_for_the_next_call(tmp_path, use, tran
         assert desk.calls == ["crash", "wipe"]
 
 
+def test_a_server_starts_under_a_loop_policy_that_has_no_child_watcher(tmp_path, use, monkeypatch):
+    """uvloop's policy has none, and a host may install it after Crewyard's loops have started."""
+
+    def no_watcher():
+        raise NotImplementedError
+
+    monkeypatch.setattr(asyncio.get_event_loop_policy(), "get_child_watcher", no_watcher, False)
+    assert use(Desk(tmp_path).crew(wipe={}), "wipe").output == "wiped"
+
+
 def start_error(desk, server, kind=ToolServerError):
     with pytest.raises(kind) as caught:
         desk.crew(server, ScriptedModel(), wipe={})

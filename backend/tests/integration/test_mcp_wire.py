@@ -1,13 +1,14 @@
 """What the protocol allows a server, and those made with the Python SDK do not do."""
 
 import asyncio
+import itertools
 
 import pytest
 
 from core.engine.loop import engine_loop
 from core.errors import OutcomeUnknownError, ToolServerError
 from core.tools.allowlist import McpServer
-from core.tools.mcp.connection import Connection
+from core.tools.mcp.connection import McpConnection
 from support.model_server import ModelServer, Raw
 
 HELLO = {
@@ -33,7 +34,7 @@ def answering(**methods):
 
 def use(server, folder, work):
     async def connected():
-        connection = Connection(McpServer(url=server.url), folder)
+        connection = McpConnection(McpServer(url=server.url), folder)
         try:
             return await work(connection)
         finally:
@@ -52,6 +53,31 @@ def test_every_page_of_tools_is_read_and_a_circle_of_pages_ends(tmp_path):
     with ModelServer(answering(list=page)) as server:
         assert list(use(server, tmp_path, lambda c: c.tools("desk"))) == ["a", "b"]
     assert server.requests[0]["params"]["clientInfo"]["name"] == "crewyard"
+
+
+@pytest.mark.parametrize(("refused", "names"), [(False, ["a", "b"]), (True, ["a"])])
+def test_an_empty_cursor_is_followed_unless_the_server_refuses_it(tmp_path, refused, names):
+    def page(params):
+        if "cursor" not in params:
+            return {"tools": [{"name": "a", "inputSchema": {}}], "nextCursor": ""}
+        if refused:
+            error = {"code": -32602, "message": "Invalid cursor"}
+            return Raw(body={"jsonrpc": "2.0", "id": server.requests[-1]["id"], "error": error})
+        return {"tools": [{"name": "b", "inputSchema": {}}]}
+
+    with ModelServer(answering(list=page)) as server:
+        assert list(use(server, tmp_path, lambda c: c.tools("desk"))) == names
+
+
+def test_an_event_without_end_is_refused(tmp_path):
+    endless = Raw(
+        body=itertools.repeat(b"data: " + b"x" * 2**20 + b"\n"), content_type="text/event-stream"
+    )
+    with (
+        ModelServer(answering(call=lambda _: endless)) as server,
+        pytest.raises(OutcomeUnknownError, match="over 32 MB"),
+    ):
+        use(server, tmp_path, lambda c: c.call("desk", "a", {}))
 
 
 def test_a_stream_that_ends_with_no_answer_fails_the_call(tmp_path):

@@ -17,7 +17,6 @@ from ..config.settings import load_settings
 from ..errors import ToolError
 from .context import run_context
 
-# MERGED from tools.builtin: The tools that come with Crewyard. Each one's docstring is what a model is told.
 MAX_EXPRESSION_CHARS = 500
 
 _OPERATORS: dict[type, Callable[..., Any]] = {
@@ -31,43 +30,7 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.UAdd: operator.pos,
 }
 
-
-def calculator(expression: str) -> str:
-    """Work out an arithmetic expression exactly. It may use + - * / % ** and parentheses."""
-    if len(expression) > MAX_EXPRESSION_CHARS:
-        raise ToolError(f"The expression is longer than {MAX_EXPRESSION_CHARS} characters.")
-    source = expression.strip()
-    try:
-        value = _evaluate(ast.parse(source, mode="eval").body, source).normalize()
-    except (SyntaxError, ValueError, RecursionError):
-        raise ToolError("Use only numbers, + - * / % ** and parentheses.") from None
-    except DecimalException:
-        raise ToolError("That has no value: it divides by zero, or is out of range.") from None
-    return f"{value:f}" if abs(value.adjusted()) < 28 else str(value)
-
-
-def current_time(timezone: str = "UTC") -> str:
-    """The date, weekday and time now, in an IANA time zone such as Asia/Shanghai."""
-    try:
-        now = datetime.now(ZoneInfo(timezone))
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise ToolError(f'There is no time zone "{timezone}".') from None
-    return f"{now:%A} {now.isoformat(timespec='seconds')}"
-
-
-def _evaluate(node: ast.expr, source: str) -> Decimal:
-    """In decimals, so that 0.1 + 0.2 is 0.3 and a huge power overflows at once."""
-    if isinstance(node, ast.Constant) and type(node.value) in (int, float):
-        return Decimal(ast.get_source_segment(source, node) or "")
-    if isinstance(node, ast.BinOp) and type(node.op) in _OPERATORS:
-        left, right = _evaluate(node.left, source), _evaluate(node.right, source)
-        return _OPERATORS[type(node.op)](left, right)
-    if isinstance(node, ast.UnaryOp) and type(node.op) in _OPERATORS:
-        return _OPERATORS[type(node.op)](_evaluate(node.operand, source))
-    raise ValueError(source)
-
-
-# MERGED from tools.office: The tools of the packaged scenarios: plain rules, in English and Chinese, whose results a model can rely on. Each one's docstring is what a model is told.
+# The office tools, which the packaged scenarios use, apply fixed rules in English and Chinese.
 Priority = Literal["P1", "P2", "P3", "P4"]
 OneToFive = Annotated[int, Field(ge=1, le=5)]
 
@@ -99,7 +62,9 @@ _TEAMS = {
     "accounts": r"log ?in|sign ?in|password|locked out|登录|密码|账号",
     "engineering": r"error|crash|bug|down\b|outage|slow|timeout|报错|崩溃|故障|宕机|打不开|很慢",
 }
-_WIDE = r"\ball (?:of )?(?:our )?(?:users|customers)|everyone|nobody|production|所有|全部|生产环境"
+_WIDESPREAD = (
+    r"\ball (?:of )?(?:our )?(?:users|customers)|everyone|nobody|production|所有|全部|生产环境"
+)
 _BLOCKED = r"can(?:'|no)t|unable|down\b|outage|blocked|twice|无法|不能|宕机|打不开|重复扣"
 
 _EXPECTED_TERMS = {
@@ -117,6 +82,29 @@ _FLAGS = {
 }
 
 
+def calculator(expression: str) -> str:
+    """Work out an arithmetic expression exactly. It may use + - * / % ** and parentheses."""
+    if len(expression) > MAX_EXPRESSION_CHARS:
+        raise ToolError(f"The expression is longer than {MAX_EXPRESSION_CHARS} characters.")
+    source = expression.strip()
+    try:
+        value = _evaluate(ast.parse(source, mode="eval").body, source).normalize()
+    except (SyntaxError, ValueError, RecursionError):
+        raise ToolError("Use only numbers, + - * / % ** and parentheses.") from None
+    except DecimalException:
+        raise ToolError("That has no value: it divides by zero, or is out of range.") from None
+    return f"{value:f}" if abs(value.adjusted()) < 28 else str(value)
+
+
+def current_time(timezone: str = "UTC") -> str:
+    """The date, weekday and time now, in an IANA time zone such as Asia/Shanghai."""
+    try:
+        now = datetime.now(ZoneInfo(timezone))
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ToolError(f'There is no time zone "{timezone}".') from None
+    return f"{now:%A} {now.isoformat(timespec='seconds')}"
+
+
 def generate_action_items(text: str) -> list[dict[str, str | None]]:
     """Find the commitments and duties in a text, each with any owner and due date."""
     return [
@@ -129,8 +117,8 @@ def generate_action_items(text: str) -> list[dict[str, str | None]]:
 def classify_ticket(text: str) -> dict[str, str]:
     """Give a support request's team and priority, from P1 (highest) to P4, by the desk's rules."""
     team = next((name for name, words in _TEAMS.items() if _has(words, text)), "support")
-    wide, blocked = _has(_WIDE, text), _has(_BLOCKED, text)
-    if team == "security" or (wide and blocked):
+    widespread, blocked = _has(_WIDESPREAD, text), _has(_BLOCKED, text)
+    if team == "security" or (widespread and blocked):
         return {"team": team, "priority": "P1"}
     return {"team": team, "priority": "P2" if blocked else "P4" if team == "support" else "P3"}
 
@@ -167,6 +155,18 @@ def score_risk(likelihood: OneToFive, impact: OneToFive) -> dict[str, int | str]
     score = likelihood * impact
     level = "high" if score >= 15 else "medium" if score >= 6 or impact == 5 else "low"
     return {"likelihood": likelihood, "impact": impact, "score": score, "level": level}
+
+
+def _evaluate(node: ast.expr, source: str) -> Decimal:
+    """Evaluate in decimals, so that 0.1 + 0.2 is 0.3 and a huge power overflows at once."""
+    if isinstance(node, ast.Constant) and type(node.value) in (int, float):
+        return Decimal(ast.get_source_segment(source, node) or "")
+    if isinstance(node, ast.BinOp) and type(node.op) in _OPERATORS:
+        left, right = _evaluate(node.left, source), _evaluate(node.right, source)
+        return _OPERATORS[type(node.op)](left, right)
+    if isinstance(node, ast.UnaryOp) and type(node.op) in _OPERATORS:
+        return _OPERATORS[type(node.op)](_evaluate(node.operand, source))
+    raise ValueError(source)
 
 
 def _clauses(text: str) -> list[str]:

@@ -37,7 +37,7 @@ def run_context() -> RunContext:
 def tool_context(
     *, tenant_id: str = DEFAULT_TENANT, session_id: str | None = None
 ) -> Iterator[RunContext]:
-    """For a test that calls a tool directly: inside it, `run_context()` gives what this does."""
+    """Provide a `run_context()` for a test that calls a tool directly."""
     context = RunContext(tenant_id, uuid.uuid4().hex, session_id, uuid.uuid4().hex)
     token = current.set(context)
     try:

@@ -16,11 +16,11 @@ from ...engine.loop import BackgroundLoop
 from ...errors import UsageError
 from ..allowlist import McpServer
 from ..tool import Arguments, Tool
-from .connection import Connection
+from .connection import McpConnection
 
 _MAX_FAULT_CHARS = 300
 
-# Not the engine's loop: parsing a large result would hold up every deadline.
+# MCP has its own loop, as parsing a large result on the engine's would delay every deadline.
 _loop = BackgroundLoop("crewyard-mcp")
 
 
@@ -29,9 +29,9 @@ def mcp_tool(server_name: str, server: McpServer, folder: Path, name: str) -> To
     only its own claims, and are ignored."""
     key = (server.model_dump_json(), folder.resolve() if server.command else None)
 
-    def connection() -> Connection:
-        # Found for each call, since a forked child has to make its own.
-        return _loop.shared(key, lambda: Connection(server, folder), Connection.close)
+    def connection() -> McpConnection:
+        # Looked up for each call, since a forked child has to make its own.
+        return _loop.shared(key, lambda: McpConnection(server, folder), McpConnection.close)
 
     async def describe() -> dict[str, Any]:
         return await connection().tools(server_name)
@@ -64,7 +64,7 @@ def argument_check(schema: dict[str, Any]) -> Callable[[Arguments], Arguments]:
     dialect.check_schema(schema, format_checker=None)
 
     def pattern(*given: Any) -> Iterator[Any]:
-        # One that only JavaScript can read, such as \p{L}, is left to the server.
+        # A pattern that only JavaScript can read, such as \p{L}, is left to the server.
         with contextlib.suppress(re.error):
             yield from dialect.VALIDATORS["pattern"](*given)
 

@@ -1,4 +1,4 @@
-"""A tool's result, as text for a model."""
+"""A connection to an MCP server: opened when needed, and again after the server dies."""
 
 import asyncio
 import contextlib
@@ -11,9 +11,10 @@ import textwrap
 from collections.abc import Awaitable, Callable
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import anyio
+from anyio.abc import ObjectSendStream
 from mcp import ClientSession, McpError, types
 from mcp.shared.message import SessionMessage
 from pydantic import ValidationError
@@ -21,23 +22,318 @@ from pydantic import ValidationError
 from ...errors import OutcomeUnknownError, ToolError, ToolServerError, UsageError
 from ..allowlist import McpServer
 from .transports import (
-    UNANSWERED,
-    Child,
+    NO_ANSWER_CODE,
     Incoming,
     NoAnswerError,
     Outgoing,
+    ServerProcess,
     error_reply,
     http_streams,
 )
 
+T = TypeVar("T")
+_Transport = contextlib.AbstractAsyncContextManager[tuple[Incoming, Outgoing]]
 
-# MERGED from tools.mcp.content: A tool's result, as text for a model.
+START_SECONDS = 60.0
+_CLIENT = types.Implementation(name="crewyard", version=version("crewyard"))
+_CLOSED = "it closed the connection"
+_STREAM_CLOSED = (anyio.ClosedResourceError, anyio.BrokenResourceError)
+_TAIL_LINES, _TAIL_CHARS = 8, 1500
+_MIN_SECRET_CHARS = 6
+
+_log = logging.getLogger("crewyard")
+
+
+class McpConnection:
+    """Shared by every crew and run. Each passes its own name for the server, as `label`."""
+
+    def __init__(self, server: McpServer, folder: Path) -> None:
+        self._server, self._folder = server, folder
+        self._runner: _SessionRunner | None = None
+        self._opening: asyncio.Task[_SessionRunner] | None = None
+        self._runners: set[_SessionRunner] = set()
+        self._secrets: dict[str, str] = {}
+
+    async def tools(self, label: str) -> dict[str, types.Tool]:
+        try:
+            # Longer than the limit on opening, whose error explains more.
+            async with asyncio.timeout(START_SECONDS + 10):
+                return await _list_tools(await self._connected(label))
+        except (NoAnswerError, McpError, TimeoutError) as error:
+            reason = self._redact(str(error)) or "it did not answer in time"
+        raise ToolServerError(f'The MCP server "{label}" did not list its tools: {reason}.')
+
+    async def call(self, label: str, name: str, arguments: dict[str, Any]) -> str:
+        try:
+            runner = await self._connected(label)
+        except (ToolServerError, UsageError) as error:
+            # Only the first line is logged, as the server's output may hold users' text.
+            _log.warning("%s", str(error).partition("\n")[0])
+            raise ToolError(
+                "The tool's server is not available, so the call was not made."
+            ) from None
+        params = types.CallToolRequestParams(name=name, arguments=arguments)
+        request = types.ClientRequest(types.CallToolRequest(params=params))
+        try:
+            # `call_tool` would report finished work as failed if its result is off-schema.
+            result = await runner.send(lambda s: s.send_request(request, types.CallToolResult))
+        except McpError as error:
+            raise ToolError(self._redact(str(error))) from None
+        except NoAnswerError as error:
+            reason = self._redact(str(error))
+            _log.warning('The MCP server "%s" gave no result for %s: %s.', label, name, reason)
+            raise OutcomeUnknownError(
+                f"The tool's server gave no result: {reason}. "
+                "The call may have taken effect, so do not repeat it."
+            ) from None
+        if result.isError:
+            raise ToolError(self._redact(result_text(result)) or "The tool reported an error.")
+        return result_text(result)
+
+    async def close(self) -> None:
+        await asyncio.gather(*(runner.close() for runner in self._runners))
+
+    async def _connected(self, label: str) -> "_SessionRunner":
+        """A ping finds a dead server before a call is sent, so no call has to be sent again."""
+        if runner := self._runner:
+            try:
+                with contextlib.suppress(McpError):
+                    await runner.send(ClientSession.send_ping)
+                return runner
+            except NoAnswerError:
+                runner.close_when_idle()
+                if self._runner is runner:
+                    self._runner = None
+        if self._runner:
+            return self._runner
+        if self._opening is None or self._opening.done():
+            self._opening = asyncio.create_task(self._open(label))
+            self._opening.add_done_callback(lambda task: task.cancelled() or task.exception())
+        # Shielded, since other calls wait for it too, and it may outlast this call's timeout.
+        return await asyncio.shield(self._opening)
+
+    async def _open(self, label: str) -> "_SessionRunner":
+        server, process = self._server, None
+        if server.command:
+            self._secrets = {n: os.environ[n] for n in server.pass_env if n in os.environ}
+            process = ServerProcess(server.command, self._folder, self._secrets)
+        runner = _SessionRunner(
+            process.streams() if process else http_streams(server.url or "", self._token(label))
+        )
+        self._runners.add(runner)
+        runner.task.add_done_callback(lambda _: self._runners.discard(runner))
+        try:
+            async with asyncio.timeout(START_SECONDS):
+                await runner.send(ClientSession.initialize)
+        except TimeoutError:
+            reason = f"it did not answer in {START_SECONDS:g} s"
+        except (NoAnswerError, McpError, RuntimeError) as error:
+            reason = " ".join(self._redact(str(error)).split())[:_TAIL_CHARS]
+        else:
+            self._runner = runner
+            return runner
+        await runner.close()
+        raise ToolServerError(self._explain(label, reason, process))
+
+    def _token(self, label: str) -> str:
+        if (variable := self._server.token_env) is None:
+            return ""
+        token = os.environ.get(variable, "").strip()
+        if not (token and token.isascii() and token.isprintable()):
+            fault = "holds characters that no token has" if token else "is not set"
+            raise UsageError(f'the MCP server "{label}" needs a token, and {variable} {fault}.')
+        self._secrets = {variable: token}
+        return token
+
+    def _explain(self, label: str, reason: str, process: ServerProcess | None) -> str:
+        if process:
+            what, fix = "did not start", '"command"'
+        elif reason.endswith(("HTTP 401", "HTTP 403")):
+            what, fix = "refused access", '"token_env" and the token in that variable'
+        else:
+            what, fix = "cannot be reached", '"url"'
+        text = f'The MCP server "{label}" {what}: {reason}. Check its {fix} in tools.yaml.'
+        lines = self._redact(process.last_output).splitlines() if process else []
+        # The indented lines of a stack trace say less than the line that names the error.
+        kept = [line for line in lines if line[:1].strip() and not line.startswith("Traceback (")]
+        tail = "\n".join((kept or lines)[-_TAIL_LINES:])[-_TAIL_CHARS:]
+        return f"{text}\nIts last output:\n{textwrap.indent(tail, '  ')}" if tail else text
+
+    def _redact(self, text: str) -> str:
+        for name, value in sorted(self._secrets.items(), key=lambda pair: -len(pair[1])):
+            if len(value) >= _MIN_SECRET_CHARS:
+                text = text.replace(value, f"[{name}]")
+        return text
+
+
 def result_text(result: types.CallToolResult) -> str:
     parts = [_block_text(block) for block in result.content]
     structured = result.structuredContent
     if structured is not None and not _repeats(structured, parts):
         parts.append(json.dumps(structured, ensure_ascii=False))
     return "\n".join(parts)
+
+
+class _RequestRecorder(ObjectSendStream[SessionMessage]):
+    """The session's outgoing stream, which notes the id of the request that each task sends.
+
+    `ClientSession` neither tells the server when a request is cancelled nor reveals its id.
+    """
+
+    def __init__(self, outgoing: Outgoing, ids: dict[Any, types.RequestId]) -> None:
+        self._outgoing, self._ids = outgoing, ids
+
+    async def send(self, item: SessionMessage) -> None:
+        if isinstance(request := item.message.root, types.JSONRPCRequest):
+            self._ids[asyncio.current_task()] = request.id
+        await self._outgoing.send(item)
+
+    async def aclose(self) -> None:
+        await self._outgoing.aclose()
+
+
+class _SessionRunner:
+    """Runs one `ClientSession` on a task of its own, as one task must both enter and leave it."""
+
+    def __init__(self, transport: _Transport) -> None:
+        self._session: ClientSession | None = None
+        self._opened, self._closing = asyncio.Event(), asyncio.Event()
+        self._replies, self._inbox = anyio.create_memory_object_stream[Any](math.inf)
+        self._requests: set[asyncio.Task[Any]] = set()
+        self._request_ids: dict[asyncio.Task[Any], types.RequestId] = {}
+        self._close_when_idle = False
+        self._failure_reason = _CLOSED
+        # It outlives the run that happened to open it, and must not carry that run's context.
+        self.task = asyncio.create_task(self._run(transport), context=contextvars.Context())
+
+    async def send(self, request: Callable[[ClientSession], Awaitable[T]]) -> T:
+        """Send one request, once. Raises McpError if the server refuses it, else NoAnswerError."""
+        await self._opened.wait()
+        if (session := self._session) is None:
+            raise NoAnswerError(self._failure_reason)
+        task = self._track(request(session))
+        try:
+            await asyncio.wait([task])
+        except asyncio.CancelledError:
+            if task in self._request_ids:
+                self._track(self._cancel_request(session, self._request_ids[task]))
+            else:
+                task.cancel()
+            raise
+        if task.cancelled() or isinstance(error := task.exception(), _STREAM_CLOSED):
+            raise NoAnswerError(self._failure_reason)
+        if isinstance(error, ValidationError):
+            raise NoAnswerError("its answer is not MCP")
+        if isinstance(error, McpError) and error.error.code == NO_ANSWER_CODE:
+            raise NoAnswerError(error.error.message)
+        return task.result()
+
+    def close_when_idle(self) -> None:
+        """Close once the requests in flight have ended."""
+        self._close_when_idle = True
+        if not self._requests:
+            self._closing.set()
+
+    async def close(self) -> None:
+        self._closing.set()
+        await asyncio.wait([self.task])
+
+    async def _run(self, transport: _Transport) -> None:
+        try:
+            async with transport as (incoming, outgoing):
+                recorder = cast(Outgoing, _RequestRecorder(outgoing, self._request_ids))
+                async with ClientSession(self._inbox, recorder, client_info=_CLIENT) as session:
+                    self._session = session
+                    self._opened.set()
+                    relay = asyncio.create_task(self._relay(incoming, outgoing))
+                    try:
+                        await self._closing.wait()
+                        await self._drain()
+                    finally:
+                        relay.cancel()
+        except NoAnswerError as error:
+            self._failure_reason = str(error)
+        except Exception as error:
+            while isinstance(error, ExceptionGroup):
+                error = error.exceptions[0]
+            self._failure_reason = f"the connection failed ({type(error).__name__})"
+        finally:
+            self._session = None
+            self._opened.set()
+            self._replies.close()
+            self._inbox.close()
+            for task in self._requests:
+                task.cancel()
+
+    async def _relay(self, incoming: Incoming, outgoing: Outgoing) -> None:
+        """Pass only replies to the session. It reports messages that it does not know through
+        `logging.warning`, which would put a handler on the host's root logger."""
+        with contextlib.suppress(*_STREAM_CLOSED):
+            async for item in incoming:
+                message = None if isinstance(item, Exception) else item.message.root
+                if isinstance(message, types.JSONRPCRequest):
+                    await outgoing.send(_reply_to(message))
+                elif str(getattr(message, "id", "")).isdecimal():
+                    self._replies.send_nowait(item)
+        self._closing.set()
+
+    async def _drain(self) -> None:
+        """Fail the requests in flight. A reply that is already queued still comes first."""
+        self._session = None
+        if self._requests:
+            for request_id in self._request_ids.values():
+                self._replies.send_nowait(error_reply(request_id, _CLOSED))
+            await asyncio.wait(self._requests, timeout=0.2)
+
+    async def _cancel_request(self, session: ClientSession, request_id: types.RequestId) -> None:
+        # The task is ended with an error reply. If it were cancelled just as the real reply
+        # arrived, the whole session would end.
+        self._replies.send_nowait(error_reply(request_id, "it was cancelled"))
+        params = types.CancelledNotificationParams(requestId=request_id)
+        await session.send_notification(
+            types.ClientNotification(types.CancelledNotification(params=params))
+        )
+
+    def _track(self, work: Any) -> asyncio.Task[Any]:
+        def forget(task: asyncio.Task[Any]) -> None:
+            self._requests.discard(task)
+            self._request_ids.pop(task, None)
+            if not task.cancelled():
+                task.exception()  # Otherwise asyncio logs it if the caller has left.
+            if self._close_when_idle:
+                self.close_when_idle()
+
+        task = asyncio.create_task(work)
+        self._requests.add(task)
+        task.add_done_callback(forget)
+        return task
+
+
+def _reply_to(request: types.JSONRPCRequest) -> SessionMessage:
+    if request.method != "ping":
+        return error_reply(request.id, "This client offers only ping.", types.METHOD_NOT_FOUND)
+    pong = types.JSONRPCResponse(jsonrpc="2.0", id=request.id, result={})
+    return SessionMessage(types.JSONRPCMessage(pong))
+
+
+async def _list_tools(runner: _SessionRunner) -> dict[str, types.Tool]:
+    """Read every page. Neither an empty page nor an empty cursor ends the listing."""
+    tools, params, cursors = dict[str, types.Tool](), None, set[str]()
+    while True:
+        try:
+            page = await runner.send(
+                lambda session, params=params: session.list_tools(params=params)
+            )
+        except McpError:
+            # Some servers send an empty cursor to mean the end, and refuse it when it comes back.
+            if params and params.cursor == "":
+                return tools
+            raise
+        tools |= {tool.name: tool for tool in page.tools}
+        if page.nextCursor is None or page.nextCursor in cursors:
+            return tools
+        cursors.add(page.nextCursor)
+        params = types.PaginatedRequestParams(cursor=page.nextCursor)
 
 
 def _block_text(block: types.ContentBlock) -> str:
@@ -72,289 +368,3 @@ def _parsed(text: str) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError):
         return text
-
-
-# MERGED from tools.mcp.link: One session with a server, from its handshake to its end.
-T = TypeVar("T")
-Transport = contextlib.AbstractAsyncContextManager[tuple[Incoming, Outgoing]]
-
-_CLIENT = types.Implementation(name="crewyard", version=version("crewyard"))
-_CLOSED = "it closed the connection"
-_GONE = (anyio.ClosedResourceError, anyio.BrokenResourceError)
-
-
-class Session(ClientSession):
-    @property
-    def next_request_id(self) -> int:
-        return self._request_id
-
-    @property
-    def awaited_ids(self) -> list[types.RequestId]:
-        return list(self._response_streams)
-
-
-class Link:
-    """The SDK's contexts must be entered and left by one task, so a link has its own."""
-
-    def __init__(self, transport: Transport) -> None:
-        self._session: Session | None = None
-        self._opened, self._closing = asyncio.Event(), asyncio.Event()
-        self._answers, self._inbox = anyio.create_memory_object_stream[Any](math.inf)
-        self._requests: set[asyncio.Task[Any]] = set()
-        self._retired = False
-        self._fault = _CLOSED
-        # It outlives the run that happened to open it, and must not carry that run's context.
-        self.task = asyncio.create_task(self._hold(transport), context=contextvars.Context())
-
-    async def ask(self, request: Callable[[Session], Awaitable[T]]) -> T:
-        """Send one request, once. Raises McpError if the server refuses it, else NoAnswerError."""
-        await self._opened.wait()
-        if (session := self._session) is None:
-            raise NoAnswerError(self._fault)
-        sent: list[int] = []
-
-        async def send() -> T:
-            sent.append(session.next_request_id)
-            return await request(session)
-
-        task = self._track(send())
-        try:
-            await asyncio.wait([task])
-        except asyncio.CancelledError:
-            self._track(self._withdraw(session, sent[0])) if sent else task.cancel()
-            raise
-        if task.cancelled() or isinstance(error := task.exception(), _GONE):
-            raise NoAnswerError(self._fault)
-        if isinstance(error, ValidationError):
-            raise NoAnswerError("its answer is not MCP")
-        if isinstance(error, McpError) and error.error.code == UNANSWERED:
-            raise NoAnswerError(error.error.message)
-        return task.result()
-
-    def retire(self) -> None:
-        """Close once the requests in flight have ended."""
-        self._retired = True
-        if not self._requests:
-            self._closing.set()
-
-    async def close(self) -> None:
-        self._closing.set()
-        await asyncio.wait([self.task])
-
-    async def _hold(self, transport: Transport) -> None:
-        try:
-            async with (
-                transport as (incoming, outgoing),
-                Session(self._inbox, outgoing, client_info=_CLIENT) as session,
-            ):
-                self._session = session
-                self._opened.set()
-                relay = asyncio.create_task(self._relay(incoming, outgoing))
-                try:
-                    await self._closing.wait()
-                    await self._drain()
-                finally:
-                    relay.cancel()
-        except NoAnswerError as error:
-            self._fault = str(error)
-        except Exception as error:
-            while isinstance(error, ExceptionGroup):
-                error = error.exceptions[0]
-            self._fault = f"the connection failed ({type(error).__name__})"
-        finally:
-            self._session = None
-            self._opened.set()
-            self._answers.close()
-            self._inbox.close()
-            for task in self._requests:
-                task.cancel()
-
-    async def _relay(self, incoming: Incoming, outgoing: Outgoing) -> None:
-        """The session is given answers only. It reports whatever else it does not know through
-        `logging.warning`, which would put a handler on the host's root logger."""
-        with contextlib.suppress(*_GONE):
-            async for item in incoming:
-                message = None if isinstance(item, Exception) else item.message.root
-                if isinstance(message, types.JSONRPCRequest):
-                    await outgoing.send(_reply_to(message))
-                elif str(getattr(message, "id", "")).isdecimal():
-                    self._answers.send_nowait(item)
-        self._closing.set()
-
-    async def _drain(self) -> None:
-        """An answer that came just before the end still counts."""
-        session, self._session = self._session, None
-        if session and self._requests:
-            for request_id in session.awaited_ids:
-                self._answers.send_nowait(error_reply(request_id, _CLOSED))
-            await asyncio.wait(self._requests, timeout=0.2)
-
-    async def _withdraw(self, session: Session, request_id: int) -> None:
-        # Answered, not cancelled: the session ends if an answer meets a request being cancelled.
-        self._answers.send_nowait(error_reply(request_id, "it was cancelled"))
-        params = types.CancelledNotificationParams(requestId=request_id)
-        await session.send_notification(
-            types.ClientNotification(types.CancelledNotification(params=params))
-        )
-
-    def _track(self, work: Any) -> asyncio.Task[Any]:
-        def forget(task: asyncio.Task[Any]) -> None:
-            self._requests.discard(task)
-            if not task.cancelled():
-                task.exception()  # or asyncio logs it, where nobody waits any more
-            if self._retired:
-                self.retire()
-
-        task = asyncio.create_task(work)
-        self._requests.add(task)
-        task.add_done_callback(forget)
-        return task
-
-
-def _reply_to(request: types.JSONRPCRequest) -> SessionMessage:
-    if request.method != "ping":
-        return error_reply(request.id, "This client offers only ping.", types.METHOD_NOT_FOUND)
-    pong = types.JSONRPCResponse(jsonrpc="2.0", id=request.id, result={})
-    return SessionMessage(types.JSONRPCMessage(pong))
-
-
-# MERGED from tools.mcp.connection: A server as every crew and run shares it: connected when needed, and again after it dies.
-START_SECONDS = 60.0
-_TAIL_LINES, _TAIL_CHARS = 8, 1500
-_MIN_SECRET_CHARS = 6
-
-_log = logging.getLogger("crewyard")
-
-
-class Connection:
-    """`label` is the server's name in the caller's tools.yaml; crews may differ on it."""
-
-    def __init__(self, server: McpServer, folder: Path) -> None:
-        self._server, self._folder = server, folder
-        self._link: Link | None = None
-        self._opening: asyncio.Task[Link] | None = None
-        self._links: set[Link] = set()
-        self._secrets: dict[str, str] = {}
-
-    async def tools(self, label: str) -> dict[str, types.Tool]:
-        try:
-            # Opening has the same limit, and a better error when it is reached.
-            async with asyncio.timeout(START_SECONDS + 10):
-                return await _list_tools(await self._live(label))
-        except (NoAnswerError, McpError, TimeoutError) as error:
-            reason = self._hidden(str(error)) or "it did not answer in time"
-        raise ToolServerError(f'The MCP server "{label}" did not list its tools: {reason}.')
-
-    async def call(self, label: str, name: str, arguments: dict[str, Any]) -> str:
-        try:
-            link = await self._live(label)
-        except (ToolServerError, UsageError) as error:
-            # What the server wrote may hold users' text.
-            _log.warning("%s", str(error).partition("\n")[0])
-            raise ToolError(
-                "The tool's server is not available, so the call was not made."
-            ) from None
-        params = types.CallToolRequestParams(name=name, arguments=arguments)
-        request = types.ClientRequest(types.CallToolRequest(params=params))
-        try:
-            # Not `call_tool`, which reports finished work as failed if its result is off-schema.
-            result = await link.ask(lambda s: s.send_request(request, types.CallToolResult))
-        except McpError as error:
-            raise ToolError(self._hidden(str(error))) from None
-        except NoAnswerError as error:
-            reason = self._hidden(str(error))
-            _log.warning('The MCP server "%s" gave no result for %s: %s.', label, name, reason)
-            raise OutcomeUnknownError(
-                f"The tool's server gave no result: {reason}. "
-                "The call may have taken effect, so do not repeat it."
-            ) from None
-        if result.isError:
-            raise ToolError(self._hidden(result_text(result)) or "The tool reported an error.")
-        return result_text(result)
-
-    async def close(self) -> None:
-        await asyncio.gather(*(link.close() for link in self._links))
-
-    async def _live(self, label: str) -> Link:
-        """A ping finds a dead server before a call is sent, so no call has to be sent again."""
-        if link := self._link:
-            try:
-                with contextlib.suppress(McpError):
-                    await link.ask(Session.send_ping)
-                return link
-            except NoAnswerError:
-                link.retire()
-                if self._link is link:
-                    self._link = None
-        if self._link:
-            return self._link
-        if self._opening is None or self._opening.done():
-            self._opening = asyncio.create_task(self._open(label))
-            self._opening.add_done_callback(lambda task: task.cancelled() or task.exception())
-        # Others wait for it too, and a start may take longer than one call's timeout.
-        return await asyncio.shield(self._opening)
-
-    async def _open(self, label: str) -> Link:
-        server, child = self._server, None
-        if server.command:
-            self._secrets = {n: os.environ[n] for n in server.pass_env if n in os.environ}
-            child = Child(server.command, self._folder, self._secrets)
-        link = Link(
-            child.streams() if child else http_streams(server.url or "", self._token(label))
-        )
-        self._links.add(link)
-        link.task.add_done_callback(lambda _: self._links.discard(link))
-        try:
-            async with asyncio.timeout(START_SECONDS):
-                await link.ask(Session.initialize)
-        except TimeoutError:
-            reason = f"it did not answer in {START_SECONDS:g} s"
-        except (NoAnswerError, McpError, RuntimeError) as error:
-            reason = " ".join(self._hidden(str(error)).split())[:_TAIL_CHARS]
-        else:
-            self._link = link
-            return link
-        await link.close()
-        raise ToolServerError(self._explain(label, reason, child))
-
-    def _token(self, label: str) -> str:
-        if (variable := self._server.token_env) is None:
-            return ""
-        token = os.environ.get(variable, "").strip()
-        if not (token and token.isascii() and token.isprintable()):
-            fault = "holds characters that no token has" if token else "is not set"
-            raise UsageError(f'the MCP server "{label}" needs a token, and {variable} {fault}.')
-        self._secrets = {variable: token}
-        return token
-
-    def _explain(self, label: str, reason: str, child: Child | None) -> str:
-        if child:
-            what, fix = "did not start", '"command"'
-        elif reason.endswith(("HTTP 401", "HTTP 403")):
-            what, fix = "refused access", '"token_env" and the token in that variable'
-        else:
-            what, fix = "cannot be reached", '"url"'
-        text = f'The MCP server "{label}" {what}: {reason}. Check its {fix} in tools.yaml.'
-        lines = self._hidden(child.last_words).splitlines() if child else []
-        # The indented lines of a stack trace say less than the line that names the error.
-        kept = [line for line in lines if line[:1].strip() and not line.startswith("Traceback (")]
-        tail = "\n".join((kept or lines)[-_TAIL_LINES:])[-_TAIL_CHARS:]
-        return f"{text}\nIts last output:\n{textwrap.indent(tail, '  ')}" if tail else text
-
-    def _hidden(self, text: str) -> str:
-        for name, value in sorted(self._secrets.items(), key=lambda pair: -len(pair[1])):
-            if len(value) >= _MIN_SECRET_CHARS:
-                text = text.replace(value, f"[{name}]")
-        return text
-
-
-async def _list_tools(link: Link) -> dict[str, types.Tool]:
-    """A page may be empty and still not be the last."""
-    tools, params, cursors = dict[str, types.Tool](), None, set[str]()
-    while True:
-        page = await link.ask(lambda session, params=params: session.list_tools(params=params))
-        tools |= {tool.name: tool for tool in page.tools}
-        if not page.nextCursor or page.nextCursor in cursors:
-            return tools
-        cursors.add(page.nextCursor)
-        params = types.PaginatedRequestParams(cursor=page.nextCursor)
