@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 
 from core.config.catalog import Provider
 from core.engine.loop import engine_loop
-from core.llm import schemas
+from core.llm import structured
 from core.llm.providers import pool
 from core.llm.providers.hosted import HostedModel
 from core.llm.types import ModelRequest
@@ -54,15 +54,15 @@ def _object(**fields):
     return {"type": "object", "properties": fields}
 
 
-@limit("Nesting in a simplified tool schema", schemas._MAX_DEPTH, far=1000)
+@limit("Nesting in a simplified tool schema", structured._MAX_DEPTH, far=1000)
 def schema_depth(size):
     schema = {"type": "string"}
     for _ in range(size):
         schema = _object(inner=schema)
-    return lambda: json.dumps(schemas.plain_schema(schema)).count("inner")
+    return lambda: json.dumps(structured.plain_schema(schema)).count("inner")
 
 
-@limit("Its parts, with references written out", schemas._MAX_NODES, far=10**12)
+@limit("Its parts, with references written out", structured._MAX_NODES, far=10**12)
 def schema_parts(size):
     levels = len(str(size))
     parts = {
@@ -70,4 +70,4 @@ def schema_parts(size):
         for n in range(levels)
     }
     schema = parts["d0"] | {"$defs": parts | {f"d{levels}": {"type": "string"}}}
-    return lambda: json.dumps(schemas.plain_schema(schema)).count('"type"')
+    return lambda: json.dumps(structured.plain_schema(schema)).count('"type"')

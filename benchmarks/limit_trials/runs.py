@@ -13,13 +13,13 @@ from core.agent import agent_loop
 from core.agent.crewai import request, runner
 from core.agent.crewai.adapter import file_reader
 from core.engine import checks
-from core.llm.providers import hosted, pool, retry
+from core.llm.providers import hosted, pool
 from core.thought import messages, templates
 from core.tools import builtin
-from core.tools import builtin as office
 from core.tools.mcp import connection
 from core.tools.mcp.transports import MAX_MESSAGE_BYTES
 from core.tools.tool import DEFAULT_MAX_OUTPUT_CHARS
+from core.util import retry
 from crewyard import ModelError, create_crew, tool
 from support.crews import text_of, three_agents, tool_results
 from support.model_server import ModelServer, Raw, Reply, in_turn
@@ -213,10 +213,10 @@ def mcp_start(size):
     return _with_server(f"import time; time.sleep({size})")
 
 
-@limit("Text for the office tools", office._MAX_CHARS, "^not read$", far=500)
+@limit("Text for the office tools", builtin._MAX_CHARS, "^not read$", far=500)
 def office_text(size):
     text = "Ann will call Bo by Monday. ".ljust(size - 1) + " Zed will be last."
-    return lambda: None if "Zed" in str(office.generate_action_items(text)) else "not read"
+    return lambda: None if "Zed" in str(builtin.generate_action_items(text)) else "not read"
 
 
 @limit("Text searched for a required slot", messages.MAX_CHARACTERS, "^not found$", far=20)

@@ -93,14 +93,14 @@ async def test_a_turn_marker_in_a_message_stays_text():
 
 
 async def test_cancelling_stops_the_generation(monkeypatch):
-    chunks, answer = [], server.Server._answer
+    chunks, answer = [], server.LlamaServer._generate
 
     def counted(self, job):
         send = job.send
         job.send = lambda item: (chunks.append(item), send(item))
         answer(self, job)
 
-    monkeypatch.setattr(server.Server, "_answer", counted)
+    monkeypatch.setattr(server.LlamaServer, "_generate", counted)
     endless = {"type": "array", "items": {"type": "integer"}, "minItems": 400}
     task = asyncio.create_task(ask("Count.", on_text=lambda _: task.cancel(), schema=endless))
     with pytest.raises(asyncio.CancelledError):
@@ -143,7 +143,7 @@ def test_a_process_says_one_thing_and_exits_cleanly_in_the_middle_of_an_answer()
 import threading
 from core.config.catalog import Provider
 from core.engine.loop import engine_loop
-from core.llm.chat import ModelRequest
+from core.llm.types import ModelRequest
 from core.llm.local.model import LocalModel
 
 model = LocalModel(Provider(name="local", default_model="{SMALL}"), "{SMALL}", None)

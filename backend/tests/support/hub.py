@@ -15,6 +15,10 @@ class Hub(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.files, self.downloads = {}, []
         self.stall_at = None
+        self.bytes_per_response = None
+        self.ignores_ranges = False
+        self.failures = []
+        """The statuses with which the next downloads are refused."""
         self.released = threading.Event()
 
     def stop(self):
@@ -32,7 +36,11 @@ class _Handler(BaseHTTPRequestHandler):
         elif (data := hub.files.get(name)) is None:
             self.send_error(404)
             return
+        if self.command == "GET" and hub.failures:
+            self.send_error(hub.failures.pop(0))
+            return
         start = int(self.headers.get("Range", "bytes=0-")[6:].split("-")[0])
+        start = 0 if hub.ignores_ranges else start
         self.send_response(206 if start else 200)
         self.send_header("ETag", f'"{hashlib.sha256(data).hexdigest()}"')
         self.send_header("Content-Length", str(len(data) - start))
@@ -44,7 +52,7 @@ class _Handler(BaseHTTPRequestHandler):
                 hub.downloads.append((name, start))
             stall_at = hub.stall_at
             with contextlib.suppress(OSError):
-                self.wfile.write(data[start:stall_at])
+                self.wfile.write(data[start:stall_at][: hub.bytes_per_response])
                 if stall_at:
                     hub.released.wait()
                     self.wfile.write(data[stall_at:])

@@ -1,30 +1,34 @@
-"""Files from the Hugging Face hub, kept under the models folder. Everything here blocks.
+"""Download files from the Hugging Face hub into the models folder. Everything here blocks.
 
-The hub's own `hf_hub_download` starts an interrupted file again from nothing, and asks the
-network about files that it has. So its client does the transfer, and we keep the files.
+`hf_hub_download` writes to a new temporary file each time and deletes it on failure, so it cannot
+resume an interrupted download. The bytes are therefore fetched with a Range request on the hub's
+own session, which also applies its proxy and offline settings.
 """
 
 import contextlib
 import errno
 import hashlib
 import importlib.util
-import io
+import itertools
 import os
 import re
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock
 
 from ..config.settings import load_settings
 from ..errors import MissingExtraError, ModelError, StorageError, UsageError
+from ..util.retry import RequestFailure, http_failure, with_retries_blocking
 
 _REPO = re.compile(r"(?!.*(--|\.\.))\w[\w.-]{0,95}(/\w[\w.-]{0,95})?", re.ASCII)
-_ANSWER_SECONDS = 30
-_QUIET_BYTES = 10**6
+_METADATA_SECONDS = 30
+_MAX_REQUESTS = 6
+"""How many requests in a row may add nothing to a file."""
+_MIN_PROGRESS_BYTES = 10**6
 
 
 def folder_of(repo: str) -> Path:
@@ -37,7 +41,7 @@ def folder_of(repo: str) -> Path:
 def download(repo: str, filenames: Sequence[str]) -> Path:
     """Fetch the files that are missing, with progress on stderr, and return their folder.
 
-    A file has its name only once it is whole, and is never fetched or checked again.
+    A file gets its final name only once it is whole, and is then never fetched or checked again.
     """
     folder = folder_of(repo)
     for name in filenames:
@@ -53,16 +57,16 @@ def download(repo: str, filenames: Sequence[str]) -> Path:
 def list_files(repo: str) -> list[str]:
     """Ask the hub what a repository holds."""
     folder_of(repo)
-    with _asking(repo):
+    with _hub_errors(repo):
         from huggingface_hub import HfApi
 
-        files = HfApi().model_info(repo, timeout=_ANSWER_SECONDS).siblings
+        files = HfApi().model_info(repo, timeout=_METADATA_SECONDS).siblings
         return [file.rfilename for file in files or ()]
 
 
 @contextlib.contextmanager
 def writing(folder: Path, job: str) -> Iterator[None]:
-    """Keep other threads and processes from the same job, and word a failure of the disk."""
+    """Lock the job against other threads and processes, and raise disk errors as StorageError."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / f".{job}.lock"):
@@ -77,20 +81,20 @@ def writing(folder: Path, job: str) -> Iterator[None]:
 
 
 def require_space(folder: Path, size: int) -> None:
-    """Inside `writing`: refuse before a long job, not at its end."""
+    """Fail before a long job if its output will not fit. Call it inside `writing`."""
     if size > (free := shutil.disk_usage(folder).free):
         raise OSError(errno.ENOSPC, f"it needs {size / 1e6:,.0f} MB and {free / 1e6:,.0f} are free")
 
 
-def publish(partial: Path, target: Path) -> None:
-    """Give a finished file its name, such that a power cut cannot leave half of it there."""
-    with partial.open("rb+") as file:
+def publish(part: Path, target: Path) -> None:
+    """Sync a finished file and rename it, so that a power cut cannot leave half of it there."""
+    with part.open("rb+") as file:
         os.fsync(file.fileno())
-    partial.replace(target)
+    part.replace(target)
 
 
-def say_in_log(line: str) -> None:
-    """Progress where stderr is a file or a pipe, since the hub's bars show only on a terminal."""
+def print_progress(line: str) -> None:
+    """Print the line if stderr is a file or a pipe, where progress bars are not shown."""
     from huggingface_hub.utils import are_progress_bars_disabled
 
     with contextlib.suppress(OSError, ValueError):
@@ -98,68 +102,94 @@ def say_in_log(line: str) -> None:
             print(line, file=sys.stderr, flush=True)
 
 
-class _Download(io.BufferedWriter):
-    """A file to append to, which says when it has grown by another tenth."""
-
-    def __init__(self, path: Path, label: str, size: int) -> None:
-        super().__init__(io.FileIO(path, "ab"))
-        self._label, self._size, self._tenths = label, size, -1
-
-    def write(self, buffer: Any, /) -> int:
-        written = super().write(buffer)
-        self.report()
-        return written
-
-    def report(self) -> None:
-        done, size = self.tell(), self._size
-        if size > _QUIET_BYTES and done * 10 // size != self._tenths:
-            self._tenths = done * 10 // size
-            say_in_log(f"Downloading {self._label}: {done / 1e6:,.0f} of {size / 1e6:,.0f} MB")
-
-
 def _fetch(repo: str, name: str, target: Path) -> None:
-    with _asking(repo, name):
+    with _hub_errors(repo, name):
         from huggingface_hub import get_hf_file_metadata, hf_hub_url
-        from huggingface_hub.file_download import http_get
-        from huggingface_hub.utils import build_hf_headers
 
         url = hf_hub_url(repo, name)
-        remote = get_hf_file_metadata(url, timeout=_ANSWER_SECONDS)
-        # The version is in the name, so that halves of two versions are never joined.
+        remote = get_hf_file_metadata(url, timeout=_METADATA_SECONDS)
+        # The version is in the name, so that parts of two versions are never joined.
         version = re.sub(r"\W", "", remote.etag or "")[:64]
-        partial = target.with_name(f"{target.name}.{version}.part")
+        part = target.with_name(f"{target.name}.{version}.part")
         target.parent.mkdir(parents=True, exist_ok=True)
         for old in target.parent.glob("*.part"):
-            if old.name.rsplit(".", 2)[0] == target.name and (old != partial or not version):
+            if old.name.rsplit(".", 2)[0] == target.name and (old != part or not version):
                 old.unlink()
+        attempt = partial(_append, url, part, remote.size, f"{repo}/{name}")
         while True:
-            with _Download(partial, f"{repo}/{name}", remote.size or 0) as file:
-                if (done := file.tell()) > (remote.size or 0):
-                    done = file.seek(file.truncate(0))
-                require_space(target.parent, (remote.size or 0) - done)
-                file.report()
-                http_get(
-                    url,
-                    file,
-                    resume_size=done,
-                    headers=build_hf_headers(),
-                    expected_size=remote.size,
-                    displayed_filename=f"{repo.split('/')[-1]}/{name}",
-                )
-            if not done or _intact(partial, version):
+            resumed = part.exists()
+            while not with_retries_blocking("A download", attempt, max_requests=_MAX_REQUESTS):
+                pass  # The connection broke after some progress, so the count starts again.
+            if not resumed or _intact(part, version):
                 break
-            partial.unlink()
-    publish(partial, target)
+            part.unlink()
+    publish(part, target)
+
+
+def _append(url: str, part: Path, size: int | None, label: str) -> bool:
+    """Request the bytes that `part` lacks. Return True if it is whole, False if it only grew."""
+    from huggingface_hub import get_session
+    from huggingface_hub.constants import HF_HUB_DOWNLOAD_TIMEOUT
+    from huggingface_hub.utils import build_hf_headers
+
+    with part.open("ab") as file:
+        if (start := file.tell()) == size:
+            return True
+        if start > (size or 0):
+            start = file.seek(file.truncate(0))
+        require_space(part.parent, (size or 0) - start)
+        headers = build_hf_headers() | {"Accept-Encoding": "identity"}
+        headers |= {"Range": f"bytes={start}-"} if start else {}
+        resumable = False
+        try:
+            with get_session().stream(
+                "GET", url, headers=headers, timeout=HF_HUB_DOWNLOAD_TIMEOUT, follow_redirects=True
+            ) as response:
+                if response.status_code not in (200, 206):
+                    raise http_failure(response.status_code, response.headers)
+                if not (resumable := not start or response.status_code == 206):
+                    # The server ignored the range, and is sending the whole file.
+                    file.seek(file.truncate(0))
+                file.writelines(_with_progress(response.iter_bytes(), label, file.tell(), size))
+        except (OSError, RequestFailure):
+            raise
+        # The hub's releases use different HTTP libraries, whose errors share no base class.
+        except Exception as error:
+            reason = str(error) or type(error).__name__
+        else:
+            if size in (None, file.tell()):
+                return True
+            reason = f"{file.tell():,} bytes arrived instead of {size:,}"
+        if resumable and start < file.tell() <= (size or 0):
+            return False
+    raise RequestFailure(reason, retry=True)
+
+
+def _with_progress(
+    chunks: Iterator[bytes], label: str, done: int, size: int | None
+) -> Iterator[bytes]:
+    """Pass the chunks on, showing a bar on a terminal and otherwise a line for each tenth."""
+    from huggingface_hub.utils import tqdm
+
+    reported = None
+    with tqdm(desc=label, initial=done, total=size, unit="B", unit_scale=True, disable=None) as bar:
+        for chunk in itertools.chain([b""], chunks):
+            yield chunk
+            bar.update(len(chunk))
+            done += len(chunk)
+            if size and size > _MIN_PROGRESS_BYTES and done * 10 // size != reported:
+                reported = done * 10 // size
+                print_progress(f"Downloading {label}: {done / 1e6:,.0f} of {size / 1e6:,.0f} MB")
 
 
 def _intact(file: Path, version: str) -> bool:
-    """A crash may have damaged the first half. A large file's version is its SHA-256."""
+    """Check a resumed file, which a crash may have damaged. A large file's ETag is its SHA-256."""
     with file.open("rb") as data:
         return len(version) != 64 or hashlib.file_digest(data, "sha256").hexdigest() == version
 
 
 @contextlib.contextmanager
-def _asking(repo: str, name: str | None = None) -> Iterator[None]:
+def _hub_errors(repo: str, name: str | None = None) -> Iterator[None]:
     if importlib.util.find_spec("huggingface_hub") is None:
         raise MissingExtraError("Downloading a model", "local")
     what = f"{name} of {repo}" if name else repo
@@ -169,7 +199,8 @@ def _asking(repo: str, name: str | None = None) -> Iterator[None]:
     except Exception as error:
         if isinstance(error, OSError) and error.errno:
             raise
-        status = getattr(getattr(error, "response", None), "status_code", None)
+        response = getattr(error, "response", None)
+        status = getattr(response, "status_code", getattr(error, "status", None))
         if status in (401, 403, 404):
             raise UsageError(
                 f"The hub does not give {what} (HTTP {status}). Check the name; "

@@ -19,7 +19,7 @@ class Tokens:
     """What a provider says that one request used."""
 
     input: int | None = None
-    """Cache reads and writes included."""
+    """This includes cache reads and writes."""
     output: int | None = None
     cache_read: int = 0
     cache_write: int = 0
@@ -37,18 +37,24 @@ class Prices:
             "cache_read_mtok": entry.cached_input_price,
             "output_mtok": entry.output_price,
         }
-        self._given = {name: rate for name, rate in (given or {}).items() if rate is not None}
-        self._enough = "input_mtok" in self._given and "output_mtok" in self._given
+        self._catalog_rates = {
+            name: rate for name, rate in (given or {}).items() if rate is not None
+        }
+        self._catalog_is_complete = (
+            "input_mtok" in self._catalog_rates and "output_mtok" in self._catalog_rates
+        )
 
     def prepare(self) -> None:
         """Begin loading genai-prices, which takes about a second, while the model answers."""
-        if not self._enough:
+        if not self._catalog_is_complete:
             begin_once(_listing, *self._listing_key())
 
     async def usage(self, tokens: Tokens) -> Usage:
         cost = tokens.reported_cost
         if cost is None and tokens.input is not None and tokens.output is not None:
-            listing = None if self._enough else await once(_listing, *self._listing_key())
+            listing = (
+                None if self._catalog_is_complete else await once(_listing, *self._listing_key())
+            )
             cost = self._cost(tokens, listing)
         return Usage(
             model_calls=1,
@@ -59,14 +65,16 @@ class Prices:
         )
 
     def cost(self, tokens: Tokens) -> float | None:
-        return self._cost(tokens, None if self._enough else _listing(*self._listing_key()))
+        return self._cost(
+            tokens, None if self._catalog_is_complete else _listing(*self._listing_key())
+        )
 
     def _listing_key(self) -> tuple[str, str, str | None, str]:
         provider = self._provider
         return base_url(provider), provider.name, provider.base_url, self._model_id
 
     def _cost(self, tokens: Tokens, listing: "ModelInfo | None") -> float | None:
-        rates = (_listed_rates(listing, tokens) if listing else {}) | self._given
+        rates = (_listed_rates(listing, tokens) if listing else {}) | self._catalog_rates
         if tokens.input is None or tokens.output is None:
             return None
         if "input_mtok" not in rates or "output_mtok" not in rates:
@@ -83,7 +91,7 @@ class Prices:
 
 
 def _listed_rates(listing: "ModelInfo", tokens: Tokens) -> dict[str, float]:
-    """Chosen for each call: rates depend on the date, the hour and the size of the prompt."""
+    """Pick the rates for one call. They depend on the date, the hour and the prompt's size."""
     context = {"service_tier": tokens.service_tier} if tokens.service_tier else None
     rates = {}
     for name, rate in vars(listing.get_prices(datetime.now(UTC), context)).items():
@@ -97,7 +105,7 @@ def _listed_rates(listing: "ModelInfo", tokens: Tokens) -> dict[str, float]:
 
 @cache
 def _listing(url: str, provider: str, catalog_url: str | None, model_id: str) -> "ModelInfo | None":
-    """The address in use is tried first, as it says who sends the bill."""
+    """Find the model in genai-prices. The URL in use is tried first, as it shows who bills."""
     from genai_prices.data_snapshot import get_snapshot
 
     for provider_id, address in ((None, url), (provider, None), (None, catalog_url)):

@@ -1,4 +1,4 @@
-"""Several models tried in turn."""
+"""From a model's name to the model and its fallbacks. Nothing here touches the network."""
 
 import logging
 import re
@@ -10,12 +10,66 @@ from .providers.endpoint import api_key
 from .providers.hosted import HostedModel
 from .types import ChatModel, ModelReply, ModelRequest, OnText
 
-# MERGED from llm.fallback: Several models tried in turn.
 _log = logging.getLogger("crewyard")
 
+# CrewAI's YAML often names a model without its provider.
+_FAMILIES = {
+    "openai": re.compile(r"(ft:)?(gpt-(?!oss)|chatgpt-|o\d+(-|$)|text-embedding-)"),
+    "anthropic": re.compile(r"claude-"),
+    "gemini": re.compile(r"gemini-"),
+    "deepseek": re.compile(r"deepseek-[^:]*$"),
+    "moonshot": re.compile(r"kimi-[^:]*$"),
+    "zhipu": re.compile(r"glm-[^:]*$"),
+}
 
-class FallbackChain:
-    """Has the first model's name, size and price, and turns to the others when it fails."""
+
+def default_model_name(catalog: LLMCatalog) -> str:
+    """The default of the first provider whose key is set, else `local`."""
+    for provider in catalog.providers:
+        if provider.default_model and api_key(provider):
+            return f"{provider.name}/{provider.default_model}"
+    return "local"
+
+
+def resolve_model(name: str, catalog: LLMCatalog) -> ChatModel:
+    """The named model, with the catalog's fallbacks behind it."""
+    chain: dict[tuple[str, str], ChatModel] = {}
+    pending = [name]
+    while pending:
+        provider, model_id, entry = find_model(pending.pop(), catalog)
+        if (provider.name, model_id) not in chain:
+            chain[provider.name, model_id] = _build(provider, model_id, entry)
+            pending.extend(reversed(entry.fallbacks if entry else ()))
+    first, *others = chain.values()
+    return _FallbackChain(first, *others) if others else first
+
+
+def find_model(name: str, catalog: LLMCatalog) -> tuple[Provider, str, CatalogModel | None]:
+    """The provider, its own id for the model, and the catalog's entry if there is one."""
+    providers = {provider.name: provider for provider in catalog.providers}
+    name = name.strip()
+    prefix, slash, model_id = name.partition("/")
+    if prefix in providers:
+        provider = providers[prefix]
+        model_id = model_id or provider.default_model
+        if not model_id:
+            raise UsageError(f'"{prefix}" has no default model. Name one, as {prefix}/MODEL.')
+    elif owners := _owners(name, catalog):
+        if len(owners) > 1:
+            choices = " or ".join(f'"{owner.name}/{name}"' for owner in owners)
+            raise UsageError(f'Several providers have the model "{name}". Write {choices}.')
+        provider, model_id = owners[0], name
+    elif slash:
+        raise UsageError(f'No provider "{prefix}", in "{name}".{suggest(prefix, providers)}')
+    else:
+        known = [*providers, *(model.name for model in catalog.models)]
+        raise UsageError(f'No model "{name}". Name one as provider/model.{suggest(name, known)}')
+    listed = (m for m in catalog.models if (m.provider, m.name) == (provider.name, model_id))
+    return provider, model_id, next(listed, None)
+
+
+class _FallbackChain:
+    """Tries models in order. Its name, context size and price are those of the first."""
 
     def __init__(self, first: ChatModel, *others: ChatModel) -> None:
         self._first, self._others = first, others
@@ -44,63 +98,6 @@ class FallbackChain:
             except (ModelError, UsageError) as error:
                 failures.append(error)
         raise type(failures[0])("\nFallback: ".join(map(str, failures)))
-
-
-# MERGED from llm.models: From a model's name to the model. Nothing here needs a key or touches the network.
-# CrewAI's YAML often names a model without its provider.
-_FAMILIES = {
-    "openai": re.compile(r"(ft:)?(gpt-(?!oss)|chatgpt-|o\d+(-|$)|text-embedding-)"),
-    "anthropic": re.compile(r"claude-"),
-    "gemini": re.compile(r"gemini-"),
-    "deepseek": re.compile(r"deepseek-[^:]*$"),
-    "moonshot": re.compile(r"kimi-[^:]*$"),
-    "zhipu": re.compile(r"glm-[^:]*$"),
-}
-
-
-def default_model_name(catalog: LLMCatalog) -> str:
-    """The default of the first provider whose key is set, else `local`."""
-    for provider in catalog.providers:
-        if provider.default_model and api_key(provider):
-            return f"{provider.name}/{provider.default_model}"
-    return "local"
-
-
-def resolve_model(name: str, catalog: LLMCatalog) -> ChatModel:
-    """The named model, with the catalog's fallbacks behind it."""
-    chain: dict[tuple[str, str], ChatModel] = {}
-    waiting = [name]
-    while waiting:
-        provider, model_id, entry = find_model(waiting.pop(), catalog)
-        if (provider.name, model_id) not in chain:
-            chain[provider.name, model_id] = _build(provider, model_id, entry)
-            waiting.extend(reversed(entry.fallbacks if entry else ()))
-    first, *others = chain.values()
-    return FallbackChain(first, *others) if others else first
-
-
-def find_model(name: str, catalog: LLMCatalog) -> tuple[Provider, str, CatalogModel | None]:
-    """The provider, its own id for the model, and the catalog's entry if there is one."""
-    providers = {provider.name: provider for provider in catalog.providers}
-    name = name.strip()
-    prefix, slash, model_id = name.partition("/")
-    if prefix in providers:
-        provider = providers[prefix]
-        model_id = model_id or provider.default_model
-        if not model_id:
-            raise UsageError(f'"{prefix}" has no default model. Name one, as {prefix}/MODEL.')
-    elif owners := _owners(name, catalog):
-        if len(owners) > 1:
-            choices = " or ".join(f'"{owner.name}/{name}"' for owner in owners)
-            raise UsageError(f'Several providers have the model "{name}". Write {choices}.')
-        provider, model_id = owners[0], name
-    elif slash:
-        raise UsageError(f'No provider "{prefix}", in "{name}".{suggest(prefix, providers)}')
-    else:
-        known = [*providers, *(model.name for model in catalog.models)]
-        raise UsageError(f'No model "{name}". Name one as provider/model.{suggest(name, known)}')
-    listed = (m for m in catalog.models if (m.provider, m.name) == (provider.name, model_id))
-    return provider, model_id, next(listed, None)
 
 
 def _owners(model_id: str, catalog: LLMCatalog) -> list[Provider]:

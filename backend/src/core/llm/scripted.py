@@ -43,7 +43,7 @@ class ScriptedModel:
         self._script = script
         self._lock = threading.Lock()
         self.requests: list[ModelRequest] = []
-        """What it has been asked; each has `messages` and `tools`."""
+        """The requests received so far. Each has `messages` and `tools`."""
 
     def assert_finished(self) -> None:
         """Fail unless the whole script has been used."""
@@ -58,11 +58,13 @@ class ScriptedModel:
             number = len(self.requests)
             self.requests.append(request)
         if number >= len(self._script):
-            asker = request.messages[0]["content"].partition(".")[0][:80]
+            prompt_start = request.messages[0]["content"].partition(".")[0][:80]
             wanted = (
                 f"JSON with {', '.join(request.schema['required'])}" if request.schema else "text"
             )
-            raise ModelError(f'The script has no line {number + 1}, for "{asker}" ({wanted}).')
+            raise ModelError(
+                f'The script has no line {number + 1}, for "{prompt_start}" ({wanted}).'
+            )
         line = self._script[number]
         line = line(request) if callable(line) else line
         if isinstance(line, Exception):

@@ -1,7 +1,4 @@
-"""Alerts as Microsoft Teams and PagerDuty take them.
-
-They are posted with urllib, which unlike the model client still works while Python exits.
-"""
+"""Decide which alerts are due, and send each once, however many processes notice it."""
 
 import json
 import logging
@@ -19,16 +16,23 @@ from ..config.settings import Settings
 from ..db import audit
 from ..db.database import Database
 from ..errors import StorageError
+from ..util.retry import RequestFailure, http_failure, with_retries_blocking
 from .templates import AlertRules
 
-# MERGED from thought.webhooks: Alerts as Microsoft Teams and PagerDuty take them. They are posted with urllib, which unlike the model client still works while Python exits.
 TIMEOUT_SECONDS = 5
-RETRY_WAITS = (0.5, 2)
+RETRY_SECONDS = 60
+"""How long an alert is held back after sending it failed, or after its sender died."""
+_MAX_WAIT_SECONDS = 5
+"""The longest Retry-After to wait for. All attempts must end within RETRY_SECONDS."""
 
 # A Teams connector answers 200 whatever became of the message, and puts the real status here.
 _STATUS_IN_BODY = re.compile(rb"Microsoft Teams endpoint returned HTTP error (\d{3})")
 
-logger = logging.getLogger("crewyard")
+# Cool-downs are also kept in memory, for when the database cannot be written. That is when
+# thoughts fail and an alert matters most.
+_cooldown_ends: dict[tuple[str, str], float] = {}
+
+_log = logging.getLogger("crewyard")
 
 
 class Alert(BaseModel):
@@ -45,19 +49,15 @@ class Webhook:
     render: Callable[[Alert], dict[str, Any]] = field(repr=False)
 
     def send(self, alert: Alert) -> bool:
-        """Whether it was accepted. The address is a secret, and is never logged."""
-        body = json.dumps(self.render(alert)).encode()
-        status = _post(self.url, body)
-        for wait in RETRY_WAITS:
-            if status is not None and status != 429 and status < 500:
-                break
-            time.sleep(wait)
-            status = _post(self.url, body)
-        if status is not None and status < 300:
-            return True
-        outcome = f"it answered {status}" if status else "it gave no answer"
-        logger.error("The alert %s did not reach %s: %s.", alert.name, self.name, outcome)
-        return False
+        """Return whether the alert was accepted. The address is a secret, and is never logged."""
+        post = partial(_post, self.url, json.dumps(self.render(alert)).encode())
+        try:
+            with_retries_blocking("An alert", post, max_wait=_MAX_WAIT_SECONDS)
+        except RequestFailure as failure:
+            outcome = f"it answered {failure.status}" if failure.status else "it gave no answer"
+            _log.error("The alert %s did not reach %s: %s.", alert.name, self.name, outcome)
+            return False
+        return True
 
 
 def configured_webhooks(settings: Settings) -> list[Webhook]:
@@ -65,85 +65,10 @@ def configured_webhooks(settings: Settings) -> list[Webhook]:
     if url := settings.teams_webhook_url:
         webhooks.append(Webhook("teams", url, _adaptive_card))
     if key := settings.pagerduty_routing_key:
-        webhooks.append(Webhook("pagerduty", settings.pagerduty_url, partial(_trigger, key)))
+        webhooks.append(
+            Webhook("pagerduty", settings.pagerduty_url, partial(_pagerduty_event, key))
+        )
     return webhooks
-
-
-def _adaptive_card(alert: Alert) -> dict[str, Any]:
-    # A TextBlock or a FactSet would read a collection's name as Markdown; a TextRun does not.
-    facts = [
-        {"type": "RichTextBlock", "inlines": [{"type": "TextRun", "text": f"{name}: {value}"}]}
-        for name, value in alert.details.items()
-    ]
-    title = f"Crewyard: {alert.name.replace('_', ' ')}"
-    colour = "attention" if alert.severity == "error" else "warning"
-    card = {
-        "$schema": "http://adaptivecards.io/schemas/adaptive-card.json",
-        "type": "AdaptiveCard",
-        "version": "1.2",
-        "body": [
-            {"type": "TextBlock", "text": title, "weight": "bolder", "color": colour},
-            {"type": "TextBlock", "text": alert.summary, "wrap": True},
-            *facts,
-        ],
-    }
-    kind = "application/vnd.microsoft.card.adaptive"
-    return {
-        "type": "message",
-        "attachments": [{"contentType": kind, "contentUrl": None, "content": card}],
-    }
-
-
-def _trigger(routing_key: str, alert: Alert) -> dict[str, Any]:
-    import socket
-
-    return {
-        "routing_key": routing_key.strip(),
-        "event_action": "trigger",
-        "dedup_key": f"crewyard/{alert.name}",
-        "payload": {
-            "summary": f"Crewyard: {alert.summary}",
-            "severity": alert.severity,
-            "source": socket.gethostname(),
-            "component": "crewyard",
-            "class": alert.name,
-            "custom_details": alert.details,
-        },
-    }
-
-
-def _post(url: str, body: bytes) -> int | None:
-    """The status, or None for no answer. With no handler for them, redirects are not followed."""
-    import ssl
-    from http.client import HTTPException
-    from urllib import request
-
-    import certifi
-
-    opener = request.OpenerDirector()
-    opener.add_handler(request.ProxyHandler())
-    opener.add_handler(request.HTTPHandler())
-    if url.startswith("https:"):
-        tls = ssl.create_default_context()
-        if not tls.get_ca_certs():
-            tls.load_verify_locations(certifi.where())
-        opener.add_handler(request.HTTPSHandler(context=tls))
-    headers = {"Content-Type": "application/json", "User-Agent": "crewyard"}
-    try:
-        with opener.open(request.Request(url, body, headers), timeout=TIMEOUT_SECONDS) as response:
-            stated = _STATUS_IN_BODY.search(response.read(1000))
-            return int(stated[1]) if stated else response.status
-    except (OSError, HTTPException, ValueError):
-        return None
-
-
-# MERGED from thought.alerts: When an alert is due, and sending it once however many processes notice.
-# Also how long a process that dies while sending keeps the others quiet.
-RETRY_SECONDS = 60
-
-
-# For when the database cannot be written, which is when thoughts fail and an alert matters most.
-_quiet_until: dict[tuple[str, str], float] = {}
 
 
 def due_alerts(
@@ -179,22 +104,92 @@ def degraded_alert(cause: str, collection: str, tenant_id: str, trace_id: str) -
 def send_alerts(
     database: Database, rules: AlertRules, webhooks: Sequence[Webhook], alerts: Iterable[Alert]
 ) -> None:
-    """It blocks. Each webhook has its own cool-down, so only one that failed is tried again."""
+    """Send the alerts, blocking. Each webhook has its own cool-down for each alert."""
     cooldown = rules.cooldown_minutes * 60
     for alert in alerts:
         for webhook in webhooks:
             name = f"{alert.name}/{webhook.name}"
-            if time.monotonic() < _quiet_until.get((database.name, name), 0):
+            if time.monotonic() < _cooldown_ends.get((database.name, name), 0):
                 continue
             if not _claim(database, name, min(RETRY_SECONDS, cooldown)):
                 continue
-            quiet = cooldown if webhook.send(alert) else min(RETRY_SECONDS, cooldown)
-            _quiet_until[database.name, name] = time.monotonic() + quiet
+            hold_seconds = cooldown if webhook.send(alert) else min(RETRY_SECONDS, cooldown)
+            _cooldown_ends[database.name, name] = time.monotonic() + hold_seconds
             try:
                 with database.write() as connection:
-                    audit.hold_alert(connection, name, quiet)
+                    audit.hold_alert(connection, name, hold_seconds)
             except StorageError:
-                logger.warning("The cool-down of the alert %s holds in this process only.", name)
+                _log.warning("The cool-down of the alert %s holds in this process only.", name)
+
+
+def _adaptive_card(alert: Alert) -> dict[str, Any]:
+    # A TextBlock or a FactSet would read a collection's name as Markdown; a TextRun does not.
+    facts = [
+        {"type": "RichTextBlock", "inlines": [{"type": "TextRun", "text": f"{name}: {value}"}]}
+        for name, value in alert.details.items()
+    ]
+    title = f"Crewyard: {alert.name.replace('_', ' ')}"
+    colour = "attention" if alert.severity == "error" else "warning"
+    card = {
+        "$schema": "http://adaptivecards.io/schemas/adaptive-card.json",
+        "type": "AdaptiveCard",
+        "version": "1.2",
+        "body": [
+            {"type": "TextBlock", "text": title, "weight": "bolder", "color": colour},
+            {"type": "TextBlock", "text": alert.summary, "wrap": True},
+            *facts,
+        ],
+    }
+    kind = "application/vnd.microsoft.card.adaptive"
+    return {
+        "type": "message",
+        "attachments": [{"contentType": kind, "contentUrl": None, "content": card}],
+    }
+
+
+def _pagerduty_event(routing_key: str, alert: Alert) -> dict[str, Any]:
+    import socket
+
+    return {
+        "routing_key": routing_key.strip(),
+        "event_action": "trigger",
+        "dedup_key": f"crewyard/{alert.name}",
+        "payload": {
+            "summary": f"Crewyard: {alert.summary}",
+            "severity": alert.severity,
+            "source": socket.gethostname(),
+            "component": "crewyard",
+            "class": alert.name,
+            "custom_details": alert.details,
+        },
+    }
+
+
+def _post(url: str, body: bytes) -> None:
+    """Post with urllib, which unlike the model client still works while Python exits."""
+    import ssl
+    from http.client import HTTPException
+    from urllib import request
+
+    import certifi
+
+    # The opener has no handler for redirects, so none is followed.
+    opener = request.OpenerDirector()
+    opener.add_handler(request.ProxyHandler())
+    opener.add_handler(request.HTTPHandler())
+    if url.startswith("https:"):
+        tls = ssl.create_default_context()
+        if not tls.get_ca_certs():
+            tls.load_verify_locations(certifi.where())
+        opener.add_handler(request.HTTPSHandler(context=tls))
+    headers = {"Content-Type": "application/json", "User-Agent": "crewyard"}
+    try:
+        with opener.open(request.Request(url, body, headers), timeout=TIMEOUT_SECONDS) as response:
+            stated = _STATUS_IN_BODY.search(response.read(1000))
+    except (OSError, HTTPException, ValueError):
+        raise RequestFailure("no answer", retry=True) from None
+    if (status := int(stated[1]) if stated else response.status) >= 300:
+        raise http_failure(status, {k.lower(): v for k, v in response.headers.items()})
 
 
 def _claim(database: Database, name: str, seconds: float) -> bool:

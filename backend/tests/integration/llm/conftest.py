@@ -1,7 +1,7 @@
 import pytest
 
 from core.engine.loop import engine_loop
-from core.llm.providers import retry
+from core.util import retry
 from support.hosted import CATALOG, KEY
 from support.model_server import ModelServer
 

@@ -15,9 +15,9 @@ from core.engine.loop import engine_loop
 from core.errors import ModelAuthError, ModelError, UsageError
 from core.llm.providers import hosted, pool
 from core.llm.providers.embeddings import embed
-from core.llm.providers.retry import retry_after
 from core.llm.registry import resolve_model
 from core.llm.types import ModelRequest
+from core.util.retry import retry_after
 from support.hosted import CATALOG, KEY, call, delta, error, eventually
 from support.model_server import ModelServer, Raw, Reply, in_turn
 
@@ -195,7 +195,7 @@ def test_a_stalled_reply_times_out_with_no_deadline(server, monkeypatch, limit, 
 
 
 def test_a_stream_left_open_after_its_end_is_an_answer(server, monkeypatch):
-    monkeypatch.setattr(pool, "LINGER_SECONDS", 0.05)
+    monkeypatch.setattr(pool, "_DRAIN_SECONDS", 0.05)
     server.handler = endless(": ping\n\n", [event(delta("stop", content="Hi")), "data: [DONE]\n\n"])
     assert call(on_text=lambda text: None).text == "Hi"
 

@@ -28,7 +28,7 @@ def names(home, monkeypatch):
     for name in [name for name in os.environ if name.startswith(("SEARCH_AGENT_", "PIPELINE_"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("SEARCH_AGENT_REQUESTS_PER_SECOND", "1000")
-    monkeypatch.setattr("core.llm.providers.retry.FIRST_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr("core.util.retry.FIRST_WAIT_SECONDS", 0.01)
     return known
 
 

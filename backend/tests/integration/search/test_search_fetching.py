@@ -12,7 +12,7 @@ import pytest
 from core.engine.loop import engine_loop
 from core.search.runner import with_defaults
 from core.search.sources.base import SourceError
-from core.search.sources.fetching import Fetcher, Pace, allowed_by_operator
+from core.search.sources.fetching import Fetcher, HostRateLimiter, allowed_by_operator
 from crewyard import search
 from support.newsroom import Page, Story, rss, write_sources
 
@@ -181,4 +181,4 @@ def test_a_host_that_asks_for_a_long_wait_is_left_alone(public):
                 follow(public.url + path)
         assert len(public.requests) == 1
     finally:
-        engine_loop.shared(Pace, dict).clear()
+        engine_loop.shared(HostRateLimiter, dict).clear()

@@ -35,7 +35,7 @@ class _Tensor:
 
 def check_supported(folder: Path, repo: str) -> None:
     """Refuse, before its weights are fetched, a model that would convert into nonsense."""
-    config, tokenizer, options = _describe(folder)
+    config, tokenizer, options = _read_descriptions(folder)
     steps = (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers", [])
     if config.get("model_type") != "llama":
         fault = f'its architecture is "{config.get("model_type")}"'
@@ -54,7 +54,7 @@ def check_supported(folder: Path, repo: str) -> None:
 
 
 def convert(folder: Path, weights: Sequence[str], target: Path) -> None:
-    config, tokenizer, options = _describe(folder)
+    config, tokenizer, options = _read_descriptions(folder)
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     tensors = [tensor for file in weights for tensor in _tensors(folder / file, names)]
     partial = target.with_suffix(".part")
@@ -70,7 +70,7 @@ def convert(folder: Path, weights: Sequence[str], target: Path) -> None:
         writer.add_tensor_info(tensor.name, shape, np.dtype(np.float32), size, kind)
         total += size
     hub.require_space(folder, total)
-    hub.say_in_log(f"Converting the model in {folder}")
+    hub.print_progress(f"Converting the model in {folder}")
     try:
         writer.write_header_to_file()
         writer.write_kv_data_to_file()
@@ -84,12 +84,12 @@ def convert(folder: Path, weights: Sequence[str], target: Path) -> None:
         writer.close()
 
 
-def _describe(folder: Path) -> list[dict[str, Any]]:
+def _read_descriptions(folder: Path) -> list[dict[str, Any]]:
     return [json.loads((folder / name).read_bytes()) for name in DESCRIPTION_FILES]
 
 
 def _tensors(file: Path, names: gguf.TensorNameMap) -> Iterator[_Tensor]:
-    """The format: the header's length, a JSON header, then the bytes that it indexes."""
+    """Read a safetensors file: the header's length, a JSON header, then the tensors' bytes."""
     data = np.memmap(file, mode="r")
     start = 8 + int.from_bytes(data[:8].tobytes(), "little")
     for name, entry in json.loads(data[8:start].tobytes()).items():
@@ -109,7 +109,7 @@ def _tensors(file: Path, names: gguf.TensorNameMap) -> Iterator[_Tensor]:
 def _converted(tensor: _Tensor, config: dict[str, Any]) -> np.ndarray:
     rows = tensor.stored
     if tensor.name.endswith(("attn_q.weight", "attn_k.weight")):
-        # Transformers rotates a head's two halves against each other; llama.cpp, its neighbours.
+        # For rotary embeddings, Transformers pairs a head's halves, and llama.cpp adjacent rows.
         halves = rows.reshape(-1, 2, _head_size(config) // 2, rows.shape[1])
         rows = halves.swapaxes(1, 2).reshape(rows.shape)
     parts = []

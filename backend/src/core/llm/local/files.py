@@ -24,24 +24,24 @@ def locate(model_id: str) -> Path | tuple[str, str]:
 
 def gguf_file(model_id: str) -> Path:
     """Download and convert what is missing. A model that is there needs no network."""
-    if isinstance(place := locate(model_id), Path):
-        return _checked(place)
-    repo, choice = place
+    if isinstance(location := locate(model_id), Path):
+        return _require_gguf(location)
+    repo, choice = location
     folder = hub.folder_of(repo)
-    # Which file a name stands for is known only to the hub, so it is noted beside the file.
-    note = folder / f"chosen-{quote(choice.lower(), safe='')}.txt"
-    if (known := _noted(note)) is None:
+    # Choosing a file needs the hub's listing, so the choice is recorded for use offline.
+    record = folder / f"chosen-{quote(choice.lower(), safe='')}.txt"
+    if (file := _recorded_file(record)) is None:
         with hub.writing(folder, "prepare"):
-            if (known := _noted(note)) is None:
+            if (file := _recorded_file(record)) is None:
                 name = _prepare(repo, choice)
-                note.write_text(name, encoding="utf-8")
-                known = folder / name
-    return _checked(known)
+                record.write_text(name, encoding="utf-8")
+                file = folder / name
+    return _require_gguf(file)
 
 
-def _noted(note: Path) -> Path | None:
+def _recorded_file(record: Path) -> Path | None:
     try:
-        file = note.parent / note.read_text(encoding="utf-8")
+        file = record.parent / record.read_text(encoding="utf-8")
     except (OSError, UnicodeDecodeError):
         return None
     return file if file.is_file() else None
@@ -51,7 +51,8 @@ def _prepare(repo: str, choice: str) -> str:
     files = hub.list_files(repo)
     if any(name.lower().endswith(".gguf") for name in files):
         parts = _choose(repo, choice, files)
-        hub.download(repo, parts[::-1])  # the first part last: it vouches for the others
+        # The first part is fetched last, so that if it exists, the others do too.
+        hub.download(repo, parts[::-1])
         return parts[0]
     weights = [name for name in files if re.fullmatch(r"model[\w-]*\.safetensors", name)]
     if not weights:
@@ -99,7 +100,7 @@ def _choose(repo: str, choice: str, files: list[str]) -> list[str]:
     raise UsageError(f"{repo} {fault}. Name one as {repo}:FILE.{suggest('', models)}")
 
 
-def _checked(path: Path) -> Path:
+def _require_gguf(path: Path) -> Path:
     try:
         with path.open("rb") as file:
             if file.read(4) == b"GGUF":

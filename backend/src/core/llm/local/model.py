@@ -1,4 +1,4 @@
-"""Requests for llama.cpp's chat handler, and replies out of its chunks."""
+"""A chat model that runs in this process: its requests to llama.cpp, and its replies."""
 
 import contextlib
 import functools
@@ -15,7 +15,10 @@ from ...errors import ModelError, UsageError
 from ..types import Message, ModelReply, ModelRequest, OnText, ToolRequest
 from .server import server_for
 
-# MERGED from llm.local.wire: Requests for llama.cpp's chat handler, and replies out of its chunks.
+_ASSUMED_CONTEXT_TOKENS = 8192
+_SMALL_OUTPUT_TOKENS = 512
+_OUTPUT_TOKENS = 2048
+
 # llama.cpp reads a model's turn markers anywhere in the prompt, users' text included.
 _MARKER = re.compile(
     r"<(?=[|｜][^<>\s]{1,40}>|/?s>|(?:start|end)_of_turn>|[be]os>)|\[(?=/?(?:INST|SYSTEM_PROMPT)])"
@@ -29,7 +32,75 @@ _LOOP_CHARACTERS = 200
 _LONGEST_LOOP = 500
 
 
-def request_body(request: ModelRequest, max_tokens: int) -> dict[str, Any]:
+class LocalModel:
+    """Nothing is read, downloaded or loaded before the first request."""
+
+    def __init__(self, provider: Provider, model_id: str, entry: CatalogModel | None) -> None:
+        self.name = f"{provider.name}/{model_id}"
+        self.context_tokens = entry.context_tokens if entry else _ASSUMED_CONTEXT_TOKENS
+        listed = entry.capabilities if entry else None
+        self.capabilities = frozenset(provider.capabilities if listed is None else listed)
+        default_limit = _SMALL_OUTPUT_TOKENS if "small" in self.capabilities else _OUTPUT_TOKENS
+        self._max_tokens = (entry and entry.max_output_tokens) or default_limit
+        self._model_id = model_id
+        self._is_starter = model_id == provider.default_model and "SmolLM2" in model_id
+
+    def price(self, input_tokens: int, output_tokens: int) -> float | None:
+        return 0.0
+
+    async def complete(self, request: ModelRequest, on_text: OnText | None = None) -> ModelReply:
+        if request.tools and "tools" not in self.capabilities:
+            raise UsageError(
+                f"{self.name} cannot call tools. Use another model or, if this one was trained "
+                'to, give it "capabilities: [tools, json_schema]" in llm_catalog.yaml.'
+            )
+        if self._is_starter:
+            _warn_about_starter_model(self.name)
+        server = server_for(self._model_id, self.context_tokens)
+        answer = _StreamedReply()
+        body = _request_body(request, self._max_tokens)
+        async with contextlib.aclosing(server.stream(body)) as chunks:
+            async for chunk in chunks:
+                if "error" in chunk:
+                    raise self._failure(chunk["error"])
+                before = answer.text
+                answer.add(chunk)
+                if answer.text == before:
+                    continue
+                if (start := loop_start(answer.text)) is not None:
+                    answer.text, answer.finish = answer.text[:start], "length"
+                    break
+                if on_text:
+                    on_text(answer.text.lstrip())
+        if answer.finish is None:
+            raise ModelError(f"{self.name} stopped before the end of its answer.")
+        return answer.reply(self.name)
+
+    def _failure(self, error: dict[str, Any]) -> ModelError:
+        if error.get("type") == "exceed_context_size_error":
+            return ModelError(
+                f"The prompt has {error['n_prompt_tokens']:,} tokens, and the context of "
+                f"{self.name} holds {error['n_ctx']:,}. Send less, or use a larger model."
+            )
+        return ModelError(f"{self.name} failed: {error.get('message')}")
+
+
+def loop_start(text: str) -> int | None:
+    """The index at which the text starts to repeat itself, if it ends in a loop.
+
+    Repetition penalties would also punish copying from a passage, so loops are caught instead.
+    """
+    for period in range(1, min(_LONGEST_LOOP, len(text) // _LOOP_REPEATS) + 1):
+        span = max(period * _LOOP_REPEATS, _LOOP_CHARACTERS)
+        if span <= len(text) and text[-span:-period] == text[period - span :]:
+            start = len(text) - span
+            while start and text[start - 1] == text[start - 1 + period]:
+                start -= 1
+            return start + period
+    return None
+
+
+def _request_body(request: ModelRequest, max_tokens: int) -> dict[str, Any]:
     body: dict[str, Any] = {
         "messages": [_message(message) for message in request.messages],
         "max_tokens": request.max_tokens or max_tokens,
@@ -66,44 +137,29 @@ def _without_lookaround(schema: Any) -> Any:
 
 
 def _message(message: Message) -> dict[str, Any]:
-    sent: dict[str, Any] = {"role": message["role"], "content": _as_text(message["content"] or "")}
+    sent: dict[str, Any] = {"role": message["role"], "content": _sanitize(message["content"] or "")}
     if "tool_call_id" in message:
         sent["tool_call_id"] = message["tool_call_id"]
     if message.get("tool_calls"):
-        sent["tool_calls"] = [_call(call) for call in message["tool_calls"]]
+        sent["tool_calls"] = [_tool_call(call) for call in message["tool_calls"]]
     return sent
 
 
-def _call(call: dict[str, Any]) -> dict[str, Any]:
+def _tool_call(call: dict[str, Any]) -> dict[str, Any]:
     # A chat template needs an object, even where the model wrote something else.
     arguments = call["arguments"] if isinstance(call["arguments"], dict) else {}
-    text = _as_text(json.dumps(arguments, ensure_ascii=False))
+    text = _sanitize(json.dumps(arguments, ensure_ascii=False))
     function = {"name": call["name"], "arguments": text}
     return {"id": call["id"], "type": "function", "function": function}
 
 
-def _as_text(text: str) -> str:
+def _sanitize(text: str) -> str:
     return _MARKER.sub("\\g<0> ", _SURROGATE.sub("\ufffd", text))
 
 
-def loop_start(text: str) -> int | None:
-    """Where a text that ends by saying one thing over and over begins to repeat itself.
-
-    Repetition penalties would also punish copying from a passage, so loops are caught instead.
-    """
-    for period in range(1, min(_LONGEST_LOOP, len(text) // _LOOP_REPEATS) + 1):
-        span = max(period * _LOOP_REPEATS, _LOOP_CHARACTERS)
-        if span <= len(text) and text[-span:-period] == text[period - span :]:
-            start = len(text) - span
-            while start and text[start - 1] == text[start - 1 + period]:
-                start -= 1
-            return start + period
-    return None
-
-
 @dataclass
-class Answer:
-    """A reply as its chunks arrive."""
+class _StreamedReply:
+    """Collects a reply from its chunks."""
 
     text: str = ""
     finish: str | None = None
@@ -148,67 +204,8 @@ def _tool_request(name: str, arguments: str) -> ToolRequest:
     )
 
 
-# MERGED from llm.local.model: A model that runs in this process, with no key.
-_ASSUMED_CONTEXT_TOKENS = 8192
-_SMALL_OUTPUT_TOKENS = 512
-_OUTPUT_TOKENS = 2048
-
-
-class LocalModel:
-    """Nothing is read, downloaded or loaded before the first request."""
-
-    def __init__(self, provider: Provider, model_id: str, entry: CatalogModel | None) -> None:
-        self.name = f"{provider.name}/{model_id}"
-        self.context_tokens = entry.context_tokens if entry else _ASSUMED_CONTEXT_TOKENS
-        listed = entry.capabilities if entry else None
-        self.capabilities = frozenset(provider.capabilities if listed is None else listed)
-        usual = _SMALL_OUTPUT_TOKENS if "small" in self.capabilities else _OUTPUT_TOKENS
-        self._max_tokens = (entry and entry.max_output_tokens) or usual
-        self._model_id = model_id
-        self._is_starter = model_id == provider.default_model and "SmolLM2" in model_id
-
-    def price(self, input_tokens: int, output_tokens: int) -> float | None:
-        return 0.0
-
-    async def complete(self, request: ModelRequest, on_text: OnText | None = None) -> ModelReply:
-        if request.tools and "tools" not in self.capabilities:
-            raise UsageError(
-                f"{self.name} cannot call tools. Use another model or, if this one was trained "
-                'to, give it "capabilities: [tools, json_schema]" in llm_catalog.yaml.'
-            )
-        if self._is_starter:
-            _introduce(self.name)
-        server = server_for(self._model_id, self.context_tokens)
-        answer = Answer()
-        body = request_body(request, self._max_tokens)
-        async with contextlib.aclosing(server.stream(body)) as chunks:
-            async for chunk in chunks:
-                if "error" in chunk:
-                    raise self._failure(chunk["error"])
-                before = answer.text
-                answer.add(chunk)
-                if answer.text == before:
-                    continue
-                if (start := loop_start(answer.text)) is not None:
-                    answer.text, answer.finish = answer.text[:start], "length"
-                    break
-                if on_text:
-                    on_text(answer.text.lstrip())
-        if answer.finish is None:
-            raise ModelError(f"{self.name} stopped before the end of its answer.")
-        return answer.reply(self.name)
-
-    def _failure(self, error: dict[str, Any]) -> ModelError:
-        if error.get("type") == "exceed_context_size_error":
-            return ModelError(
-                f"The prompt has {error['n_prompt_tokens']:,} tokens, and the context of "
-                f"{self.name} holds {error['n_ctx']:,}. Send less, or use a larger model."
-            )
-        return ModelError(f"{self.name} failed: {error.get('message')}")
-
-
 @functools.cache
-def _introduce(name: str) -> None:
+def _warn_about_starter_model(name: str) -> None:
     logging.getLogger("crewyard").warning(
         "Using %s, a small English model for trying things out. For real work, set a provider's "
         "key, such as OPENAI_API_KEY, or name a model with --model or CREWYARD_MODEL "

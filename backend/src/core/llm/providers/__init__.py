@@ -1,1 +1,1 @@
-"""Hosted models: their protocols, connections and retries."""
+"""Hosted models: their protocols and connections."""

@@ -6,18 +6,19 @@ from collections.abc import Set
 from typing import Any
 
 from ..prices import Tokens
-from ..schemas import strict_schema
+from ..structured import strict_schema
 from ..types import Message, ModelRequest, ToolRequest
-from .retry import provider_failure
 from .wire import (
     ABOUT_FORMAT,
     ABOUT_TOOLS,
+    ReplyReader,
     Target,
     answer_schema,
     ascii_name,
-    count,
     declared_tools,
     parse_arguments,
+    provider_failure,
+    token_count,
     tool_requests,
 )
 
@@ -26,7 +27,7 @@ PATH = "/v1/messages"
 _DEFAULT_MAX_TOKENS = 16_384
 """The API requires a limit, and thinking counts towards it."""
 
-Block = dict[str, Any]
+_Block = dict[str, Any]
 
 
 def request_body(
@@ -61,38 +62,28 @@ def request_body(
     return body
 
 
-def refused_feature(body: dict[str, Any], complaint: str) -> str | None:
-    if "tools" in body and ABOUT_TOOLS.search(complaint):
+def refused_feature(body: dict[str, Any], error_text: str) -> str | None:
+    if "tools" in body and ABOUT_TOOLS.search(error_text):
         return "tool_schemas"
     # Newer models bind thinking to the tools and messages before it, which a later step may change.
-    if "bound to a different conversation" in complaint:
+    if "bound to a different conversation" in error_text:
         return "earlier_thinking"
-    about_format = ABOUT_FORMAT.search(complaint) or re.search("output format|[Ss]chema", complaint)
+    about_format = ABOUT_FORMAT.search(error_text) or re.search(
+        "output format|[Ss]chema", error_text
+    )
     return "json_schema" if "output_config" in body and about_format else None
 
 
-def _blocks(message: Message, target: Target) -> list[Block]:
-    text = message["content"]
-    if message["role"] == "tool":
-        call_id = ascii_name(message["tool_call_id"])
-        return [{"type": "tool_result", "tool_use_id": call_id, "content": text}]
-    # A turn with thinking must go back as it came, in the same order.
-    if original := target.own_state(message).get("blocks"):
-        return original
-    blocks: list[Block] = [{"type": "text", "text": text}] if text.strip() else []
-    for call in message.get("tool_calls", ()):
-        arguments = call["arguments"] if isinstance(call["arguments"], dict) else {}
-        call_id = ascii_name(call["id"])
-        blocks.append({"type": "tool_use", "id": call_id, "name": call["name"], "input": arguments})
-    return blocks
+def new_reader() -> ReplyReader:
+    return _MessageReader()
 
 
-class MessageReader:
+class _MessageReader:
     def __init__(self) -> None:
         self.text = ""
         self.finish_reason: str | None = None
         self._usage: dict[str, Any] = {}
-        self._blocks: dict[int, Block] = {}
+        self._blocks: dict[int, _Block] = {}
         self._pieces: dict[tuple[int, str], list[str]] = {}
 
     def feed(self, event: Any) -> None:
@@ -116,13 +107,13 @@ class MessageReader:
                     self._start(index, block)
                 self._finish(event, event.get("usage"))
 
-    def _start(self, index: int, block: Block) -> None:
+    def _start(self, index: int, block: _Block) -> None:
         self._blocks[index] = block
         if block["type"] == "text":
             self.text += block["text"]
 
-    def _finish(self, ending: dict[str, Any], usage: dict[str, Any] | None) -> None:
-        self.finish_reason = ending.get("stop_reason") or self.finish_reason
+    def _finish(self, event: dict[str, Any], usage: dict[str, Any] | None) -> None:
+        self.finish_reason = event.get("stop_reason") or self.finish_reason
         self._usage |= {name: value for name, value in (usage or {}).items() if value is not None}
         for (index, name), pieces in self._pieces.items():
             block, text = self._blocks[index], "".join(pieces)
@@ -134,16 +125,16 @@ class MessageReader:
 
     def tokens(self) -> Tokens:
         usage = self._usage
-        uncached = count(usage.get("input_tokens"))
-        read = count(usage.get("cache_read_input_tokens")) or 0
-        written = count(usage.get("cache_creation_input_tokens")) or 0
+        uncached = token_count(usage.get("input_tokens"))
+        read = token_count(usage.get("cache_read_input_tokens")) or 0
+        written = token_count(usage.get("cache_creation_input_tokens")) or 0
         for_an_hour = (usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens")
         return Tokens(
             input=None if uncached is None else uncached + read + written,
-            output=count(usage.get("output_tokens")),
+            output=token_count(usage.get("output_tokens")),
             cache_read=read,
             cache_write=written,
-            cache_write_1h=count(for_an_hour) or 0,
+            cache_write_1h=token_count(for_an_hour) or 0,
         )
 
     def tool_calls(self) -> tuple[ToolRequest, ...]:
@@ -160,8 +151,20 @@ class MessageReader:
         return {"blocks": [b | {"input": {}} if type(b.get("input")) is str else b for b in blocks]}
 
 
-def new_reader() -> MessageReader:
-    return MessageReader()
+def _blocks(message: Message, target: Target) -> list[_Block]:
+    text = message["content"]
+    if message["role"] == "tool":
+        call_id = ascii_name(message["tool_call_id"])
+        return [{"type": "tool_result", "tool_use_id": call_id, "content": text}]
+    # A turn with thinking must go back as it came, in the same order.
+    if original := target.own_state(message).get("blocks"):
+        return original
+    blocks: list[_Block] = [{"type": "text", "text": text}] if text.strip() else []
+    for call in message.get("tool_calls", ()):
+        arguments = call["arguments"] if isinstance(call["arguments"], dict) else {}
+        call_id = ascii_name(call["id"])
+        blocks.append({"type": "tool_use", "id": call_id, "name": call["name"], "input": arguments})
+    return blocks
 
 
 def _as_text(arguments: Any) -> str:

@@ -1,4 +1,4 @@
-"""A reply in Chat Completions, whole or streamed."""
+"""OpenAI's Chat Completions API, and the dialects of the providers that copy it."""
 
 import json
 import re
@@ -9,46 +9,153 @@ from typing import Any
 
 from ...util.hashing import digest
 from ..prices import Tokens
-from ..schemas import strict_schema
+from ..structured import strict_schema
 from ..types import Message, ModelRequest, ToolRequest
-from .retry import provider_failure
 from .wire import (
     ABOUT_FORMAT,
     ABOUT_TOOLS,
+    ReplyReader,
     Target,
     answer_schema,
     ascii_name,
-    count,
     declared_tools,
     parse_arguments,
+    provider_failure,
+    token_count,
     tool_requests,
 )
 
+PATH = "/chat/completions"
 
-# MERGED from llm.completion_reader: A reply in Chat Completions, whole or streamed.
+# Google's documented stand-in, for a tool call that Gemini did not make.
+_NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+# DashScope's thinking models only stream. OpenAI does not stream to unverified organisations.
+_ONLY_STREAMS = re.compile(r"only support stream|non-streaming|非流式")
+_NEVER_STREAMS = "verified to stream"
+_LONG_ID = re.compile(r"(tool_calls\[\d+]\.id|tool_call_id)': string too long")
+
+
+def request_body(
+    request: ModelRequest, target: Target, unsupported: Set[str], stream: bool
+) -> dict[str, Any]:
+    quirks = target.quirks
+    messages = [_assistant(m, target) if m["role"] == "assistant" else m for m in request.messages]
+    if "long_call_ids" in unsupported:
+        messages = [_with_short_ids(message) for message in messages]
+    body: dict[str, Any] = {"model": target.model_id, "messages": messages}
+    if request.tools and (request.may_call_tools or "no_tool_choice" not in quirks):
+        tools = declared_tools(request, unsupported)
+        body["tools"] = [{"type": "function", "function": tool} for tool in tools]
+        if not request.may_call_tools:
+            body["tool_choice"] = "none"
+        if "reasoning_with_tools" in unsupported:
+            body["reasoning_effort"] = "none"
+    if response_format := _response_format(request, unsupported):
+        body["response_format"] = response_format
+    if limit := target.output_limit(request):
+        body["max_completion_tokens" if "max_completion_tokens" in quirks else "max_tokens"] = limit
+    if (stream or "whole_replies" in unsupported) and "streams" not in unsupported:
+        body["stream"] = True
+        if "stream_options" not in unsupported:
+            body["stream_options"] = {"include_usage": True}
+    return body
+
+
+def refused_feature(body: dict[str, Any], error_text: str) -> str | None:
+    if "tools" in body and ABOUT_TOOLS.search(error_text):
+        return "tool_schemas"
+    if _LONG_ID.search(error_text):
+        return "long_call_ids"
+    if "stream" not in body and _ONLY_STREAMS.search(error_text):
+        return "whole_replies"
+    if "stream" in body and _NEVER_STREAMS in error_text:
+        return "streams"
+    if "response_format" in body and ABOUT_FORMAT.search(error_text):
+        return body["response_format"]["type"]
+    if "stream_options" in body and "stream_options" in error_text:
+        return "stream_options"
+    # GPT-5.6 takes tools on this API only with its reasoning switched off.
+    if "tools" in body and "reasoning_effort" not in body and "reasoning_effort" in error_text:
+        return "reasoning_with_tools"
+    return None
+
+
+def new_reader() -> ReplyReader:
+    return _CompletionReader()
+
+
+def _response_format(request: ModelRequest, unsupported: Set[str]) -> dict[str, Any] | None:
+    schema = answer_schema(request)
+    if schema and "json_schema" not in unsupported:
+        strict = strict_schema(schema, allow_optional=False)
+        name = ascii_name(schema.get("title") or "answer")
+        declared = {"name": name, "schema": strict or schema, "strict": strict is not None}
+        return {"type": "json_schema", "json_schema": declared}
+    # Providers refuse json_object unless a message has the word in it.
+    mentions_json = (
+        "json" in (message.get("content") or "").lower() for message in request.messages
+    )
+    if schema and "json_object" not in unsupported and any(mentions_json):
+        return {"type": "json_object"}
+    return None
+
+
+def _assistant(message: Message, target: Target) -> Message:
+    state = target.own_state(message)
+    # Moonshot refuses an empty turn, and some chat templates a missing one.
+    result: Message = {"role": "assistant", "content": message["content"] or "..."}
+    if "reasoning_content" in target.quirks:
+        # The field is required even of a turn that had no reasoning, or was another model's.
+        result["reasoning_content"] = " "
+    result.update(state.get("message", ()))
+    if calls := message.get("tool_calls"):
+        extras = state.get("calls", {})
+        if not extras and "thought_signature" in target.quirks:
+            extras = {calls[0]["id"]: _NO_SIGNATURE}
+        result["content"] = message["content"] or None
+        result["tool_calls"] = [_tool_call(call, extras.get(call["id"])) for call in calls]
+    return result
+
+
+def _tool_call(call: dict[str, Any], extra_content: Any) -> dict[str, Any]:
+    # Some servers parse earlier arguments, and would refuse the request over faulty ones.
+    arguments = call["arguments"] if isinstance(call["arguments"], dict) else {}
+    function = {"name": call["name"], "arguments": json.dumps(arguments, ensure_ascii=False)}
+    result = {"id": call["id"], "type": "function", "function": function}
+    return result | {"extra_content": extra_content} if extra_content else result
+
+
+def _with_short_ids(message: Message) -> Message:
+    """Shorten tool call ids. After a fallback, OpenAI refuses the long ones that vLLM made."""
+    if "tool_call_id" in message:
+        return message | {"tool_call_id": digest(message["tool_call_id"])[:24]}
+    calls = [call | {"id": digest(call["id"])[:24]} for call in message.get("tool_calls", ())]
+    return message | {"tool_calls": calls} if calls else message
+
+
 @dataclass(slots=True)
-class _Call:
+class _PartialToolCall:
     id: str | None = None
     name: str = ""
     arguments: list[str] = field(default_factory=list)
     extra_content: Any = None
 
     def is_followed_by(self, call_id: str | None, arguments: str) -> bool:
-        """Whether a named part with this call's index is a new call. Gemini numbers all alike."""
+        """Whether a delta with this index starts a new call. Gemini gives all calls one index."""
         if call_id and self.id:
             return call_id != self.id
         so_far = "".join(self.arguments)
         return bool(arguments and so_far) and isinstance(parse_arguments(so_far), dict)
 
 
-class CompletionReader:
+class _CompletionReader:
     def __init__(self) -> None:
         self.text = ""
         self.finish_reason: str | None = None
         self._usage: dict[str, Any] = {}
         self._service_tier: str | None = None
-        self._calls: list[_Call] = []
-        self._open_calls: dict[int | None, _Call] = {}
+        self._calls: list[_PartialToolCall] = []
+        self._open_calls: dict[int | None, _PartialToolCall] = {}
         self._reasoning: dict[str, list[str]] = {}
         self._details: list[dict[str, Any]] = []
         self._extra_content: Any = None
@@ -101,7 +208,7 @@ class CompletionReader:
             arguments = json.dumps(arguments)
         call = None if whole else self._open_calls.get(part.get("index"))
         if call is None or (name and call.name and call.is_followed_by(part.get("id"), arguments)):
-            call = self._open_calls[part.get("index")] = _Call()
+            call = self._open_calls[part.get("index")] = _PartialToolCall()
             self._calls.append(call)
         call.id = call.id or part.get("id")
         call.name = call.name or name or ""
@@ -111,9 +218,11 @@ class CompletionReader:
     def tokens(self) -> Tokens:
         usage = self._usage
         # No prompt is empty, so 0 is a server's way of not counting.
-        prompt = count(usage.get("prompt_tokens")) or None
-        output = count(usage.get("completion_tokens"))
-        if prompt and (rest := (count(usage.get("total_tokens")) or 0) - prompt) > (output or 0):
+        prompt = token_count(usage.get("prompt_tokens")) or None
+        output = token_count(usage.get("completion_tokens"))
+        if prompt and (rest := (token_count(usage.get("total_tokens")) or 0) - prompt) > (
+            output or 0
+        ):
             # Gemini bills its reasoning, but counts it only in the total.
             output = rest
         details = usage.get("prompt_tokens_details") or {}
@@ -121,8 +230,8 @@ class CompletionReader:
         return Tokens(
             input=prompt,
             output=output if prompt else output or None,
-            cache_read=count(cached or usage.get("cached_tokens")) or 0,
-            cache_write=count(details.get("cache_write_tokens")) or 0,
+            cache_read=token_count(cached or usage.get("cached_tokens")) or 0,
+            cache_write=token_count(details.get("cache_write_tokens")) or 0,
             service_tier=self._service_tier,
             reported_cost=_reported_cost(usage),
         )
@@ -146,115 +255,8 @@ class CompletionReader:
 
 
 def _reported_cost(usage: dict[str, Any]) -> float | None:
-    """OpenRouter's. With the user's own upstream key, `cost` is only OpenRouter's fee."""
+    """The cost that OpenRouter reports. With the user's own upstream key, `cost` is only a fee."""
     parts: list[Any] = [usage.get("cost")]
     if usage.get("is_byok"):
         parts.append((usage.get("cost_details") or {}).get("upstream_inference_cost"))
     return sum(parts) if all(type(part) in (int, float) and part >= 0 for part in parts) else None
-
-
-# MERGED from llm.chat_completions: OpenAI's Chat Completions, and the dialects of the providers that copy it.
-PATH = "/chat/completions"
-
-# Google's documented stand-in, for a tool call that Gemini did not make.
-_NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
-# DashScope's thinking models, and OpenAI's to an organisation that is not verified.
-_ONLY_STREAMS = re.compile(r"only support stream|non-streaming|非流式")
-_NEVER_STREAMS = "verified to stream"
-_LONG_ID = re.compile(r"(tool_calls\[\d+]\.id|tool_call_id)': string too long")
-
-
-def request_body(
-    request: ModelRequest, target: Target, unsupported: Set[str], stream: bool
-) -> dict[str, Any]:
-    quirks = target.quirks
-    messages = [_assistant(m, target) if m["role"] == "assistant" else m for m in request.messages]
-    if "long_call_ids" in unsupported:
-        messages = [_with_short_ids(message) for message in messages]
-    body: dict[str, Any] = {"model": target.model_id, "messages": messages}
-    if request.tools and (request.may_call_tools or "no_tool_choice" not in quirks):
-        tools = declared_tools(request, unsupported)
-        body["tools"] = [{"type": "function", "function": tool} for tool in tools]
-        if not request.may_call_tools:
-            body["tool_choice"] = "none"
-        if "reasoning_with_tools" in unsupported:
-            body["reasoning_effort"] = "none"
-    if response_format := _response_format(request, unsupported):
-        body["response_format"] = response_format
-    if limit := target.output_limit(request):
-        body["max_completion_tokens" if "max_completion_tokens" in quirks else "max_tokens"] = limit
-    if (stream or "whole_replies" in unsupported) and "streams" not in unsupported:
-        body["stream"] = True
-        if "stream_options" not in unsupported:
-            body["stream_options"] = {"include_usage": True}
-    return body
-
-
-def refused_feature(body: dict[str, Any], complaint: str) -> str | None:
-    if "tools" in body and ABOUT_TOOLS.search(complaint):
-        return "tool_schemas"
-    if _LONG_ID.search(complaint):
-        return "long_call_ids"
-    if "stream" not in body and _ONLY_STREAMS.search(complaint):
-        return "whole_replies"
-    if "stream" in body and _NEVER_STREAMS in complaint:
-        return "streams"
-    if "response_format" in body and ABOUT_FORMAT.search(complaint):
-        return body["response_format"]["type"]
-    if "stream_options" in body and "stream_options" in complaint:
-        return "stream_options"
-    # GPT-5.6 takes tools on this API only with its reasoning switched off.
-    if "tools" in body and "reasoning_effort" not in body and "reasoning_effort" in complaint:
-        return "reasoning_with_tools"
-    return None
-
-
-def _response_format(request: ModelRequest, unsupported: Set[str]) -> dict[str, Any] | None:
-    schema = answer_schema(request)
-    if schema and "json_schema" not in unsupported:
-        strict = strict_schema(schema, allow_optional=False)
-        name = ascii_name(schema.get("title") or "answer")
-        declared = {"name": name, "schema": strict or schema, "strict": strict is not None}
-        return {"type": "json_schema", "json_schema": declared}
-    # Providers refuse json_object unless a message has the word in it.
-    asked = ("json" in (message.get("content") or "").lower() for message in request.messages)
-    if schema and "json_object" not in unsupported and any(asked):
-        return {"type": "json_object"}
-    return None
-
-
-def _assistant(message: Message, target: Target) -> Message:
-    state = target.own_state(message)
-    # Moonshot refuses an empty turn, and some chat templates a missing one.
-    result: Message = {"role": "assistant", "content": message["content"] or "..."}
-    if "reasoning_content" in target.quirks:
-        # The field is required even of a turn that had no reasoning, or was another model's.
-        result["reasoning_content"] = " "
-    result.update(state.get("message", ()))
-    if calls := message.get("tool_calls"):
-        extras = state.get("calls", {})
-        if not extras and "thought_signature" in target.quirks:
-            extras = {calls[0]["id"]: _NO_SIGNATURE}
-        result["content"] = message["content"] or None
-        result["tool_calls"] = [_tool_call(call, extras.get(call["id"])) for call in calls]
-    return result
-
-
-def _tool_call(call: dict[str, Any], extra_content: Any) -> dict[str, Any]:
-    # Some servers parse earlier arguments, and would refuse the request over faulty ones.
-    arguments = call["arguments"] if isinstance(call["arguments"], dict) else {}
-    function = {"name": call["name"], "arguments": json.dumps(arguments, ensure_ascii=False)}
-    result = {"id": call["id"], "type": "function", "function": function}
-    return result | {"extra_content": extra_content} if extra_content else result
-
-
-def _with_short_ids(message: Message) -> Message:
-    """For OpenAI as a fallback: it takes shorter ids than vLLM makes."""
-    if "tool_call_id" in message:
-        return message | {"tool_call_id": digest(message["tool_call_id"])[:24]}
-    calls = [call | {"id": digest(call["id"])[:24]} for call in message.get("tool_calls", ())]
-    return message | {"tool_calls": calls} if calls else message
-
-
-def new_reader() -> CompletionReader:
-    return CompletionReader()

@@ -7,9 +7,10 @@ from pydantic import BaseModel, Field, ValidationError
 
 from ...config.catalog import LLMCatalog
 from ...errors import UsageError
+from ...util.retry import RequestFailure
 from ..registry import find_model
 from .endpoint import Endpoint
-from .retry import RequestFailure, provider_failure
+from .wire import provider_failure
 
 _BATCH = 64
 _SMALL_BATCH = 10

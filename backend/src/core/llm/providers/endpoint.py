@@ -1,4 +1,4 @@
-"""Where a provider is, its key, and its limit on requests in flight."""
+"""Send requests to one provider, with its address, key and concurrency limit."""
 
 import asyncio
 import json
@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 
 from ...config.catalog import Provider
 from ...engine.loop import engine_loop, once
-from ...errors import MissingKeyError, ModelAuthError, ModelError, UsageError
-from .retry import MAX_WAIT_SECONDS, RequestFailure, with_retries
+from ...errors import MissingKeyError, ModelAuthError, ModelError, ModelOutputError, UsageError
+from ...util.retry import MAX_WAIT_SECONDS, RequestFailure, with_retries
 
 if TYPE_CHECKING:
     from .pool import Pool
@@ -28,16 +28,20 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
+class EmptyReplyFailure(RequestFailure):
+    """The request succeeded, but the model wrote neither text nor a tool call."""
+
+
 def base_url(provider: Provider) -> str:
-    return _variable(provider.base_url_env) or provider.base_url or ""
+    return _getenv(provider.base_url_env) or provider.base_url or ""
 
 
 def api_key(provider: Provider) -> str:
-    return _variable(provider.api_key_env)
+    return _getenv(provider.api_key_env)
 
 
 class Endpoint:
-    """Made for each call, so that a changed key or address takes effect at once."""
+    """One is made for each call, so that a changed key or address takes effect at once."""
 
     def __init__(self, provider: Provider, model_name: str) -> None:
         self._provider, self._model_name = provider, model_name
@@ -103,10 +107,10 @@ class Endpoint:
             text += " Send less, or check the model's context_tokens in llm_catalog.yaml."
         if failure.wait and failure.wait > MAX_WAIT_SECONDS:
             text += f" It asks for a wait of {failure.wait:.0f} s."
-        return failure.kind(text)
+        return (ModelOutputError if isinstance(failure, EmptyReplyFailure) else ModelError)(text)
 
 
-def _variable(name: str | None) -> str:
+def _getenv(name: str | None) -> str:
     return os.environ.get(name, "").strip() if name else ""
 
 
@@ -117,7 +121,7 @@ def _load_pool() -> "Pool":
 
 
 def _route(base: str, path: str) -> tuple[str, str | None]:
-    """The request's address and its proxy. aiohttp would look the proxy up for every request."""
+    """Work out the URL and its proxy once. aiohttp would look the proxy up for every request."""
     from urllib.request import getproxies, proxy_bypass
 
     try:

@@ -8,13 +8,12 @@ from typing import Any
 from ...config.catalog import CatalogModel, Provider
 from ...engine.budget import Usage
 from ...engine.loop import engine_loop
-from ...errors import ModelOutputError
+from ...util.retry import RequestFailure
 from ..prices import Prices, Tokens
 from ..types import ModelReply, ModelRequest, OnText
 from . import anthropic, chat_completions
-from .endpoint import Endpoint
-from .retry import RequestFailure
-from .wire import ReplyReader, Target, Wire, answer_so_far, final_answer
+from .endpoint import EmptyReplyFailure, Endpoint
+from .wire import ReplyReader, Target, WireProtocol
 
 MAX_TEXT_CHARACTERS = 2_000_000
 
@@ -22,24 +21,30 @@ MAX_TEXT_CHARACTERS = 2_000_000
 _HOSTED_CONTEXT_TOKENS = 128_000
 _SELF_HOSTED_CONTEXT_TOKENS = 32_768
 
-_CUT_SHORT = re.compile(r"length|max_tokens|model_length|model_context_window_exceeded")
-_WITHHELD = re.compile(
+# These three match finish reasons.
+_TRUNCATED = re.compile(r"length|max_tokens|model_length|model_context_window_exceeded")
+_FILTERED = re.compile(
     r"refusal|content_filter|sensitive|safety|recitation|prohibited|blocklist|spii|guardrail"
 )
-_BROKEN_OFF = re.compile(r"error|abort|failed|insufficient_system_resource|malformed|pause_turn")
-# These say nothing of the model's next request, so they are not remembered.
+_ABORTED = re.compile(r"error|abort|failed|insufficient_system_resource|malformed|pause_turn")
+# These errors are about one request, so the feature is not marked as refused for later ones.
 _ABOUT_ONE_REQUEST = re.compile(
     r"invalid schema(?! for function)|format\.schema|different conversation|string too long"
     r"|grammar is too large|too complex|too many (optional )?parameters",
     re.IGNORECASE,
 )
+# Some models write their reasoning into the text, between these tags, ahead of the answer.
+_TAGS = ("think", "thinking", "thought")
+_OPENING = re.compile(rf"\s*+<({'|'.join(_TAGS)})>")
+_PARTIAL_TAG = re.compile(r"\s*+(<[a-z]{0,8})?")
+_LONE_CLOSING = "</think>\n"
 
 
 class HostedModel:
     def __init__(self, provider: Provider, model_id: str, entry: CatalogModel | None) -> None:
         self.name = f"{provider.name}/{model_id}"
-        keyed = provider.api_key_required
-        assumed = _HOSTED_CONTEXT_TOKENS if keyed else _SELF_HOSTED_CONTEXT_TOKENS
+        needs_key = provider.api_key_required
+        assumed = _HOSTED_CONTEXT_TOKENS if needs_key else _SELF_HOSTED_CONTEXT_TOKENS
         self.context_tokens = entry.context_tokens if entry else assumed
         listed = entry.capabilities if entry else None
         self.capabilities = frozenset(provider.capabilities if listed is None else listed)
@@ -48,7 +53,7 @@ class HostedModel:
         limit = entry.max_output_tokens if entry else None
         self._target = Target(self.name, model_id, provider.quirks, limit)
         is_anthropic = provider.protocol == "anthropic"
-        self._wire: Wire = anthropic if is_anthropic else chat_completions
+        self._wire: WireProtocol = anthropic if is_anthropic else chat_completions
 
     def price(self, input_tokens: int, output_tokens: int) -> float | None:
         return self._prices.cost(Tokens(input_tokens, output_tokens))
@@ -65,7 +70,7 @@ class HostedModel:
                 unsupported.update(refused)
                 body = wire.request_body(request, self._target, unsupported, on_text is not None)
                 try:
-                    return await self._exchange(endpoint, body, on_text, wasted)
+                    return await self._request(endpoint, body, on_text, wasted)
                 except RequestFailure as failure:
                     rejected = failure.status in (400, 422)
                     feature = rejected and wire.refused_feature(body, str(failure))
@@ -77,10 +82,10 @@ class HostedModel:
 
         return await endpoint.call(attempt)
 
-    async def _exchange(
+    async def _request(
         self, endpoint: Endpoint, body: dict[str, Any], on_text: OnText | None, wasted: list[Tokens]
     ) -> ModelReply:
-        """One request. If it fails but is billed, its tokens are added to `wasted`."""
+        """Make one request. If it fails but is billed, its tokens are added to `wasted`."""
         reader, shown = self._wire.new_reader(), ""
 
         def show(text: str) -> None:
@@ -113,17 +118,17 @@ class HostedModel:
         finish = (reader.finish_reason or "").lower()
         if streamed and not finish:
             raise RequestFailure("the stream ended before the answer did", retry=True)
-        if _WITHHELD.search(finish):
+        if _FILTERED.search(finish):
             declined = f"the model or its content filter declined to answer ({finish})"
             raise RequestFailure(declined, retry=False)
-        if _BROKEN_OFF.search(finish):
+        if _ABORTED.search(finish):
             raise RequestFailure(f"the provider broke off the answer ({finish})", retry=True)
         text = final_answer(reader.text)
-        if _CUT_SHORT.fullmatch(finish):
+        if _TRUNCATED.fullmatch(finish):
             return {"text": text, "truncated": True}
         calls = reader.tool_calls()
         if not calls and (not text.strip() or finish in ("tool_calls", "tool_use")):
-            raise RequestFailure("the reply holds no answer", retry=True, kind=ModelOutputError)
+            raise EmptyReplyFailure("the reply holds no answer", retry=True)
         state = reader.state() if calls else {}
         state = state and {"model": self.name, **state}
         return {"text": text, "tool_calls": calls, "provider_state": state}
@@ -135,9 +140,38 @@ class HostedModel:
         return usage
 
 
+def answer_so_far(text: str) -> str:
+    """The part of a text that is still arriving which is sure not to be reasoning."""
+    answer = _strip_reasoning(text)
+    partial_tag = _PARTIAL_TAG.fullmatch(answer)
+    if partial_tag and any(f"<{tag}".startswith(partial_tag[1] or "") for tag in _TAGS):
+        return ""
+    return answer
+
+
+def final_answer(text: str) -> str:
+    # Some chat templates put the opening tag in the prompt, so only the closing one is written.
+    before, closing, after = text.partition(_LONE_CLOSING)
+    if closing and "<think>" not in before:
+        return after.lstrip()
+    return _strip_reasoning(text)
+
+
+def _strip_reasoning(text: str) -> str:
+    """Remove leading blocks only, since an answer may itself be about these tags."""
+    position = 0
+    while opening := _OPENING.match(text, position):
+        closing = f"</{opening[1]}>"
+        end = text.find(closing, opening.end())
+        if end < 0:
+            return ""
+        position = end + len(closing)
+    return text[position:].lstrip() if position else text
+
+
 @contextmanager
 def _expecting_protocol() -> Iterator[None]:
-    """Readers index into a reply without checking each step, which would cost time on every one."""
+    """Report a malformed reply. For speed, readers index into replies without checking them."""
     try:
         yield
     except (LookupError, TypeError, AttributeError, ValueError):

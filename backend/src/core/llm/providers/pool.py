@@ -1,4 +1,4 @@
-"""The connections to every provider. Importing this is slow, so it is done off the loop."""
+"""The HTTP connection pool for all providers. It is slow to import, so a thread imports it."""
 
 import asyncio
 import os
@@ -12,22 +12,23 @@ import jiter
 from aiohttp.http import HttpProcessingError
 
 from ...engine.loop import engine_loop
-from .retry import RequestFailure, provider_failure, retry_after
-from .wire import EventSplitter
+from ...util.retry import RequestFailure, retry_after
+from ...util.sse import EventSplitter
+from .wire import provider_failure
 
 CONNECT_SECONDS = 10
 REPLY_SECONDS = 600
-"""For a whole reply, or for the beginning of a stream."""
+"""How long a whole reply, or a stream's first event, may take."""
 STALL_SECONDS = 300
-"""Between a stream's events. Pings do not count."""
-LINGER_SECONDS = 1
-"""For the response to end after its last event, so that the connection can be used again."""
+"""How long a stream may go without an event. Pings do not count."""
+_DRAIN_SECONDS = 1
+"""How long to wait for a response to end after its last event, to reuse the connection."""
 MAX_REPLY_BYTES = 64 * 2**20
 _MAX_ERROR_BYTES = 2**16
 
 
 def tls_context() -> ssl.SSLContext:
-    """It is slow to make, so keep it."""
+    """Build a TLS context. This is slow, so callers keep the result."""
     context = ssl.create_default_context()
     if not os.environ.get("SSL_CERT_FILE"):
         # Some builds of Python come with no trusted roots.
@@ -47,7 +48,7 @@ class Pool:
         body: bytes,
         receive: Callable[[Any], None],
     ) -> bool:
-        """Pass on the reply's JSON, or that of each event. Returns whether it was a stream."""
+        """Call `receive` with the reply's JSON, or each event's. Return whether it streamed."""
         session = engine_loop.shared(self, self._open, aiohttp.ClientSession.close)
         deadline = asyncio.timeout(REPLY_SECONDS)
         try:
@@ -59,7 +60,7 @@ class Pool:
                 ) as response,
             ):
                 if response.status >= 300:
-                    raise await _refusal(response)
+                    raise await _response_failure(response)
                 if response.content_type == "text/event-stream":
                     await _read_events(response, deadline, receive)
                     return True
@@ -99,11 +100,11 @@ async def _read_events(
         chunk = await response.content.readany()
         _check_size(size := size + len(chunk))
         progressed = False
-        for data in splitter.feed(chunk):
+        for data in filter(None, (event.field(b"data") for event in splitter.feed(chunk))):
             event = None if data == b"[DONE]" else _decode(data)
             kind = event.get("type") if isinstance(event, dict) else None
             if event is None or kind == "message_stop":
-                return await _linger(response)
+                return await _drain(response)
             if kind != "ping":
                 progressed = True
                 receive(event)
@@ -113,15 +114,15 @@ async def _read_events(
             deadline.reschedule(loop.time() + STALL_SECONDS)
 
 
-async def _linger(response: aiohttp.ClientResponse) -> None:
+async def _drain(response: aiohttp.ClientResponse) -> None:
     try:
-        async with asyncio.timeout(LINGER_SECONDS):
+        async with asyncio.timeout(_DRAIN_SECONDS):
             await _read(response, _MAX_ERROR_BYTES)
     except (TimeoutError, aiohttp.ClientError, HttpProcessingError):
         response.close()
 
 
-async def _refusal(response: aiohttp.ClientResponse) -> RequestFailure:
+async def _response_failure(response: aiohttp.ClientResponse) -> RequestFailure:
     data = await _read(response, _MAX_ERROR_BYTES)
     try:
         body = jiter.from_json(data)
@@ -133,8 +134,8 @@ async def _refusal(response: aiohttp.ClientResponse) -> RequestFailure:
     if (wait := retry_after(response.headers)) is not None:
         failure.wait = wait
     # OpenAI's and Anthropic's own clients obey this over the status.
-    advice = response.headers.get("x-should-retry", "")
-    failure.retry = {"true": True, "false": False}.get(advice, failure.retry)
+    should_retry = response.headers.get("x-should-retry", "")
+    failure.retry = {"true": True, "false": False}.get(should_retry, failure.retry)
     return failure
 
 

@@ -1,4 +1,4 @@
-"""What the two protocols share."""
+"""What the providers' wire protocols share: their interface, tool calls and error bodies."""
 
 import re
 import uuid
@@ -9,20 +9,40 @@ from typing import Any, Protocol
 import jiter
 
 from ...config.catalog import Quirk
+from ...util.retry import RequestFailure, is_transient
 from ..prices import Tokens
-from ..schemas import plain_schema
+from ..structured import plain_schema
 from ..types import Message, ModelRequest, ToolRequest
 
-# MERGED from llm.wire: What the two protocols share.
+# These two patterns recognise what an HTTP 400 is about, from its message.
 ABOUT_FORMAT = re.compile(
     r"response.?(format|schema|mime)|output_(config|format)|json.?(schema|object|mode)"
     r"|structured.output|grammar",
     re.IGNORECASE,
 )
-# As OpenAI and DeepSeek, Gemini, Moonshot and Anthropic begin a complaint about a tool's schema.
+# In order: OpenAI's and DeepSeek's wording, Gemini's, Moonshot's and Anthropic's.
 ABOUT_TOOLS = re.compile(
     r"schema for function|function_?declarations|function\.parameters|input_schema", re.IGNORECASE
 )
+# Sent with a 429 by OpenAI, Moonshot and Zhipu, though waiting will not help.
+_OUT_OF_CREDIT = (
+    "insufficient_quota",
+    "credit_balance_exhausted",
+    "exceeded_current_quota_error",
+    *("1113", "1304", "1308", "1309", "1310"),
+)
+# DashScope calls its limit on tokens a minute insufficient_quota, and links to this heading.
+_PER_MINUTE = "#token-limit"
+# The status to assume for an error that arrives inside a 200 and states none.
+_STATUS_OF_TYPE = {
+    "invalid_request_error": 400,
+    "authentication_error": 401,
+    "billing_error": 402,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "request_too_large": 413,
+    "rate_limit_error": 429,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,12 +76,12 @@ class ReplyReader(Protocol):
     def tool_calls(self) -> tuple[ToolRequest, ...]: ...
 
     def state(self) -> dict[str, Any]:
-        """What must be sent back with the tool calls."""
+        """The reasoning and signatures that must be sent back with the tool calls."""
         ...
 
 
-class Wire(Protocol):
-    """A protocol's module. `unsupported` holds features that the model lacks or has refused."""
+class WireProtocol(Protocol):
+    """A protocol's module. `unsupported` names features that the model lacks or has refused."""
 
     @property
     def PATH(self) -> str: ...
@@ -70,15 +90,47 @@ class Wire(Protocol):
         self, request: ModelRequest, target: Target, unsupported: Set[str], stream: bool
     ) -> dict[str, Any]: ...
 
-    def refused_feature(self, body: dict[str, Any], complaint: str) -> str | None:
+    def refused_feature(self, body: dict[str, Any], error_text: str) -> str | None:
         """The feature that a 400 is about, if the request can do without it."""
         ...
 
     def new_reader(self) -> ReplyReader: ...
 
 
+def provider_failure(body: Any, status: int | None = None) -> RequestFailure:
+    """Read an error's body. There is no status for an error that came inside a 200."""
+    if isinstance(body, list) and body:
+        body = body[0]
+    error = body.get("error") or body if isinstance(body, dict) else body
+    if not isinstance(error, dict):
+        error = {"message": error}
+    text = str(error.get("message") or error.get("detail") or "no reason given")
+    if error.get("param") and str(error["param"]) not in text:
+        text += f" ({error['param']})"
+    if isinstance(metadata := error.get("metadata"), dict) and metadata.get("raw"):
+        text += f": {metadata['raw']}"
+    labels = [str(error.get(field)) for field in ("status_code", "code", "type")]
+    if status is None:
+        stated = (int(x) for x in labels if len(x) == 3 and x.isdecimal() and x[0] in "45")
+        status = next(stated, _STATUS_OF_TYPE.get(labels[-1]))
+    if status == 400 and ("API key not valid" in text or "pass a valid API key" in text):
+        status = 401  # Gemini refuses a key with a 400.
+    transient = status is None or is_transient(status)
+    out_of_credit = any(label in _OUT_OF_CREDIT for label in labels) and _PER_MINUTE not in text
+    # Gemini sends no Retry-After. Its details hold the wait, rounded down, and the quota's name.
+    details = str(error.get("details"))
+    failure = RequestFailure(
+        f"HTTP {status}: {text}" if status else text,
+        retry=transient and not out_of_credit and "PerDay" not in details,
+        status=status,
+    )
+    if delay := re.search(r"'retryDelay': '(\d{1,9})[.\d]*s'", details):
+        failure.wait = int(delay[1]) + 1
+    return failure
+
+
 def answer_schema(request: ModelRequest) -> dict[str, Any] | None:
-    """None while tools may be called: on many servers a forced format rules the calls out."""
+    """The schema to enforce. None while tools may be called, as a format often prevents calls."""
     schema = None if request.tools and request.may_call_tools else request.schema
     return schema if schema and schema.get("type") == "object" else None
 
@@ -90,7 +142,7 @@ def declared_tools(request: ModelRequest, unsupported: Set[str]) -> Sequence[dic
 
 
 def tool_requests(calls: Iterable[tuple[Any, Any, Any]]) -> tuple[ToolRequest, ...]:
-    """From each call's id, name and arguments. A missing or repeated id is replaced."""
+    """Build requests from (id, name, arguments). A missing or repeated id is replaced."""
     requests: dict[str, ToolRequest] = {}
     for call_id, name, arguments in calls:
         if not name:
@@ -109,73 +161,10 @@ def parse_arguments(text: str) -> dict[str, Any] | str:
     return {} if value is None else value if isinstance(value, dict) else text
 
 
-def count(value: Any) -> int | None:
-    """A token count, if it is one."""
+def token_count(value: Any) -> int | None:
+    """The value as a count of tokens, or None if it is not a plausible one."""
     return int(value) if type(value) in (int, float) and 0 <= value < 2**31 else None
 
 
 def ascii_name(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]", "_", text)[:64]
-
-
-# MERGED from llm.sse: Server-sent events.
-class EventSplitter:
-    """Turns a stream's bytes, however they are cut up, into the data of its events."""
-
-    def __init__(self) -> None:
-        self._unfinished = bytearray()
-        self._data: list[bytes] = []
-
-    def feed(self, chunk: bytes) -> list[bytes]:
-        """The events that this chunk completes. An empty chunk is the end of the stream."""
-        chunk = chunk or b"\n\n"
-        self._unfinished += chunk
-        if b"\n" not in chunk:
-            return []
-        *lines, rest = bytes(self._unfinished).split(b"\n")
-        self._unfinished[:] = rest
-        events = []
-        for line in lines:
-            if line.startswith(b"data:"):
-                self._data.append(line[5:].strip())
-            elif line in (b"", b"\r"):
-                if any(self._data):
-                    events.append(b"\n".join(self._data))
-                self._data = []
-        return events
-
-
-# MERGED from llm.reasoning: Reasoning that a model writes into its text, ahead of the answer.
-_TAGS = ("think", "thinking", "thought")
-_OPENING = re.compile(rf"\s*+<({'|'.join(_TAGS)})>")
-_BEGUN_TAG = re.compile(r"\s*+(<[a-z]{0,8})?")
-_LONE_CLOSING = "</think>\n"
-
-
-def answer_so_far(text: str) -> str:
-    """What may be shown of a text that is still arriving."""
-    answer = _after_blocks(text)
-    begun = _BEGUN_TAG.fullmatch(answer)
-    if begun and any(f"<{tag}".startswith(begun[1] or "") for tag in _TAGS):
-        return ""
-    return answer
-
-
-def final_answer(text: str) -> str:
-    # Some chat templates put the opening tag in the prompt, so only the closing one is written.
-    before, closing, after = text.partition(_LONE_CLOSING)
-    if closing and "<think>" not in before:
-        return after.lstrip()
-    return _after_blocks(text)
-
-
-def _after_blocks(text: str) -> str:
-    """A tag later in the text is left alone: an answer may be about these tags."""
-    position = 0
-    while opening := _OPENING.match(text, position):
-        closing = f"</{opening[1]}>"
-        end = text.find(closing, opening.end())
-        if end < 0:
-            return ""
-        position = end + len(closing)
-    return text[position:].lstrip() if position else text

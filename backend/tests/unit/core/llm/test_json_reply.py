@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import pytest
@@ -86,8 +87,16 @@ def test_a_field_only_grows_towards_its_value(answer, other, wrapper, escaped):
         ('{"response": "a\nb", oops', "a\nb"),
         ('{"response": "a\\qb"}', "a"),
         ('{"response": {"a": "b"}}', ""),
+        ('{"response": "a", "response": "b"}', "a"),
+        ('{"response": "a\\ud83d', "a"),
         ("Hello", ""),
     ],
 )
 def test_a_field_of_odd_text(text, field):
     assert partial_field(text, "response") == field
+
+
+@given(st.text('ab{}[]",:\\\n u😊', max_size=20))
+def test_a_fault_never_takes_back_what_was_shown(rest):
+    shown = [partial_field('{"response": "Hi' + rest[:n], "response") for n in range(len(rest) + 1)]
+    assert all(later.startswith(earlier) for earlier, later in itertools.pairwise(shown))

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 from pydantic import BaseModel, Field
 
-from core.llm.schemas import plain_schema
+from core.llm.structured import plain_schema
 
 
 class Part(BaseModel):

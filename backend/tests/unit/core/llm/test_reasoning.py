@@ -1,6 +1,6 @@
 import pytest
 
-from core.llm.providers.wire import answer_so_far, final_answer
+from core.llm.providers.hosted import answer_so_far, final_answer
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ from typing import Any
 import pytest
 from pydantic import BaseModel, Field, create_model
 
-from core.llm.schemas import strict_schema
+from core.llm.structured import strict_schema
 
 
 class Line(BaseModel):

@@ -8,9 +8,9 @@ from core.errors import UsageError
 from core.knowledge.results import SearchResult
 from core.knowledge.store import Knowledge
 from core.thought import alerts, auditor
-from core.thought import alerts as webhooks
 from core.thought import knowledge as audited
 from core.thought.records import read_metrics
+from core.util import retry
 from support.model_server import ModelServer, Raw, Reply, in_turn
 
 RULES = "alerts: {min_sample: 4}"
@@ -21,7 +21,7 @@ TIMED_OUT = SearchResult(snippets=[], degraded="timeout")
 def hook(home, monkeypatch):
     """A Teams webhook on loopback. PagerDuty's address is the same, but it has no key yet."""
     monkeypatch.setattr(auditor, "PAUSE_SECONDS", 0)
-    monkeypatch.setattr(webhooks, "RETRY_WAITS", (0, 0))
+    monkeypatch.setattr(retry, "FIRST_WAIT_SECONDS", 0)
     with ModelServer(lambda body: Raw(202)) as server:
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setenv("CREWYARD_TEAMS_WEBHOOK_URL", f"{server.url}/teams?sig=s3cret")
@@ -142,6 +142,13 @@ def test_a_refused_alert_is_logged_without_the_address_and_tried_later(
     assert hook.paths == ["/v1/teams"] * (requests + 1)
 
 
+@pytest.mark.parametrize(("seconds", "requests"), [("0", 2), ("600", 1)])
+def test_only_a_short_retry_after_is_waited_for(hook, make_thinker, seconds, requests):
+    hook.handler = in_turn(Raw(429, headers={"Retry-After": seconds}), Raw(202))
+    degrade(make_thinker())
+    assert len(hook.requests) == requests
+
+
 def test_a_failure_that_teams_reports_inside_a_200_is_one(hook, make_thinker):
     hook.handler = in_turn(
         Raw(200, "Microsoft Teams endpoint returned HTTP error 429"), Raw(200, "1")
@@ -151,7 +158,7 @@ def test_a_failure_that_teams_reports_inside_a_200_is_one(hook, make_thinker):
 
 
 def test_a_slow_webhook_holds_up_no_thought(hook, make_thinker, monkeypatch):
-    monkeypatch.setattr(webhooks, "TIMEOUT_SECONDS", 0.5)
+    monkeypatch.setattr(alerts, "TIMEOUT_SECONDS", 0.5)
     hook.handler = in_turn(Reply(delay=30), Raw(202))
     thinker = make_thinker()
     thinker.auditor.searched(TIMED_OUT, None, "handbook")

@@ -14,6 +14,7 @@ import pytest
 from core.errors import ModelError, StorageError, UsageError
 from core.llm.hub import download, folder_of
 from core.llm.local.files import gguf_file
+from core.util import retry
 from support.hub import serving_hub
 
 REPO = "acme/model"
@@ -23,6 +24,7 @@ FETCH = "from core.llm.local.files import gguf_file; gguf_file('acme/model')"
 
 @pytest.fixture
 def hub(monkeypatch):
+    monkeypatch.setattr(retry, "FIRST_WAIT_SECONDS", 0)
     with serving_hub(monkeypatch) as server:
         yield server
 
@@ -91,6 +93,41 @@ def test_a_damaged_or_outdated_half_is_not_used(hub, version, partial):
     (folder_of(REPO) / f"a.bin.{version}.part").write_bytes(partial)
     assert (download(REPO, ["a.bin"]) / "a.bin").read_bytes() == b"abcdef"
     assert not list(folder_of(REPO).glob("*.part"))
+
+
+def test_a_download_goes_on_for_as_long_as_it_makes_progress(hub):
+    hub.files, hub.bytes_per_response, hub.failures = {"a.bin": b"abcdefghij"}, 1, [503, 429]
+    assert (download(REPO, ["a.bin"]) / "a.bin").read_bytes() == b"abcdefghij"
+    assert [start for _, start in hub.downloads] == list(range(10))
+
+
+def test_a_mirror_that_ignores_ranges_starts_again_and_is_given_up_on(hub):
+    hub.files, hub.bytes_per_response, hub.ignores_ranges = {"a.bin": b"abcdef"}, 2, True
+    with pytest.raises(ModelError, match="Cannot download"):
+        download(REPO, ["a.bin"])
+    hub.bytes_per_response = None
+    assert (download(REPO, ["a.bin"]) / "a.bin").read_bytes() == b"abcdef"
+
+
+@pytest.mark.parametrize(
+    ("status", "error", "requests"), [(503, ModelError, 6), (403, UsageError, 1)]
+)
+def test_a_refused_download(hub, status, error, requests):
+    hub.files, hub.failures = {"a.bin": b"abc"}, [status] * 10
+    with pytest.raises(error, match=f"HTTP {status}"):
+        download(REPO, ["a.bin"])
+    assert len(hub.failures) == 10 - requests
+
+
+def test_a_model_downloaded_by_release_0_1_0_is_found(hub, home):
+    folder = home / "models/acme--model"
+    folder.mkdir(parents=True)
+    (folder / "converted-Q8_0.gguf").write_bytes(b"GGUF")
+    (folder / "chosen-.txt").write_text("converted-Q8_0.gguf")
+    (folder / "tokenizer.json").write_text("{}")
+    hub.stop()
+    assert gguf_file(REPO) == folder / "converted-Q8_0.gguf"
+    assert download(REPO, ["tokenizer.json"]) == folder
 
 
 def test_a_full_disk_is_reported_before_the_download(hub, monkeypatch):
