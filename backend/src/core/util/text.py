@@ -1,59 +1,37 @@
-"""Replace a file whole or not at all, even when two write at once."""
+"""Read text from files and web pages in any usual encoding, and write files atomically."""
 
 import codecs
 import errno
+import json
 import os
 import re
 import stat
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from ..errors import StorageError, UsageError
 
-
-# MERGED from config.atomic: Replace a file whole or not at all, even when two write at once.
-def replace_file(path: Path, data: bytes, still_wanted: Callable[[], bool] = lambda: True) -> bool:
-    """With the old file's mode. `still_wanted` has the last word. Raises OSError."""
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    old = path.stat() if path.exists() else None
-    if old and not (old.st_mode & 0o222 and os.access(path, os.W_OK)):
-        raise PermissionError(errno.EACCES, "it is read-only")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with draft.open("xb") as file:
-            if old:
-                _copy_rights(old, draft)
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        if wanted := still_wanted():
-            draft.replace(path)
-        return wanted
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def _copy_rights(old: os.stat_result, draft: Path) -> None:
-    # As root, in a container, the file must stay its owner's to edit.
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        os.chown(draft, old.st_uid, old.st_gid)
-    draft.chmod(stat.S_IMODE(old.st_mode))
-
-
-# MERGED from config.text: Text out of files as people save them, and into files.
-# UTF-32 first: its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_SAMPLE = 65_536
+_HEAD_BYTES = 8192
 _HAN = re.compile("[\u3400-\u9fff]")
-_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+_CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+# Text that is labelled with one of these often has characters of its superset.
+_SUPERSETS = {
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+    "big5": "cp950",
+    "shift_jis": "cp932",
+    "euc_kr": "cp949",
+}
+# Servers and templates declare these whatever a page holds. The names are Python's.
+_UNTRUSTED_LABELS = ("iso8859-1", "cp1252", "ascii", "utf-16", "utf-16-le", "utf-16-be")
+# The detector often takes Windows-1252 text for one of these. The names are the detector's.
+_UNTRUSTED_GUESSES = (
+    *(f"iso-8859-{part}" for part in (1, 2, 3, 4, 5, 9, 10, 13, 15, 16)),
+    *("windows-1250", "windows-1257", "windows-1258", "ibm852", "ibm855", "ibm865", "cp737"),
+    *("maccentraleurope", "maccyrillic", "viscii", "georgian-academy", "georgian-ps"),
+)
 
 
 def read_text(path: Path, max_bytes: int) -> str:
@@ -68,26 +46,19 @@ def read_text(path: Path, max_bytes: int) -> str:
     return decode(data)
 
 
-def write_text(path: Path, text: str) -> None:
-    """Whole or not at all, even when two runs write at once."""
-    try:
-        replace_file(path, text.encode())
-    except OSError as error:
-        raise StorageError(f"Cannot write {path}: {error.strerror}.") from None
-
-
 def decode(data: bytes, *, drop_nul: bool = False) -> str:
-    """Decode bytes of unknown encoding, dropping the byte order mark and making line ends `\\n`.
+    """Decode a file's bytes, dropping the byte order mark and making line ends `\\n`.
 
     `drop_nul` is for documents, in which an export may have padded a value with NUL.
     """
+    encoding = detect_encoding(data)
     try:
-        text = data.decode(detect_encoding(data))
+        text = data.decode(encoding)
     except UnicodeDecodeError as error:
         raise UsageError(
             f"is damaged near byte {error.start} (read as {error.encoding}). Save it as UTF-8."
         ) from None
-    if drop_nul and _is_padded_utf8(data):
+    if drop_nul and encoding.startswith("utf-8"):
         text = text.replace("\x00", "")
     if (at := text.find("\x00")) >= 0:
         line = text.count("\n", 0, at) + 1
@@ -95,100 +66,98 @@ def decode(data: bytes, *, drop_nul: bool = False) -> str:
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def detect_encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    if b"\x00" in (head := data[:_SAMPLE]):
-        return "utf-8" if _is_padded_utf8(data) else _unmarked_utf16(head)
-    if _mostly_utf8(data):
-        return "utf-8"
-    # Statistics fail on a few Chinese words, which is what a config file has.
-    if _reads_as_simplified_chinese(data):
-        return "gb18030"
-    from charset_normalizer import from_bytes
+def page_text(data: bytes, charset: str | None) -> str:
+    """Decode a web page. `charset` is from its HTTP header. Damaged bytes become U+FFFD."""
+    from bs4.dammit import EncodingDetector
 
-    legacy = ["gb18030", "cp950", "cp1252", "cp932", "cp949", "cp1251", "utf_16_le", "utf_16_be"]
-    if _reads_as_western(data):
-        return "cp1252"
-    if (best := from_bytes(data, cp_isolation=legacy).best()) is None:
-        raise UsageError("is not text in a known encoding. Save it as UTF-8.")
-    return best.encoding
+    in_page = EncodingDetector.find_declared_encoding(
+        data[:_HEAD_BYTES], is_html=True, search_entire_document=True
+    )
+    named = map(_codec, (charset, in_page))
+    declared = [codec for codec in named if codec and codec not in _UNTRUSTED_LABELS]
+    text = data.decode(detect_encoding(data, declared), errors="replace")
+    return text.lstrip("\ufeff").replace("\0", "").encode(errors="replace").decode()
+
+
+def detect_encoding(data: bytes, declared: Sequence[str] = ()) -> str:
+    """The name of the codec for these bytes. Raises UsageError if they are binary."""
+    # The standard library tells UTF-8, UTF-16 and UTF-32 apart, so they need no slow import.
+    encoding = json.detect_encoding(data)
+    if encoding in ("utf-8-sig", "utf-16", "utf-32"):
+        return encoding
+    with suppress(UnicodeDecodeError):
+        if "\0" in (text := data.decode(encoding)) or encoding != "utf-8":
+            _refuse_binary(text, 0.1)
+        return encoding
+    _refuse_binary(data[:_HEAD_BYTES].decode("latin-1"), 0.02)
+
+    from bs4 import UnicodeDammit
+
+    # GB 2312 is tried before any guess, since statistics miss a few Chinese words among English.
+    # A damaged page that declares its encoding must not pass as Windows-1252, the last resort.
+    excluded = [*_UNTRUSTED_GUESSES, "windows-1252"] if declared else list(_UNTRUSTED_GUESSES)
+    found = UnicodeDammit(
+        data, user_encodings=[*declared, "utf-8", "gb2312"], exclude_encodings=excluded
+    )
+    # The guess stands even if some bytes do not fit it, so that damage is reported, not misread.
+    guess = (found.detector.chardet_encoding or "").lower()
+    name = found.original_encoding if guess in ("", "utf-8", *_UNTRUSTED_GUESSES) else guess
+    return _codec(name) or "utf-8"
 
 
 def has_chinese(text: str) -> bool:
     return _HAN.search(text) is not None
 
 
-def _is_padded_utf8(data: bytes) -> bool:
-    """UTF-16 and binary files have more NUL than this, or other controls, or are not UTF-8."""
-    if not 0 < data.count(0) * 10 < len(data) or re.search(rb"[\x01-\x08\x0e-\x1a]", data):
-        return False
-    return _mostly_utf8(data)
-
-
-def _unmarked_utf16(head: bytes) -> str:
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    encoding = "utf-16-be" if even > odd else "utf-16-le"
-    text = head.decode(encoding, errors="replace")
-    unprintable = sum(not (c.isprintable() or c.isspace()) or c == "\ufffd" for c in text)
-    if max(even, odd) < 3 * min(even, odd) or unprintable > len(text) / 100:
-        raise UsageError("is not a text file")
-    return encoding
-
-
-def _mostly_utf8(data: bytes) -> bool:
-    """A UTF-8 file with one damaged byte must be reported, not misread as another encoding."""
-    text = data.decode("utf-8", errors="replace")
-    bad = text.count("\ufffd") - data.count("\ufffd".encode())
-    return bad == 0 or bad * 10 < sum(map(len, _NOT_ASCII.findall(text)))
-
-
-def _reads_as_simplified_chinese(data: bytes) -> bool:
-    """Whether nearly every wide character is in GB 2312, which Big5 and Latin text never is."""
+def write_text(path: Path, text: str) -> None:
+    """Write UTF-8 atomically. Raises StorageError."""
     try:
-        wide = "".join(_NOT_ASCII.findall(data.decode("gb18030")[:_SAMPLE]))
-    except UnicodeDecodeError:
-        return False
-    return len(wide.encode("gb2312", errors="ignore")) / 2 >= 0.9 * len(wide)
+        replace_file(path, text.encode())
+    except OSError as error:
+        raise StorageError(f"Cannot write {path}: {error.strerror}.") from None
 
 
-def _reads_as_western(data: bytes) -> bool:
-    """Western text has its high bytes one or two at a time, among many plain ones."""
-    runs = re.findall(rb"[\x80-\xff]+", data[:_SAMPLE])
-    single = sum(len(run) == 1 for run in runs)
-    defined = not re.search(rb"[\x81\x8d\x8f\x90\x9d]", data)
-    return defined and single >= 0.8 * len(runs)
+def replace_file(path: Path, data: bytes, still_wanted: Callable[[], bool] = lambda: True) -> bool:
+    """Replace a file atomically, keeping its mode. Raises OSError.
+
+    `still_wanted` is asked just before the rename. If it says no, the old file stays.
+    """
+    temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    old = path.stat() if path.exists() else None
+    if old and not (old.st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise PermissionError(errno.EACCES, "it is read-only")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with temporary.open("xb") as file:
+            if old:
+                _copy_permissions(old, temporary)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if wanted := still_wanted():
+            temporary.replace(path)
+        return wanted
+    finally:
+        temporary.unlink(missing_ok=True)
 
 
-# MERGED from config.charsets: A page's text, whatever it or its server says of its encoding.
-_DECLARED = re.compile(
-    rb"""<(?:meta|\?xml)[^<>]{0,300}?(?:charset|encoding)=["' ]*([\w-]+)""", re.I
-)
-_HEAD = 8192
-# As browsers read these labels.
-_WIDER = {
-    "gb2312": "gb18030",
-    "gbk": "gb18030",
-    "big5": "cp950",
-    "shift_jis": "cp932",
-    "euc_kr": "cp949",
-}
-# Servers give these by default. Any bytes would pass as them, so detection decides.
-_NO_EVIDENCE = ("iso8859-1", "cp1252", "ascii")
+def _copy_permissions(old: os.stat_result, path: Path) -> None:
+    # When root writes the file, as in a container, its owner must still be able to edit it.
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        os.chown(path, old.st_uid, old.st_gid)
+    path.chmod(stat.S_IMODE(old.st_mode))
 
 
-def page_text(data: bytes, charset: str | None) -> str:
-    """The first of UTF-8, the header's charset and the page's own that fits. Else it is guessed."""
-    declared = (label.decode() for label in _DECLARED.findall(data[:_HEAD]))
-    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in data[:4]
-    for label in () if is_wide else ("utf-8", charset or "", *declared):
-        with suppress(LookupError, ValueError):
-            name = codecs.lookup(label.removeprefix("x-")).name
-            if name in _NO_EVIDENCE or name.startswith(("utf-16", "utf-32")):
-                continue
-            text = data.decode(_WIDER.get(name, name), errors="replace")
-            # Sites cut their own summaries in the middle of a character.
-            if text.count("\ufffd") * 20 <= len(text) - len(text.encode("ascii", "ignore")):
-                return text.lstrip("\ufeff").replace("\0", "").encode(errors="replace").decode()
-    return decode(data)
+def _refuse_binary(text: str, max_control_share: float) -> None:
+    head = text[:_HEAD_BYTES]
+    if len(_CONTROL.findall(head)) > max_control_share * len(head):
+        raise UsageError("is not a text file")
+
+
+def _codec(label: str | None) -> str | None:
+    """Python's codec for an encoding's label, or None if it has none."""
+    try:
+        name = codecs.lookup((label or "").removeprefix("x-")).name
+    except (LookupError, ValueError):
+        return None
+    return _SUPERSETS.get(name, name)

@@ -234,7 +234,9 @@ class Tree:
             linked = os.path.islink(f"{self.root}/{file}")  # noqa: PTH114
             real = self.permitted(file) if linked else file
             head = read_bytes(f"{self.root}/{real}", _HEAD_BYTES, head=True)
-            return head is not None and (b"\0" not in head or detect_encoding(head) != "utf-8")
+            if head is None:
+                return False
+            return b"\0" not in head or detect_encoding(head).startswith(("utf-16", "utf-32"))
         except UsageError:
             return False
 

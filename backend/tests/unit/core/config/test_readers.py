@@ -1,4 +1,7 @@
 import json
+import random
+import subprocess
+import sys
 
 import pytest
 import yaml
@@ -10,7 +13,7 @@ from core.config.schema import Section, Text, validate
 from core.config.yaml_reader import MAX_BYTES, parse_yaml, read_yaml
 from core.errors import UsageError
 from core.scenarios.outputs import outline
-from core.util.text import decode
+from core.util.text import decode, page_text
 
 words = st.text(st.characters(categories=("L", "N", "P", "Zs")), max_size=12)
 trees = st.recursive(
@@ -84,6 +87,15 @@ def test_text_that_yaml_takes_for_something_else_stays_as_typed():
         ("goal: it’s “fine” – ok", "cp1252"),
         ("員工每年有十五天特別休假，請於兩週前向主管提出申請，並且說明職務代理人。", "big5"),
         ("role: 审核员", "utf-32"),
+        ("role: 审核员", "utf-16-be"),
+        ("# A long comment in English.\n" * 50 + "role: 客服", "gbk"),
+        ("role: 费用—含税·共计 500 元", "gbk"),
+        ("role: 项目由王堃负责，请在周五前提交报告。", "gbk"),
+        ("這裏是公司的請假規定，員工應於兩週前提出申請。", "cp950"),
+        ("goal: Spend £50 at most", "cp1252"),
+        ("goal: Don’t be naïve", "cp1252"),
+        ("手順①：従業員は申請書を提出してください。", "cp932"),
+        ("Сотрудники получают двадцать восемь дней отпуска в год.", "cp1251"),
     ],
 )
 def test_encodings(text, encoding):
@@ -95,6 +107,37 @@ def test_binary_and_damaged_files_are_refused():
         decode(bytes(range(256)) * 4)
     with pytest.raises(UsageError, match="damaged near byte 120"):
         decode("年假".encode() * 20 + b"\xff")
+
+
+@pytest.mark.parametrize(
+    "data", [random.Random(0).randbytes(5000).replace(b"\0", b""), b"\0asm\1\0\0\0", bytes(99)]
+)
+def test_binary_data_is_not_taken_for_any_encoding(data):
+    with pytest.raises(UsageError, match="not a text file"):
+        decode(data, drop_nul=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "label"),
+    [
+        ("L’été dernier, nous sommes allés à la mer.", "utf-8"),
+        ("寒冷地区的空气源热泵在冬季的实际测量结果。", "gbk"),
+        ("Pracownicy mają dwadzieścia sześć dni urlopu.", "iso-8859-2"),
+    ],
+)
+def test_a_page_that_is_cut_inside_a_character_keeps_its_declared_encoding(text, label):
+    page = f'<meta charset="{label}"><p>{text * 5}'
+    assert page_text(page.encode(label) + b"\xe2...", None).startswith(page)
+
+
+def test_unicode_files_are_read_without_importing_a_detector():
+    script = """
+import sys
+from core.util.text import decode
+assert all(decode("年假".encode(name)) == "年假" for name in ("utf-8", "utf-8-sig", "utf-16"))
+assert not {"bs4", "cchardet"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 @given(st.text(alphabet="{}ab "))
