@@ -22,8 +22,8 @@ import yaml
 
 from core.config.initial.init_data import open_database
 from core.config.settings import load_settings
+from core.config.thought_templates import GENERAL, TEMPLATES_FILE
 from core.knowledge.store import Knowledge
-from core.thought.templates import GENERAL, TEMPLATES_FILE
 from core.thought.thinker import Thinker
 
 REQUESTS = Path(__file__).parent.parent / "backend" / "tests" / "support" / "requests.yaml"

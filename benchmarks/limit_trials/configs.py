@@ -6,10 +6,9 @@ from pathlib import Path
 from core.agent.crewai import files
 from core.agent.crewai.importers import crew_class
 from core.agent.crewai.template_loader import load_crewai_template
-from core.config import catalog, yaml_reader
+from core.config import catalog, thought_templates, yaml_reader
 from core.scenarios import loader
 from core.search.sources import listing
-from core.thought import templates
 from core.workbench import cases, recording
 
 from .inputs import (
@@ -76,11 +75,11 @@ def scenario_passages(size):
     return lambda: "\n".join(map(str, loader.validate_scenario(config).errors))
 
 
-@limit("Examples of task types", templates.MAX_EXAMPLES, "examples. Remove", far=9)
+@limit("Examples of task types", thought_templates.MAX_EXAMPLES, "examples. Remove", far=9)
 def examples(size):
     listed = ",".join(f"e{n}" for n in range(size))
-    write(templates.TEMPLATES_FILE, f"task_types: {{own: {{examples: [{listed}]}}}}")
-    return lambda: templates.load_thought_templates(Path.cwd())
+    write(thought_templates.TEMPLATES_FILE, f"task_types: {{own: {{examples: [{listed}]}}}}")
+    return lambda: thought_templates.load_thought_templates(Path.cwd())
 
 
 @limit("Goes at each case", cases.MAX_REPEATS, "repeats: must be less")

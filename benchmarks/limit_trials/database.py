@@ -9,11 +9,12 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 
+from core.config import thought_templates
 from core.config.initial.init_data import open_database
 from core.config.settings import load_settings
 from core.db import postgres, sqlite
 from core.db.database import Database
-from core.thought import auditor, templates
+from core.knowledge.audit import auditor
 from crewyard import init_data
 from support.postgres import PostgresServer, find_binaries
 
@@ -108,7 +109,9 @@ def write_lock(size):
 @limit("Audit rows waiting to be written", auditor._MAX_WAITING, far=3)
 def audit_rows(size):
     database = _own_file()
-    audit = auditor.Auditor(load_settings(), database, templates.load_thought_templates(None))
+    audit = auditor.Auditor(
+        load_settings(), database, thought_templates.load_thought_templates(None)
+    )
     holder = _locked("trial.db")
     audit.failed(ValueError(), "first", None)
     while audit._rows:  # the writer takes that one, and waits for the lock

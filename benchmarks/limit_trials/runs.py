@@ -12,9 +12,10 @@ from pathlib import Path
 from core.agent import agent_loop
 from core.agent.crewai import request, runner
 from core.agent.crewai.adapter import file_reader
+from core.config import thought_templates
 from core.engine import checks
 from core.llm.providers import hosted, pool, retry
-from core.thought import messages, templates
+from core.thought import messages
 from core.tools import builtin
 from core.tools import builtin as office
 from core.tools.mcp import connection
@@ -222,7 +223,7 @@ def office_text(size):
 @limit("Text searched for a required slot", messages.MAX_CHARACTERS, "^not found$", far=20)
 def slot_text(size):
     text = "@".center(size + 2, "x")
-    wanted = {"mark": templates.Slot(patterns=(re.compile("@"),))}
+    wanted = {"mark": thought_templates.Slot(patterns=(re.compile("@"),))}
     return lambda: (
         messages.find_slots(wanted, wanted, [text], messages.MAX_CHARACTERS) or "not found"
     )

@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from core.errors import ToolError as ToolError
     from core.errors import ToolServerError as ToolServerError
     from core.errors import UsageError as UsageError
+    from core.knowledge.store import Knowledge as Knowledge
     from core.runtime.server.app import create_app as create_app
     from core.scenarios.config import ScenarioConfig as ScenarioConfig
     from core.scenarios.loader import ValidationResult as ValidationResult
@@ -46,7 +47,6 @@ if TYPE_CHECKING:
     from core.search.models import Shortlist as Shortlist
     from core.search.service import asearch as asearch
     from core.search.service import search as search
-    from core.thought.knowledge import Knowledge as Knowledge
     from core.thought.result import Thought as Thought
     from core.thought.thinker import think as think
     from core.tools.context import RunContext as RunContext
@@ -93,7 +93,7 @@ _MODULES = {
     "create_app": "runtime.server.app",
     "Thought": "thought.result",
     "think": "thought.thinker",
-    "Knowledge": "thought.knowledge",
+    "Knowledge": "knowledge.store",
     "RunContext": "tools.context",
     "ToolCall": "tools.executor",
     "run_context": "tools.context",

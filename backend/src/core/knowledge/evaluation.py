@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from ..errors import UsageError
 from ..util.text import read_text
+from .audit.auditor import unaudited_searches
 from .results import Snippet
 from .store import Knowledge
 
@@ -56,7 +57,10 @@ def evaluate(
     seconds: list[float] = []
     degraded = 0
     for question in questions:
-        result = knowledge.search(question.text, mode, _PASSAGES, max_context_tokens=_ALL_TOKENS)
+        with unaudited_searches():
+            result = knowledge.search(
+                question.text, mode, _PASSAGES, max_context_tokens=_ALL_TOKENS
+            )
         flagged[bool(question.relevant)].append(all(s.low_confidence for s in result.snippets))
         if question.relevant:
             ranking = [_judged_as(snippet, question) for snippet in result.snippets]

@@ -73,3 +73,17 @@ class IndexedFile(BaseModel):
     domain: str
     documents: int
     passages: int
+
+
+class Strategy(BaseModel):
+    """How the documents were searched."""
+
+    collection: str
+    mode: Mode
+    reason: str
+    threshold: float
+    degraded: str | None = None
+    """Why the snippets are cached or keyword ones, in place of what was wanted."""
+    follow_up: bool = False
+    """Whether the snippets were found with the previous message in front."""
+    latency_ms: float

@@ -4,18 +4,21 @@ import copy
 import logging
 import os
 from collections.abc import Iterable
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self
 
 from ..config.folder import PathLike
 from ..config.initial.init_data import open_database
 from ..config.schema import suggest
-from ..config.settings import DEFAULT_TENANT, load_settings
+from ..config.settings import DEFAULT_TENANT, Settings, load_settings
+from ..config.thought_templates import load_thought_templates
 from ..db.database import Database
 from ..db.knowledge_read import reading
 from ..db.pgvector import HOW_TO_INSTALL
 from ..engine.checks import check_id
 from ..errors import UsageError
+from .audit.auditor import Auditor, searches_are_audited
 from .embeddings import Embedder, find_embedder, require_model
 from .formats.document import storable
 from .ingest import Ingestion, Progress
@@ -56,6 +59,8 @@ class Knowledge:
         self._routing = load_routing(self._settings.config_dir)
         self._database = open_database(self._settings)
         self._chosen = None if embeddings is None else find_embedder(embeddings, self._database)
+        # It is made at the first search, and the copies for other tenants share it.
+        self._auditor = cache(partial(_new_auditor, self._settings, self._database))
 
     def __repr__(self) -> str:
         return f"Knowledge({self.collection!r}, tenant_id={self.tenant_id!r})"
@@ -160,6 +165,8 @@ class Knowledge:
         """Every search that gives a result passes here, once."""
         if result.degraded:
             logger.warning('A search of "%s" was degraded. %s', self.collection, result.reason)
+        if searches_are_audited():
+            self._auditor().searched(result, self.tenant_id, self.collection)
 
     @property
     def _tenant(self) -> str:
@@ -230,6 +237,10 @@ def under(knowledge: Knowledge, routing: Routing) -> Knowledge:
     other = copy.copy(knowledge)
     other._routing = routing
     return other
+
+
+def _new_auditor(settings: Settings, database: Database) -> Auditor:
+    return Auditor(settings, database, load_thought_templates(settings.config_dir))
 
 
 def _name(name: str, what: str, limit: int = _MAX_NAME) -> str:

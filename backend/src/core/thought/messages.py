@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ..config.thought_templates import Slot
 from ..knowledge.formats.document import storable
 from ..knowledge.query import parse
 from ..knowledge.results import Snippet
 from ..knowledge.terms import fold, terms
 from .task_types import ends
-from .templates import Slot
 
 # MERGED from thought.follow_ups: Whether a message leans on the one before it.
 _MAX_REPLY = 100

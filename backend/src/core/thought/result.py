@@ -1,41 +1,15 @@
 """A thought. It holds the user's words, in its slots; its audit record does not."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal
 
 from pydantic import BaseModel
 
 from ..config.placeholders import fill
-from ..knowledge.results import Snippet
-from ..knowledge.routing import Mode
+from ..config.thought_templates import GENERAL, ThoughtTemplates, say
+from ..knowledge.audit.records import Gap, NextStep
+from ..knowledge.results import Snippet, Strategy
 from ..util.hashing import canonical_json
 from ..util.language import Language
-from .templates import GENERAL, ThoughtTemplates, say
-
-# MERGED from thought.result: A thought. It holds the user's words, in its slots; its audit record does not.
-NextStep = Literal["reply", "answer", "act", "clarify"]
-
-
-class Gap(BaseModel):
-    kind: Literal["slot", "evidence"]
-    name: str
-    """The slot's name, or `documents`."""
-    blocking: bool = False
-    """Whether the run must stop and ask."""
-
-
-class Strategy(BaseModel):
-    """How the documents were searched."""
-
-    collection: str
-    mode: Mode
-    reason: str
-    threshold: float
-    degraded: str | None = None
-    """Why the snippets are cached or keyword ones, in place of what was wanted."""
-    follow_up: bool = False
-    """Whether the snippets were found with the previous message in front."""
-    latency_ms: float
 
 
 class Thought(BaseModel):

@@ -10,13 +10,23 @@ from typing import TYPE_CHECKING, Any
 from ..config.initial.init_data import open_database
 from ..config.schema import suggest
 from ..config.settings import DEFAULT_TENANT, Settings, load_settings
+from ..config.thought_templates import (
+    DEFAULT_RISK_PROFILE,
+    GENERAL,
+    Strictness,
+    ThoughtTemplates,
+    load_thought_templates,
+    say,
+)
 from ..db.audit import new_id
 from ..db.database import Database
 from ..engine.checks import check_id
 from ..errors import UsageError
+from ..knowledge.audit.auditor import current_trace_id, unaudited_searches
+from ..knowledge.audit.records import Gap, strategy_of
 from ..knowledge.results import SearchResult, Snippet
 from ..util.language import language_of
-from .auditor import Auditor, current_trace_id, part_of_a_thought
+from .auditor import ThoughtAuditor
 from .messages import (
     GLANCE_CHARACTERS,
     MAX_CHARACTERS,
@@ -26,17 +36,8 @@ from .messages import (
     with_previous,
     words_of,
 )
-from .records import strategy_of
-from .result import Gap, Thought, ask_for_slots, ask_for_topic, summarise
+from .result import Thought, ask_for_slots, ask_for_topic, summarise
 from .task_types import Guess, word_classifier
-from .templates import (
-    DEFAULT_RISK_PROFILE,
-    GENERAL,
-    Strictness,
-    ThoughtTemplates,
-    load_thought_templates,
-    say,
-)
 
 # MERGED from thought.thinker: From a question to a thought: task type, slots, search, gaps and the next step.
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ class Thinker:
     def __init__(self, settings: Settings, database: Database) -> None:
         self._settings, self.database = settings, database
         self._use(load_thought_templates(settings.config_dir))
-        self.auditor = Auditor(settings, database, self.templates)
+        self.auditor = ThoughtAuditor(settings, database, self.templates)
 
     def stored(self) -> str | None:
         """Its templates, for a run to keep. None stands for the packaged ones."""
@@ -210,7 +211,7 @@ class Thinker:
 
         knowledge = as_seen_by(knowledge, thought.tenant_id)
         threshold = max(rule.threshold for rule in rules)
-        with part_of_a_thought():
+        with unaudited_searches():
             results = [knowledge.search(text, top_k=top_k, threshold=threshold) for text in asked]
             question, found = asked[0], _merged(results, top_k)
             strategy = strategy_of(knowledge.collection, found)

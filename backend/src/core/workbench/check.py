@@ -17,6 +17,7 @@ from ..coding.rules import INPUTS, CommandWords, FileRules, load_rules
 from ..config.catalog import CatalogFiles, LLMCatalog, UserAgentCatalog, read_catalog_files
 from ..config.folder import STATIC_ROOT, config_file
 from ..config.schema import suggest
+from ..config.thought_templates import ThoughtTemplates, load_thought_templates
 from ..config.wording import WordingFile
 from ..errors import ConfigError, Problem, UsageError
 from ..knowledge.routing import Routing, load_routing
@@ -25,7 +26,6 @@ from ..scenarios.loader import list_scenarios
 from ..search import policy as search
 from ..search.policy import SearchPolicy
 from ..search.sources.listing import read_sources
-from ..thought.templates import ThoughtTemplates, load_thought_templates
 from ..tools.allowlist import ToolsFile
 
 # MERGED from workbench.formats: Each file of a config folder, with the model that checks it.

@@ -16,10 +16,10 @@ from ..engine.history import usage_of
 from ..engine.lifecycle import require_run
 from ..engine.loop import engine_loop
 from ..errors import CrewyardError
-from ..knowledge.results import Snippet
+from ..knowledge.results import Snippet, Strategy
 from ..llm.call import estimate_input_tokens
 from ..llm.types import ModelRequest
-from ..thought.result import Strategy, Thought
+from ..thought.result import Thought
 from ..util.hashing import canonical_json
 from ..util.language import estimate_tokens
 from .replay import Prompt, ReplayInput, ReplayResult, answer_with, replay_run, stand_in

@@ -25,7 +25,7 @@ SOURCES = {
     "A whole number in a catalog": "config.catalog:_MAX_INTEGER",
     "Scenario files": "scenarios.loader:MAX_FILES",
     "A scenario's passages": "scenarios.config:Rag.top_k",
-    "Examples of task types": "thought.templates:MAX_EXAMPLES",
+    "Examples of task types": "config.thought_templates:MAX_EXAMPLES",
     "A message": "engine.checks:MAX_MESSAGE_CHARS",
     "A run's inputs, together": "agent.crewai.request:MAX_INPUT_CHARS",
     "A tenant's or a session's id": "engine.checks:MAX_ID_CHARS",
@@ -116,7 +116,7 @@ SOURCES = {
     "The wait for a connection": "db.postgres:POOL_WAIT_SECONDS",
     "The wait for a lock in PostgreSQL": "db.postgres:LOCK_WAIT_SECONDS",
     "The wait for SQLite's write lock": "db.sqlite:_LOCK_WAIT_SECONDS",
-    "Audit rows waiting to be written": "thought.auditor:_MAX_WAITING",
+    "Audit rows waiting to be written": "knowledge.audit.auditor:_MAX_WAITING",
 }
 
 

@@ -80,9 +80,7 @@ def search(
     as_json: Json = False,
 ) -> None:
     """Find the passages that bear on a question."""
-    from ...thought.knowledge import Knowledge as Audited
-
-    knowledge = Audited(collection, tenant_id=tenant, config_dir=settings_for(config).config_dir)
+    knowledge = _open(collection, tenant, config)
     result = knowledge.search(query, mode, top_k, domains=domain or None)
     if as_json:
         return print_json(result)

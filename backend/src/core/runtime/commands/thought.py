@@ -64,8 +64,8 @@ def metrics(
 ) -> None:
     """Report on thoughts, searches and due alerts. It sends none."""
     from ...config.initial.init_data import open_database
-    from ...thought.records import read_metrics
-    from ...thought.templates import load_thought_templates
+    from ...config.thought_templates import load_thought_templates
+    from ...knowledge.audit.records import read_metrics
 
     if not 0 < hours < math.inf:
         raise UsageError(f"--hours must be a number above 0, not {hours:g}.")

@@ -15,10 +15,10 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
+from ...config.thought_templates import AlertRules
 from ...db.database import Database
 from ...db.spending import list_spending
-from ...thought import records as thought
-from ...thought.templates import AlertRules
+from ...knowledge.audit import records as thought
 
 _BOUNDS = (0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, math.inf)
 _ALL_DAYS = 100_000

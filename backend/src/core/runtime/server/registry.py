@@ -25,11 +25,10 @@ from ...knowledge import store
 from ...knowledge.formats import READERS
 from ...knowledge.ingest import Ingestion, Progress
 from ...knowledge.results import AddReport, IndexedFile, SearchResult
-from ...knowledge.store import Knowledge as Collection
+from ...knowledge.store import Knowledge
 from ...llm.types import ChatModel
 from ...scenarios.config import ScenarioConfig
 from ...scenarios.loader import ScenarioList, get_scenario, list_scenarios, scenario_folder
-from ...thought.knowledge import Knowledge
 from ...thought.result import Thought
 from ...thought.thinker import Thinker
 from ..runners import application_runner
@@ -283,7 +282,7 @@ def remove(library: Registry, scenario_id: str, tenant_id: str, name: str) -> in
     return knowledge.remove(name)
 
 
-def _collection(library: Registry, scenario_id: str, tenant_id: str) -> Collection:
+def _collection(library: Registry, scenario_id: str, tenant_id: str) -> Knowledge:
     scenario = library.scenario(scenario_id)
     if not scenario.rag.enabled:
         message = f'The scenario "{scenario.id}" reads no documents: its rag.enabled is false.'

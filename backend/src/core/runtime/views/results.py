@@ -142,8 +142,7 @@ def _progress(event: "Event") -> None:
 if TYPE_CHECKING:
     from ...agent.crewai.result import RunResult
     from ...agent.crewai.runner import Setup
-    from ...knowledge.results import Snippet
-    from ...thought.result import Strategy
+    from ...knowledge.results import Snippet, Strategy
 
 DEFAULT_COLLECTION = "default"
 

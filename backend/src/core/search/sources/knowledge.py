@@ -13,8 +13,7 @@ from ...knowledge import store
 from ...knowledge.redaction import redact
 from ...knowledge.results import Snippet
 from ...knowledge.routing import Routing
-from ...knowledge.store import MAX_TOP_K, under
-from ...thought.knowledge import Knowledge
+from ...knowledge.store import MAX_TOP_K, Knowledge, under
 from ..models import Hit
 from .base import Reading, Results, SourceError
 

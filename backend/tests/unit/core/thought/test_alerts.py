@@ -5,12 +5,11 @@ import time
 import pytest
 
 from core.errors import UsageError
+from core.knowledge.audit import alerts, auditor
+from core.knowledge.audit import alerts as webhooks
+from core.knowledge.audit.records import read_metrics
 from core.knowledge.results import SearchResult
 from core.knowledge.store import Knowledge
-from core.thought import alerts, auditor
-from core.thought import alerts as webhooks
-from core.thought import knowledge as audited
-from core.thought.records import read_metrics
 from support.model_server import ModelServer, Raw, Reply, in_turn
 
 RULES = "alerts: {min_sample: 4}"
@@ -89,10 +88,10 @@ def test_a_search_that_really_times_out_alerts(hook, configure, model_server, ha
     model_server.handler = embed
     Knowledge("slow", embeddings="openai/text-embedding-3-small").add(handbook_file)
     model_server.handler = lambda body: Reply(delay=5)
-    docs = audited.Knowledge("slow", config_dir=folder)
+    docs = Knowledge("slow", config_dir=folder)
     for _ in range(4):
         assert docs.search("What is the limit for a hotel?").degraded == "timeout"
-    docs._auditor.wait()
+    docs._auditor().wait()
     assert titles(hook) == ["Crewyard: search degraded", "Crewyard: search timeout rate"]
 
 
@@ -109,7 +108,7 @@ def test_what_has_left_the_window_does_not_count(make_thinker, database, monkeyp
 def test_processes_share_the_cool_down_and_send_before_they_exit(hook, database):
     script = """
 from core.knowledge.results import SearchResult
-from core.thought.knowledge import Knowledge
+from core.knowledge.store import Knowledge
 Knowledge("docs")._finished(SearchResult(snippets=[], degraded="timeout"))
 """
     processes = [subprocess.Popen([sys.executable, "-c", script]) for _ in range(3)]

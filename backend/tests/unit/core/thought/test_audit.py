@@ -11,11 +11,10 @@ from opentelemetry.sdk.trace import TracerProvider
 from typer.testing import CliRunner
 
 from core.config.folder import STATIC_ROOT
+from core.config.thought_templates import AlertRules
 from core.db import audit
 from core.errors import StorageError, UsageError
-from core.runtime.cli import app
-from core.thought import knowledge as audited
-from core.thought.records import (
+from core.knowledge.audit.records import (
     HIT_RATE,
     LATENCY,
     LOW_CONFIDENCE,
@@ -23,7 +22,9 @@ from core.thought.records import (
     audit_schema,
     read_metrics,
 )
-from core.thought.templates import AlertRules
+from core.knowledge.evaluation import Question, evaluate
+from core.knowledge.store import Knowledge
+from core.runtime.cli import app
 
 SCHEMA = json.loads((STATIC_ROOT / "react" / "react_thought.schema.json").read_text())
 ANSWERED, UNANSWERED = (
@@ -93,16 +94,22 @@ def test_a_failure_is_recorded_by_its_code_and_a_mistake_is_not(make_thinker, ha
 def test_a_direct_search_is_audited_and_a_thoughts_search_only_once(
     make_thinker, handbook, database
 ):
-    docs = audited.Knowledge("handbook")
+    docs = Knowledge("handbook")
     docs.search(ANSWERED)
     docs.for_tenant("acme").search(ANSWERED)
     make_thinker().think_and_record(ANSWERED, knowledge=docs)
-    docs._auditor.wait()
+    docs._auditor().wait()
     assert sorted((row.kind, row.tenant_id, row.hit) for row in rows(database)) == [
         ("search", "acme", 0),
         ("search", "default", 1),
         ("thought", "default", 1),
     ]
+
+
+def test_an_evaluation_is_not_audited(handbook, database):
+    evaluate(handbook, [Question(ANSWERED, {"handbook.md": 1})], "keyword")
+    handbook._auditor().wait()
+    assert rows(database) == []
 
 
 def test_with_persistence_off_there_is_an_event_but_no_row(make_thinker, database, caplog):

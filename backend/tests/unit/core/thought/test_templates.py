@@ -3,8 +3,8 @@ import pytest
 import yaml
 
 from core.config.folder import STATIC_ROOT
+from core.config.thought_templates import TEMPLATES_FILE, ThoughtTemplates, load_thought_templates
 from core.errors import ConfigError
-from core.thought.templates import TEMPLATES_FILE, ThoughtTemplates, load_thought_templates
 
 PACKAGED = (STATIC_ROOT / TEMPLATES_FILE).read_text(encoding="utf-8")
 OWN = """\

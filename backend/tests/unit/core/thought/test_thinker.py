@@ -10,12 +10,12 @@ import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from core.config.thought_templates import load_thought_templates
 from core.errors import UsageError
 from core.knowledge.store import Knowledge
 from core.thought.messages import find_slots
 from core.thought.result import Thought
 from core.thought.task_types import WordClassifier
-from core.thought.templates import load_thought_templates
 from support.model_server import Raw
 
 REQUESTS = yaml.safe_load(

@@ -15,11 +15,11 @@ from typing import Any, Literal
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
-from ..config.settings import Settings
-from ..db import audit
-from ..db.database import Database
-from ..errors import StorageError
-from .templates import AlertRules
+from ...config.settings import Settings
+from ...config.thought_templates import AlertRules
+from ...db import audit
+from ...db.database import Database
+from ...errors import StorageError
 
 # MERGED from thought.webhooks: Alerts as Microsoft Teams and PagerDuty take them. They are posted with urllib, which unlike the model client still works while Python exits.
 TIMEOUT_SECONDS = 5

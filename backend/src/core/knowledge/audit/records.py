@@ -1,4 +1,7 @@
-"""Audit records. Every text in one comes from the operator's files or the host's ids."""
+"""Audit records, and the four metrics that are counted from them.
+
+A record holds no user's words: every text in it is from the operator's files or the host's ids.
+"""
 
 import time
 from collections.abc import Sequence
@@ -9,17 +12,34 @@ from typing import Any, Literal
 from opentelemetry import metrics as otel
 from pydantic import BaseModel, ConfigDict
 
-from ..db import audit
-from ..db.audit import time_of
-from ..db.database import Database
-from ..knowledge.results import SearchResult, Snippet
-from ..util.hashing import digest
+from ...config.thought_templates import AlertRules, Share
+from ...db import audit
+from ...db.audit import time_of
+from ...db.database import Database
+from ...util.hashing import digest
+from ..results import SearchResult, Snippet, Strategy
 from .alerts import Alert, due_alerts
-from .result import Gap, NextStep, Strategy, Thought
-from .templates import AlertRules, Share
+
+LATENCY = "react.thought.latency_ms"
+HIT_RATE = "react.knowledge.hit_rate"
+LOW_CONFIDENCE = "react.knowledge.low_confidence_total"
+PROMPT_RATE = "react.gap.prompt_rate"
+
+_LATENCY_BOUNDS = (0.25, 1, 5, 25, 100, 250, 500, 1000, 1500, 2000, 5000)
+_PERCENTILES = {"p50": 0.5, "p95": 0.95, "max": 1}
 
 
-# MERGED from thought.records: Audit records. Every text in one comes from the operator's files or the host's ids.
+NextStep = Literal["reply", "answer", "act", "clarify"]
+
+
+class Gap(BaseModel):
+    kind: Literal["slot", "evidence"]
+    name: str
+    """The slot's name, or `documents`."""
+    blocking: bool = False
+    """Whether the run must stop and ask."""
+
+
 class SnippetRecord(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
@@ -85,7 +105,7 @@ class AuditRecord(BaseModel):
 
 
 def audit_schema() -> dict[str, Any]:
-    """What `react/react_thought.schema.json` holds."""
+    """The JSON Schema that is packaged as `react/react_thought.schema.json`."""
     schema = AuditRecord.model_json_schema(mode="serialization")
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
 
@@ -105,33 +125,6 @@ def new_record(id: str, snippets: Sequence[Snippet] = (), **fields: Any) -> Audi
     return AuditRecord(id=id, created_at=created_at, snippets=cited, **fields)
 
 
-def record_of(thought: Thought) -> AuditRecord | None:
-    """None where the engine is switched off and nothing was searched."""
-    if thought.task_type is None and thought.strategy is None:
-        return None
-    shared = {
-        "trace_id": thought.trace_id,
-        "tenant_id": thought.tenant_id,
-        "template_version": thought.template_version,
-        "risk_profile": thought.risk_profile,
-        "strategy": thought.strategy,
-    }
-    if thought.task_type is None:
-        return new_record(thought.id, thought.snippets, kind="search", **shared)
-    return new_record(
-        thought.id,
-        thought.snippets,
-        kind="thought",
-        task_type=thought.task_type,
-        confidence=thought.confidence,
-        slots=list(thought.slots),
-        gaps=thought.gaps,
-        next_step=thought.next_step,
-        latency_ms=thought.latency_ms,
-        **shared,
-    )
-
-
 def strategy_of(collection: str, result: SearchResult) -> Strategy:
     return Strategy(
         collection=collection,
@@ -143,29 +136,19 @@ def strategy_of(collection: str, result: SearchResult) -> Strategy:
     )
 
 
-# MERGED from thought.metrics: The four metrics: read from the audit rows, and sent to the host's OpenTelemetry provider.
-LATENCY = "react.thought.latency_ms"
-HIT_RATE = "react.knowledge.hit_rate"
-LOW_CONFIDENCE = "react.knowledge.low_confidence_total"
-PROMPT_RATE = "react.gap.prompt_rate"
-
-_LATENCY_BOUNDS = (0.25, 1, 5, 25, 100, 250, 500, 1000, 1500, 2000, 5000)
-_PERCENTILES = {"p50": 0.5, "p95": 0.95, "max": 1}
-
-
-class Report(BaseModel):
+class MetricsReport(BaseModel):
     hours: float
     tenant_id: str | None
     metrics: dict[str, dict[str, float | None] | int | float | None]
     """By name. A rate with nothing to count is None."""
     counts: dict[str, int]
     alerts: list[Alert]
-    """Those whose rate is over its limit now, in the alerts' own window."""
+    """The alerts whose rate is over its limit now, in the alerts' own window."""
 
 
 def read_metrics(
     database: Database, rules: AlertRules, hours: float = 24, tenant_id: str | None = None
-) -> Report:
+) -> MetricsReport:
     """For one tenant or, with None, for all of them together."""
     since = time.time() - hours * 3600
     with database.read() as connection:
@@ -182,11 +165,13 @@ def read_metrics(
         PROMPT_RATE: _rate(totals.clarified, totals.thoughts),
     }
     counts = totals._asdict()
-    return Report(hours=hours, tenant_id=tenant_id, metrics=values, counts=counts, alerts=alerts)
+    return MetricsReport(
+        hours=hours, tenant_id=tenant_id, metrics=values, counts=counts, alerts=alerts
+    )
 
 
 def is_measured() -> bool:
-    """Whether the host has set a provider. The class of the stand-in is not public."""
+    """Whether the host has set a meter provider. The default one's class is not public."""
     return not type(otel.get_meter_provider()).__module__.startswith("opentelemetry.metrics")
 
 

@@ -8,13 +8,13 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, PositiveInt
 
-from ..config.folder import STATIC_ROOT, config_file
-from ..config.placeholders import names_in
-from ..config.schema import Section, Text, load, suggest
-from ..config.yaml_reader import Key, YamlDocument, read_yaml
 from ..errors import ConfigError
 from ..util.hashing import digest
 from ..util.language import Language
+from .folder import STATIC_ROOT, config_file
+from .placeholders import names_in
+from .schema import Section, Text, load, suggest
+from .yaml_reader import Key, YamlDocument, read_yaml
 
 TEMPLATES_FILE = "react/thought_templates.yaml"
 GENERAL = "general"

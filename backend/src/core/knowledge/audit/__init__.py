@@ -1,0 +1,1 @@
+"""The audit trail of searches and thoughts: its rows, metrics and alerts."""
