@@ -19,7 +19,7 @@ from judged_sets import cache_vectors, load
 from core.db.database import connect
 from core.db.knowledge_read import reading
 from core.knowledge.embeddings import find_nearest, local_embedder
-from core.knowledge.keyword import Keywords
+from core.knowledge.keyword import KeywordSearch
 from core.knowledge.query import parse
 from core.knowledge.retrieval import WEIGHTS, features, rank
 
@@ -60,7 +60,7 @@ def examples(folder):
 def describe(folder, collection, question, across_languages):
     yield "asked", ()
     with reading(connect(f"sqlite:///{folder}/knowledge.db"), "default", collection) as reader:
-        keywords = Keywords(reader, parse(question.text))
+        keywords = KeywordSearch(reader, parse(question.text))
         matches = keywords.search(10)
         embedder = local_embedder()
         vector = embedder.embed([question.text])[0]

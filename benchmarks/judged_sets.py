@@ -18,7 +18,7 @@ import yaml
 
 from core.config.initial.init_data import init_data
 from core.knowledge.encoder import Encoder
-from core.knowledge.evaluation import Question, read_questions
+from core.knowledge.evaluation import JudgedQuestion, read_questions
 from core.knowledge.store import Knowledge
 
 HERE = Path(__file__).parent
@@ -39,8 +39,8 @@ STRANGERS = {
 class JudgedSet:
     name: str
     documents: list[dict]
-    questions: list[Question]
-    strangers: list[Question]
+    questions: list[JudgedQuestion]
+    strangers: list[JudgedQuestion]
 
     def index(self, folder, embeddings, collection=None, documents=None, url=None):
         collection = collection or self.name
@@ -81,7 +81,7 @@ def load(name):
     with (data / (corpus or asked) / "corpus.jsonl").open(encoding="utf-8") as lines:
         documents = [json.loads(line) for line in lines]
     strangers = [
-        Question(question.text, {})
+        JudgedQuestion(question.text, {})
         for other in STRANGERS[asked]
         for question in spread(read_questions(data / other), 300 // len(STRANGERS[asked]))
     ]
@@ -99,8 +99,8 @@ def _handbook(name):
     book = yaml.safe_load((HANDBOOKS / f"{file}.yaml").read_text(encoding="utf-8"))[language]
     entries = list(enumerate(book["passages"]))
     documents = [{"_id": str(n), "title": title, "text": text} for n, (title, text, _) in entries]
-    questions = [Question(text, {str(n): 1}) for n, entry in entries for text in entry[2]]
-    return documents, questions, [Question(text, {}) for text in book["unanswered"]]
+    questions = [JudgedQuestion(text, {str(n): 1}) for n, entry in entries for text in entry[2]]
+    return documents, questions, [JudgedQuestion(text, {}) for text in book["unanswered"]]
 
 
 def cache_vectors():

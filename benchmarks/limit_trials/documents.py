@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
 
-from core.knowledge import evaluation, query, routing, search, sources, store
+from core.knowledge import evaluation, ingest, query, routing, search, store
 from core.knowledge.formats import document, pdf, records, word
 from core.util.language import estimate_tokens
 from crewyard import Knowledge
@@ -131,7 +131,7 @@ def record_id(size):
     return adding(write("a.jsonl", json.dumps({"_id": "x" * size, "text": "a"})))
 
 
-@limit("Files under one folder", sources._MAX_FILES, "in parts", far=1.1)
+@limit("Files under one folder", ingest._MAX_FILES, "in parts", far=1.1)
 def folder_size(size):
     Path("docs").mkdir()
     for number in range(size):

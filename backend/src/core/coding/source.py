@@ -11,7 +11,7 @@ from functools import cached_property
 from ..errors import UsageError
 from ..util.text import decode, detect_encoding
 
-_MARKED = {
+_BOMS = {
     "utf-8-sig": {codecs.BOM_UTF8: "utf-8"},
     "utf-16": {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"},
     "utf-32": {codecs.BOM_UTF32_LE: "utf-32-le", codecs.BOM_UTF32_BE: "utf-32-be"},
@@ -23,17 +23,18 @@ _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff\ud800-\udfff]")
 class Source:
     lines: tuple[str, ...] = ()
     ends: tuple[str, ...] = ()
-    """Each line's own. The last is empty in a file with no final newline."""
+    """Each line's ending. The last is empty in a file with no final newline."""
     codec: str = "utf-8"
     mark: bytes = b""
+    """The byte order mark, if the file has one."""
 
     @classmethod
     def of(cls, data: bytes) -> "Source":
-        """The error's message does not name the file."""
-        decode(data)  # for its refusals
+        """Parse a file's bytes. The error's message does not name the file."""
+        decode(data)  # It raises for a binary or damaged file.
         codec, mark = detect_encoding(data), b""
-        if codec in _MARKED:
-            mark, codec = next((m, c) for m, c in _MARKED[codec].items() if data.startswith(m))
+        if codec in _BOMS:
+            mark, codec = next((m, c) for m, c in _BOMS[codec].items() if data.startswith(m))
         body = data[len(mark) :]
         text = body.decode(codec)
         # An editor that is set to GBK cannot show the rest of GB 18030.
@@ -66,8 +67,8 @@ class Source:
         return replace(self, lines=tuple(lines.get(n, old) for n, old in enumerate(self.lines)))
 
     def spliced(self, start: int, stop: int, lines: Sequence[str]) -> "Source":
-        """With these lines for those from `start` to `stop`. Lines that stay keep their ends, and
-        a file with no final newline still has none."""
+        """A copy with the lines from `start` to `stop` replaced. Unchanged lines keep their
+        endings, and a file with no final newline still has none."""
         usual = next((end for end, _ in Counter(self.ends).most_common() if end), "\n")
         ends = [usual] * len(lines)
         matcher = SequenceMatcher(None, self.lines[start:stop], lines)
@@ -82,7 +83,7 @@ class Source:
 
 
 def single_line(text: str, limit: int) -> str:
-    """A model's text, fit to stand on one line of a file."""
+    """Flatten and shorten a model's text, so that it is safe as one line of a file."""
     flat = " ".join(_UNSAFE.sub(" ", text).split())
     return flat if len(flat) <= limit else f"{flat[: limit - 3].rstrip()}..."
 

@@ -1,4 +1,4 @@
-"""The shapes of `llm_catalog.yaml` and `user_agent_catalog.yaml`, and of their rows."""
+"""Read and check `llm_catalog.yaml` and `user_agent_catalog.yaml`, without a database."""
 
 import re
 from collections.abc import Iterator
@@ -14,7 +14,6 @@ from .folder import config_file
 from .schema import Section, Text, suggest, validate
 from .yaml_reader import Key, YamlDocument, read_yaml
 
-# MERGED from config.catalog: The shapes of `llm_catalog.yaml` and `user_agent_catalog.yaml`, and of their rows.
 Capability = Literal["tools", "json_schema", "json_object", "small", "embeddings"]
 Quirk = Literal[
     "max_completion_tokens",
@@ -23,6 +22,16 @@ Quirk = Literal[
     "small_embedding_batches",
     "thought_signature",
 ]
+
+LLM_CATALOG = "database/llm_catalog.yaml"
+USER_AGENT_CATALOG = "database/user_agent_catalog.yaml"
+
+_MAX_INTEGER = 2**31 - 1
+_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+# Some keys are valid names too (hf_..., AIza...), but no name has a long run like this one.
+_RANDOM_RUN = re.compile(r"(?=[A-Z]*[a-z0-9])(?=[a-z]*[A-Z0-9])[A-Za-z0-9]{20}")
+
+_Entry = tuple[Key, dict[str, Any]]
 
 
 class Provider(Section):
@@ -81,18 +90,6 @@ class UserAgentCatalog(Section):
     agents: tuple[UserAgent, ...] = ()
 
 
-# MERGED from config.catalog_files: Read and check `llm_catalog.yaml` and `user_agent_catalog.yaml`, without a database.
-LLM_CATALOG = "database/llm_catalog.yaml"
-USER_AGENT_CATALOG = "database/user_agent_catalog.yaml"
-
-_MAX_INTEGER = 2**31 - 1
-_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-# Some keys are valid names too (hf_..., AIza...), but no name has a long run like this one.
-_RANDOM_RUN = re.compile(r"(?=[A-Z]*[a-z0-9])(?=[a-z]*[A-Z0-9])[A-Za-z0-9]{20}")
-
-_Entry = tuple[Key, dict[str, Any]]
-
-
 @dataclass(frozen=True)
 class CatalogFiles:
     """Both files with their lines. A catalog is None where its file has the wrong shape."""
@@ -122,7 +119,7 @@ def read_catalog_files(config_dir: Path | None) -> CatalogFiles:
         # Seeding from a file that was emptied by accident would delete every unedited row.
         if document.readable and document.data is None:
             document.report((), f'the file is empty. Restore it, or write "{section}: []".')
-    # These checks go by the plain data, so that one fault of shape does not hide the others.
+    # These checks use the raw data, so that one schema error does not hide the others.
     providers, models = list(_entries(llm, "providers")), list(_entries(llm, "models"))
     agents = list(_entries(users, "agents"))
     _check_entries(llm, providers, ("name",))
@@ -155,6 +152,27 @@ def value_fault(field: str, value: Any) -> str | None:
             "Put the value in that variable, not here."
         )
     return _url_fault(value) if field == "base_url" else None
+
+
+class _ModelNames:
+    def __init__(self, providers: list[_Entry], models: list[_Entry]) -> None:
+        self.defaults = {
+            str(p["name"]): p.get("default_model") for _, p in providers if "name" in p
+        }
+        self.listed = [model.get("name") for _, model in models]
+
+    def fault(self, reference: Any) -> str | None:
+        if not isinstance(reference, str) or not reference:
+            return None
+        provider, slash, model = reference.strip().partition("/")
+        if provider in self.defaults:
+            usable = model or self.defaults[provider]
+            return None if usable else f'"{provider}" has no default model. Write {provider}/MODEL.'
+        if self.listed.count(reference) == 1:
+            return None
+        if slash:
+            return f'no provider "{provider}".{suggest(provider, self.defaults)}'
+        return f'no model "{reference}". Write it as provider/model.'
 
 
 def _url_fault(url: str) -> str | None:
@@ -207,27 +225,6 @@ def _check_provider(document: YamlDocument, key: Key, provider: dict[str, Any]) 
         document.report(key, 'has no address. Add "base_url: https://...".')
     if provider.get("api_key_required", True) and not provider.get("api_key_env"):
         document.report(key, 'has no key. Add "api_key_env: NAME" or "api_key_required: false".')
-
-
-class _ModelNames:
-    def __init__(self, providers: list[_Entry], models: list[_Entry]) -> None:
-        self.defaults = {
-            str(p["name"]): p.get("default_model") for _, p in providers if "name" in p
-        }
-        self.listed = [model.get("name") for _, model in models]
-
-    def fault(self, reference: Any) -> str | None:
-        if not isinstance(reference, str) or not reference:
-            return None
-        provider, slash, model = reference.strip().partition("/")
-        if provider in self.defaults:
-            usable = model or self.defaults[provider]
-            return None if usable else f'"{provider}" has no default model. Write {provider}/MODEL.'
-        if self.listed.count(reference) == 1:
-            return None
-        if slash:
-            return f'no provider "{provider}".{suggest(provider, self.defaults)}'
-        return f'no model "{reference}". Write it as provider/model.'
 
 
 def _check_model(

@@ -12,7 +12,7 @@ def names_in(template: str) -> list[str]:
 
 
 def literal(text: str) -> str:
-    """A template that fills to exactly this text."""
+    """Escape the text, so that `fill` gives it back unchanged."""
     return re.sub(rf"\{{{_NAME}\}}", lambda found: f"{{{found[0]}}}", text)
 
 

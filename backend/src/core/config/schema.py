@@ -1,4 +1,4 @@
-"""Check a YAML document against a pydantic model, and word each fault with its likely fix."""
+"""Check a YAML document against a pydantic model, and describe each error with its likely fix."""
 
 import copy
 from collections.abc import Iterable
@@ -37,7 +37,7 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 
 def describe_faults(error: ValidationError) -> str:
-    """In one line, for a model that is to mend its reply or its arguments."""
+    """The errors in one line, for a model that must correct its reply or its arguments."""
     faults = error.errors(include_input=False)[:5]
     return "; ".join(f"{'.'.join(map(str, f['loc'])) or 'the value'}: {f['msg']}" for f in faults)
 
@@ -69,7 +69,7 @@ def validate(
             return _adapter(shape).validate_python(holder[0])
         except ValidationError as error:
             errors = error.errors()
-        mended = False
+        repaired = False
         for fault in errors:
             inner = _data_key(holder[0], fault)
             key, (*parents, last) = (*at, *inner), (0, *inner)
@@ -79,14 +79,14 @@ def validate(
                 if last in (parent := _descend(holder, tuple(parents))):
                     found.append(document.problem(key, message))
                     del parent[last]
-                    mended = True
+                    repaired = True
             elif fault["type"] == "string_type" and key in document.spellings:
                 parent = _descend(holder, tuple(parents))
-                mended = mended or parent[last] != document.spellings[key]
+                repaired = repaired or parent[last] != document.spellings[key]
                 parent[last] = document.spellings[key]
-            elif fault["type"] != "too_short" or not fault["input"]:  # else its items are at fault
-                faults.setdefault(key, _word(fault))
-        if not mended:
+            elif fault["type"] != "too_short" or not fault["input"]:  # else an item has the error
+                faults.setdefault(key, _describe(fault))
+        if not repaired:
             break
         faults.clear()
     for key, message in faults.items():
@@ -131,7 +131,7 @@ def _fields(shape: Any, key: Key) -> list[str]:
     return []
 
 
-def _word(fault: ErrorDetails) -> str:
+def _describe(fault: ErrorDetails) -> str:
     kind, value = fault["type"], fault["input"]
     if kind == "missing":
         return f'is missing. Add "{fault["loc"][-1]}: ...".'

@@ -52,7 +52,7 @@ Phrase = Annotated[
 """A text for each language, or one for both."""
 
 
-def say(phrase: Phrase, language: Language) -> str:
+def in_language(phrase: Phrase, language: Language) -> str:
     return phrase.get(language) or next(iter(phrase.values()))
 
 
@@ -119,12 +119,12 @@ class ThoughtTemplates(Section):
 
 
 def load_thought_templates(config_dir: Path | None) -> ThoughtTemplates:
-    """The folder's file laid over the packaged one. Raises ConfigError."""
+    """The packaged templates, overridden by the folder's file. Raises ConfigError."""
     path = config_file(config_dir, TEMPLATES_FILE)
     if path == STATIC_ROOT / TEMPLATES_FILE:
         return _packaged()
     document = read_yaml(path)
-    templates = _laid_over(_packaged(), load(document, ThoughtTemplates))
+    templates = _overlay(_packaged(), load(document, ThoughtTemplates))
     _check_names(templates, document)
     _check_wording(templates, document)
     if document.problems:
@@ -137,7 +137,7 @@ def _packaged() -> ThoughtTemplates:
     return load(read_yaml(STATIC_ROOT / TEMPLATES_FILE), ThoughtTemplates)
 
 
-def _laid_over(packaged: ThoughtTemplates, own: ThoughtTemplates) -> ThoughtTemplates:
+def _overlay(packaged: ThoughtTemplates, own: ThoughtTemplates) -> ThoughtTemplates:
     slots = packaged.slots if own.extend else {}
     types = packaged.task_types if own.extend else {GENERAL: packaged.task_types[GENERAL]}
     task_types = _merged(types, own.task_types)
@@ -190,7 +190,7 @@ def _check_wording(templates: ThoughtTemplates, document: YamlDocument) -> None:
         if key not in packaged:
             document.report(("wording", key), f'unknown key "{key}".{suggest(key, packaged)}')
             continue
-        known = names_in(say(packaged[key], "en"))
+        known = names_in(in_language(packaged[key], "en"))
         for name in dict.fromkeys(names_in(" ".join(phrase.values()))):
             if name not in known:
                 fix = suggest(name, known) or f" Write {{{{{name}}}}} for literal braces."

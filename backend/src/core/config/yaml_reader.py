@@ -18,7 +18,7 @@ MAX_VALUES = 200_000
 MAX_EXPANDED_CHARACTERS = 20 * 2**20
 
 Key = tuple[str | int, ...]
-"""The way to a value: `("execution", "tools", 0)`."""
+"""The path to a value: `("execution", "tools", 0)`."""
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TOO_DEEP = f"nested deeper than {MAX_DEPTH} levels"
@@ -35,7 +35,7 @@ _HINTS = (
     ("", "Check the indentation and the quotes around this line."),
 )
 
-_SLIPS = (
+_COMMON_TYPOS = (
     (r"\s*[a-z_]+：", 'the colon after the key is a full-width "：". Type ": ".'),
     (r"\s*\w+:[\xa0\u3000]", "the space after the colon is not a plain one. Type it again."),
     (r"\s*[a-z_]+:(?![^:]*:(?:\s|$))[^\s/:]", "the colon after the key needs a space after it."),
@@ -139,11 +139,11 @@ def _describe(error: yaml.YAMLError, text: str, is_json: bool) -> tuple[int, str
     hint = next(hint for sign, hint in _HINTS if sign in what)
     if "another document" in what:
         what, hint = "a second document begins here", 'Remove the "---".'
-    # The parser often notices a slip only on the line after it.
+    # The parser often notices a typo only on the line after it.
     lines = text.split("\n")
     for number in (line - 1, line):
-        for slip, fix in _SLIPS if 0 < number <= len(lines) else ():
-            if re.match(slip, lines[number - 1]) and "second document" not in what:
+        for typo, fix in _COMMON_TYPOS if 0 < number <= len(lines) else ():
+            if re.match(typo, lines[number - 1]) and "second document" not in what:
                 return number, f"invalid YAML: {fix}"
     return line, f"invalid YAML: {what}. {hint}"
 

@@ -53,7 +53,7 @@ def add_row(connection: Connection, row: Mapping[str, Any]) -> None:
 def prune(connection: Connection, before: float) -> int:
     """Delete up to `PRUNE_BATCH` older rows, and return how many went."""
     old = select(audit.c.id).where(audit.c.id < _prefix(before)).limit(PRUNE_BATCH)
-    # Rows that another process is deleting are not worth holding up a run's commit for.
+    # Rows that another process is deleting are not worth delaying a run's commit for.
     free = old.with_for_update(skip_locked=True)
     return connection.execute(delete(audit).where(audit.c.id.in_(free))).rowcount
 
@@ -69,15 +69,15 @@ def totals(connection: Connection, since: float, tenant_id: str | None = None) -
         func.count(c.hit),
         func.sum(c.hit),
         func.sum(c.low_confidence),
-    ).where(_chosen(since, tenant_id))
+    ).where(_in_window(since, tenant_id))
     return Totals(*(int(value or 0) for value in connection.execute(sums).one()))
 
 
 def latency(
     connection: Connection, since: float, tenant_id: str | None, share: float
 ) -> float | None:
-    """The time that this share of the thoughts kept within."""
-    chosen = and_(_chosen(since, tenant_id), audit.c.kind == "thought")
+    """The latency percentile of the thoughts: a `share` of 0.95 gives p95."""
+    chosen = and_(_in_window(since, tenant_id), audit.c.kind == "thought")
     count = connection.scalar(select(func.count()).where(chosen)) or 0
     ordered = select(audit.c.latency_ms).where(chosen).order_by(audit.c.latency_ms)
     return connection.scalar(ordered.offset(max(math.ceil(share * count) - 1, 0)).limit(1))
@@ -94,7 +94,7 @@ def hold_alert(connection: Connection, name: str, seconds: float) -> None:
     connection.execute(held)
 
 
-def _chosen(since: float, tenant_id: str | None) -> ColumnElement[bool]:
+def _in_window(since: float, tenant_id: str | None) -> ColumnElement[bool]:
     recent = audit.c.id >= _prefix(since)
     return recent if tenant_id is None else and_(recent, audit.c.tenant_id == tenant_id)
 

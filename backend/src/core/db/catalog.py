@@ -46,7 +46,7 @@ def user_agent_names(database: Database) -> list[str]:
 
 def read_rows(connection: Connection, table: Table, *where: ColumnElement[bool]) -> list[Row]:
     """Rows as they are stored, however wrong. Those with no position come last."""
-    # Untyped, since SQLAlchemy would read the text 'false' in a SQLite column as True.
+    # The query is untyped, since SQLAlchemy would read the text 'false' in a SQLite column as True.
     query = select(literal_column("*")).select_from(table).where(*where)
     rows = [dict(row) for row in connection.execute(query).mappings()]
     for row in rows:
@@ -103,13 +103,13 @@ def to_entry(table: Table, shape: type[S], row: Row) -> S:
         if not faults:
             return entry
     except ValidationError as error:
-        faults.extend(_worded(error))
+        faults.extend(_describe(error))
     raise UsageError(
         f'Table {table.name}, row "{label(table, row)}": {" ".join(faults)} Mend the row with SQL.'
     )
 
 
-def _worded(error: ValidationError) -> Iterator[str]:
+def _describe(error: ValidationError) -> Iterator[str]:
     for fault in error.errors():
         if fault["type"] == "tuple_type":
             yield f'{fault["loc"][0]} must be a JSON list, such as ["a", "b"].'

@@ -1,4 +1,4 @@
-"""A project's state, which one turn holds at a time."""
+"""The coding assistant's state in a project. Only one run may write it at a time."""
 
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ class Project(NamedTuple):
 class Holding(NamedTuple):
     run_id: str
     state: str
-    """As JSON."""
+    """The state as JSON."""
 
 
 def read_holding(connection: Connection, project: Project) -> Holding | None:
@@ -28,7 +28,7 @@ def read_holding(connection: Connection, project: Project) -> Holding | None:
 def swap_holding(
     connection: Connection, project: Project, seen: Holding | None, new: Holding
 ) -> bool:
-    """False if it is no longer as it was seen."""
+    """Compare and swap: False if the row is no longer `seen`."""
     if seen is None:
         dialect = sqlite if connection.dialect.name == "sqlite" else postgresql
         row = project._asdict() | new._asdict()

@@ -1,9 +1,4 @@
-"""Keep connections from crossing a fork.
-
-A child would inherit SQLite's record of file locks that it does not hold. The parent's exit then
-deletes the write-ahead log under it, and the child's commits are lost. On PostgreSQL, two
-processes would talk over one socket.
-"""
+"""Connections to a database, shared by everything in the process that names its URL."""
 
 import contextlib
 import os
@@ -19,66 +14,13 @@ from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from ..errors import StorageError, UsageError
 from . import postgres, sqlite
-from .spending import tallied
+from .spending import batched_spending
 
-# MERGED from db.fork_gate: Keep connections from crossing a fork. A child would inherit SQLite's record of file locks that it does not hold. The parent's exit then deletes the write-ahead log under it, and the child's commits are lost. On PostgreSQL, two processes would talk over one socket.
-_WAIT_SECONDS = 35
-
-
-class ForkGate:
-    def __init__(self, close_all: Callable[[], None], in_child: Callable[[], None]) -> None:
-        self._close_all, self._in_child = close_all, in_child
-        self._reset()
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(
-                before=self._shut, after_in_parent=self._open, after_in_child=self._start_child
-            )
-
-    @contextlib.contextmanager
-    def passing(self) -> Iterator[None]:
-        """Use a connection only in here. A fork waits for those who are inside."""
-        thread = threading.get_ident()
-        with self._changed:
-            while self._forks and thread not in self._inside:
-                self._changed.wait()
-            self._inside[thread] += 1
-        try:
-            yield
-        finally:
-            with self._changed:
-                self._inside[thread] -= 1
-                if self._inside[thread] <= 0:
-                    del self._inside[thread]
-                if self._forks:
-                    self._changed.notify_all()
-
-    def _shut(self) -> None:
-        ours = {threading.get_ident()}
-        with self._changed:
-            self._forks += 1
-            if self._changed.wait_for(lambda: self._inside.keys() <= ours, _WAIT_SECONDS):
-                self._close_all()
-
-    def _open(self) -> None:
-        with self._changed:
-            self._forks -= 1
-            self._changed.notify_all()
-
-    def _start_child(self) -> None:
-        self._reset()
-        self._in_child()
-
-    def _reset(self) -> None:
-        self._changed = threading.Condition()
-        self._inside: Counter[int] = Counter()
-        self._forks = 0
-
-
-# MERGED from db.database: Connections to one database, shared by everything in the process that names its URL.
+_FORK_WAIT_SECONDS = 35
 _BACK_ENDS = {"sqlite": sqlite, "postgresql": postgres, "postgres": postgres}
 
-_open: dict[str, "Database"] = {}
-_every: "weakref.WeakSet[Database]" = weakref.WeakSet()
+_by_url: dict[str, "Database"] = {}
+_databases: "weakref.WeakSet[Database]" = weakref.WeakSet()
 _opening = threading.Lock()
 
 
@@ -100,7 +42,7 @@ class Database:
 
     @contextlib.contextmanager
     def read(self) -> Iterator[Connection]:
-        with _gate.passing(), self._translated(), self.engine.connect() as connection:
+        with _fork_guard.in_use(), self._storage_errors(), self.engine.connect() as connection:
             yield connection
 
     @contextlib.contextmanager
@@ -116,7 +58,7 @@ class Database:
     def write_again(self, durable: bool) -> Iterator[Connection]:
         """`write`, for the one thread that writes all the time. Its connection is kept, as taking
         one from the pool costs as much as a commit."""
-        with _gate.passing(), self._translated(), contextlib.ExitStack() as stack:
+        with _fork_guard.in_use(), self._storage_errors(), contextlib.ExitStack() as stack:
             connection = self._kept = self._kept or self.engine.connect()
             try:
                 stack.enter_context(self._transaction(connection, durable))
@@ -132,7 +74,7 @@ class Database:
 
         PostgreSQL's pool stays, as a new one would not count the connections that are in use.
         """
-        with _gate.passing():
+        with _fork_guard.in_use():
             self._close(pool=self.is_sqlite)
 
     def scrub(self) -> None:
@@ -143,7 +85,7 @@ class Database:
 
     def _close(self, pool: bool) -> None:
         kept, self._kept = self._kept, None
-        with contextlib.suppress(StorageError), self._translated():
+        with contextlib.suppress(StorageError), self._storage_errors():
             if kept:
                 kept.close()
             if pool:
@@ -154,14 +96,18 @@ class Database:
         self, connection: Connection, durable: bool, slow: bool = False
     ) -> Iterator[None]:
         if self.is_sqlite:
-            with self._writing, sqlite.transaction(connection, durable), tallied(connection):
+            with (
+                self._writing,
+                sqlite.transaction(connection, durable),
+                batched_spending(connection),
+            ):
                 yield
         else:
-            with postgres.transaction(connection, slow), tallied(connection):
+            with postgres.transaction(connection, slow), batched_spending(connection):
                 yield
 
     @contextlib.contextmanager
-    def _translated(self) -> Iterator[None]:
+    def _storage_errors(self) -> Iterator[None]:
         try:
             yield
         except (DBAPIError, self.engine.dialect.loaded_dbapi.Error) as error:
@@ -181,16 +127,73 @@ def connect(url: str) -> Database:
     """The shared handle for this URL, whatever the state of its schema."""
     key = _parse(url).render_as_string(hide_password=False)
     with _opening:
-        if key not in _open or is_missing_file(url):
-            _open[key] = Database(key)
-            _every.add(_open[key])
-        return _open[key]
+        if key not in _by_url or is_missing_file(url):
+            _by_url[key] = Database(key)
+            _databases.add(_by_url[key])
+        return _by_url[key]
 
 
 def is_missing_file(url: str) -> bool:
     """Whether it names a SQLite file that connecting would create."""
     parsed = _parse(url)
     return parsed.drivername == "sqlite" and not Path(parsed.database or "").exists()
+
+
+class _ForkGuard:
+    """Closes every connection before a fork.
+
+    A child would inherit SQLite's record of file locks that it does not hold, and lose its commits
+    when the parent exits. On PostgreSQL, two processes would share one socket.
+    """
+
+    def __init__(self, close_all: Callable[[], None], in_child: Callable[[], None]) -> None:
+        self._close_all, self._in_child = close_all, in_child
+        self._reset()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(
+                before=self._before_fork,
+                after_in_parent=self._after_fork,
+                after_in_child=self._start_child,
+            )
+
+    @contextlib.contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Wrap each use of a connection in this. A fork waits until no thread is inside."""
+        thread = threading.get_ident()
+        with self._changed:
+            while self._forks and thread not in self._inside:
+                self._changed.wait()
+            self._inside[thread] += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._inside[thread] -= 1
+                if self._inside[thread] <= 0:
+                    del self._inside[thread]
+                if self._forks:
+                    self._changed.notify_all()
+
+    def _before_fork(self) -> None:
+        ours = {threading.get_ident()}
+        with self._changed:
+            self._forks += 1
+            if self._changed.wait_for(lambda: self._inside.keys() <= ours, _FORK_WAIT_SECONDS):
+                self._close_all()
+
+    def _after_fork(self) -> None:
+        with self._changed:
+            self._forks -= 1
+            self._changed.notify_all()
+
+    def _start_child(self) -> None:
+        self._reset()
+        self._in_child()
+
+    def _reset(self) -> None:
+        self._changed = threading.Condition()
+        self._inside: Counter[int] = Counter()
+        self._forks = 0
 
 
 def _parse(url: str) -> URL:
@@ -206,15 +209,15 @@ def _parse(url: str) -> URL:
 
 
 def _close_all() -> None:
-    for database in list(_every):
+    for database in list(_databases):
         database._close(pool=True)
 
 
 def _start_child() -> None:
     global _opening
     _opening = threading.Lock()
-    for database in _every:
+    for database in _databases:
         database._writing = threading.RLock()
 
 
-_gate = ForkGate(_close_all, _start_child)
+_fork_guard = _ForkGuard(_close_all, _start_child)

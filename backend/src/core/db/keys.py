@@ -26,7 +26,7 @@ class Key:
 
 
 def create_key(connection: Connection, tenant_id: str, name: str = "") -> tuple[Key, str]:
-    """The key's record, and the key itself, which cannot be had again."""
+    """The key's record, and the key itself, which is not stored."""
     id = secrets.token_hex(6)
     secret = f"{PREFIX}{id}_{secrets.token_hex(24)}"
     row = {"id": id, "tenant_id": tenant_id, "name": name, "created_at": time.time()}
@@ -42,7 +42,7 @@ def list_keys(connection: Connection, tenant_id: str | None = None) -> list[Key]
 
 
 def revoke_key(connection: Connection, id_or_key: str) -> Key:
-    """The key itself will do, as it is what one has in hand after a leak."""
+    """Revoke by id or by the key itself, which is what one has after a leak."""
     id = id_or_key.strip().removeprefix(PREFIX).partition("_")[0]
     connection.execute(update(keys).where(keys.c.id == id, _LIVE).values(revoked_at=time.time()))
     connection.execute(delete(sign_ins).filter_by(key_id=id))
@@ -91,9 +91,9 @@ def _find(connection: Connection, id: str) -> Key:
 
 
 def _key(row: Row) -> Key:
-    revoked_at = row.revoked_at and _moment(row.revoked_at)
-    return Key(row.id, row.tenant_id, row.name, _moment(row.created_at), revoked_at)
+    revoked_at = row.revoked_at and _iso_time(row.revoked_at)
+    return Key(row.id, row.tenant_id, row.name, _iso_time(row.created_at), revoked_at)
 
 
-def _moment(seconds: float) -> str:
+def _iso_time(seconds: float) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))

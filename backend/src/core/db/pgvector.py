@@ -83,7 +83,7 @@ def nearest(
 
 
 def _within(connection: Connection, query: Select[Any], seconds: float) -> list[Any]:
-    """Undoing the savepoint lifts the limit, and keeps the snapshot usable after a timeout."""
+    """Run with a timeout. Rolling back the savepoint lifts it and keeps the snapshot usable."""
     if seconds <= 0:
         raise TimeoutError
     try:

@@ -14,12 +14,12 @@ from ..errors import MissingExtraError, UsageError
 
 MAX_CONNECTIONS = 12
 POOL_WAIT_SECONDS = 30
-# How long a transaction may hold its locks without a word from its process, as when that is
-# frozen, and how long one waits for a lock. The wait is the longer, so it outlasts such a holder.
+# How long a transaction may be idle, as when its process is frozen, and how long one waits for a
+# lock. The wait is longer, so that it outlasts a frozen holder of the lock.
 SILENCE_SECONDS, LOCK_WAIT_SECONDS = 5, 30
-SLOW_SILENCE_SECONDS, SLOW_LOCK_WAIT_SECONDS = 60, 120
+_SLOW_IDLE_SECONDS, _SLOW_LOCK_WAIT_SECONDS = 60, 120
 
-# libpq's own would wait for minutes, or hours, on a server that has vanished.
+# libpq's defaults would wait for minutes, or hours, on a server that has vanished.
 _LIBPQ_DEFAULTS = {
     "connect_timeout": 5,
     "keepalives_idle": 10,
@@ -34,7 +34,7 @@ _SSL_MODES = {"true": "require", "false": "disable"}
 
 
 def checked_url(url: URL) -> URL:
-    """Whichever driver it names: a host's own URL may be for asyncpg or psycopg2."""
+    """Normalise the URL for psycopg 3. A host's own may name asyncpg or psycopg2."""
     if "@" in f"{url.host}{url.database}":
         raise UsageError("The database URL has an @ too many. In a password, write it as %40.")
     query = {name: value for name, value in url.query.items() if name not in _ASYNCPG_ONLY}
@@ -80,18 +80,18 @@ def open_engine(url: URL) -> Engine:
 
 @contextlib.contextmanager
 def transaction(connection: Connection, slow: bool) -> Iterator[None]:
-    silence = SLOW_SILENCE_SECONDS if slow else SILENCE_SECONDS
-    wait = SLOW_LOCK_WAIT_SECONDS if slow else LOCK_WAIT_SECONDS
+    idle = _SLOW_IDLE_SECONDS if slow else SILENCE_SECONDS
+    wait = _SLOW_LOCK_WAIT_SECONDS if slow else LOCK_WAIT_SECONDS
     with connection.begin():
         connection.exec_driver_sql(
-            f"SET LOCAL idle_in_transaction_session_timeout = '{silence}s';"
+            f"SET LOCAL idle_in_transaction_session_timeout = '{idle}s';"
             f" SET LOCAL lock_timeout = '{wait}s'"
         )
         yield
 
 
 def take_turn(connection: Connection, name: str) -> None:
-    """Wait for the transactions that have asked under this name, as any writer does on SQLite."""
+    """Take a named lock until the transaction ends. On SQLite, writers are serial anyway."""
     if connection.dialect.name == "postgresql":
         key = zlib.crc32(f"crewyard {name}".encode())
         connection.execute(select(func.pg_advisory_xact_lock(key)))

@@ -1,4 +1,7 @@
-"""Queued runs. Each function runs inside its caller's transaction."""
+"""Queued runs, their progress, and the leases of the workers that run them. PostgreSQL only.
+
+Each function runs inside its caller's transaction.
+"""
 
 import json
 import time
@@ -25,7 +28,6 @@ from .runs import find_run
 from .statement import Statement
 from .tables import progress, runs, tickets, workers
 
-# MERGED from db.queue: Queued runs. Each function runs inside its caller's transaction.
 _INSERT_TICKET = Statement(
     f"INSERT INTO {tickets.name} ({', '.join(tickets.c.keys())})"
     f" VALUES ({', '.join(f':{name}' for name in tickets.c.keys())}) ON CONFLICT DO NOTHING"  # noqa: SIM118
@@ -38,7 +40,16 @@ _ADD_PROGRESS = Statement(
 )
 
 Place = tuple[int, int]
-"""In a run's progress: its epoch, and the row's number in that."""
+"""A position in a run's progress: the epoch, and the row's number within it."""
+
+LEASE_SECONDS = 8.0
+
+_HEARTBEAT = Statement(
+    "INSERT INTO crewyard_workers (id, queue, seen_at)"
+    " VALUES (:id, :queue, EXTRACT(epoch FROM clock_timestamp()))"
+    " ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at"
+)
+_ORPHANS_AT_ONCE = 500
 
 
 @dataclass(slots=True)
@@ -49,7 +60,7 @@ class Ticket:
     idempotency_key: str | None
     timeout: float | None
     daily_budget: str | None
-    """The submitter's, as JSON, since a worker's own crew may have none."""
+    """The submitter's budget as JSON, since a worker's own crew may have none."""
     streaming: bool
     deaths: int = 0
     calls_at_death: int = 0
@@ -82,7 +93,7 @@ def change_ticket(connection: Connection, run_id: str, **values: Any) -> None:
 
 
 def move_run(connection: Connection, run: RunRecord, status: str, **values: Any) -> bool:
-    """To a new epoch, unless the run has moved since it was read. What it showed so far goes."""
+    """Set the status in a new epoch and drop the progress. False if the run has changed."""
     unchanged = and_(runs.c.id == run.id, runs.c.epoch == run.epoch, runs.c.status == run.status)
     moved = {"status": status, "epoch": run.epoch + 1, "updated_at": time.time()}
     cleared = dict.fromkeys(("owner", "error", "error_code"))
@@ -118,7 +129,7 @@ def add_progress(connection: Connection, run: RunRecord, number: int, events: st
 def read_progress(
     connection: Connection, after: Mapping[str, Place]
 ) -> list[tuple[str, Place, list[dict[str, Any]]]]:
-    """Each run's events after its place, in order."""
+    """Each run's events after the given position, in order."""
     if not after:
         return []
     later = (
@@ -132,19 +143,8 @@ def read_progress(
     return [(row.run_id, (row.epoch, row.number), json.loads(row.events)) for row in rows]
 
 
-# MERGED from db.workers: Which workers live, and the runs of those that do not. PostgreSQL only.
-LEASE_SECONDS = 8.0
-
-_BEAT = Statement(
-    "INSERT INTO crewyard_workers (id, queue, seen_at)"
-    " VALUES (:id, :queue, EXTRACT(epoch FROM clock_timestamp()))"
-    " ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at"
-)
-_ORPHANS_AT_ONCE = 500
-
-
 def beat(connection: Connection, worker_id: str, queue: str) -> None:
-    _BEAT.run(connection, {"id": worker_id, "queue": queue})
+    _HEARTBEAT.run(connection, {"id": worker_id, "queue": queue})
 
 
 def leave(connection: Connection, worker_id: str) -> None:
@@ -162,7 +162,7 @@ def live_workers(connection: Connection, queue: str | None = None) -> set[str]:
 
 
 def lock_orphans(connection: Connection) -> list[str]:
-    """Running runs whose worker is dead. One that a frozen worker has locked must wait."""
+    """Running runs whose worker is dead. Any that a frozen worker has locked are skipped."""
     query = (
         select(runs.c.id)
         .join(tickets, tickets.c.run_id == runs.c.id)

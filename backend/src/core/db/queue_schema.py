@@ -19,11 +19,11 @@ WORKFLOW = "crewyard.run"
 VERSION = "1"
 
 Lane = Literal["runs", "orphans", "suspects"]
-"""A queue is three of DBOS's. Dead workers' runs have places of their own, so that they need not
-wait for long runs to end. Those that may be what kills workers are taken one at a time."""
+"""Each queue is three DBOS queues. Runs of dead workers have their own, so that they need not wait
+for long runs to end. Runs that are suspected of killing workers are taken one at a time."""
 
 _SCHEMA = "crewyard_dbos"
-_FIRST, _IN_TURN = 1, 2
+_HIGH_PRIORITY, _NORMAL_PRIORITY = 1, 2
 
 
 def require_workers(database: Database) -> None:
@@ -53,13 +53,14 @@ def migrate_queue(database: Database) -> None:
         if getattr(cause, "sqlstate", None) != "42501":
             raise StorageError(f"Could not set up the queues in {schema}: {cause}") from error
         logging.getLogger("crewyard").warning(
-            "Workers will not start, as this role may not create a schema. %s", _grant(schema)
+            "Workers will not start, as this role may not create a schema. %s",
+            _how_to_grant(schema),
         )
     finally:
         log.setLevel(level)
 
 
-def _grant(schema: str) -> str:
+def _how_to_grant(schema: str) -> str:
     return f"Have its owner run CREATE SCHEMA {schema} AUTHORIZATION role, and then init-data."
 
 
@@ -86,7 +87,7 @@ class Queues:
             if not connection.scalar(text("SELECT to_regclass(:t)"), {"t": self._workflows}):
                 raise UsageError(
                     f"{database.name} has no queues yet. Run: crewyard init-data. "
-                    f"If its role may not create a schema: {_grant(self.schema)}"
+                    f"If its role may not create a schema: {_how_to_grant(self.schema)}"
                 )
         self._client = DBOSClient(
             system_database_engine=database.engine,
@@ -107,21 +108,21 @@ class Queues:
         lane: Lane = "runs",
         trace: dict[str, str] | None = None,
     ) -> None:
-        """In the transaction that marks the run as queued, so that neither is without the other.
+        """Call it in the transaction that marks the run as queued, so that both or neither happen.
         A run that has been begun before goes ahead of its tenant's new ones."""
         options: EnqueueOptions = {
             "workflow_name": WORKFLOW,
             "workflow_id": f"{run_id}.{epoch}",
             "app_version": VERSION,
             "queue_name": lane_name(queue, lane),
-            "priority": _FIRST if epoch else _IN_TURN,
+            "priority": _HIGH_PRIORITY if epoch else _NORMAL_PRIORITY,
         }
         if lane == "runs":
             options["queue_partition_key"] = tenant_id
         self._client.enqueue_in_transaction(connection, options, run_id, epoch, trace or {})
 
     def executors(self, connection: Connection) -> set[str]:
-        """The workers that hold a place in a queue. DBOS's API would list every such workflow."""
+        """The workers that have a pending workflow. DBOS's API would list every such workflow."""
         query = f"SELECT DISTINCT executor_id FROM {self._workflows} WHERE status = 'PENDING'"
         return set(connection.scalars(text(query)))
 

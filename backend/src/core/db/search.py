@@ -7,7 +7,7 @@ from typing import Any, TypedDict
 from sqlalchemy import Connection, select, update
 from sqlalchemy.dialects import postgresql, sqlite
 
-from .tables import accounts, collections, finds, shelves
+from .tables import accounts, collections, finds, partitions
 
 
 class Find(TypedDict):
@@ -22,7 +22,7 @@ class Find(TypedDict):
 
 
 def add_finds(connection: Connection, tenant_id: str, day: str, found: Sequence[Find]) -> None:
-    """One search's shortlist. An article that an earlier search had is not counted again."""
+    """Count one search's shortlist. An article that an earlier search had is not counted again."""
     insert = sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert
     # Each account's row is locked before its articles, and in one order, so none deadlocks.
     for account, group in groupby(sorted(found, key=_account), _account):
@@ -48,7 +48,7 @@ def add_finds(connection: Connection, tenant_id: str, day: str, found: Sequence[
 def read_accounts(
     connection: Connection, tenant_id: str, limit: int, only: Collection[str] | None = None
 ) -> list[dict[str, Any]]:
-    """Those with the most articles first."""
+    """The tenant's accounts, those with the most articles first."""
     c = accounts.c
     query = select(accounts).filter_by(tenant_id=tenant_id)
     if only is not None:
@@ -61,7 +61,7 @@ def read_accounts(
 
 
 def filled_collections(connection: Connection, tenant_id: str) -> list[str]:
-    filled = select(shelves.c.collection_id).where(shelves.c.passages > 0)
+    filled = select(partitions.c.collection_id).where(partitions.c.passages > 0)
     names = select(collections.c.name).filter_by(tenant_id=tenant_id)
     return sorted(connection.scalars(names.where(collections.c.id.in_(filled))))
 

@@ -31,7 +31,7 @@ def add_version(
 
 
 def list_versions(connection: Connection, tenant_id: str | None = None) -> list[Version]:
-    """The latest first: those that bear on this tenant, or all."""
+    """The versions that apply to this tenant, or all with None. The latest is first."""
     query = _latest_first()
     if tenant_id is not None:
         query = query.where(policies.c.tenant_id.in_((_EVERYONE, tenant_id)))

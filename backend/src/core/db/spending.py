@@ -23,15 +23,15 @@ _SUMS = select(*(func.sum(spend.c[name]) for name in _TOTALS))
 _TALLY = "crewyard spending"
 
 
-def day_of(moment: float | None = None) -> str:
+def _day_of(moment: float | None = None) -> str:
     return time.strftime("%Y-%m-%d", time.gmtime(moment))
 
 
 @contextlib.contextmanager
-def tallied(connection: Connection) -> Iterator[None]:
-    """Around each transaction: what it spends is written last, and in the order of the keys.
+def batched_spending(connection: Connection) -> Iterator[None]:
+    """Collect what a transaction spends, and write it last, in key order.
 
-    Every process adds to the same few rows. So they hold them briefly, and cannot deadlock there.
+    Every process adds to the same few rows. This keeps their locks short and in one order.
     """
     info = connection.info
     tally = info[_TALLY] = defaultdict(lambda: dict.fromkeys(_TOTALS, 0))
@@ -44,14 +44,14 @@ def tallied(connection: Connection) -> Iterator[None]:
 
 
 def add_spending(connection: Connection, tenant_id: str, model: str, **amounts: float) -> None:
-    totals = connection.info[_TALLY][tenant_id, day_of(), model]
+    totals = connection.info[_TALLY][tenant_id, _day_of(), model]
     for name, amount in amounts.items():
         totals[name] += amount
 
 
 def spent_today(connection: Connection, tenant_id: str) -> tuple[int, int, float]:
     """Calls, tokens and dollars, with the estimates for calls that reported no usage."""
-    day = day_of()
+    day = _day_of()
     sums = connection.execute(_SUMS.where(spend.c.tenant_id == tenant_id, spend.c.day == day))
     parts = [dict(zip(_TOTALS, sums.one(), strict=True))]
     tally = connection.info.get(_TALLY, {})
@@ -65,7 +65,7 @@ def spent_today(connection: Connection, tenant_id: str) -> tuple[int, int, float
 
 
 def list_spending(connection: Connection, days: int, tenant_id: str | None) -> list[dict[str, Any]]:
-    query = select(spend).where(spend.c.day > day_of(max(0, time.time() - days * 86_400)))
+    query = select(spend).where(spend.c.day > _day_of(max(0, time.time() - days * 86_400)))
     if tenant_id is not None:
         query = query.where(spend.c.tenant_id == tenant_id)
     rows = [row._asdict() for row in connection.execute(query.where(spend.c.model_calls > 0))]

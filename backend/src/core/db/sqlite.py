@@ -13,7 +13,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event
 from ..errors import StorageError, UsageError
 
 _LOCK_WAIT_SECONDS = 30
-_QUIET_SECONDS = 3
+_WARN_AFTER_SECONDS = 3
 _SLICE_MS = 200
 
 
@@ -37,8 +37,8 @@ def transaction(connection: Connection, durable: bool) -> Iterator[None]:
         driver.execute("PRAGMA synchronous = FULL")
     try:
         with connection.begin():
-            # A reader that turns writer would fail at once instead of waiting.
-            _once_unlocked(driver, "BEGIN IMMEDIATE")
+            # With a plain BEGIN, a write after a read would fail instead of waiting.
+            _execute_when_unlocked(driver, "BEGIN IMMEDIATE")
             yield
     finally:
         if durable and not connection.invalidated:
@@ -57,8 +57,8 @@ def advice(error: BaseException | None) -> str:
     return ""
 
 
-def _once_unlocked(driver: sqlite3.Connection, statement: str) -> None:
-    """SQLite's own wait is deaf to Ctrl-C, so it is taken in slices. The switch to WAL does not
+def _execute_when_unlocked(driver: sqlite3.Connection, statement: str) -> None:
+    """SQLite's own wait ignores Ctrl-C, so wait in short slices. The switch to WAL does not
     wait at all when processes race for it."""
     began, is_quiet = time.monotonic(), True
     driver.execute(f"PRAGMA busy_timeout = {_SLICE_MS}")
@@ -71,7 +71,7 @@ def _once_unlocked(driver: sqlite3.Connection, statement: str) -> None:
                 waited = time.monotonic() - began
                 if "locked" not in str(error) or waited > _LOCK_WAIT_SECONDS:
                     raise
-            if is_quiet and waited > _QUIET_SECONDS:
+            if is_quiet and waited > _WARN_AFTER_SECONDS:
                 is_quiet = False
                 logging.getLogger("crewyard").warning("The database is locked. Waiting for it.")
             time.sleep(0.002)
@@ -93,7 +93,7 @@ def _create_private_file(path: Path) -> None:
 
 def _configure(driver: sqlite3.Connection, _record: object) -> None:
     driver.isolation_level = None
-    _once_unlocked(driver, "PRAGMA journal_mode = WAL")
+    _execute_when_unlocked(driver, "PRAGMA journal_mode = WAL")
     driver.execute("PRAGMA synchronous = NORMAL")
     driver.execute("PRAGMA foreign_keys = ON")
     driver.execute("PRAGMA secure_delete = ON")

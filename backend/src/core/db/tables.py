@@ -15,16 +15,13 @@ from sqlalchemy import (
     text,
 )
 
-# MERGED from db.tables: The tables. Every name starts with `crewyard_`, so that they can share a host's database.
 metadata = MetaData()
 
-
-# MERGED from db.tables.types: Column types that differ from one database to another.
 # Text that is compared byte by byte, as SQLite does, and not by the slower rules of a language.
 Code = Text().with_variant(Text(collation="C"), "postgresql")
 
-
-# MERGED from db.tables.catalog: The catalogs, which operators may edit with SQL. The columns are the YAML's keys. Lists are JSON text, and NULL stands for a key's default.
+# The catalogs, which operators may edit with SQL. The columns are the YAML's keys. Lists are JSON
+# text, and NULL stands for a key's default.
 providers = Table(
     "crewyard_providers",
     metadata,
@@ -81,8 +78,7 @@ seeds = Table(
     Column("entries", Text, nullable=False),
 )
 
-
-# MERGED from db.tables.journal: Runs and what they did. Times are seconds since the epoch; JSON is stored as text.
+# Runs and what they did. Times are seconds since the epoch; JSON is stored as text.
 configs = Table(
     "crewyard_configs",
     metadata,
@@ -156,8 +152,7 @@ spend = Table(
     Column("estimated_cost_usd", Double, nullable=False),
 )
 
-
-# MERGED from db.tables.queue: What workers need beside the runs. The queues themselves are in DBOS's own schema.
+# What workers need beside the runs. The queues themselves are in DBOS's own schema.
 # A run that has a row here belongs to the workers for all of its life.
 tickets = Table(
     "crewyard_tickets",
@@ -169,7 +164,7 @@ tickets = Table(
     Column("timeout", Double),
     Column("daily_budget", Text),
     Column("streaming", Boolean, nullable=False),
-    # The workers that died with it in a row, and how many calls it had finished at the last.
+    # How many workers in a row died running it, and its finished calls at the last death.
     Column("deaths", Integer, nullable=False),
     Column("calls_at_death", Integer, nullable=False),
     Column("suspect", Boolean, nullable=False),
@@ -178,7 +173,7 @@ tickets = Table(
     Index("crewyard_tickets_by_key", "tenant_id", "queue", "idempotency_key", unique=True),
 )
 
-# Each row is a JSON list of the events of a moment.
+# Each row is a batch of events, as a JSON list.
 progress = Table(
     "crewyard_progress",
     metadata,
@@ -197,7 +192,7 @@ workers = Table(
     Column("seen_at", Double, nullable=False),
 )
 
-# Each process's last commit, which settles whether one that went unanswered was made.
+# Each process's last commit. After a lost connection, it tells whether that commit went through.
 commits = Table(
     "crewyard_commits",
     metadata,
@@ -206,8 +201,9 @@ commits = Table(
     Column("at", Double, nullable=False),
 )
 
-
-# MERGED from db.tables.knowledge: Documents and their indexes. A shelf is one data domain of one tenant's collection. Every passage, posting, entity and vector is keyed by its shelf first, so no query can reach one without naming the shelves that it may read.
+# Documents and their indexes. A partition (`shelf` in the stored names) is one data domain of one
+# tenant's collection. Every passage, posting, entity and vector is keyed by its partition first, so
+# a query must name the partitions that it may read.
 collections = Table(
     "crewyard_collections",
     metadata,
@@ -225,7 +221,7 @@ collections = Table(
     Index("crewyard_collections_by_name", "tenant_id", "name", unique=True),
 )
 
-shelves = Table(
+partitions = Table(
     "crewyard_shelves",
     metadata,
     Column("id", Integer, primary_key=True),
@@ -319,12 +315,11 @@ vectors = Table(
     Column("vector", LargeBinary, nullable=False),
 )
 
-
-# MERGED from db.tables.audit: Thoughts and searches, without the user's words, and when each alert may next be sent.
+# Thoughts and searches, without the user's words, and when each alert may next be sent.
 audit = Table(
     "crewyard_audit",
     metadata,
-    # It begins with the time, so that every run keeps up one index fewer.
+    # It begins with the time, so the table needs no index on time.
     Column("id", Code, primary_key=True),
     Column("kind", Text, nullable=False),
     Column("tenant_id", Text, nullable=False),
@@ -346,9 +341,8 @@ alerts = Table(
     Column("quiet_until", Double, nullable=False),
 )
 
-
-# MERGED from db.tables.keys: API keys and browsers' sign-ins. Only hashes of the secrets are stored.
-# A revoked key keeps its row: a server that has ever had a key never opens again.
+# API keys and browsers' sign-ins. Only hashes of the secrets are stored.
+# A revoked key keeps its row: a server that has ever had a key always requires one.
 keys = Table(
     "crewyard_keys",
     metadata,
@@ -368,8 +362,7 @@ sign_ins = Table(
     Column("expires_at", Double, nullable=False),
 )
 
-
-# MERGED from db.tables.search: The search agent's policy versions, and the accounts that it has found.
+# The search agent's policy versions, and the accounts that it has found.
 policies = Table(
     "crewyard_search_policies",
     metadata,
@@ -397,7 +390,7 @@ accounts = Table(
     Column("last_seen", Text, nullable=False),
 )
 
-# The articles that have been counted, as hashes. One is known again by its link or by its title.
+# The articles that have been counted, as hashes. A repeat has the same link or title.
 finds = Table(
     "crewyard_search_finds",
     metadata,
@@ -408,8 +401,7 @@ finds = Table(
     Index("crewyard_search_finds_by_title", "tenant_id", "account", "title", unique=True),
 )
 
-
-# MERGED from db.tables.coding: Where the coding assistant stands in each project.
+# The coding assistant's state in each project.
 projects = Table(
     "crewyard_coding_projects",
     metadata,

@@ -1,4 +1,4 @@
-"""From the blocks of a document to passages of about a paragraph."""
+"""Split a document's blocks into passages of about a paragraph."""
 
 import math
 import re
@@ -17,22 +17,25 @@ _SECTION_TOKENS = 1000
 _MAX_HEADING = 200
 
 # Colour codes and other control characters, and spaces at the end of a line.
-_UNSEEN = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f]|(?<![ \t])[ \t]+$", re.MULTILINE)
+_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f]|(?<![ \t])[ \t]+$", re.MULTILINE)
 
 Unit = Literal["line", "page", "paragraph"]
 
 
 @dataclass(frozen=True, slots=True)
 class Block:
-    """A paragraph, list, table row or heading, from line, page or paragraph `first` to `last`."""
+    """A paragraph, list, table row or heading, from line, page or paragraph `first` to `last`.
+
+    Its repr is part of each document's stored hash, so renaming a field indexes every file again.
+    """
 
     text: str
     first: int
     last: int
     level: int = 0
-    """For a heading, from 1 at the top."""
+    """A heading's level, where 1 is the top. It is 0 for other blocks."""
     alone: bool = False
-    """A record that has nothing to do with its neighbours."""
+    """True for a record that must not be merged with its neighbours."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,26 +107,26 @@ def _cut(sentence: str, max_tokens: int) -> Iterator[str]:
 
 
 def _tidy(block: Block) -> Block:
-    text = _UNSEEN.sub("", block.text.replace("\xa0", " ").replace("\f", " "))
+    text = _INVISIBLE.sub("", block.text.replace("\xa0", " ").replace("\f", " "))
     return block if text == block.text else replace(block, text=text)
 
 
 def _under_headings(blocks: Iterable[Block]) -> Iterator[tuple[tuple[str, ...], list[Block]]]:
     """A heading with nothing under it is kept as text, so that its words can still be found."""
-    trail: list[Block] = []
+    open_headings: list[Block] = []
     body: list[Block] = []
     for block in (*blocks, Block("", 0, 0, level=1)):
         if not block.level:
             body += [block] if block.text.strip() else []
             continue
-        headings = tuple(h.text[:_MAX_HEADING] for h in trail if h.text)
-        if trail and len(trail[-1].text) > _MAX_HEADING:
-            body.insert(0, trail[-1])
+        headings = tuple(h.text[:_MAX_HEADING] for h in open_headings if h.text)
+        if open_headings and len(open_headings[-1].text) > _MAX_HEADING:
+            body.insert(0, open_headings[-1])
         if body:
             yield headings, body
-        elif trail and trail[-1].text and trail[-1].level >= block.level:
-            yield headings[:-1], [trail[-1]]
-        trail, body = [*(h for h in trail if h.level < block.level), block], []
+        elif open_headings and open_headings[-1].text and open_headings[-1].level >= block.level:
+            yield headings[:-1], [open_headings[-1]]
+        open_headings, body = [*(h for h in open_headings if h.level < block.level), block], []
 
 
 def _pieces(block: Block) -> Iterator[Block]:
@@ -138,16 +141,18 @@ def _pieces(block: Block) -> Iterator[Block]:
 
 
 def _merged(blocks: Iterable[Block], unit: Unit) -> Iterator[Block]:
-    held: Block | None = None
+    pending: Block | None = None
     for block in blocks:
-        if held is not None:
-            text = f"{held.text}\n\n{block.text}"
-            short = estimate_tokens(held.text) < _SHORT_TOKENS or held.text.endswith((":", "："))
-            same_page = unit != "page" or held.last == block.first
+        if pending is not None:
+            text = f"{pending.text}\n\n{block.text}"
+            short = estimate_tokens(pending.text) < _SHORT_TOKENS or pending.text.endswith(
+                (":", "：")
+            )
+            same_page = unit != "page" or pending.last == block.first
             if short and same_page and estimate_tokens(text) <= MAX_TOKENS:
-                block = Block(text, held.first, block.last)
+                block = Block(text, pending.first, block.last)
             else:
-                yield held
-        held = block
-    if held is not None:
-        yield held
+                yield pending
+        pending = block
+    if pending is not None:
+        yield pending

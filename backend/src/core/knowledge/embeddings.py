@@ -1,4 +1,4 @@
-"""Text to vectors, with the local model or an endpoint of the catalog."""
+"""Embed text, locally or at an endpoint of the catalog, and compare it with stored vectors."""
 
 import asyncio
 import importlib.util
@@ -19,7 +19,6 @@ from ..errors import MissingExtraError, ModelError, UsageError
 from ..llm import hub
 from .chunking import MAX_TOKENS, split_evenly
 
-# MERGED from knowledge.embedder: Text to vectors, with the local model or an endpoint of the catalog.
 if TYPE_CHECKING:
     from .encoder import Encoder
 
@@ -34,17 +33,34 @@ Encode = Callable[[Sequence[str], float | None], Sequence[Any]]
 
 _loading = threading.Lock()
 
+# One model's cosine of 0.75 means "unrelated", and another's "the same". Each model is measured
+# on these questions and answers, and its cosines are put on the scale that they give.
+_PROBES = (
+    ("When do the ferries stop running?", "The last boat leaves the harbour at 11 pm in summer."),
+    ("Why did the bread not rise?", "Yeast dies in hot water, and the loaf then stays flat."),
+    ("Who painted the chapel ceiling?", "The frescoes overhead are by a pupil of the old master."),
+    ("How do I undo a commit?", "Run git revert to record a change that cancels an earlier one."),
+    ("What do owls eat?", "They hunt mice, voles and small birds, mostly after dusk."),
+    ("Is the deposit refundable?", "The landlord returns the deposit within a month of leaving."),
+    ("How is anaemia treated?", "Iron tablets restore the red blood cells in most patients."),
+    ("Who won the cup final?", "The visitors lifted the trophy after a penalty shoot-out."),
+    ("火山为什么会喷发？", "地下岩浆的压力不断增大，最终冲破地壳涌出地表。"),
+    ("小提琴有几根弦？", "这种弓弦乐器共有四根琴弦，按纯五度定音。"),
+    ("利率上调对房贷有什么影响？", "央行加息之后，购房者每月的还款额会随之增加。"),
+    ("水稻什么时候插秧？", "南方的早稻一般在清明前后移栽到田里。"),
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Embedder:
     name: str
-    """As it is recorded with a collection."""
+    """The model's name, as it is recorded with a collection."""
     load: Callable[[], Encode]
-    """Gets ready, which is slow the first time: the local model is downloaded and built."""
+    """Loads the model. The first call is slow, as the local one is downloaded and built."""
     window: int = MAX_TOKENS
 
     def embed(self, texts: Sequence[str], timeout: float | None = None) -> np.ndarray:
-        """A row of length 1 for each short text. It blocks; the timeout is for an endpoint."""
+        """A unit vector for each short text. It blocks. Only an endpoint has a timeout."""
         return _unit(np.array(self.load()(texts, timeout), np.float32, ndmin=2))
 
     def embed_passages(self, passages: Sequence[tuple[str, str]]) -> np.ndarray:
@@ -84,47 +100,7 @@ def find_embedder(name: str, database: Database) -> Embedder:
     return Embedder(name, load)
 
 
-def _load_local() -> Encode:
-    if not all(map(importlib.util.find_spec, ("onnx", "onnxruntime", "tokenizers"))):
-        raise MissingExtraError("The local embedding model", "local")
-    with _loading:
-        encoder = _build(hub.download(_LOCAL_REPO, _LOCAL_FILES))
-    return lambda texts, _timeout: [encoder.encode(text) for text in texts]
-
-
-@cache
-def _build(folder: Path) -> "Encoder":
-    from .encoder import Encoder
-
-    return Encoder(folder)
-
-
-def _unit(rows: np.ndarray) -> np.ndarray:
-    if not np.isfinite(rows).all():
-        raise ModelError("The embedding model returned a vector that is not made of numbers.")
-    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
-
-
-# MERGED from knowledge.vectors: A collection's embedding model, and the similarity of a question to its passages.
-# One model's cosine of 0.75 means "unrelated", and another's "the same". Each model is measured
-# on these questions and answers, and its cosines are put on the scale that they give.
-_PROBES = (
-    ("When do the ferries stop running?", "The last boat leaves the harbour at 11 pm in summer."),
-    ("Why did the bread not rise?", "Yeast dies in hot water, and the loaf then stays flat."),
-    ("Who painted the chapel ceiling?", "The frescoes overhead are by a pupil of the old master."),
-    ("How do I undo a commit?", "Run git revert to record a change that cancels an earlier one."),
-    ("What do owls eat?", "They hunt mice, voles and small birds, mostly after dusk."),
-    ("Is the deposit refundable?", "The landlord returns the deposit within a month of leaving."),
-    ("How is anaemia treated?", "Iron tablets restore the red blood cells in most patients."),
-    ("Who won the cup final?", "The visitors lifted the trophy after a penalty shoot-out."),
-    ("火山为什么会喷发？", "地下岩浆的压力不断增大，最终冲破地壳涌出地表。"),
-    ("小提琴有几根弦？", "这种弓弦乐器共有四根琴弦，按纯五度定音。"),
-    ("利率上调对房贷有什么影响？", "央行加息之后，购房者每月的还款额会随之增加。"),
-    ("水稻什么时候插秧？", "南方的早稻一般在清明前后移栽到田里。"),
-)
-
-
-def measure(embedder: Embedder) -> tuple[float, float]:
+def calibrate_cosines(embedder: Embedder) -> tuple[float, float]:
     """The model's usual cosines for unrelated and for related texts."""
     rows = embedder.embed([text for pair in _PROBES for text in pair])
     cosines = rows[0::2] @ rows[1::2].T
@@ -134,7 +110,7 @@ def measure(embedder: Embedder) -> tuple[float, float]:
 
 
 def require_model(collection: Any, name: str | None, dimensions: int | None = None) -> None:
-    """Vectors of two models cannot be compared, so a collection keeps to its first."""
+    """Vectors of two models cannot be compared, so a collection keeps its first model."""
     if collection is None or collection.embeddings is None:
         return
     fix = "or remove every document and add them again."
@@ -151,7 +127,7 @@ def require_model(collection: Any, name: str | None, dimensions: int | None = No
 
 
 @dataclass
-class Meaning:
+class VectorMatches:
     """A question's vector, and its cosines to the passages that have been looked at."""
 
     vector: np.ndarray
@@ -172,8 +148,29 @@ class Meaning:
 
 def find_nearest(
     reader: CollectionReader, model: str, vector: np.ndarray, limit: int, deadline: float
-) -> Meaning:
+) -> VectorMatches:
     collection: Any = reader.collection
     require_model(collection, model, len(vector))
     cosines = reader.nearest(vector, limit, deadline)
-    return Meaning(vector, cosines, collection.unrelated, collection.related)
+    return VectorMatches(vector, cosines, collection.unrelated, collection.related)
+
+
+def _load_local() -> Encode:
+    if not all(map(importlib.util.find_spec, ("onnx", "onnxruntime", "tokenizers"))):
+        raise MissingExtraError("The local embedding model", "local")
+    with _loading:
+        encoder = _build(hub.download(_LOCAL_REPO, _LOCAL_FILES))
+    return lambda texts, _timeout: [encoder.encode(text) for text in texts]
+
+
+@cache
+def _build(folder: Path) -> "Encoder":
+    from .encoder import Encoder
+
+    return Encoder(folder)
+
+
+def _unit(rows: np.ndarray) -> np.ndarray:
+    if not np.isfinite(rows).all():
+        raise ModelError("The embedding model returned a vector that is not made of numbers.")
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)

@@ -26,7 +26,7 @@ class Encoder:
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_MAX_TOKENS)
         options = onnxruntime.SessionOptions()
-        # The cores are the host's. Callers on several threads still run side by side.
+        # Leave the other cores to the host. Callers on several threads still run in parallel.
         options.intra_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(
             _Graph(self._weights, config).serialise(), options, ["CPUExecutionProvider"]

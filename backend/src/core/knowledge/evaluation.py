@@ -25,7 +25,7 @@ _SHAPE = 'Write {"text": "a question", "relevant": ["a document id"]} on each li
 
 
 @dataclass(frozen=True, slots=True)
-class Question:
+class JudgedQuestion:
     text: str
     relevant: Mapping[str, int]
     """Each document's grade. Empty where the collection has no answer."""
@@ -40,7 +40,7 @@ class Scores(BaseModel):
     hit_at_5: float | None
     all_at_8: float | None
     flagged: float | None
-    """Of the questions that have an answer, those whose snippets were all low in confidence."""
+    """The share of answerable questions whose snippets were all low in confidence."""
     flagged_unanswerable: float | None
     degraded: float
     p95_seconds: float
@@ -48,7 +48,7 @@ class Scores(BaseModel):
 
 def evaluate(
     knowledge: Knowledge,
-    questions: Sequence[Question],
+    questions: Sequence[JudgedQuestion],
     mode: str,
     advance: Callable[[], None] = lambda: None,
 ) -> Scores:
@@ -94,11 +94,11 @@ def judge(ranking: Sequence[str], relevant: Mapping[str, int]) -> tuple[float, b
     return ndcg, not relevant.keys().isdisjoint(ranking[:5]), relevant.keys() <= set(ranking[:8])
 
 
-def read_questions(path: Path) -> list[Question]:
+def read_questions(path: Path) -> list[JudgedQuestion]:
     """A JSONL file whose lines name their `relevant` documents, or a folder in BEIR's layout."""
     judged = _read_qrels(path) if path.is_dir() else None
     file = path / "queries.jsonl" if path.is_dir() else path
-    questions: list[Question] = []
+    questions: list[JudgedQuestion] = []
     for number, line in _lines(file):
         try:
             record = json.loads(line)
@@ -112,7 +112,7 @@ def read_questions(path: Path) -> list[Question]:
             shape = _SHAPE if judged is None else 'It needs "_id" and "text".'
             raise UsageError(f"{file}:{number}: is not a question. {shape}") from None
         if names is not None:
-            questions.append(Question(text, names))
+            questions.append(JudgedQuestion(text, names))
     if not questions:
         raise UsageError(f"{file} has no judged question.")
     return questions
@@ -153,7 +153,7 @@ def _lines(file: Path) -> Iterator[tuple[int, str]]:
     return ((number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip())
 
 
-def _judged_as(snippet: Snippet, question: Question) -> str:
+def _judged_as(snippet: Snippet, question: JudgedQuestion) -> str:
     """A file may be named by the end of its path, such as `leave.md`."""
     id = snippet.document_id
     ends = (name for name in question.relevant if id.endswith(f"/{name}"))

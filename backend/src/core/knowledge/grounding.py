@@ -1,4 +1,7 @@
-"""The names and addresses that a text states. It is a heuristic: capitals, and common surnames."""
+"""Check an answer's numbers, addresses and names against the passages that it should come from.
+
+Names are found by a heuristic: capital letters, and common Chinese surnames.
+"""
 
 import math
 import re
@@ -13,7 +16,6 @@ from .sentences import split_sentences
 from .terms import fold, terms
 from .vocabulary import EVERYDAY_ABBREVIATIONS, EVERYDAY_WORDS, WEAK_WORDS
 
-# MERGED from knowledge.names: The names and addresses that a text states. It is a heuristic: capitals, and common surnames.
 _ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+|https?://[!#-'*-;=?-Z_a-z~]+", re.ASCII)
 _CAPITALISED = re.compile(r"(?<![\w'-])[A-Z][A-Za-z]+", re.ASCII)
 _OPENS = re.compile(r"(?:^|[:\n|(\"“*—.!?。#>]|(?:^|\s)[-–+•]|\d\))[\s*_\"“']*$")
@@ -30,45 +32,13 @@ _CHINESE_NAME = re.compile(
     rf"|([周{_SURNAMES}][\u4e00-\u9fff]{{0,2}}?)(?=先生|女士|经理|主任|总监|老师|教授|医生|博士)"
 )
 
-
-def stated_names(sentence: str) -> Iterator[str]:
-    plain = _ADDRESS.sub(" ", fold(sentence))
-    for found in _CAPITALISED.finditer(plain):
-        word, before = found[0], plain[max(0, found.start() - 8) : found.start()]
-        if is_everyday(word):
-            continue
-        opens = _OPENS.search(before) and word[1:].islower()
-        if not opens or (
-            _AS_A_SUBJECT.match(plain, found.end()) and not _INFLECTED.fullmatch(word)
-        ):
-            yield word
-    for found in _CHINESE_NAME.finditer(plain):
-        yield found[1] or found[2]
-
-
-def stated_addresses(sentence: str) -> list[str]:
-    """E-mail and web addresses."""
-    return [address.rstrip(".,;:?!/*").lower() for address in _ADDRESS.findall(sentence)]
-
-
-def is_everyday(word: str) -> bool:
-    return word.removesuffix("s") in _everyday() or _everyday().issuperset(terms(word))
-
-
-@cache
-def _everyday() -> frozenset[str]:
-    stems = terms(" ".join((EVERYDAY_WORDS, *WEAK_WORDS)))
-    return frozenset((*stems, *EVERYDAY_ABBREVIATIONS.split()))
-
-
-# MERGED from knowledge.grounding: Hold an answer against the passages that it was meant to come from.
-MAX_QUOTE_CHARS = 600
+_MAX_QUOTE_CHARS = 600
 
 # The share of a sentence's words that a passage must have, to be the sentence's source.
 _SOURCE_SHARE = 0.5
 _WORD_FOR_WORD_SHARE = 0.75
 _RUNNER_UP_SHARE = 0.25
-_CARRIED = 0.3
+_PREVIOUS_SENTENCE_WEIGHT = 0.3
 _WEAK_WEIGHT = 0.5
 
 _LEADS_IN = re.compile(r"[:：]\W*$|^\s*#")
@@ -114,22 +84,25 @@ class Evidence:
         while kept and not (finished and kept == sentences) and _LEADS_IN.search(kept[-1]):
             kept.pop()
         if self._word_for_word and not set(terms("".join(kept))) - set(terms(self._question)):
-            return ""  # it has only said the question back
+            return ""  # The answer only repeats the question.
         return "".join(kept)
 
     def sources_of(self, text: str, cited: Sequence[Snippet] = ()) -> list[Snippet]:
         """The cited passages, and the source of each sentence that none of them accounts for."""
-        sources, held = list(cited), [set(terms(f"{p.heading} {p.text}")) for p in self.passages]
+        sources, term_sets = (
+            list(cited),
+            [set(terms(f"{p.heading} {p.text}")) for p in self.passages],
+        )
         for sentence in split_sentences(text):
             words = set(terms(sentence))
-            shares = [len(words & theirs) / (len(words) or 1) for theirs in held]
+            shares = [len(words & theirs) / (len(words) or 1) for theirs in term_sets]
             covered = (s for s, p in zip(shares, self.passages, strict=True) if p in sources)
             if max(shares, default=0) >= _SOURCE_SHARE > max(covered, default=0):
                 sources.append(self.passages[shares.index(max(shares))])
         return sources
 
     def quotes(self, answer: str) -> list[tuple[str, Snippet]]:
-        """What the passages say where the answer went wrong."""
+        """The passages' sentences that best match the answer's unsupported ones."""
         wrong = (
             s for s in split_sentences(answer) if not (self._word_for_word or self.supports(s))
         )
@@ -138,21 +111,21 @@ class Evidence:
     def _judge(self, sentence: str) -> bool:
         if any(values.isdisjoint(self._numbers) for values in stated_numbers(sentence)):
             return False
-        if any(address not in self._text.lower() for address in stated_addresses(sentence)):
+        if any(address not in self._text.lower() for address in _stated_addresses(sentence)):
             return False
         # A name that has been translated cannot be found, so across languages only numbers count.
-        if self._in_their_language(sentence) and not all(
-            map(self._has_name, stated_names(sentence))
+        if self._in_passage_language(sentence) and not all(
+            map(self._has_name, _stated_names(sentence))
         ):
             return False
         words = set(terms(sentence)) - _WEAK_TERMS if self._word_for_word else set()
         return len(words & self._terms) >= _WORD_FOR_WORD_SHARE * len(words)
 
-    def _in_their_language(self, sentence: str) -> bool:
+    def _in_passage_language(self, sentence: str) -> bool:
         if has_chinese(sentence) not in self._languages:
             return False
         words = re.findall(r"\b[a-z]{2,}\b", fold(sentence))
-        known = sum(is_everyday(word) or self._has_name(word) for word in words)
+        known = sum(_is_everyday(word) or self._has_name(word) for word in words)
         return len(words) < 2 or has_chinese(sentence) or known >= len(words) / 3
 
     def _has_name(self, name: str) -> bool:
@@ -191,22 +164,55 @@ def best_sentences(
         if sentence.strip() and not sentence.lstrip().startswith("#")
     ] or [(passages[0].text, passages[0])]
     wanted = set(terms(question))
-    held = [wanted.intersection(terms(sentence)) for sentence, _ in candidates]
-    holders = Counter(term for words in held for term in words)
+    term_sets = [wanted.intersection(terms(sentence)) for sentence, _ in candidates]
+    sentence_counts = Counter(term for words in term_sets for term in words)
     weights = {
-        term: math.log(1 + len(held) / count) * (_WEAK_WEIGHT if term in _WEAK_TERMS else 1)
-        for term, count in holders.items()
+        term: math.log(1 + len(term_sets) / count) * (_WEAK_WEIGHT if term in _WEAK_TERMS else 1)
+        for term, count in sentence_counts.items()
     }
     # Sorted, so that the sums are the same in every process and a resumed run gets one prompt.
-    own = [sum(weights[term] for term in sorted(words)) for words in held]
+    own = [sum(weights[term] for term in sorted(words)) for words in term_sets]
     scores = []
     for index, (_, passage) in enumerate(candidates):
         follows = index > 0 and candidates[index - 1][1] is passage
-        scores.append(passage.score * (own[index] + _CARRIED * (own[index - 1] if follows else 0)))
+        scores.append(
+            passage.score
+            * (own[index] + _PREVIOUS_SENTENCE_WEIGHT * (own[index - 1] if follows else 0))
+        )
     ranked = sorted(range(len(scores)), key=lambda index: -scores[index])[:most]
     chosen = sorted(i for i in ranked if scores[i] >= _RUNNER_UP_SHARE * scores[ranked[0]])
     return [(_clipped(candidates[i][0]), candidates[i][1]) for i in chosen]
 
 
+def _stated_names(sentence: str) -> Iterator[str]:
+    plain = _ADDRESS.sub(" ", fold(sentence))
+    for found in _CAPITALISED.finditer(plain):
+        word, before = found[0], plain[max(0, found.start() - 8) : found.start()]
+        if _is_everyday(word):
+            continue
+        opens = _OPENS.search(before) and word[1:].islower()
+        if not opens or (
+            _AS_A_SUBJECT.match(plain, found.end()) and not _INFLECTED.fullmatch(word)
+        ):
+            yield word
+    for found in _CHINESE_NAME.finditer(plain):
+        yield found[1] or found[2]
+
+
+def _stated_addresses(sentence: str) -> list[str]:
+    """The e-mail and web addresses in a sentence."""
+    return [address.rstrip(".,;:?!/*").lower() for address in _ADDRESS.findall(sentence)]
+
+
+def _is_everyday(word: str) -> bool:
+    return word.removesuffix("s") in _everyday() or _everyday().issuperset(terms(word))
+
+
+@cache
+def _everyday() -> frozenset[str]:
+    stems = terms(" ".join((EVERYDAY_WORDS, *WEAK_WORDS)))
+    return frozenset((*stems, *EVERYDAY_ABBREVIATIONS.split()))
+
+
 def _clipped(sentence: str) -> str:
-    return sentence if len(sentence) <= MAX_QUOTE_CHARS else f"{sentence[:MAX_QUOTE_CHARS]}…"
+    return sentence if len(sentence) <= _MAX_QUOTE_CHARS else f"{sentence[:_MAX_QUOTE_CHARS]}…"

@@ -1,34 +1,36 @@
-"""BM25, with the statistics of the shelves that are searched and no others."""
+"""BM25, with statistics from only the data domains that are searched."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from ..db.knowledge_read import CollectionReader, Passage
-from .query import Query, Word, idf, spelled_out
+from .query import ParsedQuery, Word, expand_abbreviations, idf
 
-K1, B = 1.5, 0.75
+_K1, _B = 1.5, 0.75
 # The section's share of a passage's score: an answer's context often holds the question's words.
 _SECTION_SHARE = 0.7
-_SYNONYM = 0.75
-_HALF_A_WORD = 0.25
+_SYNONYM_WEIGHT = 0.75
+_PARTIAL_WORD_WEIGHT = 0.25
 _MAX_TERMS = 64
 _MAX_POSTINGS = 150_000
-# Rarity is reckoned as if there were this many more sections: in five, every word is common.
+# Rarity assumes this many extra sections, since in a tiny collection every word looks common.
 _PRIOR_SECTIONS = 30
 
 
-class Keywords:
+class KeywordSearch:
     """One question against one collection, and the passages that have been looked at for it."""
 
-    def __init__(self, reader: CollectionReader, query: Query) -> None:
+    def __init__(self, reader: CollectionReader, query: ParsedQuery) -> None:
         self.reader, self.query = reader, query
-        others = query.other_terms
-        self.frequencies = reader.frequencies([*query.emphasis, *others])
-        wanted = dict.fromkeys(others & self.frequencies.keys(), _SYNONYM) | dict(query.emphasis)
+        synonyms = query.synonym_terms
+        self.frequencies = reader.frequencies([*query.emphasis, *synonyms])
+        wanted = dict.fromkeys(synonyms & self.frequencies.keys(), _SYNONYM_WEIGHT) | dict(
+            query.emphasis
+        )
         for word in query.readings[0]:
             # Where no passage has 上班, a passage with 班 has some other word, such as 加班.
-            if word.others and word.pairs and self.frequencies.keys().isdisjoint(word.pairs):
-                wanted[word.term] = _HALF_A_WORD
+            if word.synonyms and word.pairs and self.frequencies.keys().isdisjoint(word.pairs):
+                wanted[word.term] = _PARTIAL_WORD_WEIGHT
         self.weights = {
             term: emphasis * idf(self.frequencies.get(term, 1), max(reader.section_count, 1))
             for term, emphasis in sorted(wanted.items())
@@ -43,7 +45,7 @@ class Keywords:
 
     def search(self, limit: int) -> dict[int, float]:
         """The score of each passage that matches, in the best `limit` sections."""
-        self.load(self.reader.best_sections(self._telling(), K1, B, limit))
+        self.load(self.reader.best_sections(self._rarest_terms(), _K1, _B, limit))
         return {id: score for id, score in self.scores.items() if score}
 
     def load(self, ids: Iterable[int]) -> None:
@@ -59,28 +61,28 @@ class Keywords:
             context = self._bm25(self.section_terms[section], self.reader.section_count)
             own = [self._bm25(self.terms[id], self.reader.passage_count) for id in members]
             for id, score in zip(members, own, strict=True):
-                # The best passage speaks for its section, and the others in proportion.
+                # The best passage gets its section's whole score, and the others a share.
                 credit = context * score / max(own) if score else 0
                 self.scores[id] = _SECTION_SHARE * credit + (1 - _SECTION_SHARE) * score
 
     def abbreviations(self, id: int) -> dict[str, str]:
-        """The question's pairs that no passage holds, and that this one may have in full."""
+        """The question's unindexed character pairs that may abbreviate words of this passage."""
         pairs = {pair for word in self.query.readings[0] for pair in word.pairs}
         if not (unknown := pairs - self.frequencies.keys()):
             return {}
         passage = self.passages[id]
-        return spelled_out(unknown, f"{passage.title}\n{passage.heading}\n{passage.text}")
+        return expand_abbreviations(unknown, f"{passage.title}\n{passage.heading}\n{passage.text}")
 
-    def damping(self, held: Counter[str], among: int) -> float:
+    def damping(self, counts: Counter[str], text_count: int) -> float:
         """The count at which a term earns half of its weight, in a text of this length."""
-        return K1 * (1 - B + B * held.total() * among / max(self.reader.length, 1))
+        return _K1 * (1 - _B + _B * counts.total() * text_count / max(self.reader.length, 1))
 
     def _rarity(self, word: Word) -> float:
         sections = self.reader.section_count + _PRIOR_SECTIONS
         count = max(self.frequencies.get(term, 1) for term in word.pairs or (word.term,))
         return word.weight * idf(count, sections) / idf(1, sections)
 
-    def _telling(self) -> dict[str, float]:
+    def _rarest_terms(self) -> dict[str, float]:
         """The rarer terms choose the candidates, which bounds the work. All terms rank them."""
         chosen: dict[str, float] = {}
         postings = 0
@@ -91,8 +93,10 @@ class Keywords:
             chosen[term] = self.weights[term]
         return chosen
 
-    def _bm25(self, held: Counter[str], among: int) -> float:
-        damping = self.damping(held, among)
+    def _bm25(self, counts: Counter[str], text_count: int) -> float:
+        damping = self.damping(counts, text_count)
         weights = self.weights.items()
-        score = sum(weight * held[t] / (held[t] + damping) for t, weight in weights if t in held)
+        score = sum(
+            weight * counts[t] / (counts[t] + damping) for t, weight in weights if t in counts
+        )
         return score and score / sum(self.weights.values())

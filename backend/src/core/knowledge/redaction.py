@@ -11,7 +11,7 @@ _START = r"(?<![0-9A-Za-z])(?<!\d[.])"
 _END = r"(?![0-9A-Za-z]|[.]\d)"
 _BIRTH = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])"
 
-# In order: a key or an ID number may hold what looks like a card or a phone number.
+# The order matters: a key or an ID number may hold what looks like a card or a phone number.
 _PATTERNS: dict[Kind, re.Pattern[str]] = {
     "key": re.compile(
         r"""-----BEGIN[ A-Z]*PRIVATE\ KEY-----[\s\S]*?(?:-----END[ A-Z]*-----|\Z)

@@ -1,8 +1,7 @@
-"""How sure a search is that a passage bears on the question.
+"""Rank passages in each of the four modes, and give each a confidence.
 
-Three logistic models, fitted by `benchmarks/calibrate.py`, tell a question's own passage from the
-best that a collection on other subjects offers. They look at the passage, never at its rank, so a
-score means the same in every mode.
+The confidence comes from three logistic models, fitted by `benchmarks/calibrate.py`. They look at
+the passage and never at its rank, so a score means the same in every mode.
 """
 
 import math
@@ -12,18 +11,17 @@ from itertools import pairwise
 from typing import Literal
 
 from ..db.knowledge_read import Passage
-from .embeddings import Meaning
-from .graph import Trail, spelling, walk
-from .keyword import Keywords
+from .embeddings import VectorMatches
+from .graph import GraphPath, spelling, walk
+from .keyword import KeywordSearch
 from .query import Word, is_chinese
 from .results import Step
 from .routing import Mode
 from .terms import fold, terms
 
-# MERGED from knowledge.confidence: How sure a search is that a passage bears on the question. Three logistic models, fitted by `benchmarks/calibrate.py`, tell a question's own passage from the best that a collection on other subjects offers. They look at the passage, never at its rank, so a score means the same in every mode.
-Evidence = Literal["words", "words_and_meaning", "meaning"]
+FeatureSet = Literal["words", "words_and_meaning", "meaning"]
 
-WEIGHTS: dict[Evidence, tuple[float, ...]] = {
+WEIGHTS: dict[FeatureSet, tuple[float, ...]] = {
     "words": (-2.48, 5.9, 3.63, 4.92, -1.63, -2.92, -1.31, 2.88, -1.07),
     "words_and_meaning": (-3.69, 4.12, 2.48, 3.24, -1.79, -2.6, -1.4, 1.38, -0.26, 4.0),
     "meaning": (-4.41, -1.69, 9.15),
@@ -35,25 +33,63 @@ _MAX_SECTIONS = 1000
 _LEAST_FITTED_SIZE = math.log10(16)
 _ELSEWHERE_IN_SECTION = 0.5
 
+# What a unit of similarity is worth beside BM25's share of its maximum.
+_VECTOR_WEIGHT = 0.2
 
-def confidence(keywords: Keywords, meaning: Meaning | None, id: int) -> float:
-    """For a message that holds several questions, that of the one which the passage fits best."""
-    odds = max(
-        sum(weight * value for weight, value in zip(WEIGHTS[evidence], values, strict=True))
-        for evidence, values in features(keywords, meaning, id)
-    )
-    return 1 / (1 + math.exp(-max(odds, -30)))
+
+@dataclass(frozen=True, slots=True)
+class RankedPassage:
+    passage: Passage
+    score: float
+    path: tuple[tuple[Passage, Step], ...] = ()
+
+
+def rank(
+    mode: Mode,
+    keywords: KeywordSearch,
+    matches: Mapping[int, float],
+    vectors: VectorMatches | None,
+    named: Mapping[str, float],
+    limit: int,
+    deadline: float,
+) -> list[RankedPassage]:
+    """`matches` is the result of the keyword search, and `vectors` that of the vector search."""
+    ranks = dict(matches)
+    if vectors is not None:
+        keywords.load(vectors.cosines)
+        nearest = list(vectors.cosines)
+        if mode == "vector":
+            ranks = {id: vectors.cosines[id] for id in nearest}
+        else:
+            vectors.load(keywords.reader, matches)
+            ranks = {
+                id: keywords.scores[id] + _VECTOR_WEIGHT * (vectors.similarity(id) or 0)
+                for id in (*matches, *nearest)
+            }
+    graph_paths: dict[int, GraphPath] = {}
+    if mode == "graph" or (mode == "hybrid" and named):
+        graph_paths = walk(keywords, ranks, named, deadline)
+        ranks = {id: graph_path.rank for id, graph_path in graph_paths.items()}
+    best = sorted(ranks, key=lambda id: (-ranks[id], id))[:limit]
+    if vectors is not None:
+        vectors.load(keywords.reader, best)
+    paths = [_path(keywords, vectors, graph_paths.get(id) or GraphPath(id, 0)) for id in best]
+    scores = descending([path[-1][1].confidence for path in paths])
+    return [
+        RankedPassage(keywords.passages[id], round(score, 4), path if graph_paths else ())
+        for id, score, path in zip(best, scores, paths, strict=True)
+    ]
 
 
 def features(
-    keywords: Keywords, meaning: Meaning | None, id: int
-) -> list[tuple[Evidence, tuple[float, ...]]]:
+    keywords: KeywordSearch, vectors: VectorMatches | None, id: int
+) -> list[tuple[FeatureSet, tuple[float, ...]]]:
     size = math.log10(min(keywords.reader.section_count, _MAX_SECTIONS))
     chinese = is_chinese(keywords.query.text)
-    similarity = meaning.similarity(id) if meaning else None
+    similarity = vectors.similarity(id) if vectors else None
     readings: list[tuple[float, ...]] = []
     for words in keywords.readings:
-        coverage, stress, named = _overlap(keywords, words, id)
+        coverage, density, named = _overlap(keywords, words, id)
         # Chance gives partial matches, the more so in a large collection and among characters.
         gap = 1 - coverage
         chance = (
@@ -61,9 +97,9 @@ def features(
             gap * chinese * min(1, size / _LEAST_FITTED_SIZE),
             gap * chinese * size,
         )
-        # Neither says much of single characters.
-        phrases, unknown = (0, 0) if chinese else _wording(keywords, words, id)
-        readings.append((1, coverage, stress, named, *chance, phrases, unknown * size))
+        # Neither feature is useful for single Chinese characters.
+        phrases, unknown = (0, 0) if chinese else _phrases_and_unknown(keywords, words, id)
+        readings.append((1, coverage, density, named, *chance, phrases, unknown * size))
     if similarity is None:
         return [("words", values) for values in readings]
     if chinese != is_chinese(keywords.passages[id].text):
@@ -83,21 +119,30 @@ def descending(scores: Sequence[float]) -> list[float]:
     return [total / count for total, count in pools for _ in range(count)]
 
 
+def _confidence(keywords: KeywordSearch, vectors: VectorMatches | None, id: int) -> float:
+    """From 0 to 1. Of several questions in one message, the best match counts."""
+    odds = max(
+        sum(weight * value for weight, value in zip(WEIGHTS[evidence], values, strict=True))
+        for evidence, values in features(keywords, vectors, id)
+    )
+    return 1 / (1 + math.exp(-max(odds, -30)))
+
+
 def _overlap(
-    keywords: Keywords, words: Sequence[tuple[Word, float]], id: int
+    keywords: KeywordSearch, words: Sequence[tuple[Word, float]], id: int
 ) -> tuple[float, float, float]:
-    """The share of the question that the passage holds, how much it dwells on those words, and
+    """The share of the question that the passage holds, how densely it uses those words, and
     how far the question names its title or heading."""
     passage, own = keywords.passages[id], keywords.terms[id]
     around = keywords.section_terms[passage.section_id]
     damping = keywords.damping(own, keywords.reader.passage_count)
     short = keywords.abbreviations(id)
     has, asked = {*own, *short}, {*keywords.weights, *terms(" ".join(short.values()))}
-    held = stress = 0.0
+    held = density = 0.0
     for word, weight in words:
         found, count = word.found_in(has), max(own[word.term], 1)
         held += weight * max(found, _ELSEWHERE_IN_SECTION * word.found_in(around))
-        stress += weight * found * count / (count + damping)
+        density += weight * found * count / (count + damping)
     named = 0.0
     for text in filter(None, (passage.title, passage.heading.rpartition(" > ")[2])):
         if title := set(terms(text)):
@@ -105,11 +150,11 @@ def _overlap(
             title.update(pair for pair, full in short.items() if full in fold(text))
             worth = sum(weight * word.found_in(title) for word, weight in words)
             named = max(named, share * math.log1p(worth))
-    return held and held / sum(weight for _, weight in words), math.log1p(stress), named
+    return held and held / sum(weight for _, weight in words), math.log1p(density), named
 
 
-def _wording(
-    keywords: Keywords, words: Sequence[tuple[Word, float]], id: int
+def _phrases_and_unknown(
+    keywords: KeywordSearch, words: Sequence[tuple[Word, float]], id: int
 ) -> tuple[float, float]:
     """How much of the question the passage has in the same order, and the share of it that the
     whole collection lacks."""
@@ -119,69 +164,20 @@ def _wording(
     return math.log1p(phrases), unknown and unknown / sum(weight for _, weight in words)
 
 
-# MERGED from knowledge.retrieval: The four modes: from a question to ranked passages, each with its confidence.
-# What a unit of similarity is worth beside BM25's share of its maximum.
-_MEANING_WEIGHT = 0.2
-
-
-@dataclass(frozen=True, slots=True)
-class Hit:
-    passage: Passage
-    score: float
-    path: tuple[tuple[Passage, Step], ...] = ()
-
-
-def rank(
-    mode: Mode,
-    keywords: Keywords,
-    matches: Mapping[int, float],
-    meaning: Meaning | None,
-    named: Mapping[str, float],
-    limit: int,
-    deadline: float,
-) -> list[Hit]:
-    """`matches` is the result of the keyword search, and `meaning` that of the vector search."""
-    ranks = dict(matches)
-    if meaning is not None:
-        keywords.load(meaning.cosines)
-        nearest = list(meaning.cosines)
-        if mode == "vector":
-            ranks = {id: meaning.cosines[id] for id in nearest}
-        else:
-            meaning.load(keywords.reader, matches)
-            ranks = {
-                id: keywords.scores[id] + _MEANING_WEIGHT * (meaning.similarity(id) or 0)
-                for id in (*matches, *nearest)
-            }
-    trails: dict[int, Trail] = {}
-    if mode == "graph" or (mode == "hybrid" and named):
-        trails = walk(keywords, ranks, named, deadline)
-        ranks = {id: trail.rank for id, trail in trails.items()}
-    best = sorted(ranks, key=lambda id: (-ranks[id], id))[:limit]
-    if meaning is not None:
-        meaning.load(keywords.reader, best)
-    paths = [_path(keywords, meaning, trails.get(id) or Trail(id, 0)) for id in best]
-    scores = descending([path[-1][1].confidence for path in paths])
-    return [
-        Hit(keywords.passages[id], round(score, 4), path if trails else ())
-        for id, score, path in zip(best, scores, paths, strict=True)
-    ]
-
-
 def _path(
-    keywords: Keywords, meaning: Meaning | None, trail: Trail
+    keywords: KeywordSearch, vectors: VectorMatches | None, graph_path: GraphPath
 ) -> tuple[tuple[Passage, Step], ...]:
-    """A passage is as sure as the one that led to it and the link between them, or as itself."""
+    """Each step's confidence is its own or, if higher, the last step's times the link's."""
     steps: list[tuple[Passage, Step]] = []
-    sure = 0.0
-    for step in trail.steps():
-        sure = max(sure * step.strength, confidence(keywords, meaning, step.passage_id))
+    so_far = 0.0
+    for step in graph_path.steps():
+        so_far = max(so_far * step.strength, _confidence(keywords, vectors, step.passage_id))
         passage = keywords.passages[step.passage_id]
-        told = Step(
+        reported = Step(
             source_ref=passage.source_ref,
             link=step.link,
             entity=step.entity and spelling(step.entity),
-            confidence=round(sure, 4),
+            confidence=round(so_far, 4),
         )
-        steps.append((passage, told))
+        steps.append((passage, reported))
     return tuple(steps)

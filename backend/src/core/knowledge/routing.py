@@ -62,7 +62,7 @@ class Routing(Section):
     """By tenant id. A key given here replaces the same key of `defaults`."""
 
     def stored(self) -> str:
-        """For `model_validate_json`. Which keys were given matters, as does their order."""
+        """As JSON for `model_validate_json`. It keeps which keys were given, and their order."""
         return self.model_dump_json(exclude_unset=True)
 
     def policy(self, tenant_id: str) -> Policy:

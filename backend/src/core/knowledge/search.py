@@ -16,33 +16,39 @@ from ..db.knowledge_read import CollectionReader, Passage, reading
 from ..errors import ModelError, UsageError
 from ..util.language import estimate_tokens
 from .chunking import leading
-from .embeddings import Embedder, Meaning, find_nearest
+from .embeddings import Embedder, VectorMatches, find_nearest
 from .formats import READERS
 from .graph import name_of, named_subjects
-from .keyword import Keywords
-from .query import Query, is_chinese
+from .keyword import KeywordSearch
+from .query import ParsedQuery, is_chinese
 from .redaction import redact
 from .results import SearchResult, Snippet, Step
-from .retrieval import Hit, rank
+from .retrieval import RankedPassage, rank
 from .routing import Mode, Policy, Signal
 
-# MERGED from knowledge.search: One search: choose the mode, keep to the deadline, and prepare what is returned.
 # At least this many are ranked, so that a passage's place and score do not depend on `top_k`.
 _CANDIDATES = 40
 _CACHED_SEARCHES = 256
 
-_cache: OrderedDict[tuple[Any, ...], list[Hit]] = OrderedDict()
+_cache: OrderedDict[tuple[Any, ...], list[RankedPassage]] = OrderedDict()
 _caching = threading.Lock()
+
+# A question that names a file, as in "review contract.pdf", is about that file's whole text.
+_SUFFIX = re.compile(rf"\S(?:{'|'.join(map(re.escape, READERS))})(?![a-z])")
+_MAX_FILES = 5
+_MAX_PASSAGES = 200
+# The rest is left for the other documents, such as the rules to review the file by.
+_NAMED_FILE_SHARE = 0.7
 
 
 @dataclass(frozen=True, slots=True)
-class Search:
+class CollectionSearch:
     """A request, with the tenant's policy and the caller's arguments already combined."""
 
     database: Database
     tenant_id: str
     collection: str
-    query: Query
+    query: ParsedQuery
     mode: Mode | None
     """None for `auto`."""
     top_k: int
@@ -57,7 +63,7 @@ class Search:
         deadline = started + self.policy.timeout_seconds
         limit = max(self.top_k, _CANDIDATES)
         with self._reading() as reader:
-            keywords = Keywords(reader, self.query)
+            keywords = KeywordSearch(reader, self.query)
             may_walk = self.mode in (None, "graph", "hybrid") and "graph" in self.policy.modes
             named = named_subjects(keywords) if may_walk else {}
             mode, reason = self._route(keywords, bool(named))
@@ -70,17 +76,17 @@ class Search:
             try:
                 if with_vectors and failure:
                     raise failure
-                meaning = nearest() if nearest else None
-                hits = rank(mode, keywords, matches, meaning, named, limit, deadline)
-                _remember(key, hits[: self.top_k])
+                vectors = nearest() if nearest else None
+                hits = rank(mode, keywords, matches, vectors, named, limit, deadline)
+                _cache_hits(key, hits[: self.top_k])
             except (TimeoutError, ModelError) as error:
                 hits = self._degrade(result, error, _cache.get(key))
                 hits = hits or rank("keyword", keywords, matches, None, {}, limit, deadline)
             tokens = self.policy.max_context_tokens
-            hits = with_named_files(reader, self.query.text, hits[: self.top_k], tokens)
+            hits = _with_named_files(reader, self.query.text, hits[: self.top_k], tokens)
             if reader.passage_count == 0:
                 result.reason = f'The collection "{self.collection}" is empty or does not exist.'
-        result.snippets = list(to_snippets(hits, self.policy))
+        result.snippets = list(_to_snippets(hits, self.policy))
         result.threshold = self.policy.threshold
         result.seconds = round(time.monotonic() - started, 4)
         return result
@@ -94,7 +100,7 @@ class Search:
         return revision, self.policy.domains, self.policy.modes, mode, self.top_k, self.query.text
 
     def _load_model(self) -> ModelError | None:
-        """Before the clock starts, or the first search of every process would degrade."""
+        """Load it before the clock starts, or the first search of a process would time out."""
         try:
             if self.embedder and self.mode in (None, "vector", "hybrid"):
                 self.embedder.load()
@@ -102,7 +108,7 @@ class Search:
             return error
         return None
 
-    def _route(self, keywords: Keywords, named: bool) -> tuple[Mode, str]:
+    def _route(self, keywords: KeywordSearch, named: bool) -> tuple[Mode, str]:
         if self.mode == "hybrid" and not self.mix:
             return "keyword", "Hybrid search is switched off."
         if self.mode == "hybrid" and not self.embedder:
@@ -128,7 +134,7 @@ class Search:
 
     def _start_vectors(
         self, reader: CollectionReader, limit: int, deadline: float
-    ) -> Callable[[], Meaning]:
+    ) -> Callable[[], VectorMatches]:
         """Embed the question on a thread of its own, which gives up by itself at the deadline.
 
         The scan is left to the caller: searches that each took a second connection could use up
@@ -148,8 +154,11 @@ class Search:
         return lambda: find_nearest(reader, embedder.name, rows.result(left())[0], limit, deadline)
 
     def _degrade(
-        self, result: SearchResult, error: TimeoutError | ModelError, cached: list[Hit] | None
-    ) -> list[Hit] | None:
+        self,
+        result: SearchResult,
+        error: TimeoutError | ModelError,
+        cached: list[RankedPassage] | None,
+    ) -> list[RankedPassage] | None:
         if isinstance(error, TimeoutError):
             result.degraded, cause = "timeout", f"took over {self.policy.timeout_seconds:g} s"
         else:
@@ -160,14 +169,14 @@ class Search:
         return cached
 
 
-def _has_only_unknown_words(keywords: Keywords) -> bool:
-    """No word of the question is in the collection, bar numbers and borrowed names."""
+def _has_only_unknown_words(keywords: KeywordSearch) -> bool:
+    """Whether the collection has no word of the question, apart from numbers and foreign names."""
     chinese = is_chinese(keywords.query.text)
     own = [term for term in keywords.weights if is_chinese(term) == chinese and not term.isdigit()]
     return bool(own) and not any(term in keywords.frequencies for term in own)
 
 
-def _remember(key: tuple[Any, ...], hits: list[Hit]) -> None:
+def _cache_hits(key: tuple[Any, ...], hits: list[RankedPassage]) -> None:
     with _caching:
         _cache[key] = hits
         _cache.move_to_end(key)
@@ -175,9 +184,8 @@ def _remember(key: tuple[Any, ...], hits: list[Hit]) -> None:
             _cache.popitem(last=False)
 
 
-# MERGED from knowledge.snippets: What a caller is shown of the hits: redacted, and trimmed to the budget.
-def to_snippets(hits: Sequence[Hit], policy: Policy) -> Iterator[Snippet]:
-    """Whole passages while they fit. Only the first is ever cut, so that something is given."""
+def _to_snippets(hits: Sequence[RankedPassage], policy: Policy) -> Iterator[Snippet]:
+    """Redact whole passages while they fit. Only the first is cut, so there is always one."""
     room = policy.max_context_tokens
     for place, hit in enumerate(hits):
         passage, text = hit.passage, _masked(hit.passage.text, policy)
@@ -195,7 +203,7 @@ def to_snippets(hits: Sequence[Hit], policy: Policy) -> Iterator[Snippet]:
             title=_masked(passage.title, policy),
             heading=_masked(passage.heading, policy),
             domain=passage.domain,
-            path=[_shown(step, reached, policy) for reached, step in hit.path],
+            path=[_redacted_step(step, reached, policy) for reached, step in hit.path],
         )
 
 
@@ -203,8 +211,8 @@ def _masked(text: str, policy: Policy) -> str:
     return redact(text, policy.redact, policy.redact_patterns)
 
 
-def _shown(step: Step, passage: Passage, policy: Policy) -> Step:
-    """No pattern would match a folded entity, so it is named only if it outlasts masking."""
+def _redacted_step(step: Step, passage: Passage, policy: Policy) -> Step:
+    """No pattern would match a folded entity, so show it only if the redacted text holds it."""
     if step.entity is None:
         return step.model_copy()
     parts = (_masked(part, policy) for part in (passage.title, passage.heading, passage.text))
@@ -212,35 +220,27 @@ def _shown(step: Step, passage: Passage, policy: Policy) -> Step:
     return step.model_copy(update={"entity": step.entity if visible else None})
 
 
-# MERGED from knowledge.named_files: A question that names a file, as in "review contract.pdf", is about that file's whole text.
-_SUFFIX = re.compile(rf"\S(?:{'|'.join(map(re.escape, READERS))})(?![a-z])")
-_MAX_FILES = 5
-_MAX_PASSAGES = 200
-# The rest is left for the other documents, such as the rules to review the file by.
-_SHARE_OF_TOKENS = 0.7
-
-
-def with_named_files(
-    reader: CollectionReader, question: str, hits: Sequence[Hit], max_tokens: int
-) -> list[Hit]:
-    """First the named files, as far as they fit, with what matched the question in front."""
+def _with_named_files(
+    reader: CollectionReader, question: str, hits: Sequence[RankedPassage], max_tokens: int
+) -> list[RankedPassage]:
+    """Put the passages of named files first, as far as they fit, the matching ones leading."""
     question = question.lower()
     if not _SUFFIX.search(question):
         return list(hits)
-    named = [file for file in reader.files() if _names(question, file.label)][:_MAX_FILES]
+    named = [file for file in reader.files() if _names_file(question, file.label)][:_MAX_FILES]
     labels = {file.label for file in named}
     passages = [hit.passage for hit in hits if hit.passage.file in labels]
-    passages += (p for file in named for p in reader.opening_of(file.id, _MAX_PASSAGES))
-    taken, room = dict[int, Hit](), max_tokens * _SHARE_OF_TOKENS
+    passages += (p for file in named for p in reader.first_passages(file.id, _MAX_PASSAGES))
+    taken, room = dict[int, RankedPassage](), max_tokens * _NAMED_FILE_SHARE
     for passage in {passage.id: passage for passage in passages}.values():
         room -= estimate_tokens(passage.text)
         if taken and room < 0:
             break
-        taken[passage.id] = Hit(passage, 1.0)
+        taken[passage.id] = RankedPassage(passage, 1.0)
     return [*taken.values(), *(hit for hit in hits if hit.passage.id not in taken)]
 
 
-def _names(question: str, label: str) -> bool:
+def _names_file(question: str, label: str) -> bool:
     name = label.rpartition("/")[2].lower()
     return name in question and bool(
         re.search(rf"(?<![a-z0-9_-]){re.escape(name)}(?![a-z])", question)

@@ -25,12 +25,11 @@ from .ingest import Ingestion, Progress
 from .query import parse
 from .results import AddReport, IndexedFile, SearchResult
 from .routing import MODES, Mode, Policy, Routing, load_routing
-from .search import Search
+from .search import CollectionSearch
 
 MAX_TOP_K = 1000
 
 _MAX_NAME = 200
-
 
 logger = logging.getLogger("crewyard")
 
@@ -55,10 +54,12 @@ class Knowledge:
         check_id("tenant_id", tenant_id)
         self.tenant_id = tenant_id
         self._settings = load_settings(database_url=database_url, config_dir=config_dir)
-        self._reader: str | None = None
+        self._policy_tenant: str | None = None
         self._routing = load_routing(self._settings.config_dir)
         self._database = open_database(self._settings)
-        self._chosen = None if embeddings is None else find_embedder(embeddings, self._database)
+        self._given_embedder = (
+            None if embeddings is None else find_embedder(embeddings, self._database)
+        )
         # It is made at the first search, and the copies for other tenants share it.
         self._auditor = cache(partial(_new_auditor, self._settings, self._database))
 
@@ -83,7 +84,7 @@ class Knowledge:
         """Index files and folders, or bring them up to date.
 
         Without `domain`, a file stays in its data domain, and a new one goes to "default".
-        `progress` is called with the share that is done and the file in hand.
+        `progress` is called with the share that is done and the current file.
         Citations show paths as they are given, or else from the folder `relative_to`.
         """
         given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
@@ -98,7 +99,7 @@ class Knowledge:
         return ingestion.add(roots, domain, None if relative_to is None else Path(relative_to))
 
     def remove(self, target: PathLike) -> int:
-        """Remove a file, a folder, or a record by its `_id`. Returns how many documents went."""
+        """Remove a file, a folder, or a record by its `_id`. Returns the number of documents."""
         name = _name(os.fspath(target), "What is to be removed", limit=4096)
         return Ingestion(self._database, self._tenant, self.collection).remove(name)
 
@@ -114,7 +115,7 @@ class Knowledge:
     def modes(self) -> list[Mode]:
         """The modes that this tenant may use and that this collection can answer in."""
         _, has_vectors, can_search = self._embedder()
-        return self._routing.policy(self._reader or self._tenant).usable(
+        return self._routing.policy(self._policy_tenant or self._tenant).usable(
             has_vectors and can_search, self._settings.mix_search
         )
 
@@ -147,7 +148,7 @@ class Knowledge:
                 f'The collection "{self.collection}" has no vectors. Add its documents again with '
                 'embeddings="local" (--embeddings local), or search in another mode.'
             )
-        result = Search(
+        result = CollectionSearch(
             self._database,
             self._tenant,
             self.collection,
@@ -162,7 +163,7 @@ class Knowledge:
         return result
 
     def _finished(self, result: SearchResult) -> None:
-        """Every search that gives a result passes here, once."""
+        """Log and audit a search. It is called once for each search that returns."""
         if result.degraded:
             logger.warning('A search of "%s" was degraded. %s', self.collection, result.reason)
         if searches_are_audited():
@@ -178,15 +179,19 @@ class Knowledge:
         with reading(self._database, self._tenant, self.collection) as reader:
             collection, can_search = reader.collection, reader.can_search_vectors
         recorded = collection.embeddings if collection else None
-        if self._chosen:
-            require_model(collection, self._chosen.name)
-        own = find_embedder(recorded, self._database) if recorded and not self._chosen else None
-        return self._chosen or own, recorded is not None, can_search
+        if self._given_embedder:
+            require_model(collection, self._given_embedder.name)
+        own = (
+            find_embedder(recorded, self._database)
+            if recorded and not self._given_embedder
+            else None
+        )
+        return self._given_embedder or own, recorded is not None, can_search
 
     def _policy(
         self, domains: Iterable[str] | None, threshold: float | None, tokens: int | None
     ) -> Policy:
-        policy = self._routing.policy(self._reader or self._tenant)
+        policy = self._routing.policy(self._policy_tenant or self._tenant)
         changes: dict[str, Any] = {}
         if domains is not None:
             asked = {
@@ -213,27 +218,27 @@ def as_seen_by(knowledge: Knowledge, tenant_id: str) -> Knowledge:
     if tenant_id == DEFAULT_TENANT:
         return knowledge
     other = knowledge.for_tenant(None if knowledge.tenant_id is None else tenant_id)
-    other._reader = tenant_id
+    other._policy_tenant = tenant_id
     return other
 
 
 def policy_of(knowledge: Knowledge, tenant_id: str) -> Policy:
-    """What a run of this tenant searches under."""
+    """The policy that applies to a run of this tenant."""
     return as_seen_by(knowledge, tenant_id)._policy(None, None, None)
 
 
-def describe(knowledge: Knowledge, beside: Database) -> dict[str, Any]:
-    """What a run stores of it, in the database `beside`."""
+def describe(knowledge: Knowledge, run_database: Database) -> dict[str, Any]:
+    """What a run stores about the collection. `run_database` is where the run is stored."""
     return {
         "collection": knowledge.collection,
         "tenant_id": knowledge.tenant_id,
         "routing": knowledge._routing.stored(),
-        "elsewhere": knowledge._database.name != beside.name,
+        "elsewhere": knowledge._database.name != run_database.name,
     }
 
 
 def under(knowledge: Knowledge, routing: Routing) -> Knowledge:
-    """With the policy that a run began with, whatever this process's config folder says."""
+    """A copy with the routing that a run began with, whatever this process's config folder says."""
     other = copy.copy(knowledge)
     other._routing = routing
     return other

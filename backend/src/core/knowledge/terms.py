@@ -47,10 +47,10 @@ def terms(text: str) -> list[str]:
 
 def tokens(text: str) -> Iterator[tuple[str, bool]]:
     """Each word or run of Chinese, and whether it is the latter."""
-    shouted = text.isupper() and text.count(" ") > 1
+    all_capitals = text.isupper() and text.count(" ") > 1
     for run, word in _TOKEN.findall(fold(text)):
         if word:
-            yield (word if word in ACRONYMS and not shouted else word.lower()), False
+            yield (word if word in ACRONYMS and not all_capitals else word.lower()), False
         else:
             yield from ((piece, True) for piece in _STOP_PHRASE.split(run) if piece)
 

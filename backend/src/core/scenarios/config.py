@@ -78,7 +78,7 @@ class ScenarioConfig(Section):
         return Path(self._document.file).parent / self.rag.samples if self.rag.samples else None
 
     def localized(self, language: Language) -> Self:
-        """With what is shown to people in that language, where the file has it."""
+        """A copy with its display texts in that language, where the file has them."""
         words = self.translations.get(language, Translation())
         return self.model_copy(update={name: value for name, value in words if value is not None})
 

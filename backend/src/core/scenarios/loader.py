@@ -19,7 +19,7 @@ MAX_FILES = 1000
 class ValidationResult:
     errors: tuple[Problem, ...] = ()
     warnings: tuple[Problem, ...] = ()
-    """Such as a tool that does not exist: the scenario can still be shown and run."""
+    """Problems that do not stop the scenario from running, such as an unknown tool."""
 
     @property
     def valid(self) -> bool:
@@ -122,7 +122,7 @@ def _checked(
 
 
 def _allowed_tools(settings: Settings) -> Collection[str]:
-    """The template loader reports what is wrong with that file."""
+    """The names in tools.yaml. Errors in that file are left to the template loader."""
     try:
         data = read_yaml(config_file(settings.config_dir, "crewai/tools.yaml")).data
     except UsageError:

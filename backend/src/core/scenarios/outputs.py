@@ -1,11 +1,10 @@
-"""The shape of `RunResult.data` for each `output.type`."""
+"""A scenario's `RunResult.data`: its shape for each `output.type`, and its form as Markdown."""
 
 import re
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-# MERGED from scenarios.outputs: The shape of `RunResult.data` for each `output.type`.
 OutputType = Literal[
     "general_answer", "action_items", "document_review", "ticket_triage", "risk_report"
 ]
@@ -65,8 +64,8 @@ SHAPES: dict[OutputType, type[Shape]] = {
 """A general answer has no data."""
 
 
-# MERGED from config.outline: JSON data as a Markdown list, for a reader who is shown only text.
 def outline(data: Any) -> str:
+    """JSON data as a Markdown list, for a reader who is shown only text."""
     if isinstance(data, list):
         return "\n".join(f"- {_inline(item)}" for item in data)
     if not isinstance(data, dict):

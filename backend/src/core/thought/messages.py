@@ -1,4 +1,4 @@
-"""Whether a message leans on the one before it."""
+"""Read a message in its context: the slot values that it states, and whether it is a follow-up."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -9,11 +9,10 @@ from ..knowledge.formats.document import storable
 from ..knowledge.query import parse
 from ..knowledge.results import Snippet
 from ..knowledge.terms import fold, terms
-from .task_types import ends
+from .task_types import clip_middle
 
-# MERGED from thought.follow_ups: Whether a message leans on the one before it.
 _MAX_REPLY = 100
-_MAX_CHARACTERS = 400
+_MAX_FOLLOW_UP = 400
 _CONTINUES = re.compile(
     r"^\W*(?:and|but|also|so|then|or|for|in|with|without|even|(?:what|how) about|what if)\b"
     r"|^\W*(?:那|还|另外|如果|要是)|呢\W*$",
@@ -33,20 +32,50 @@ _ASKS = re.compile(
     re.IGNORECASE,
 )
 
+MAX_CHARACTERS = 10_000
+HINT_CHARACTERS = 300
+"""How much is read for optional slots, which are not worth scanning a pasted document for."""
+_MAX_VALUE = 200
+_HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 
-def with_previous(previous: str, message: str) -> str | None:
-    """Both as one question, or None for a message that stands alone: a new subject that the
+
+def find_slots(
+    slots: Mapping[str, Slot],
+    names: Iterable[str],
+    sources: Iterable[str | Mapping[str, Any]],
+    limit: int = HINT_CHARACTERS,
+) -> dict[str, str]:
+    """Each value from the first source that has it. A mapping gives values by the slot's name."""
+    lacking, found = list(names), dict[str, str]()
+    for source in sources:
+        if not lacking:
+            break
+        if isinstance(source, str):
+            text = clip_middle(source, limit)
+            text = text if text.isascii() else text.translate(_HALF_WIDTH)
+            values = {name: _first_match(slots[name], text) for name in lacking}
+        else:
+            values = {name: source.get(name) for name in lacking}
+        for name, value in values.items():
+            if value not in (None, [], {}) and (tidy := " ".join(str(value)[:_MAX_VALUE].split())):
+                found[name] = storable(tidy)
+                lacking.remove(name)
+    return found
+
+
+def join_follow_up(previous: str, message: str) -> str | None:
+    """Join both into one question, or None for a message that stands alone: a new subject that the
     documents lack must not be answered with the old one's passages."""
-    if len(message) > _MAX_CHARACTERS:
+    if len(message) > _MAX_FOLLOW_UP:
         return None
-    leans = _CONTINUES.search(fold(message)) or _REFERS_BACK.search(fold(message))
-    if not leans and sum(min(len(w), 2) for w in words_of(message)) > 3:
+    depends = _CONTINUES.search(fold(message)) or _REFERS_BACK.search(fold(message))
+    if not depends and sum(min(len(w), 2) for w in words_of(message)) > 3:
         return None
     # Left as a question of its own, the previous message would always find its answer.
-    return f"{re.sub('[?？]', ' ', ends(previous, _MAX_CHARACTERS))} {message}"
+    return f"{re.sub('[?？]', ' ', clip_middle(previous, _MAX_FOLLOW_UP))} {message}"
 
 
-def goes_on_with(message: str, passage: Snippet) -> bool:
+def answers_follow_up(message: str, passage: Snippet) -> bool:
     """Whether a passage that was found with the previous message's help may answer this one.
 
     It may if the message points back, or only varies the question, as "and abroad?" does. A whole
@@ -55,12 +84,12 @@ def goes_on_with(message: str, passage: Snippet) -> bool:
     text = fold(message)
     if _REFERS_BACK.search(text) or (_CONTINUES.search(text) and not _ASKS.search(text)):
         return True
-    held = set(terms(f"{passage.title}\n{passage.heading}\n{passage.text}"))
+    passage_terms = set(terms(f"{passage.title}\n{passage.heading}\n{passage.text}"))
     own = [word for word in parse(message).readings[0] if not word.is_weak]
-    return sum(word.found_in(held) for word in own) >= len(own) / 2
+    return sum(word.found_in(passage_terms) for word in own) >= len(own) / 2
 
 
-def leftover(slots: Mapping[str, Slot], reply: str) -> set[str] | None:
+def words_beside_slots(slots: Mapping[str, Slot], reply: str) -> set[str] | None:
     """What a reply such as "it's order A1" says besides its values and the slots' own questions.
     None if it is long, asks something, or states no value."""
     if len(reply) > _MAX_REPLY or "?" in reply or "？" in reply:
@@ -73,42 +102,10 @@ def leftover(slots: Mapping[str, Slot], reply: str) -> set[str] | None:
 
 def words_of(text: str) -> set[str]:
     """Stems and Chinese characters. Pairs of characters would differ with the word order."""
-    return {t for t in terms(ends(text, _MAX_CHARACTERS)) if t.isascii() or len(t) == 1}
+    return {t for t in terms(clip_middle(text, _MAX_FOLLOW_UP)) if t.isascii() or len(t) == 1}
 
 
-# MERGED from thought.slots: The values that a request states.
-MAX_CHARACTERS = 10_000
-GLANCE_CHARACTERS = 300
-"""For slots that are only hints, which are not worth the time of reading a pasted document."""
-_MAX_VALUE = 200
-_HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
-
-
-def find_slots(
-    slots: Mapping[str, Slot],
-    names: Iterable[str],
-    sources: Iterable[str | Mapping[str, Any]],
-    limit: int = GLANCE_CHARACTERS,
-) -> dict[str, str]:
-    """Each value from the first source that has it. A mapping gives values by the slot's name."""
-    lacking, found = list(names), dict[str, str]()
-    for source in sources:
-        if not lacking:
-            break
-        if isinstance(source, str):
-            text = ends(source, limit)
-            text = text if text.isascii() else text.translate(_HALF_WIDTH)
-            values = {name: _stated(slots[name], text) for name in lacking}
-        else:
-            values = {name: source.get(name) for name in lacking}
-        for name, value in values.items():
-            if value not in (None, [], {}) and (tidy := " ".join(str(value)[:_MAX_VALUE].split())):
-                found[name] = storable(tidy)
-                lacking.remove(name)
-    return found
-
-
-def _stated(slot: Slot, text: str) -> str | None:
+def _first_match(slot: Slot, text: str) -> str | None:
     for pattern in slot.patterns:
         if match := pattern.search(text):
             return next(filter(None, match.groups()), match[0])

@@ -1,15 +1,20 @@
-"""A thought. It holds the user's words, in its slots; its audit record does not."""
+"""A thought, and its wording for the user and for the Intent agent."""
 
 from collections.abc import Iterator, Sequence
 
 from pydantic import BaseModel
 
 from ..config.placeholders import fill
-from ..config.thought_templates import GENERAL, ThoughtTemplates, say
+from ..config.thought_templates import GENERAL, ThoughtTemplates, in_language
 from ..knowledge.audit.records import Gap, NextStep
 from ..knowledge.results import Snippet, Strategy
 from ..util.hashing import canonical_json
 from ..util.language import Language
+
+_TOPICS = 3
+_MAX_TOPIC = 60
+# A passage that scores less shares only a stray word with the question.
+_MIN_TOPIC_SCORE = 0.1
 
 
 class Thought(BaseModel):
@@ -49,18 +54,11 @@ class Thought(BaseModel):
         return [snippet for snippet in self.snippets if not snippet.low_confidence]
 
 
-# MERGED from thought.phrasing: A thought in words: for the user, and for the Intent agent.
-_TOPICS = 3
-_MAX_TOPIC = 60
-# A passage that scores less shares only a stray word with the question.
-_NEAR = 0.1
-
-
 def ask_for_slots(templates: ThoughtTemplates, names: Sequence[str], language: Language) -> str:
     questions = (
-        say(own, language)
+        in_language(own, language)
         if (own := templates.slots[name].ask)
-        else _words(templates, language, "ask_slot", slot=name.replace("_", " "))
+        else _wording(templates, language, "ask_slot", slot=name.replace("_", " "))
         for name in names
     )
     return ("" if language == "zh" else " ").join(questions)
@@ -69,21 +67,23 @@ def ask_for_slots(templates: ThoughtTemplates, names: Sequence[str], language: L
 def ask_for_topic(
     templates: ThoughtTemplates, snippets: Sequence[Snippet], language: Language
 ) -> str:
-    near = (s.heading.rpartition(" > ")[2] or s.title for s in snippets if s.score >= _NEAR)
+    near = (
+        s.heading.rpartition(" > ")[2] or s.title for s in snippets if s.score >= _MIN_TOPIC_SCORE
+    )
     topics = list(dict.fromkeys(" ".join(topic.split())[:_MAX_TOPIC] for topic in near if topic))
     if not topics:
-        return _words(templates, language, "not_found")
+        return _wording(templates, language, "not_found")
     listed = ("、" if language == "zh" else ", ").join(f"“{t}”" for t in topics[:_TOPICS])
-    return _words(templates, language, "nearest_topics", topics=listed)
+    return _wording(templates, language, "nearest_topics", topics=listed)
 
 
 def summarise(templates: ThoughtTemplates, thought: Thought) -> str:
     lines = [
-        _words(templates, thought.language, f"brief_{key}", value=value)
+        _wording(templates, thought.language, f"brief_{key}", value=value)
         for key, value in _facts(thought)
         if value
     ]
-    return "\n".join([_words(templates, thought.language, "brief"), *lines]) if lines else ""
+    return "\n".join([_wording(templates, thought.language, "brief"), *lines]) if lines else ""
 
 
 def _facts(thought: Thought) -> Iterator[tuple[str, object]]:
@@ -95,5 +95,5 @@ def _facts(thought: Thought) -> Iterator[tuple[str, object]]:
     yield "passages", len(thought.confident_snippets)
 
 
-def _words(templates: ThoughtTemplates, language: Language, key: str, **values: object) -> str:
-    return fill(say(templates.wording[key], language), values)
+def _wording(templates: ThoughtTemplates, language: Language, key: str, **values: object) -> str:
+    return fill(in_language(templates.wording[key], language), values)

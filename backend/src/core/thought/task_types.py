@@ -32,7 +32,7 @@ _TOKEN = re.compile(rf"[{UNSPACED}?]|{LETTER}+")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 
 
-class Guess(NamedTuple):
+class Prediction(NamedTuple):
     task_type: str
     confidence: float
 
@@ -54,10 +54,10 @@ class WordClassifier:
         """About the cosine with each task type, in the order of `names`."""
         return self._scores(self._vector(_features(text)))
 
-    def classify(self, text: str) -> Guess:
+    def classify(self, text: str) -> Prediction:
         # The more task types there are, the better the best of them matches by chance.
         by_chance = _CHANCE * math.log(len(self.names) + 2)
-        return best_guess(self.names, self.scores(text), _SHARPNESS, by_chance)
+        return best_prediction(self.names, self.scores(text), _SHARPNESS, by_chance)
 
     def _vector(self, features: Vector) -> Vector:
         rarity, unseen = self._rarity.get, self._unseen
@@ -108,18 +108,18 @@ def word_classifier(examples: Examples) -> WordClassifier:
     return WordClassifier(examples)
 
 
-def best_guess(
-    names: Sequence[str], scores: Sequence[float], sharpness: float, none_of_them: float
-) -> Guess:
+def best_prediction(
+    names: Sequence[str], scores: Sequence[float], sharpness: float, baseline: float
+) -> Prediction:
     """A softmax in which "none of them" also competes, with a fixed score."""
     if not scores:
-        return Guess("", 0)
+        return Prediction("", 0)
     best = max(scores)
-    rivals = sum(math.exp(sharpness * (score - best)) for score in (*scores, none_of_them))
-    return Guess(names[scores.index(best)], round(1 / rivals, 3))
+    total = sum(math.exp(sharpness * (score - best)) for score in (*scores, baseline))
+    return Prediction(names[scores.index(best)], round(1 / total, 3))
 
 
-def ends(text: str, limit: int) -> str:
+def clip_middle(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[: limit // 2]}\n{text[-limit // 2 :]}"
 
 
@@ -130,24 +130,24 @@ def _name_features(name: str) -> Vector:
 
 def _features(text: str) -> Vector:
     """Unlike a search, this keeps "how", "can you" and 怎么: they tell asking from ordering."""
-    tokens = _TOKEN.findall(fold(ends(text, _MAX_CHARACTERS)).lower().replace("'", ""))
+    tokens = _TOKEN.findall(fold(clip_middle(text, _MAX_CHARACTERS)).lower().replace("'", ""))
     if len(tokens) > _HEAD + _TAIL:
         tokens = tokens[:_HEAD] + tokens[-_TAIL:]
     features: Vector = {}
-    stems, telling = [], []
+    stems, content_stems = [], []
     for stem, weight, prefix in map(_word, tokens):
         stems.append(stem)
         features[stem] = weight
         if prefix:
             features[prefix] = _PREFIX
-            telling.append(stem)
+            content_stems.append(stem)
     for a, b in pairwise(["^", *stems, "$"] if stems else ()):
         # Two Chinese characters are usually a word.
         features[f"{a} {b}"] = 1 if _is_content(a) and _is_content(b) else _NEIGHBOURS
     for a, b in zip(stems, stems[2:], strict=False):
         features[f"{a}_{b}"] = _SKIP
-    for at, a in enumerate(telling, 1):
-        for b in telling[at : at + 2]:
+    for at, a in enumerate(content_stems, 1):
+        for b in content_stems[at : at + 2]:
             features[f"{a}+{b}" if a < b else f"{b}+{a}"] = _PAIR
     return features
 

@@ -15,8 +15,8 @@ from ..config.thought_templates import (
     GENERAL,
     Strictness,
     ThoughtTemplates,
+    in_language,
     load_thought_templates,
-    say,
 )
 from ..db.audit import new_id
 from ..db.database import Database
@@ -28,18 +28,17 @@ from ..knowledge.results import SearchResult, Snippet
 from ..util.language import language_of
 from .auditor import ThoughtAuditor
 from .messages import (
-    GLANCE_CHARACTERS,
+    HINT_CHARACTERS,
     MAX_CHARACTERS,
+    answers_follow_up,
     find_slots,
-    goes_on_with,
-    leftover,
-    with_previous,
+    join_follow_up,
+    words_beside_slots,
     words_of,
 )
 from .result import Thought, ask_for_slots, ask_for_topic, summarise
-from .task_types import Guess, word_classifier
+from .task_types import Prediction, word_classifier
 
-# MERGED from thought.thinker: From a question to a thought: task type, slots, search, gaps and the next step.
 if TYPE_CHECKING:
     from ..knowledge.store import Knowledge
 
@@ -56,7 +55,7 @@ class Thinker:
 
     def __init__(self, settings: Settings, database: Database) -> None:
         self._settings, self.database = settings, database
-        self._use(load_thought_templates(settings.config_dir))
+        self._set_templates(load_thought_templates(settings.config_dir))
         self.auditor = ThoughtAuditor(settings, database, self.templates)
 
     def stored(self) -> str | None:
@@ -69,17 +68,19 @@ class Thinker:
             return self
         other = copy.copy(self)
         packaged = load_thought_templates(None)
-        other._use(packaged if stored is None else ThoughtTemplates.model_validate_json(stored))
+        other._set_templates(
+            packaged if stored is None else ThoughtTemplates.model_validate_json(stored)
+        )
         return other
 
-    def _use(self, templates: ThoughtTemplates) -> None:
+    def _set_templates(self, templates: ThoughtTemplates) -> None:
         self.templates, settings, database = templates, self._settings, self.database
         types = templates.task_types if settings.thought_engine else {}
         examples = tuple((name, task.examples) for name, task in types.items() if task.examples)
         if templates.embeddings and examples:
-            from .meaning import meaning_classifier
+            from .embedding_classifier import embedding_classifier
 
-            self._classify = meaning_classifier(examples, templates.embeddings, database).classify
+            self._classify = embedding_classifier(examples, templates.embeddings, database).classify
         else:
             self._classify = word_classifier(examples).classify
 
@@ -96,12 +97,12 @@ class Thinker:
         top_k: int = TOP_K,
         topics: Sequence[str] = (),
     ) -> Thought:
-        """It writes nothing. `earlier` holds the user's earlier messages, oldest first. `topics`
+        """It audits nothing. `earlier` holds the user's earlier messages, oldest first. `topics`
         are searched for as well as the question, each by itself."""
         started = time.perf_counter()
         if tenant_id is None:
             tenant_id = (None if knowledge is None else knowledge.tenant_id) or DEFAULT_TENANT
-        _check(question, tenant_id, trace_id, context, earlier)
+        _check_arguments(question, tenant_id, trace_id, context, earlier)
         rules = self.strictness(tenant_id, risk_profile)
         thought = Thought(
             id=new_id(),
@@ -113,7 +114,7 @@ class Thinker:
         )
         recent = earlier[-_EARLIER_MESSAGES:][::-1]
         if self._settings.thought_engine:
-            self._understand(thought, question, context, recent, rules)
+            self._classify_and_fill(thought, question, context, recent, rules)
         asked = list(dict.fromkeys(filter(str.strip, (question, *topics))))
         if knowledge is not None and asked:
             self._search(thought, knowledge, asked, recent, rules, top_k)
@@ -123,7 +124,7 @@ class Thinker:
         return thought
 
     def think_and_record(self, question: str, **arguments: Any) -> Thought:
-        """`think`, with the thought audited and announced, or its failure noted."""
+        """Call `think`, and audit the thought or its failure."""
         try:
             thought = self.think(question, **arguments)
         except Exception as error:
@@ -133,7 +134,7 @@ class Thinker:
         return thought
 
     def strictness(self, tenant_id: str, risk_profile: str | None) -> list[Strictness]:
-        """The rules that all hold. Raises UsageError for an unknown risk profile."""
+        """The rules of the profile and the tenant. Raises UsageError for an unknown profile."""
         profiles, tenants = self.templates.risk_profiles, self.templates.tenants
         name = DEFAULT_RISK_PROFILE if risk_profile is None else risk_profile
         if not isinstance(name, str) or name not in profiles:
@@ -141,7 +142,7 @@ class Thinker:
             raise UsageError(f'There is no risk profile "{shown}".{suggest(shown, profiles)}')
         return [profiles[name], tenants[tenant_id]] if tenant_id in tenants else [profiles[name]]
 
-    def _understand(
+    def _classify_and_fill(
         self,
         thought: Thought,
         question: str,
@@ -150,12 +151,12 @@ class Thinker:
         rules: Sequence[Strictness],
     ) -> None:
         name, thought.confidence = self._task_type(question, recent, rules)
-        task, wanted = self.templates.task_types[name], self._wanted(name, rules)
+        task, wanted = self.templates.task_types[name], self._slots_of(name, rules)
         thought.task_type, thought.next_step = name, task.next_step
-        thought.hypotheses = [say(phrase, thought.language) for phrase in task.hypotheses]
-        # What the host passes by name is surer than what a pattern finds.
+        thought.hypotheses = [in_language(phrase, thought.language) for phrase in task.hypotheses]
+        # What the host passes by name is more reliable than what a pattern finds.
         given = (question, context) if isinstance(context, str) else (context or {}, question)
-        limit = MAX_CHARACTERS if any(wanted.values()) else GLANCE_CHARACTERS
+        limit = MAX_CHARACTERS if any(wanted.values()) else HINT_CHARACTERS
         thought.slots = find_slots(self.templates.slots, wanted, (*given, *recent), limit)
         thought.gaps = [
             Gap(kind="slot", name=slot, blocking=required)
@@ -165,32 +166,36 @@ class Thinker:
 
     def _task_type(
         self, question: str, recent: Sequence[str], rules: Sequence[Strictness]
-    ) -> Guess:
-        """A reply that only supplies what an earlier request lacked goes on with that request."""
+    ) -> Prediction:
+        """A reply that only supplies what an earlier request lacked keeps its task type."""
         slots = self.templates.slots
-        said = leftover(slots, question) if recent else None
+        extra_words = words_beside_slots(slots, question) if recent else None
         for message in recent:
-            if said is None:
+            if extra_words is None:
                 break
-            if not said or said <= words_of(message):
-                before = self._guess(message)
-                wanted = self._wanted(before.task_type, rules)
+            if not extra_words or extra_words <= words_of(message):
+                before = self._predict(message)
+                wanted = self._slots_of(before.task_type, rules)
                 lacking = wanted.keys() - find_slots(slots, wanted, [message]).keys()
                 if find_slots(slots, lacking, [question]):
                     return before
-            also = leftover(slots, message)
-            said = None if also is None else said | also
-        guess = self._guess(question)
-        if guess.task_type == GENERAL and recent and (both := with_previous(recent[0], question)):
-            return self._guess(both)
-        return guess
+            more_words = words_beside_slots(slots, message)
+            extra_words = None if more_words is None else extra_words | more_words
+        prediction = self._predict(question)
+        if (
+            prediction.task_type == GENERAL
+            and recent
+            and (both := join_follow_up(recent[0], question))
+        ):
+            return self._predict(both)
+        return prediction
 
-    def _guess(self, text: str) -> Guess:
-        guess = self._classify(text)
-        sure = guess.task_type and guess.confidence >= self.templates.min_confidence
-        return guess if sure else Guess(GENERAL, guess.confidence)
+    def _predict(self, text: str) -> Prediction:
+        prediction = self._classify(text)
+        sure = prediction.task_type and prediction.confidence >= self.templates.min_confidence
+        return prediction if sure else Prediction(GENERAL, prediction.confidence)
 
-    def _wanted(self, task_type: str, rules: Sequence[Strictness]) -> dict[str, bool]:
+    def _slots_of(self, task_type: str, rules: Sequence[Strictness]) -> dict[str, bool]:
         """The task type's slots, and whether each is required."""
         strict = any(rule.require_slots for rule in rules)
         wanted = dict.fromkeys(self.templates.task_types[task_type].slots, strict)
@@ -217,11 +222,13 @@ class Thinker:
             strategy = strategy_of(knowledge.collection, found)
             unsure = all(snippet.low_confidence for snippet in found.snippets)
             may_follow = unsure and recent and thought.next_step != "reply"
-            if may_follow and (both := with_previous(recent[0], question)):
+            if may_follow and (both := join_follow_up(recent[0], question)):
                 again = knowledge.search(both, top_k=top_k, threshold=threshold)
                 strategy.latency_ms = round((found.seconds + again.seconds) * 1000, 1)
                 strategy.degraded = found.degraded or again.degraded
-                if any(not s.low_confidence and goes_on_with(question, s) for s in again.snippets):
+                if any(
+                    not s.low_confidence and answers_follow_up(question, s) for s in again.snippets
+                ):
                     strategy.mode, strategy.reason = again.mode, again.reason
                     found, unsure, strategy.follow_up = again, False, True
         thought.strategy, thought.snippets = strategy, found.snippets
@@ -238,36 +245,6 @@ class Thinker:
         elif lacks_evidence:
             thought.next_step, thought.clarification = "clarify", thought.not_found
         thought.summary = summarise(self.templates, thought)
-
-
-def _merged(results: Sequence[SearchResult], top_k: int) -> SearchResult:
-    """The best passages of several searches, each once."""
-    if len(results) == 1:
-        return results[0]
-    best: dict[tuple[str, str], Snippet] = {}
-    for snippet in sorted((s for r in results for s in r.snippets), key=lambda s: -s.score):
-        best.setdefault((snippet.source_ref, snippet.text), snippet)
-    lead = next((result for result in results if result.degraded), results[0])
-    seconds = sum(result.seconds for result in results)
-    return lead.model_copy(update={"snippets": list(best.values())[:top_k], "seconds": seconds})
-
-
-def _check(question: Any, tenant_id: Any, trace_id: Any, context: Any, earlier: Any) -> None:
-    if not isinstance(question, str):
-        raise UsageError(f"The question must be text, not {type(question).__name__}.")
-    check_id("tenant_id", tenant_id)
-    if trace_id is not None and not (isinstance(trace_id, str) and _TRACE_ID.fullmatch(trace_id)):
-        raise UsageError("A trace id must be 1 to 128 letters, digits or any of . : _ -")
-    if not (context is None or isinstance(context, str | Mapping)):
-        raise UsageError(f"context must be a mapping or text, not {type(context).__name__}.")
-    listed = isinstance(earlier, list | tuple)
-    if not (listed and all(isinstance(text, str) for text in earlier[-_EARLIER_MESSAGES:])):
-        raise UsageError("earlier must be a list of messages, each of them text.")
-
-
-# MERGED from thought.api: `think`, for callers who want a thought without a crew.
-if TYPE_CHECKING:
-    from ..knowledge.store import Knowledge
 
 
 def think(
@@ -300,3 +277,30 @@ def think(
         risk_profile=risk_profile,
         knowledge=knowledge,
     )
+
+
+def _merged(results: Sequence[SearchResult], top_k: int) -> SearchResult:
+    """The best passages of several searches, each once."""
+    if len(results) == 1:
+        return results[0]
+    best: dict[tuple[str, str], Snippet] = {}
+    for snippet in sorted((s for r in results for s in r.snippets), key=lambda s: -s.score):
+        best.setdefault((snippet.source_ref, snippet.text), snippet)
+    lead = next((result for result in results if result.degraded), results[0])
+    seconds = sum(result.seconds for result in results)
+    return lead.model_copy(update={"snippets": list(best.values())[:top_k], "seconds": seconds})
+
+
+def _check_arguments(
+    question: Any, tenant_id: Any, trace_id: Any, context: Any, earlier: Any
+) -> None:
+    if not isinstance(question, str):
+        raise UsageError(f"The question must be text, not {type(question).__name__}.")
+    check_id("tenant_id", tenant_id)
+    if trace_id is not None and not (isinstance(trace_id, str) and _TRACE_ID.fullmatch(trace_id)):
+        raise UsageError("A trace id must be 1 to 128 letters, digits or any of . : _ -")
+    if not (context is None or isinstance(context, str | Mapping)):
+        raise UsageError(f"context must be a mapping or text, not {type(context).__name__}.")
+    listed = isinstance(earlier, list | tuple)
+    if not (listed and all(isinstance(text, str) for text in earlier[-_EARLIER_MESSAGES:])):
+        raise UsageError("earlier must be a list of messages, each of them text.")

@@ -1,4 +1,4 @@
-"""One spelling of JSON, so that equal values have equal hashes in every process and release."""
+"""Canonical JSON, so that equal values have equal hashes in every process and release."""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""Which of Crewyard's two languages a user is writing in."""
+"""Facts about a text that depend on its script: its language and its size in tokens."""
 
 import re
 from collections.abc import Sequence
@@ -6,11 +6,12 @@ from typing import Literal
 
 Language = Literal["en", "zh"]
 
-# MERGED from config.languages: Which of Crewyard's two languages a user is writing in.
 _HAN = re.compile("[\u3400-\u9fff]")
-# Not file names, paths or code, which a Chinese sentence holds as often as an English one.
+# It skips file names, paths and code, which Chinese sentences hold as often as English ones.
 _ENGLISH_WORD = re.compile(r"(?<!\S)[A-Za-z]+(?=[,.?!:;]?(?!\S))")
 _LINE_CHARS = 500
+
+_WIDE = re.compile("[\u2e80-\ud7af\uf900-\ufaff\uff00-\uffef]")
 
 
 def language_of(message: str, earlier: Sequence[str] = ()) -> Language:
@@ -23,17 +24,14 @@ def language_of(message: str, earlier: Sequence[str] = ()) -> Language:
     return language_of(earlier[-1]) if earlier and len(text.split(maxsplit=1)) < 2 else "en"
 
 
-def _is_chinese(line: str) -> bool:
-    """Not for one quoted word among English ones."""
-    han = len(_HAN.findall(line))
-    return han > 0 and han >= len(_ENGLISH_WORD.findall(line))
-
-
-# MERGED from config.tokens: Token counts without a tokenizer, which would have to be downloaded for each model.
-_WIDE = re.compile("[\u2e80-\ud7af\uf900-\ufaff\uff00-\uffef]")
-
-
 def estimate_tokens(text: str) -> int:
-    """About four characters a token, but one for each Chinese, Japanese or Korean character."""
+    """About four characters a token, but one for each Chinese, Japanese or Korean character.
+    A real tokenizer would have to be downloaded for each model."""
     wide = 0 if text.isascii() else len(_WIDE.findall(text))
     return wide + (len(text) - wide + 3) // 4
+
+
+def _is_chinese(line: str) -> bool:
+    """One Chinese word that is quoted in an English line does not make it Chinese."""
+    han = len(_HAN.findall(line))
+    return han > 0 and han >= len(_ENGLISH_WORD.findall(line))

@@ -9,14 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.config.catalog import read_catalog_files
-from core.config.initial import init_data as init_data_module
 from core.config.initial import init_data as seeding
 from core.config.initial.init_data import (
     _default_catalog_path,
     init_data,
+    merge,
     open_database,
 )
-from core.config.initial.merge import merge
 from core.config.settings import load_settings
 from core.db.catalog import read_catalog, read_user_agents, user_agent_names
 from core.db.queue_schema import schema_of
@@ -192,7 +191,7 @@ def test_an_edit_that_was_not_seeded_is_explained_once(site, caplog):
     assert "user_agent_catalog.yaml" in message and "crewyard init-data" in message
     assert site.agents() == []
     site.seed(SUPPORT)
-    init_data_module._warn_once.cache_clear()
+    seeding._warn_once.cache_clear()
     for folder in (site.folder, None):
         open_database(load_settings(config_dir=folder))
     assert sum(record.name == "crewyard" for record in caplog.records) == 1

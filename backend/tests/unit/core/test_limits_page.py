@@ -61,7 +61,7 @@ SOURCES = {
     "Time to read a PDF": "knowledge.formats.pdf:_MAX_SECONDS",
     "PDFs that a process reads at once": "knowledge.formats.pdf:_MAX_AT_ONCE",
     "A JSONL record's `_id`": "knowledge.formats.records:_MAX_ID",
-    "Files under one folder": "knowledge.sources:_MAX_FILES",
+    "Files under one folder": "knowledge.ingest:_MAX_FILES",
     "A collection's or a domain's name": "knowledge.store:_MAX_NAME",
     "A query": "knowledge.query:MAX_CHARACTERS",
     "Files that a query names": "knowledge.search:_MAX_FILES",

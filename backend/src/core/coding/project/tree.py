@@ -1,4 +1,8 @@
-"""Bytes from and to regular files. An error's message does not name the file."""
+"""Guarded access to a project's files.
+
+Ignored, secret and binary files, and those outside the project, are never shown to a model. Errors
+do not name the file: callers add that with `about`.
+"""
 
 import contextlib
 import fnmatch
@@ -22,120 +26,23 @@ from ...util.text import decode, detect_encoding
 from ..rules import FileRules
 from ..source import Source
 
-# MERGED from coding.project.disk: Bytes from and to regular files. An error's message does not name the file.
-# Opening a FIFO would wait for a writer.
-_READING = sum(getattr(os, f"O_{flag}", 0) for flag in ("RDONLY", "NONBLOCK", "NOFOLLOW", "BINARY"))
+# Without O_NONBLOCK, opening a FIFO would wait for a writer.
+_READ_FLAGS = sum(
+    getattr(os, f"O_{flag}", 0) for flag in ("RDONLY", "NONBLOCK", "NOFOLLOW", "BINARY")
+)
 
-
-def read_bytes(path: Path | str, limit: int, *, head: bool = False) -> bytes | None:
-    """None if there is no such file. With `head`, a longer file gives its first bytes."""
-    try:
-        if not stat.S_ISREG(os.lstat(path).st_mode):
-            raise UsageError("is not a regular file.")
-        with open(os.open(path, _READING), "rb") as file:  # noqa: PTH123
-            data = file.read(limit + 1) or b""
-    except FileNotFoundError:
-        return None
-    except OSError as error:
-        raise UsageError(f"cannot be read: {error.strerror}.") from None
-    if len(data) > limit and not head:
-        raise UsageError(f"is larger than the limit of {limit / 2**20:g} MB.")
-    return data[:limit]
-
-
-def replace_file(path: Path, data: bytes, still_wanted: Callable[[], bool] = lambda: True) -> bool:
-    try:
-        return text.replace_file(path, data, still_wanted)
-    except OSError as error:
-        raise UsageError(f"cannot be written: {error.strerror}.") from None
-
-
-# MERGED from coding.project.ignoring: Which of a project's files are not for a model's eyes.
 _MAX_IGNORE_BYTES = 2**20
 
-
-def name_test(patterns: Iterable[str]) -> re.Pattern[str]:
-    """For names of files, in any case. A pattern that starts with `!` is an exception."""
-    listed = list(patterns)
-    spared = "".join(f"(?!{fnmatch.translate(p[1:])})" for p in listed if p.startswith("!"))
-    named = "|".join(fnmatch.translate(p) for p in listed if not p.startswith("!"))
-    return re.compile(f"{spared}(?:{named or '(?!)'})", re.IGNORECASE)
-
-
-class GitIgnores:
-    """Every `.gitignore` from the repository's top down, and its `info/exclude`."""
-
-    def __init__(self, top: Path) -> None:
-        self._top = top
-        self._rules: dict[str, Sequence[tuple[int, GitIgnoreSpec]]] = {}
-
-    def ignores(self, path: str, is_folder: bool) -> bool:
-        """`path` is from the top, and its folders are known not to be ignored."""
-        for start, spec in self._in_force(path[: path.rfind("/") + 1]):
-            if (verdict := _verdict(spec, path[start:] + "/" * is_folder)) is not None:
-                return verdict
-        return False
-
-    def _in_force(self, folder: str) -> Sequence[tuple[int, GitIgnoreSpec]]:
-        """Nearest first."""
-        if folder not in self._rules:
-            above = self._in_force(folder[: folder.rfind("/", 0, -1) + 1]) if folder else ()
-            names = [".gitignore"] if folder else [".gitignore", ".git/info/exclude"]
-            specs = (_read(f"{self._top}/{folder}{name}") for name in names)
-            self._rules[folder] = [*((len(folder), spec) for spec in specs if spec), *above]
-        return self._rules[folder]
-
-
-def _verdict(spec: GitIgnoreSpec, path: str) -> bool | None:
-    """Of the last pattern that matches the path itself. pathspec also goes by the folders that it
-    is in, so `!build/` would bring back all that other files ignore there."""
-    if spec.check_file(path).include is None:
-        return None
-    for pattern in reversed(cast(Sequence[RegexPattern], spec.patterns)):
-        matches = pattern.regex.finditer(path) if pattern.regex else ()
-        if found := next(reversed(list(matches)), None):
-            at_end, within = found.end() == len(path), str(pattern.pattern).rstrip().endswith("/**")
-            if not at_end if within else at_end or found.lastgroup is None:
-                return pattern.include
-    return None
-
-
-def _read(path: str) -> GitIgnoreSpec | None:
-    try:
-        data = read_bytes(path, _MAX_IGNORE_BYTES)
-        return _compiled(decode(data)) if data else None
-    except UsageError:
-        return None
-
-
-@lru_cache(maxsize=256)
-def _compiled(text: str) -> GitIgnoreSpec:
-    """Git passes over a line that is not a pattern."""
-    try:
-        return GitIgnoreSpec.from_lines(text.split("\n"))
-    except (ValueError, re.error):
-        valid = []
-        for line in text.split("\n"):
-            with contextlib.suppress(ValueError, re.error):
-                GitIgnoreSpec.from_lines([line])
-                valid.append(line)
-        return GitIgnoreSpec.from_lines(valid)
-
-
-# MERGED from coding.project.tree: A project's folder, without what is ignored, secret, binary or elsewhere.
 MAX_FILE_BYTES = 8 * 2**20
 MAX_FILES = 500_000
 _HEAD_BYTES = 4096
 _PRIVATE_KEY = re.compile(r"-----BEGIN[ A-Z]*PRIVATE KEY[ A-Z]*-----\s*(?:\\n)?[\w+/:, -]{20}")
 
+PLAN = "docs/todo-list.org"
+ARCHITECTURE = "docs/architecture.mermaid"
+MAX_BYTES = 2 * 2**20
 
-@contextmanager
-def about(path: object) -> Iterator[None]:
-    """Put the file's name before a message that lacks it."""
-    try:
-        yield
-    except UsageError as error:
-        raise UsageError(f"{path} {str(error).removesuffix('.')}.") from None
+_TRIES = 5
 
 
 class Tree:
@@ -146,18 +53,18 @@ class Tree:
         self.root = root
         top = next((f for f in (root, *root.parents) if os.path.lexists(f / ".git")), root)
         self.prefix = "".join(f"{part}/" for part in root.relative_to(top).parts)
-        """From the top of the git repository to the root."""
-        self._git, self._seen_as = GitIgnores(top), self.prefix
+        """The root's path from the top of the git repository."""
+        self._git, self._ignore_prefix = _GitIgnores(top), self.prefix
         parts = root.relative_to(top).parts
         # Inside an ignored folder, as under a home folder's "*", the rules above mean nothing.
         if any(self._git.ignores("/".join(parts[: n + 1]), True) for n in range(len(parts))):
-            self._git, self._seen_as = GitIgnores(root), ""
-        self._skipped, self._secret = name_test(rules.skipped), name_test(rules.secret)
+            self._git, self._ignore_prefix = _GitIgnores(root), ""
+        self._skipped, self._secret = _name_pattern(rules.skipped), _name_pattern(rules.secret)
         self._binary = tuple(f".{suffix.lower()}" for suffix in rules.binary)
-        self._listing, self._all = threading.Lock(), None
+        self._walk_lock, self._all = threading.Lock(), None
 
     def inside(self, given: str) -> str:
-        """Where a path leads, links followed. An error's message does not name it."""
+        """Resolve a path, following links. Raises UsageError if it leaves the project."""
         try:
             path = Path(os.path.realpath(self.root / given))
             if not given.isprintable() or len(path.parts) > 200:
@@ -169,7 +76,7 @@ class Tree:
         return "/".join(path.relative_to(self.root).parts)
 
     def permitted(self, given: str) -> str:
-        """Like `inside`, for a path that a model gave."""
+        """Like `inside`, but for a path from a model: secret and ignored ones are refused."""
         path = self.inside(given := given.strip().replace("\\", "/"))
         if self._secret.match(given.rpartition("/")[2]):
             raise UsageError("may hold secrets.")
@@ -183,7 +90,7 @@ class Tree:
         return path
 
     def read(self, path: str) -> Source | None:
-        """A permitted file, if it exists."""
+        """Read a permitted file, or return None if it does not exist."""
         if path.lower().endswith(self._binary):
             raise UsageError("is not a text file.")
         if (data := read_bytes(self.root / path, MAX_FILE_BYTES)) is None:
@@ -194,7 +101,7 @@ class Tree:
 
     def entries(self, folder: str) -> tuple[list[str], list[str]]:
         """A permitted folder's folders and files, by name. No link to a folder is followed. The
-        files are yet to pass `shows`, which costs too much to ask of them all."""
+        caller must check each file with `shows`, which is too slow to run on them all."""
         folders, files, start = [], [], f"{folder}/" if folder else ""
         try:
             with os.scandir(f"{self.root}/{folder}") as found:
@@ -206,7 +113,7 @@ class Tree:
         return sorted(filter(self._shows_folder, folders)), sorted(files)
 
     def files(self) -> Iterator[str]:
-        """The shallowest first. They are yet to pass `shows`."""
+        """Every file, the shallowest first. The caller must check each with `shows`."""
         waiting, count = deque([""]), 0
         while waiting and count < MAX_FILES:
             try:
@@ -219,7 +126,7 @@ class Tree:
 
     def all_files(self) -> list[str]:
         """Searches that run at once share one walk."""
-        with self._listing:
+        with self._walk_lock:
             if self._all is None:
                 self._all = list(self.files())
             return self._all
@@ -248,19 +155,13 @@ class Tree:
     def _is_ignored(self, path: str, is_folder: bool) -> bool:
         name = path.rpartition("/")[2]
         always = name.lower() == ".git" or self._skipped.match(name)
-        return bool(always) or self._git.ignores(self._seen_as + path, is_folder)
-
-
-# MERGED from coding.project.documents: The only two files that the assistant writes.
-PLAN = "docs/todo-list.org"
-ARCHITECTURE = "docs/architecture.mermaid"
-MAX_BYTES = 2 * 2**20
-
-_TRIES = 5
+        return bool(always) or self._git.ignores(self._ignore_prefix + path, is_folder)
 
 
 @dataclass(frozen=True)
 class Document:
+    """The plan or the architecture diagram: the only files that the assistant writes."""
+
     tree: Tree
     name: str
 
@@ -272,11 +173,11 @@ class Document:
         """`make` is given the file as it is now, and again if the user saves it meanwhile."""
         with about(self.name):
             for _ in range(_TRIES):
-                if (changed := self._try(make)) is not None:
+                if (changed := self._try_change(make)) is not None:
                     return changed
         raise RunConflictError(f"{self.name} keeps changing, so it was not written.")
 
-    def _try(self, make: Callable[[Source], Source]) -> Source | None:
+    def _try_change(self, make: Callable[[Source], Source]) -> Source | None:
         path = self._path()
         old = read_bytes(path, MAX_BYTES)
         changed = make(Source.of(old or b""))
@@ -298,3 +199,103 @@ class Document:
         if real.suffix not in (Path(self.name).suffix, ".mmd") or ".git" in real.parts:
             raise UsageError(f"is a link to {real}, which is another kind of file.")
         return self.tree.root / real
+
+
+@contextmanager
+def about(path: object) -> Iterator[None]:
+    """Put the file's name before a message that lacks it."""
+    try:
+        yield
+    except UsageError as error:
+        raise UsageError(f"{path} {str(error).removesuffix('.')}.") from None
+
+
+def read_bytes(path: Path | str, limit: int, *, head: bool = False) -> bytes | None:
+    """None if there is no such file. With `head`, a longer file gives its first bytes."""
+    try:
+        if not stat.S_ISREG(os.lstat(path).st_mode):
+            raise UsageError("is not a regular file.")
+        with open(os.open(path, _READ_FLAGS), "rb") as file:  # noqa: PTH123
+            data = file.read(limit + 1) or b""
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise UsageError(f"cannot be read: {error.strerror}.") from None
+    if len(data) > limit and not head:
+        raise UsageError(f"is larger than the limit of {limit / 2**20:g} MB.")
+    return data[:limit]
+
+
+def replace_file(path: Path, data: bytes, still_wanted: Callable[[], bool] = lambda: True) -> bool:
+    try:
+        return text.replace_file(path, data, still_wanted)
+    except OSError as error:
+        raise UsageError(f"cannot be written: {error.strerror}.") from None
+
+
+class _GitIgnores:
+    """Every `.gitignore` from the repository's top down, and its `info/exclude`."""
+
+    def __init__(self, top: Path) -> None:
+        self._top = top
+        self._rules: dict[str, Sequence[tuple[int, GitIgnoreSpec]]] = {}
+
+    def ignores(self, path: str, is_folder: bool) -> bool:
+        """`path` is from the top, and its folders are known not to be ignored."""
+        for start, spec in self._rules_for(path[: path.rfind("/") + 1]):
+            if (ignored := _last_match(spec, path[start:] + "/" * is_folder)) is not None:
+                return ignored
+        return False
+
+    def _rules_for(self, folder: str) -> Sequence[tuple[int, GitIgnoreSpec]]:
+        """The rules that apply in a folder, the nearest file's first."""
+        if folder not in self._rules:
+            above = self._rules_for(folder[: folder.rfind("/", 0, -1) + 1]) if folder else ()
+            names = [".gitignore"] if folder else [".gitignore", ".git/info/exclude"]
+            specs = (_read_gitignore(f"{self._top}/{folder}{name}") for name in names)
+            self._rules[folder] = [*((len(folder), spec) for spec in specs if spec), *above]
+        return self._rules[folder]
+
+
+def _name_pattern(patterns: Iterable[str]) -> re.Pattern[str]:
+    """Match file names, ignoring case. A pattern that starts with `!` is an exception."""
+    listed = list(patterns)
+    exceptions = "".join(f"(?!{fnmatch.translate(p[1:])})" for p in listed if p.startswith("!"))
+    named = "|".join(fnmatch.translate(p) for p in listed if not p.startswith("!"))
+    return re.compile(f"{exceptions}(?:{named or '(?!)'})", re.IGNORECASE)
+
+
+def _last_match(spec: GitIgnoreSpec, path: str) -> bool | None:
+    """Whether the last pattern that matches the path itself ignores it. pathspec also matches its
+    parent folders, so `!build/` would bring back all that other files ignore there."""
+    if spec.check_file(path).include is None:
+        return None
+    for pattern in reversed(cast(Sequence[RegexPattern], spec.patterns)):
+        matches = pattern.regex.finditer(path) if pattern.regex else ()
+        if found := next(reversed(list(matches)), None):
+            at_end, within = found.end() == len(path), str(pattern.pattern).rstrip().endswith("/**")
+            if not at_end if within else at_end or found.lastgroup is None:
+                return pattern.include
+    return None
+
+
+def _read_gitignore(path: str) -> GitIgnoreSpec | None:
+    try:
+        data = read_bytes(path, _MAX_IGNORE_BYTES)
+        return _parse_gitignore(decode(data)) if data else None
+    except UsageError:
+        return None
+
+
+@lru_cache(maxsize=256)
+def _parse_gitignore(text: str) -> GitIgnoreSpec:
+    """Like git, skip any line that is not a valid pattern."""
+    try:
+        return GitIgnoreSpec.from_lines(text.split("\n"))
+    except (ValueError, re.error):
+        valid = []
+        for line in text.split("\n"):
+            with contextlib.suppress(ValueError, re.error):
+                GitIgnoreSpec.from_lines([line])
+                valid.append(line)
+        return GitIgnoreSpec.from_lines(valid)

@@ -1,15 +1,19 @@
-"""Migrate the database and seed the catalogs."""
+"""Migrate the database and seed the catalogs.
+
+Seeding is a three-way merge of what was last seeded, the YAML and the rows, so edits by SQL stay.
+"""
 
 import functools
 import hashlib
 import json
 import logging
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 from sqlalchemy import (
     Connection,
     NullPool,
@@ -23,7 +27,7 @@ from sqlalchemy import (
 )
 
 from ...db import pgvector, postgres
-from ...db.catalog import Row, label, read_rows, stored, to_entry, to_row
+from ...db.catalog import Row, in_order, label, read_rows, stored, to_entry, to_row
 from ...db.database import Database, connect, is_missing_file
 from ...db.migrate import migrate, pending_revisions
 from ...db.queue_schema import migrate_queue
@@ -37,12 +41,12 @@ from ..catalog import (
     Provider,
     UserAgent,
     read_catalog_files,
+    value_fault,
 )
 from ..folder import STATIC_ROOT, config_file
 from ..schema import Section
 from ..settings import Settings, load_settings
 from ..yaml_reader import YamlDocument, read_yaml
-from .merge import Change, Conflict, Merge, by_key, merge
 
 _SHAPES: dict[Table, type[Section]] = {
     providers: Provider,
@@ -51,6 +55,28 @@ _SHAPES: dict[Table, type[Section]] = {
 }
 
 _Seeds = dict[str, Any]
+
+_RowKey = tuple[Any, ...]
+
+
+class Change(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    table: str
+    action: Literal["add", "update", "remove", "reorder"]
+    row: str | None = None
+    fields: tuple[str, ...] = ()
+
+
+class Conflict(BaseModel):
+    """The YAML and the database both changed. The database's side was kept."""
+
+    model_config = ConfigDict(frozen=True)
+
+    table: str
+    row: str
+    field: str | None = None
+    message: str
 
 
 class SeedReport(BaseModel):
@@ -64,10 +90,6 @@ class SeedReport(BaseModel):
     warnings: list[str] = []
     notes: list[str] = []
     """On PostgreSQL: that vector search has been switched on, or why it is off."""
-
-
-def _default_catalog_path() -> Path:
-    return STATIC_ROOT / LLM_CATALOG
 
 
 def init_data(
@@ -123,9 +145,64 @@ def open_database(settings: Settings) -> Database:
                 files = read_catalog_files(settings.config_dir)
                 _seed(connection, files, settings.config_dir, report)
                 return database
-    for message in _stale(seeded, settings.config_dir):
+    for message in _stale_warnings(seeded, settings.config_dir):
         _warn_once(database.name, message)
     return database
+
+
+@dataclass
+class Merge:
+    table: Table
+    rows: dict[_RowKey, Row]
+    """What the table should hold."""
+    base: list[Row] = field(default_factory=list)
+    """What to record as seeded. A conflict keeps its old base, and so is reported again."""
+    changes: list[Change] = field(default_factory=list)
+    conflicts: list[Conflict] = field(default_factory=list)
+
+    def change(self, action: Any, row: Row, fields: tuple[str, ...] = ()) -> None:
+        name = label(self.table, row)
+        self.changes.append(Change(table=self.table.name, action=action, row=name, fields=fields))
+
+    def conflict(self, row: Row, message: str, column: str | None = None) -> None:
+        name = label(self.table, row)
+        self.conflicts.append(
+            Conflict(table=self.table.name, row=name, field=column, message=message)
+        )
+
+
+def merge(table: Table, seeded: list[Row], wanted: list[Row], rows: list[Row]) -> Merge:
+    ordered = in_order(table, rows)
+    bases, entries, before = (_by_key(table, side) for side in (seeded, wanted, ordered))
+    result = Merge(table, dict(before))
+    for key, entry in entries.items():
+        base, row = bases.get(key), before.get(key)
+        if row is not None:
+            result.rows[key] = _merge_fields(result, base or {}, entry, row)
+        elif base is None:
+            result.rows[key] = entry
+            result.base.append(entry)
+            result.change("add", entry)
+        else:
+            result.base.append(base)
+            if _differs(base, entry):
+                result.conflict(entry, "changed in the YAML, but its row was deleted.")
+    for key, base in bases.items():
+        if key in entries or key not in before:
+            continue
+        if _differs(base, before[key]):
+            result.conflict(base, "removed from the YAML, but its row was edited. It stays.")
+        else:
+            del result.rows[key]
+            result.change("remove", base)
+    after = _by_key(table, in_order(table, list(result.rows.values())))
+    if [key for key in before if key in after] != [key for key in after if key in before]:
+        result.changes.append(Change(table=table.name, action="reorder"))
+    return result
+
+
+def _default_catalog_path() -> Path:
+    return STATIC_ROOT / LLM_CATALOG
 
 
 def _enable_vectors(connection: Connection, plan: bool) -> str:
@@ -136,7 +213,7 @@ def _enable_vectors(connection: Connection, plan: bool) -> str:
     return "Vector search is now on, with pgvector."
 
 
-def _stale(seeded: _Seeds, config_dir: Path | None) -> list[str]:
+def _stale_warnings(seeded: _Seeds, config_dir: Path | None) -> list[str]:
     messages = []
     for table, relative in ((providers, LLM_CATALOG), (user_agents, USER_AGENT_CATALOG)):
         if (seed := seeded.get(table.name)) is None or _needs_its_folder(seed, config_dir):
@@ -157,7 +234,7 @@ def _warn_once(_database: str, message: str) -> None:
 
 
 def _needs_its_folder(seed: Any, config_dir: Path | None) -> bool:
-    """Naming no folder must not swap a user's catalog for the packaged one."""
+    """A call with no config folder must not swap a user's catalog for the packaged one."""
     return config_dir is None and seed.file is not None
 
 
@@ -195,7 +272,7 @@ def _seed(
 
 
 def _write_rows(connection: Connection, merged: Merge, rows: list[Row]) -> None:
-    table, before = merged.table, by_key(merged.table, rows)
+    table, before = merged.table, _by_key(merged.table, rows)
     for key, old in before.items():
         where = [column == value for column, value in zip(table.primary_key, key, strict=True)]
         if (new := merged.rows.get(key)) is None:
@@ -240,5 +317,38 @@ def _read_seeds(connection: Connection) -> _Seeds:
 
 
 def _hash(document: YamlDocument) -> str:
-    """Of the data, so that comments, layout and encoding make no difference."""
+    """Hash the parsed data, so that comments, layout and encoding make no difference."""
     return hashlib.sha256(json.dumps(document.data, sort_keys=True).encode()).hexdigest()
+
+
+def _by_key(table: Table, rows: list[Row]) -> dict[_RowKey, Row]:
+    return {tuple(row[column.name] for column in table.primary_key): row for row in rows}
+
+
+def _merge_fields(result: Merge, base: Row, entry: Row, row: Row) -> Row:
+    updates, remembered = {}, dict(entry)
+    for column, new in entry.items():
+        old, current = base.get(column), row.get(column)
+        if new in (old, current):
+            continue
+        if current == old:
+            updates[column] = new
+        # One entry added to the YAML moves all those below it, which is not a conflict.
+        elif column != "position":
+            remembered[column] = old
+            shown = "an invalid value" if value_fault(column, current) else _shortened(current)
+            message = f"the YAML now has {_shortened(new)}, but the row was edited to {shown}."
+            result.conflict(row, message, column)
+    if fields := tuple(column for column in updates if column != "position"):
+        result.change("update", row, fields)
+    result.base.append(remembered)
+    return row | updates
+
+
+def _differs(base: Row, other: Row) -> bool:
+    return any(other.get(k) != value for k, value in base.items() if k != "position")
+
+
+def _shortened(value: Any) -> str:
+    text = "no value" if value is None else repr(value)
+    return text if len(text) <= 80 else f"{text[:77]}..."

@@ -28,7 +28,6 @@ PROMPT_RATE = "react.gap.prompt_rate"
 _LATENCY_BOUNDS = (0.25, 1, 5, 25, 100, 250, 500, 1000, 1500, 2000, 5000)
 _PERCENTILES = {"p50": 0.5, "p95": 0.95, "max": 1}
 
-
 NextStep = Literal["reply", "answer", "act", "clarify"]
 
 

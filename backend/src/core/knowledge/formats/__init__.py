@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Iterator
 
-from .document import Document, Fault
+from .document import ParsedDocument, SkippedPart
 from .html import read_html
 from .pdf import read_pdf
-from .plain import read_markdown, read_text
+from .plain import read_markdown, read_plain
 from .records import read_csv, read_jsonl
 from .word import read_word
 
-READERS: dict[str, Callable[[bytes], Iterator[Document | Fault]]] = {
+READERS: dict[str, Callable[[bytes], Iterator[ParsedDocument | SkippedPart]]] = {
     ".md": read_markdown,
     ".markdown": read_markdown,
-    ".txt": read_text,
-    ".rst": read_text,
+    ".txt": read_plain,
+    ".rst": read_plain,
     ".html": read_html,
     ".htm": read_html,
     ".pdf": read_pdf,

@@ -11,12 +11,12 @@ from ..chunking import Block, Unit
 MAX_BYTES = 256 * 2**20
 # A document is one transaction, which other writers wait for.
 MAX_CHARACTERS = 20_000_000
-# Lines or tags. Each takes a few hundred bytes of memory, however short it is.
+# The limit on lines or tags. Each takes a few hundred bytes of memory, however short it is.
 MAX_PARTS = 3_000_000
 
 
 @dataclass(frozen=True, slots=True)
-class Document:
+class ParsedDocument:
     blocks: Sequence[Block]
     title: str = ""
     unit: Unit = "line"
@@ -27,7 +27,7 @@ class Document:
 
 
 @dataclass(frozen=True, slots=True)
-class Fault:
+class SkippedPart:
     """A part of a file that was left out, while the rest went in."""
 
     reason: str
@@ -52,9 +52,9 @@ def check_characters(count: int) -> None:
         )
 
 
-def gathered(blocks: Iterable[Block]) -> list[Block]:
-    """Refused as soon as they are too long: a table repeats its header in every row, so a small
-    file can grow without bound."""
+def collect_blocks(blocks: Iterable[Block]) -> list[Block]:
+    """Collect blocks, raising as soon as they are too long: a table repeats its header in every
+    row, so a small file can grow without bound."""
     kept: list[Block] = []
     size = 0
     for block in blocks:
@@ -77,5 +77,5 @@ def table_row(columns: Sequence[str], cells: Sequence[str]) -> str:
 
 
 def storable(text: str) -> str:
-    """Without NUL and halves of surrogate pairs, which no database takes."""
+    """Remove NUL and halves of surrogate pairs, which databases refuse."""
     return text.replace("\x00", "").encode(errors="replace").decode()

@@ -7,9 +7,9 @@ from typing import Any
 from ...errors import UsageError
 from ...util.text import page_text
 from ..chunking import Block
-from .document import Document, check_characters, check_parts, first_heading, table_row
+from .document import ParsedDocument, check_characters, check_parts, first_heading, table_row
 
-_UNSEEN = frozenset(
+_HIDDEN_TAGS = frozenset(
     ("title", "script", "style", "noscript", "template", "nav", "svg", "iframe", "select")
 )
 _BLOCK = re.compile(
@@ -25,7 +25,7 @@ _EARLY_END = re.compile(r"</(?:body|html)>", re.IGNORECASE)
 _LAST_LINE = 65_535
 
 
-def read_html(data: bytes) -> Iterator[Document]:
+def read_html(data: bytes) -> Iterator[ParsedDocument]:
     from lxml import etree  # pyright: ignore[reportAttributeAccessIssue]
 
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
@@ -40,18 +40,18 @@ def read_html(data: bytes) -> Iterator[Document]:
     walk = etree.iterwalk(root, events=("start", "end", "pi"))
     for event, element in walk:
         if event == "start":
-            if _unseen(element) or page.open(element):
+            if _is_hidden(element) or page.open(element):
                 walk.skip_subtree()
         else:
             page.close(element)
     page.end_block()
     title = " ".join((root.findtext("head/title") or "").split())
-    yield Document(page.blocks, first_heading(page.blocks) or title)
+    yield ParsedDocument(page.blocks, first_heading(page.blocks) or title)
 
 
-def _unseen(element: Any) -> bool:
+def _is_hidden(element: Any) -> bool:
     hidden = element.get("hidden") is not None or _HIDING.search(element.get("style", ""))
-    return element.tag in _UNSEEN or bool(hidden)
+    return element.tag in _HIDDEN_TAGS or bool(hidden)
 
 
 def _texts(cell: Any) -> Iterator[str]:
@@ -63,7 +63,7 @@ def _texts(cell: Any) -> Iterator[str]:
             yield " "
         if event != "start":
             yield "" if element is cell else element.tail or ""
-        elif _unseen(element):
+        elif _is_hidden(element):
             walk.skip_subtree()
         else:
             yield element.text or ""
@@ -94,7 +94,7 @@ class _Page:
 
     def close(self, element: Any) -> None:
         tag = element.tag
-        if isinstance(tag, str) and not _unseen(element):
+        if isinstance(tag, str) and not _is_hidden(element):
             if _BLOCK.fullmatch(tag):
                 self.end_block(int(tag[1]) if tag[1:].isdigit() else 0)
             self._preformatted -= tag == "pre"
@@ -114,9 +114,9 @@ class _Page:
 
     def _row(self, row: Any) -> bool:
         """A row of data becomes one line. A table that lays out the page is read as the page."""
-        if next(row.iterdescendants("table", "h1", "h2", "h3", *_UNSEEN), None) is not None:
+        if next(row.iterdescendants("table", "h1", "h2", "h3", *_HIDDEN_TAGS), None) is not None:
             return False
-        cells = [cell for cell in row if cell.tag in ("td", "th") and not _unseen(cell)]
+        cells = [cell for cell in row if cell.tag in ("td", "th") and not _is_hidden(cell)]
         values = [" ".join("".join(_texts(cell)).split()) for cell in cells]
         self.end_block()
         if len(cells) > 1 and all(cell.tag == "th" for cell in cells) and not self._columns:

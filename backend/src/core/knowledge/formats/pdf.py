@@ -16,11 +16,18 @@ from ...errors import UsageError
 from ...util.language import estimate_tokens
 from ..chunking import Block
 from ..terms import UNSPACED
-from .document import MAX_CHARACTERS, Document, Fault, check_characters, first_heading, storable
+from .document import (
+    MAX_CHARACTERS,
+    ParsedDocument,
+    SkippedPart,
+    check_characters,
+    first_heading,
+    storable,
+)
 
 _MAX_PAGES = 10_000
 _MAX_MEMORY = 512 * 2**20
-"""Beyond twice the file's size: PDFium keeps a copy of each picture that it passes."""
+"""Allowed on top of twice the file's size, as PDFium keeps a copy of each picture."""
 _MAX_SECONDS = 120
 _MAX_AT_ONCE = 2
 _PROGRAM = Path(__file__).with_name("pdf_program.py")
@@ -33,7 +40,7 @@ _SOFT_HYPHEN = re.compile("[\x02\ufffe]\n?")
 _readers = threading.BoundedSemaphore(_MAX_AT_ONCE)
 
 
-def read_pdf(data: bytes) -> Iterator[Document | Fault]:
+def read_pdf(data: bytes) -> Iterator[ParsedDocument | SkippedPart]:
     found = _extract(data)
     if "error" in found:
         locked = "password" in found["error"].lower()
@@ -48,12 +55,12 @@ def read_pdf(data: bytes) -> Iterator[Document | Fault]:
         raise UsageError(f"has no text: it looks scanned. {_OCR}")
     if scanned:
         numbers = ", ".join(map(str, scanned[:20])) + (", ..." if len(scanned) > 20 else "")
-        yield Fault(f"has scanned pages, which were left out ({numbers}). {_OCR}")
-    yield Document(blocks, first_heading(blocks), unit="page")
+        yield SkippedPart(f"has scanned pages, which were left out ({numbers}). {_OCR}")
+    yield ParsedDocument(blocks, first_heading(blocks), unit="page")
 
 
 def _extract(data: bytes) -> dict[str, Any]:
-    # PDFium looks no further for the header, so no process is started to hear that.
+    # PDFium looks no further for the header, so there is no need to start a process.
     if b"%PDF" not in data[:1028]:
         return {"error": "no header"}
     spec = importlib.util.find_spec("pypdfium2")
@@ -97,21 +104,21 @@ def _blocks(text: str, page: int, outline: dict[str, int]) -> Iterator[Block]:
     text = _SOFT_HYPHEN.sub("", storable(text).replace("\r\n", "\n"))
     lines = [line for line in map(str.strip, text.split("\n")) if line]
     full = 0.85 * max(map(estimate_tokens, lines), default=0)
-    held = ""
+    pending = ""
     for line in lines:
         if level := outline.get(_squeeze(line)):
-            if held:
-                yield _paragraph(held, page)
+            if pending:
+                yield _paragraph(pending, page)
             yield Block(line, page, page, level)
-            held = ""
+            pending = ""
             continue
         short = estimate_tokens(line) < full
-        held += f"\n{line}"
+        pending += f"\n{line}"
         if short and line.endswith((".", "!", "?", "。", "！", "？")):
-            yield _paragraph(held, page)
-            held = ""
-    if held:
-        yield _paragraph(held, page)
+            yield _paragraph(pending, page)
+            pending = ""
+    if pending:
+        yield _paragraph(pending, page)
 
 
 def _paragraph(text: str, page: int) -> Block:

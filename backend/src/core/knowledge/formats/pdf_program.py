@@ -14,11 +14,11 @@ from typing import Any
 
 
 def main(packages: str, parent: int, memory: int, max_pages: int, max_characters: int) -> None:
-    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
     sys.path.append(packages)
     import pypdfium2
 
-    _limit(memory)
+    _limit_memory(memory)
     try:
         pdf = pypdfium2.PdfDocument(sys.stdin.buffer.read())
         found: dict[str, Any] = {"count": len(pdf)}
@@ -33,14 +33,14 @@ def main(packages: str, parent: int, memory: int, max_pages: int, max_characters
     os._exit(0)  # freeing a long document takes a while
 
 
-def _end_with(parent: int) -> None:
+def _exit_with_parent(parent: int) -> None:
     # On Windows a virtual environment's launcher stands between the two.
     while os.name != "posix" or os.getppid() == parent:
         time.sleep(0.1)
     os._exit(1)
 
 
-def _limit(memory: int) -> None:
+def _limit_memory(memory: int) -> None:
     """Windows has no `resource`, and macOS may refuse. A lower limit of the host's stays."""
     with contextlib.suppress(ImportError, ValueError, OSError):
         import resource

@@ -1,30 +1,89 @@
-"""Chinese rules show their structure by numbering, with no blank lines and no heading styles."""
+"""Plain text and Markdown."""
 
 import re
 from collections.abc import Iterator, Sequence
 
 from ..chunking import Block
-from .document import Document, check_characters, first_heading, text_of
+from .document import ParsedDocument, check_characters, first_heading, text_of
 
-# MERGED from knowledge.formats.clauses: Chinese rules show their structure by numbering, with no blank lines and no heading styles.
 _NUMBER = "[0-9０-９零〇一二三四五六七八九十百千]+"
 _CLAUSE_HEADING = re.compile(rf"第{_NUMBER}(部分|[编編篇章节節])[^。；;，,]{{0,30}}")
 _CLAUSE = re.compile(rf"第{_NUMBER}[条條]")
 # Below any heading that the format itself marks.
 _LEVELS = {"部分": 7, "编": 7, "編": 7, "篇": 7, "章": 8, "节": 9, "節": 9}
 
+_HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+|(?=[\u3400-\u9fff]))(.*)")
+_UNDERLINE = re.compile(r" {0,3}(?:(=+)|-{3,})\s*")
+_FENCE = re.compile(r"\s*(`{3,}+(?!.*`)|~{3,})")
+_FRONT_MATTER = re.compile(
+    r"(?:---[ \t]*\n(?=[\w-]+:)|\+\+\+[ \t]*\n)(.{0,10000}?\n)(?:---|\.\.\.|\+\+\+)[ \t]*(?:\n|$)",
+    re.DOTALL,
+)
+_TITLE = re.compile(r"^title(?::| *=)(?: *[>|][-+]? *$)?(.*(?:\n +\S.*)*)", re.MULTILINE)
+
+
+def read_plain(data: bytes) -> Iterator[ParsedDocument]:
+    yield ParsedDocument(split_clauses(paragraphs(text_of(data))))
+
+
+def read_markdown(data: bytes) -> Iterator[ParsedDocument]:
+    text, title = text_of(data), ""
+    if front := _FRONT_MATTER.match(text):
+        named = _TITLE.search(front[1])
+        title = " ".join(named[1].split()).strip("\"'") if named else ""
+        text = "\n" * front[0].count("\n") + text[front.end() :]
+    blocks = paragraphs(text, markdown=True)
+    yield ParsedDocument(split_clauses(blocks), title or first_heading(blocks))
+
+
+def paragraphs(text: str, *, markdown: bool = False) -> list[Block]:
+    check_characters(len(text))
+    blocks: list[Block] = []
+    pending: list[str] = []
+    fence = ""
+
+    def close(last: int, level: int = 0) -> None:
+        if pending:
+            blocks.append(Block("\n".join(pending), last - len(pending) + 1, last, level))
+            pending.clear()
+
+    lines = text.split("\n")
+    for number, line in enumerate(lines, 1):
+        if fence:
+            pending.append(line)
+            if line.strip().startswith(fence):
+                fence = ""
+                close(number)
+        elif not line.strip():
+            close(number - 1)
+        elif markdown and (opening := _FENCE.match(line)):
+            pending.append(line)
+            fence = opening[1]
+        elif markdown and (heading := _HEADING.match(line)):
+            close(number - 1)
+            words = heading[2].strip()
+            words = words.rstrip("#").strip() if words.rstrip("#").endswith(" ") else words
+            blocks.append(Block(words, number, number, len(heading[1])))
+        elif markdown and (underline := _UNDERLINE.fullmatch(line)):
+            close(number - 1, level=0 if len(pending) > 1 else 1 if underline[1] else 2)
+        else:
+            pending.append(line)
+    close(len(lines))
+    return blocks
+
 
 def split_clauses(blocks: Sequence[Block]) -> list[Block]:
-    """A line such as 第二章 加班 becomes a heading, and 第三条 begins a paragraph."""
-    return [part for block in blocks for part in _parts(block)]
+    """Chinese regulations show their structure only by numbering: a line such as 第二章 加班
+    becomes a heading, and 第三条 begins a paragraph."""
+    return [part for block in blocks for part in _clauses(block)]
 
 
-def _parts(block: Block) -> Iterator[Block]:
+def _clauses(block: Block) -> Iterator[Block]:
     if block.level or block.alone or block.text.isascii() or block.text.startswith(("```", "~~~")):
         yield block
         return
     lines = block.text.split("\n")
-    levels = [_level(line.strip()) for line in lines]
+    levels = [_clause_level(line.strip()) for line in lines]
     starts = [
         at
         for at, line in enumerate(lines)
@@ -39,67 +98,6 @@ def _parts(block: Block) -> Iterator[Block]:
         yield Block(text.strip() if levels[start] else text, *place, levels[start])
 
 
-def _level(line: str) -> int:
+def _clause_level(line: str) -> int:
     heading = _CLAUSE_HEADING.fullmatch(line)
     return _LEVELS[heading[1]] if heading else 0
-
-
-# MERGED from knowledge.formats.plain: Text and Markdown.
-_HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+|(?=[\u3400-\u9fff]))(.*)")
-_UNDERLINE = re.compile(r" {0,3}(?:(=+)|-{3,})\s*")
-_FENCE = re.compile(r"\s*(`{3,}+(?!.*`)|~{3,})")
-_FRONT_MATTER = re.compile(
-    r"(?:---[ \t]*\n(?=[\w-]+:)|\+\+\+[ \t]*\n)(.{0,10000}?\n)(?:---|\.\.\.|\+\+\+)[ \t]*(?:\n|$)",
-    re.DOTALL,
-)
-_TITLE = re.compile(r"^title(?::| *=)(?: *[>|][-+]? *$)?(.*(?:\n +\S.*)*)", re.MULTILINE)
-
-
-def read_text(data: bytes) -> Iterator[Document]:
-    yield Document(split_clauses(paragraphs(text_of(data))))
-
-
-def read_markdown(data: bytes) -> Iterator[Document]:
-    text, title = text_of(data), ""
-    if front := _FRONT_MATTER.match(text):
-        named = _TITLE.search(front[1])
-        title = " ".join(named[1].split()).strip("\"'") if named else ""
-        text = "\n" * front[0].count("\n") + text[front.end() :]
-    blocks = paragraphs(text, markdown=True)
-    yield Document(split_clauses(blocks), title or first_heading(blocks))
-
-
-def paragraphs(text: str, *, markdown: bool = False) -> list[Block]:
-    check_characters(len(text))
-    blocks: list[Block] = []
-    held: list[str] = []
-    fence = ""
-
-    def close(last: int, level: int = 0) -> None:
-        if held:
-            blocks.append(Block("\n".join(held), last - len(held) + 1, last, level))
-            held.clear()
-
-    lines = text.split("\n")
-    for number, line in enumerate(lines, 1):
-        if fence:
-            held.append(line)
-            if line.strip().startswith(fence):
-                fence = ""
-                close(number)
-        elif not line.strip():
-            close(number - 1)
-        elif markdown and (opening := _FENCE.match(line)):
-            held.append(line)
-            fence = opening[1]
-        elif markdown and (heading := _HEADING.match(line)):
-            close(number - 1)
-            words = heading[2].strip()
-            words = words.rstrip("#").strip() if words.rstrip("#").endswith(" ") else words
-            blocks.append(Block(words, number, number, len(heading[1])))
-        elif markdown and (underline := _UNDERLINE.fullmatch(line)):
-            close(number - 1, level=0 if len(held) > 1 else 1 if underline[1] else 2)
-        else:
-            held.append(line)
-    close(len(lines))
-    return blocks

@@ -9,7 +9,15 @@ from itertools import chain, islice, pairwise
 
 from ...errors import UsageError
 from ..chunking import Block
-from .document import Document, Fault, check_characters, gathered, storable, table_row, text_of
+from .document import (
+    ParsedDocument,
+    SkippedPart,
+    check_characters,
+    collect_blocks,
+    storable,
+    table_row,
+    text_of,
+)
 
 _MAX_ID = 500
 _TEXT_KEYS = ("text", "content", "body")
@@ -18,10 +26,10 @@ _SAMPLE_ROWS = 50
 _SHAPE = 'Write {"_id": "...", "title": "...", "text": "..."} on each line.'
 
 _Row = tuple[list[str], int, int]
-"""Its cells, its first line and its last."""
+"""A row's cells, its first line and its last line."""
 
 
-def read_jsonl(data: bytes) -> Iterator[Document | Fault]:
+def read_jsonl(data: bytes) -> Iterator[ParsedDocument | SkippedPart]:
     seen: dict[str, int] = {}
     for number, line in enumerate(text_of(data).split("\n"), 1):
         if not line.strip():
@@ -29,14 +37,16 @@ def read_jsonl(data: bytes) -> Iterator[Document | Fault]:
         try:
             name, title, text = _record(line)
         except ValueError as error:
-            yield Fault(f"{error} {_SHAPE}", number)
+            yield SkippedPart(f"{error} {_SHAPE}", number)
             continue
         name = name or f"line-{number}"
         if seen.setdefault(name, number) != number:
-            yield Fault(f'repeats the _id "{name}" of line {seen[name]}.', number)
+            yield SkippedPart(f'repeats the _id "{name}" of line {seen[name]}.', number)
         else:
             check_characters(len(text or title))
-            yield Document([Block(text or title, number, number)], title, name=name, line=number)
+            yield ParsedDocument(
+                [Block(text or title, number, number)], title, name=name, line=number
+            )
 
 
 def _record(line: str) -> tuple[str, str, str]:
@@ -70,7 +80,7 @@ def _longest_other(record: dict[str, object], than: int) -> str:
     return max((key for key in sizes if sizes[key] > than), key=sizes.__getitem__, default="")
 
 
-def read_csv(data: bytes) -> Iterator[Document]:
+def read_csv(data: bytes) -> Iterator[ParsedDocument]:
     """Each row is a passage, with its columns' names. Rows above the header are plain text."""
     text = text_of(data)
     if declared := _DECLARED.match(text):
@@ -79,13 +89,13 @@ def read_csv(data: bytes) -> Iterator[Document]:
         delimiter = max(",;\t|", key=lambda mark: _shape(text, mark))
     width = _shape(text, delimiter)[1]
     try:
-        blocks = gathered(_passages(_rows(text, delimiter, strict=True), width))
+        blocks = collect_blocks(_passages(_rows(text, delimiter, strict=True), width))
     except _BadQuotesError:
         # Databases and scripts write tab-separated values with no quoting: a quote is just text.
         if delimiter != "\t":
             raise
-        blocks = gathered(_passages(_rows(text, delimiter, strict=True, quoted=False), width))
-    yield Document(blocks)
+        blocks = collect_blocks(_passages(_rows(text, delimiter, strict=True, quoted=False), width))
+    yield ParsedDocument(blocks)
 
 
 class _BadQuotesError(UsageError):
@@ -134,7 +144,7 @@ def _rows(text: str, delimiter: str, *, strict: bool, quoted: bool = True) -> It
             if any(cells := [cell.strip() for cell in row]):
                 yield cells, first, last
     except csv.Error as error:
-        # That limit is the whole process's, and so the host's to change.
+        # That limit is the whole process's, so only the host may change it.
         if "field limit" in str(error):
             raise _BadQuotesError(
                 f"has a cell of over {csv.field_size_limit():,} characters from line {last + 1}. "

@@ -9,7 +9,7 @@ from typing import Any
 
 from ...errors import UsageError
 from ..chunking import Block
-from .document import Document, check_parts, first_heading, gathered, table_row
+from .document import ParsedDocument, check_parts, collect_blocks, first_heading, table_row
 from .plain import split_clauses
 
 # A part's tree takes about ten times its size in memory. A 1,000-page report has 20 MB.
@@ -22,7 +22,7 @@ _NOT_SHOWN = ("{*}del", "{*}moveFrom", "{*}Fallback", "{*}tabs")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, SyntaxError, ValueError)
 
 
-def read_word(data: bytes) -> Iterator[Document]:
+def read_word(data: bytes) -> Iterator[ParsedDocument]:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             names = sorted(archive.namelist())
@@ -35,8 +35,8 @@ def read_word(data: bytes) -> Iterator[Document]:
             "is damaged, has a password, or is not a .docx file. Save it again from Word."
         ) from None
     found = enumerate((pair for pair in _content(body, levels) if pair[0]), 1)
-    blocks = gathered(Block(text, number, number, level) for number, (text, level) in found)
-    yield Document(split_clauses(blocks), first_heading(blocks), unit="paragraph")
+    blocks = collect_blocks(Block(text, number, number, level) for number, (text, level) in found)
+    yield ParsedDocument(split_clauses(blocks), first_heading(blocks), unit="paragraph")
 
 
 def _part(archive: zipfile.ZipFile, name: str) -> Any:
@@ -56,7 +56,7 @@ def _part(archive: zipfile.ZipFile, name: str) -> Any:
 
 
 def _heading_styles(styles: Any) -> dict[str, int]:
-    """By id. Ids differ with the language of Word, but the built-in names do not."""
+    """Each style's heading level, by id. Ids differ by language, but built-in names do not."""
     levels: dict[str, int] = {}
     for style in styles.iterfind("{*}style"):
         named = _HEADING_STYLE.fullmatch(_attribute(style.find("{*}name"), "val"))

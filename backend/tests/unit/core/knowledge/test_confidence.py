@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import support
 from core.knowledge.embeddings import local_embedder
-from core.knowledge.evaluation import Question, evaluate, read_questions
+from core.knowledge.evaluation import JudgedQuestion, evaluate, read_questions
 from core.knowledge.retrieval import descending
 from core.knowledge.store import Knowledge
 from support.documents import jsonl
@@ -23,8 +23,8 @@ def index(knowledge, language, folder, books=BOOKS):
 
 def held_out(language, books=BOOKS):
     entries = enumerate(books[language]["passages"])
-    own = [Question(text, {str(n): 1}) for n, entry in entries for text in entry[2]]
-    return own[1::2] + [Question(text, {}) for text in books[language]["unanswered"][1::2]]
+    own = [JudgedQuestion(text, {str(n): 1}) for n, entry in entries for text in entry[2]]
+    return own[1::2] + [JudgedQuestion(text, {}) for text in books[language]["unanswered"][1::2]]
 
 
 @pytest.mark.parametrize(

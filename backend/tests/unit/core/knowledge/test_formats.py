@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from core.errors import UsageError
 from core.knowledge.formats import READERS
-from core.knowledge.formats.document import Document
+from core.knowledge.formats.document import ParsedDocument
 from core.knowledge.ingest import prepare
 from support.documents import pdf
 
@@ -192,7 +192,7 @@ FRAGMENTS = [
 @given(data=st.binary() | st.lists(st.sampled_from(FRAGMENTS)).map(lambda s: "".join(s).encode()))
 def test_any_bytes_give_passages_with_places_or_a_clear_error(suffix, data):
     try:
-        documents = [item for item in READERS[suffix](data) if isinstance(item, Document)]
+        documents = [item for item in READERS[suffix](data) if isinstance(item, ParsedDocument)]
     except UsageError as error:
         assert str(error)
         return

@@ -146,7 +146,7 @@ def test_removal_by_record_file_and_folder_leaves_no_row(embedded, write):
     with connect(load_settings().resolved_database_url).read() as connection:
         for table in ("files", "documents", "passages", "postings", "entities", "vectors"):
             assert connection.scalar(select(func.count()).select_from(getattr(tables, table))) == 0
-        assert connection.execute(select(tables.shelves)).one()[3:] == (0, 0, 0)
+        assert connection.execute(select(tables.partitions)).one()[3:] == (0, 0, 0)
     with pytest.raises(UsageError, match='no file or record "in"'):
         embedded.remove("in")
 

@@ -6,7 +6,6 @@ import pytest
 
 from core.errors import UsageError
 from core.knowledge.audit import alerts, auditor
-from core.knowledge.audit import alerts as webhooks
 from core.knowledge.audit.records import read_metrics
 from core.knowledge.results import SearchResult
 from core.knowledge.store import Knowledge
@@ -20,7 +19,7 @@ TIMED_OUT = SearchResult(snippets=[], degraded="timeout")
 def hook(home, monkeypatch):
     """A Teams webhook on loopback. PagerDuty's address is the same, but it has no key yet."""
     monkeypatch.setattr(auditor, "PAUSE_SECONDS", 0)
-    monkeypatch.setattr(webhooks, "RETRY_WAITS", (0, 0))
+    monkeypatch.setattr(alerts, "RETRY_WAITS", (0, 0))
     with ModelServer(lambda body: Raw(202)) as server:
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setenv("CREWYARD_TEAMS_WEBHOOK_URL", f"{server.url}/teams?sig=s3cret")
@@ -150,7 +149,7 @@ def test_a_failure_that_teams_reports_inside_a_200_is_one(hook, make_thinker):
 
 
 def test_a_slow_webhook_holds_up_no_thought(hook, make_thinker, monkeypatch):
-    monkeypatch.setattr(webhooks, "TIMEOUT_SECONDS", 0.5)
+    monkeypatch.setattr(alerts, "TIMEOUT_SECONDS", 0.5)
     hook.handler = in_turn(Reply(delay=30), Raw(202))
     thinker = make_thinker()
     thinker.auditor.searched(TIMED_OUT, None, "handbook")

@@ -22,7 +22,7 @@ from core.knowledge.audit.records import (
     audit_schema,
     read_metrics,
 )
-from core.knowledge.evaluation import Question, evaluate
+from core.knowledge.evaluation import JudgedQuestion, evaluate
 from core.knowledge.store import Knowledge
 from core.runtime.cli import app
 
@@ -107,7 +107,7 @@ def test_a_direct_search_is_audited_and_a_thoughts_search_only_once(
 
 
 def test_an_evaluation_is_not_audited(handbook, database):
-    evaluate(handbook, [Question(ANSWERED, {"handbook.md": 1})], "keyword")
+    evaluate(handbook, [JudgedQuestion(ANSWERED, {"handbook.md": 1})], "keyword")
     handbook._auditor().wait()
     assert rows(database) == []
 
