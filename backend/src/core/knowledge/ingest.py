@@ -28,9 +28,7 @@ from .terms import terms
 _INDEX_VERSION = 2
 
 _MAX_TITLE = 300
-
 _DEFAULT_DOMAIN = "default"
-
 _BATCH_PASSAGES = 500
 _BATCH_EMBEDDINGS = 64
 _MAX_FAULTS = 20

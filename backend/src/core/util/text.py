@@ -3,11 +3,12 @@
 import codecs
 import errno
 import json
+import logging
 import os
 import re
 import stat
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -32,6 +33,9 @@ _UNTRUSTED_GUESSES = (
     *("windows-1250", "windows-1257", "windows-1258", "ibm852", "ibm855", "ibm865", "cp737"),
     *("maccentraleurope", "maccyrillic", "viscii", "georgian-academy", "georgian-ps"),
 )
+
+# Beautiful Soup would print warnings about its own decoding, which is not used.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
 def read_text(path: Path, max_bytes: int) -> str:
@@ -68,18 +72,11 @@ def decode(data: bytes, *, drop_nul: bool = False) -> str:
 
 def page_text(data: bytes, charset: str | None) -> str:
     """Decode a web page. `charset` is from its HTTP header. Damaged bytes become U+FFFD."""
-    from bs4.dammit import EncodingDetector
-
-    in_page = EncodingDetector.find_declared_encoding(
-        data[:_HEAD_BYTES], is_html=True, search_entire_document=True
-    )
-    named = map(_codec, (charset, in_page))
-    declared = [codec for codec in named if codec and codec not in _UNTRUSTED_LABELS]
-    text = data.decode(detect_encoding(data, declared), errors="replace")
+    text = data.decode(detect_encoding(data, charset, is_html=True), errors="replace")
     return text.lstrip("\ufeff").replace("\0", "").encode(errors="replace").decode()
 
 
-def detect_encoding(data: bytes, declared: Sequence[str] = ()) -> str:
+def detect_encoding(data: bytes, charset: str | None = None, *, is_html: bool = False) -> str:
     """The name of the codec for these bytes. Raises UsageError if they are binary."""
     # The standard library tells UTF-8, UTF-16 and UTF-32 apart, so they need no slow import.
     encoding = json.detect_encoding(data)
@@ -91,8 +88,10 @@ def detect_encoding(data: bytes, declared: Sequence[str] = ()) -> str:
         return encoding
     _refuse_binary(data[:_HEAD_BYTES].decode("latin-1"), 0.02)
 
-    from bs4 import UnicodeDammit
+    from bs4.dammit import EncodingDetector, UnicodeDammit
 
+    in_file = EncodingDetector.find_declared_encoding(data[:_HEAD_BYTES], is_html, True)
+    declared = [c for c in map(_codec, (charset, in_file)) if c and c not in _UNTRUSTED_LABELS]
     # GB 2312 is tried before any guess, since statistics miss a few Chinese words among English.
     # A damaged page that declares its encoding must not pass as Windows-1252, the last resort.
     excluded = [*_UNTRUSTED_GUESSES, "windows-1252"] if declared else list(_UNTRUSTED_GUESSES)

@@ -32,7 +32,6 @@ _READ_FLAGS = sum(
 )
 
 _MAX_IGNORE_BYTES = 2**20
-
 MAX_FILE_BYTES = 8 * 2**20
 MAX_FILES = 500_000
 _HEAD_BYTES = 4096
@@ -41,7 +40,6 @@ _PRIVATE_KEY = re.compile(r"-----BEGIN[ A-Z]*PRIVATE KEY[ A-Z]*-----\s*(?:\\n)?[
 PLAN = "docs/todo-list.org"
 ARCHITECTURE = "docs/architecture.mermaid"
 MAX_BYTES = 2 * 2**20
-
 _TRIES = 5
 
 

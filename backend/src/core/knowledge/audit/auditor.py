@@ -25,7 +25,6 @@ from .alerts import Alert, configured_webhooks, degraded_alert, due_alerts, send
 from .records import AuditRecord, new_record, strategy_of
 
 PAUSE_SECONDS = 1
-
 _LONGEST_PAUSE_SECONDS = 10
 _PRUNE_EVERY_SECONDS = 60
 _MAX_WAITING = 10_000

@@ -133,7 +133,8 @@ def test_a_page_that_is_cut_inside_a_character_keeps_its_declared_encoding(text,
 def test_unicode_files_are_read_without_importing_a_detector():
     script = """
 import sys
-from core.util.text import decode
+from core.util.text import decode, page_text
+assert page_text("<p>年假".encode(), "gbk") == "<p>年假"
 assert all(decode("年假".encode(name)) == "年假" for name in ("utf-8", "utf-8-sig", "utf-16"))
 assert not {"bs4", "cchardet"} & set(sys.modules)
 """
