@@ -12,12 +12,12 @@ from typing import Any, Literal
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
-from ..config.settings import Settings
-from ..db import audit
-from ..db.database import Database
-from ..errors import StorageError
-from ..util.retry import RequestFailure, http_failure, with_retries_blocking
-from .templates import AlertRules
+from ...config.settings import Settings
+from ...config.thought_templates import AlertRules
+from ...db import audit
+from ...db.database import Database
+from ...errors import StorageError
+from ...util.retry import RequestFailure, http_failure, with_retries_blocking
 
 TIMEOUT_SECONDS = 5
 RETRY_SECONDS = 60
