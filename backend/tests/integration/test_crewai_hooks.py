@@ -105,7 +105,7 @@ def test_step_hooks_change_what_later_agents_are_told(on, model_server, refund):
     def add(context):
         if context.step_name == "execution":
             context.task.description += " Be brief, {friend}."
-            return "The customer is a VIP."
+            context.payload = "The customer is a VIP."
 
     result = create_crew(tools=[refund]).run("go")
     work, [reply] = prompts(model_server, "execution")[0], prompts(model_server, "organization")
@@ -244,7 +244,7 @@ def test_hooks_cost_a_resumed_run_no_repeated_call(
 
 async def test_a_slow_hook_holds_up_no_other_run(on, model_server):
     model_server.handler, release = three_agents(), threading.Event()
-    on("PRE_MODEL_CALL")(lambda c: "slow" in c.messages[-1]["content"] and release.wait(60) or None)
+    on("PRE_MODEL_CALL")(lambda c: release.wait(60) if "slow" in str(c.messages) else None)
     crew = create_crew()
     slow = asyncio.ensure_future(crew.arun("slow"))
     try:

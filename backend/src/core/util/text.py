@@ -33,6 +33,12 @@ _UNTRUSTED_GUESSES = (
     *("windows-1250", "windows-1257", "windows-1258", "ibm852", "ibm855", "ibm865", "cp737"),
     *("maccentraleurope", "maccyrillic", "viscii", "georgian-academy", "georgian-ps"),
 )
+# The detector misreads two kinds of file that release 0.1.0 read: Western text with a lone "°C",
+# which is also valid Big5, and GB 18030 with emoji, which take four bytes.
+_SIGNS = {
+    "cp1252": re.compile(rb"\A(?:[\x00-\x7f]++|[\x80-\xff](?![\x80-\xff]))*+\Z"),
+    "gb18030": re.compile(rb"[\x94\x95][0-9][\x81-\xfe][0-9]"),
+}
 
 # Beautiful Soup would print warnings about its own decoding, which is not used.
 logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
@@ -95,9 +101,8 @@ def detect_encoding(data: bytes, charset: str | None = None, *, is_html: bool = 
     # GB 2312 is tried before any guess, since statistics miss a few Chinese words among English.
     # A damaged page that declares its encoding must not pass as Windows-1252, the last resort.
     excluded = [*_UNTRUSTED_GUESSES, "windows-1252"] if declared else list(_UNTRUSTED_GUESSES)
-    found = UnicodeDammit(
-        data, user_encodings=[*declared, "utf-8", "gb2312"], exclude_encodings=excluded
-    )
+    first = [*declared, "utf-8", "gb2312", *(c for c, sign in _SIGNS.items() if sign.search(data))]
+    found = UnicodeDammit(data, user_encodings=first, exclude_encodings=excluded)
     # The guess stands even if some bytes do not fit it, so that damage is reported, not misread.
     guess = (found.detector.chardet_encoding or "").lower()
     name = found.original_encoding if guess in ("", "utf-8", *_UNTRUSTED_GUESSES) else guess
