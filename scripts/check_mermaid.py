@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 
 from core.coding.mermaid.diagram import Diagram, merged
-from core.coding.mermaid.flowchart import with_links
+from core.coding.mermaid.grammar import with_links
 from core.coding.source import split_lines
 
 HERE = Path(__file__).resolve().parent

@@ -5,11 +5,8 @@ from pathlib import Path
 
 from core.coding import diffs, planning
 from core.coding.mermaid import diagram, grammar
-from core.coding.mermaid import diagram as meaning
 from core.coding.org import outline, plan
 from core.coding.project import tools, tree
-from core.coding.project import tree as documents
-from core.coding.project import tree as ignoring
 from core.config.wording import load_wording
 from crewyard import CodingAssistant
 from support.coding import Agents
@@ -25,16 +22,16 @@ from .runs import MODEL, crew_on
 _CODING_WORDS = "coding/wording.yaml"
 
 
-@limit("The plan's file, and the diagram's", documents.MAX_BYTES, "larger than", far=1000)
+@limit("The plan's file, and the diagram's", tree.MAX_BYTES, "larger than", far=1000)
 def plan_size(size):
-    sparse(documents.PLAN, size)
-    return documents.Document(project(), documents.PLAN).read
+    sparse(tree.PLAN, size)
+    return tree.Document(project(), tree.PLAN).read
 
 
 @limit("Nesting in the plan", outline.MAX_DEPTH, "is nested over", far=45)
 def plan_depth(size):
-    write(documents.PLAN, "".join(f"{'*' * (n + 1)} Task\n" for n in range(size)))
-    return lambda: plan.Plan(documents.Document(project(), documents.PLAN).read())
+    write(tree.PLAN, "".join(f"{'*' * (n + 1)} Task\n" for n in range(size)))
+    return lambda: plan.Plan(tree.Document(project(), tree.PLAN).read())
 
 
 @limit("A new task's title", plan.MAX_TITLE_CHARS, far=10_000)
@@ -52,7 +49,7 @@ def diagram_line(size):
     return lambda: diagram.Diagram(["flowchart TD", "A" * size]).fault()
 
 
-@limit("Links in a flowchart", meaning.MAX_LINKS, "has over")
+@limit("Links in a flowchart", diagram.MAX_LINKS, "has over")
 def diagram_links(size):
     return lambda: diagram.Diagram(["flowchart TD", *["A --> B"] * size]).fault()
 
@@ -85,7 +82,7 @@ def edits(size):
     return lambda: "".join(diffs.propose(project(), reply, wording).faults)
 
 
-@limit("A `.gitignore`", ignoring._MAX_IGNORE_BYTES, "^not applied$", far=100)
+@limit("A `.gitignore`", tree._MAX_IGNORE_BYTES, "^not applied$", far=100)
 def ignore_file(size):
     write(".gitignore", "a.py\n#".ljust(size, "x"))
     return lambda: "not applied" if project().permitted("a.py") else None

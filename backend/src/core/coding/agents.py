@@ -1,4 +1,4 @@
-"""What the agents are told, and the tools that they are given."""
+"""The coding agents: the values for their prompts, and their project and editor tools."""
 
 import asyncio
 import contextlib
@@ -19,21 +19,21 @@ from ..util.language import estimate_tokens
 from .context import TurnContext
 from .project.tools import ProjectTools, survey
 
-# MERGED from coding.briefing: What the agents are told, and the tools that they are given.
 T = TypeVar("T")
 
 _MAX_ATTACHED = 4
 _MAX_TASKS_SHOWN = 150
-_CONTEXT_SHARE = 8
+_CONTEXT_DIVISOR = 8
 _SMALL_TOKENS = 250
 _FILE_NAME = re.compile(r"(?<![\w./-])[\w./-]{1,200}\.[A-Za-z]+|[A-Za-z0-9_./-]{1,200}\.[A-Za-z]+")
+_EDITOR_TIMEOUT_SECONDS = 15.0
 
 
 class CodingAgents:
-    def __init__(self, desk: TurnContext, team: Team) -> None:
-        self.desk, self.team = desk, team
-        self._project = ProjectTools(desk.tree, desk.wording)
-        self._survey: Sequence | None = None
+    def __init__(self, context: TurnContext, team: Team) -> None:
+        self.context, self.team = context, team
+        self._project = ProjectTools(context.tree, context.wording)
+        self._overview: Sequence | None = None
         self._tools: list[Tool] | None = None
 
     def is_small(self, task: str) -> bool:
@@ -49,30 +49,31 @@ class CodingAgents:
         tools: bool = False,
         history: bool = False,
     ) -> T:
-        desk, small = self.desk, self.is_small(task)
+        context, small = self.context, self.is_small(task)
         task = f"small_{task}" if small else task
         model = self.team.model_of(task)
-        room = _SMALL_TOKENS if small else model.context_tokens // _CONTEXT_SHARE
+        limit = _SMALL_TOKENS if small else model.context_tokens // _CONTEXT_DIVISOR
         given = await self._values(step, small) | (values or {})
-        # The diagram is what a draft must fit, and what the architect hands back whole.
+        # The diagram gets twice the room: drafts follow it, and the architect returns all of it.
         texts = {
-            k: self._cut(v, room * (2 if k == "architecture" else 1)) for k, v in given.items()
+            k: self._truncate(v, limit * (2 if k == "architecture" else 1))
+            for k, v in given.items()
         }
         offered = await self._all_tools() if tools and "tools" in model.capabilities else []
-        past = desk.memory.history if history and not small else ()
+        past = context.store.history if history and not small else ()
 
-        async def working(talk: AgentLoop) -> T:
+        async def run_task(loop: AgentLoop) -> T:
             try:
-                return await work(talk)
+                return await work(loop)
             except Paused:
-                raise RunConflictError(desk.notice("editor_interrupted")) from None
+                raise RunConflictError(context.notice("editor_interrupted")) from None
             finally:
-                desk.calls += talk.calls
+                context.calls += loop.calls
 
-        return await self.team.perform(desk.run, step, task, texts, working, offered, past)
+        return await self.team.perform(context.run, step, task, texts, run_task, offered, past)
 
     async def attached(self, step: str, mentions: str, paths: Iterable[str] = ()) -> str:
-        """The files that a text names, which spares a tool call or stands in for one."""
+        """The contents of the files that a text names, so that the model need not call a tool."""
         names = list(dict.fromkeys([*paths, *_FILE_NAME.findall(mentions[:10_000])]))[:40]
 
         def read() -> list[str]:
@@ -82,27 +83,29 @@ class CodingAgents:
                     found += filter(None, [self._project.read_if_there(name)])
             return found[:_MAX_ATTACHED]
 
-        texts = await self.desk.look(step, "attach", read, names) if names else []
-        return "\n\n".join([self.desk.wording.prompt("attached"), *texts]) if texts else ""
+        texts = await self.context.file_io(step, "attach", read, names) if names else []
+        return "\n\n".join([self.context.wording.prompt("attached"), *texts]) if texts else ""
 
     async def _values(self, step: str, small: bool) -> dict[str, str]:
-        desk, prompt = self.desk, self.desk.wording.prompt
-        if self._survey is None:
-            known = desk.setup.rules.files.languages
-            self._survey = await desk.look(step, "survey", lambda: survey(desk.tree, known))
-        files, detected = self._survey or ([], "")
-        tasks, state = desk.plan.tasks, desk.state
+        context, prompt = self.context, self.context.wording.prompt
+        if self._overview is None:
+            known = context.config.rules.files.languages
+            self._overview = await context.file_io(
+                step, "survey", lambda: survey(context.tree, known)
+            )
+        files, detected = self._overview or ([], "")
+        tasks, state = context.plan.tasks, context.state
         first_open = next((n for n, task in enumerate(tasks) if not task.done), len(tasks))
         shown = tasks[max(0, first_open - _MAX_TASKS_SHOWN // 5) :][:_MAX_TASKS_SHOWN]
         kept = slice(-1, None) if small else slice(None)
         values = {
-            "message": desk.message,
-            "language": desk.languages["language"]
+            "message": context.message,
+            "language": context.languages["language"]
             or detected
             or ("" if small else prompt("any_language")),
-            "response_language": desk.response_language or prompt("own_language"),
+            "response_language": context.response_language or prompt("own_language"),
             "plan": "\n".join(f"- [{'X' if task.done else ' '}] {task.id}" for task in shown),
-            "architecture": "\n".join(desk.diagram),
+            "architecture": "\n".join(context.diagram),
             "files": "\n".join(files),
             "requests": "\n\n".join(state.requests[kept]),
             "notes": "\n".join(f"- {note}" for note in state.notes[kept]),
@@ -113,39 +116,35 @@ class CodingAgents:
     async def _all_tools(self) -> list[Tool]:
         if self._tools is None:
             own = self._project.all()
-            self._tools = [*own, *await editor_tools(self.desk, {tool.name for tool in own})]
+            self._tools = [*own, *await _editor_tools(self.context, {tool.name for tool in own})]
         return self._tools
 
-    def _cut(self, text: str, tokens: int) -> str:
-        """From the middle: a pasted error has its point at the end."""
+    def _truncate(self, text: str, tokens: int) -> str:
+        """Cut out the middle, since the important part of a pasted error is at its end."""
         if (size := estimate_tokens(text)) <= tokens:
             return text
         half = len(text) * tokens // size // 2
-        return f"{text[:half]}\n{self.desk.wording.prompt('cut')}\n{text[len(text) - half :]}"
+        return f"{text[:half]}\n{self.context.wording.prompt('cut')}\n{text[len(text) - half :]}"
 
 
-# MERGED from coding.editor: Context from the user's editor, by MCP. A turn does without whatever it cannot have.
-WAIT_SECONDS = 15.0
-
-
-async def editor_tools(desk: TurnContext, taken: Collection[str]) -> list[Tool]:
-    servers = dict.fromkeys(desk.setup.rules.files.editor_servers)
-    found = await asyncio.gather(*(_tools_of(desk, server) for server in servers))
+async def _editor_tools(context: TurnContext, taken: Collection[str]) -> list[Tool]:
+    servers = dict.fromkeys(context.config.rules.files.editor_servers)
+    found = await asyncio.gather(*(_server_tools(context, server) for server in servers))
     tools = [tool for tools in found for tool in tools]
     return [replace(t, name=f"editor_{t.name}") if t.name in taken else t for t in tools]
 
 
-async def _tools_of(desk: TurnContext, server: str) -> list[Tool]:
-    template, names = desk.setup.template, []
+async def _server_tools(context: TurnContext, server: str) -> list[Tool]:
+    template, names = context.config.template, []
     for name, entry in template.tools.items():
         if entry.mcp == server and entry.approval:
-            desk.warn("editor_approval", tool=name)
+            context.warn("editor_approval", tool=name)
         elif entry.mcp == server:
             names.append(name)
     try:
-        async with asyncio.timeout(WAIT_SECONDS):
+        async with asyncio.timeout(_EDITOR_TIMEOUT_SECONDS):
             tools = await in_pool("editor", partial(listed_tools, template, names))
     except (CrewyardError, TimeoutError) as error:
-        desk.warn("editor_down", server=server, reason=str(error).partition("\n")[0])
+        context.warn("editor_down", server=server, reason=str(error).partition("\n")[0])
         return []
     return list(tools.values())

@@ -1,4 +1,4 @@
-"""Changing the diagram, which is saved only if it passes its check."""
+"""Updates the architecture diagram. A change is saved only if it passes the syntax check."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from ..errors import ModelOutputError
 from .agents import CodingAgents
 from .context import TurnContext, fenced
 from .mermaid.diagram import Diagram, fault_in_change, merged
-from .mermaid.flowchart import FLOWCHART, with_links
+from .mermaid.grammar import FLOWCHART, with_links
 from .source import Source, single_line, split_lines
 
 _STEP = "architecture"
@@ -46,73 +46,75 @@ class _Change:
     refusal: str | None = None
 
 
-async def update_architecture(desk: TurnContext, briefing: CodingAgents) -> str | None:
-    """The summary of the change, if one was saved."""
+async def update_architecture(context: TurnContext, agents: CodingAgents) -> str | None:
+    """Returns a summary of the change, or None if nothing was saved."""
     change = _Change([])
     # If the user saves the file while the model works, the model starts again from theirs.
     for _ in range(2):
-        await desk.read_documents(_STEP)
-        old, change = desk.diagram, await _redraw(desk, briefing)
+        await context.read_documents(_STEP)
+        old, change = context.diagram, await _propose_change(context, agents)
         if change.refusal:
             break
         if change.lines == old:
-            desk.say(desk.notice("architecture_same"))
+            context.respond(context.notice("architecture_same"))
             return None
-        save = partial(_save, desk, old, change.lines)
-        if await desk.look(_STEP, "diagram", save, change.lines):
-            desk.run.gate("diagram_check", "passed")
-            desk.diagram, before, after = change.lines, Counter(old), Counter(change.lines)
+        save = partial(_save, context, old, change.lines)
+        if await context.file_io(_STEP, "diagram", save, change.lines):
+            context.run.gate("diagram_check", "passed")
+            context.diagram, before, after = change.lines, Counter(old), Counter(change.lines)
             counts = {"added": (after - before).total(), "removed": (before - after).total()}
-            said = desk.notice("architecture_changed", summary=change.summary, **counts)
-            desk.say(said.strip(), fenced("\n".join(change.lines), "mermaid"))
-            return change.summary or said.strip()
-    desk.run.gate("diagram_check", "degraded")
+            text = context.notice("architecture_changed", summary=change.summary, **counts)
+            context.respond(text.strip(), fenced("\n".join(change.lines), "mermaid"))
+            return change.summary or text.strip()
+    context.run.gate("diagram_check", "degraded")
     offered = fenced("\n".join(change.lines), "mermaid") if change.lines else ""
-    desk.say(change.refusal or desk.notice("architecture_edited"), offered)
+    context.respond(change.refusal or context.notice("architecture_edited"), offered)
     return None
 
 
-async def _redraw(desk: TurnContext, briefing: CodingAgents) -> _Change:
-    old = desk.diagram
-    theirs = Diagram(old)
-    unknown = desk.notice("architecture_unknown")
+async def _propose_change(context: TurnContext, agents: CodingAgents) -> _Change:
+    old = context.diagram
+    current = Diagram(old)
+    unknown = context.notice("architecture_unknown")
 
     async def checked(
         lines: list[str], summary: str, removed: list[str]
     ) -> tuple[_Change, str | None]:
         fault = await in_pool("files", partial(fault_in_change, old, lines, removed))
-        refusal = fault and desk.notice("architecture_refused", reason=fault)
+        refusal = fault and context.notice("architecture_refused", reason=fault)
         return _Change(lines, single_line(summary, _MAX_SUMMARY_CHARS), refusal), fault
 
-    async def whole(talk: AgentLoop, may_retry: bool = True) -> _Change:
-        reply = await talk.reply_as(Redrawn)
+    async def from_diagram(loop: AgentLoop, may_retry: bool = True) -> _Change:
+        reply = await loop.reply_as(Redrawn)
         lines = merged(old, reply.diagram)
-        if theirs.header and theirs.grammar is None:
+        if current.header and current.grammar is None:
             return _Change(lines, refusal=None if lines == old else unknown)
         change, fault = await checked(lines, reply.summary, reply.removed)
         if not (fault and may_retry):
             return change
-        desk.run.gate("diagram_check", "retry")
-        talk.tell(desk.wording.prompt("diagram_repair", reason=fault))
-        return await whole(talk, False)
+        context.run.gate("diagram_check", "retry")
+        loop.tell(context.wording.prompt("diagram_repair", reason=fault))
+        return await from_diagram(loop, False)
 
-    async def by_links(talk: AgentLoop) -> _Change:
-        links = [(link.component, link.uses) for link in (await talk.reply_as(Links)).links]
-        if theirs.header and theirs.grammar is not FLOWCHART:
+    async def from_links(loop: AgentLoop) -> _Change:
+        links = [(link.component, link.uses) for link in (await loop.reply_as(Links)).links]
+        if current.header and current.grammar is not FLOWCHART:
             return _Change(with_links([], links), refusal=unknown)
         summary = "; ".join(dict.fromkeys(f"{a} -> {b}" for a, b in links if a != b))
-        start = old if theirs.header else [*old, "flowchart TD"]
+        start = old if current.header else [*old, "flowchart TD"]
         return (await checked(with_links(start, links), summary, []))[0]
 
     try:
-        return await briefing.ask(_STEP, _STEP, by_links if briefing.is_small(_STEP) else whole)
+        return await agents.ask(
+            _STEP, _STEP, from_links if agents.is_small(_STEP) else from_diagram
+        )
     except ModelOutputError as error:
-        return _Change([], refusal=desk.notice("architecture_refused", reason=error))
+        return _Change([], refusal=context.notice("architecture_refused", reason=error))
 
 
-def _save(desk: TurnContext, old: list[str], new: list[str]) -> bool:
+def _save(context: TurnContext, old: list[str], new: list[str]) -> bool:
     def replaced(source: Source) -> Source:
         untouched = (split_lines(source.text) if source.text.strip() else []) == old
         return source.spliced(0, len(source.lines), new) if untouched else source
 
-    return list(desk.diagram_file.change(replaced).lines) == new
+    return list(context.diagram_file.change(replaced).lines) == new

@@ -1,4 +1,4 @@
-"""`CodingAssistant`: turns on one project."""
+"""`CodingAssistant`, the public interface of the coding assistant."""
 
 import time
 from dataclasses import replace
@@ -15,11 +15,11 @@ from ..engine.run import AttemptOptions
 from ..engine.runner import EventStream
 from ..errors import UsageError
 from ..llm.types import ChatModel
-from .context import AUTO, CodingRequest, notice_language, spoken
+from .context import AUTO, CodingRequest, notice_language, resolve_language
 from .diffs import changed_since
 from .project.tree import Tree, about, read_bytes, replace_file
 from .runner import CodingRunner, require_project
-from .state import CodingResult, Draft, State, project_key, read_state
+from .state import CodingResult, Draft, ProjectState, project_key, read_state
 
 _PATCH_START = b"diff --git "
 
@@ -89,15 +89,15 @@ class CodingAssistant:
     ) -> CodingResult:
         """Go on with a failed or crashed turn, unless a later one has worked on the project."""
         attempt = AttemptOptions(timeout, budget)
-        going_on = runner.resume(self._runner, run_id, self._key.tenant_id, None, attempt)
-        return self._saw(engine_loop.wait(going_on))
+        resuming = runner.resume(self._runner, run_id, self._key.tenant_id, None, attempt)
+        return self._mark_seen(engine_loop.wait(resuming))
 
     def save_diff(self, path: PathLike) -> Draft:
         """Write the latest draft's diff for `git apply`. No file but another diff is replaced."""
         draft, target = self._state().draft, Path(path).expanduser()
         if draft is None or not draft.diff:
             raise UsageError(notice(self, "nothing_to_save"))
-        require_diff_place(target)
+        check_diff_path(target)
         with about(target):
             replace_file(target, draft.patch())
         return draft
@@ -107,36 +107,38 @@ class CodingAssistant:
             raise UsageError("The message is empty.")
         require_project(self.project)
         request = self._request.model_copy(update={"message": text})
-        order = await in_pool("team", partial(self._runner.order, self._key, request))
-        # Importing CrewAI, once, is not the turn's time.
+        new_run = await in_pool("team", partial(self._runner.prepare, self._key, request))
+        # The one-off import of CrewAI must not count against the turn's timeout.
         attempt = replace(attempt, began=time.monotonic())
-        return self._saw(await runner.start(self._runner, order, attempt))
+        return self._mark_seen(await runner.start(self._runner, new_run, attempt))
 
-    def _saw(self, result: CodingResult) -> CodingResult:
+    def _mark_seen(self, result: CodingResult) -> CodingResult:
         if result.draft:
             self._request.seen = result.draft.run_id
         return result
 
-    def _state(self) -> State:
+    def _state(self) -> ProjectState:
         with self._runner.database.read() as connection:
             return read_state(connection, self._key)
 
 
-def require_diff_place(path: Path) -> None:
+def check_diff_path(path: Path) -> None:
     with about(path):
         if read_bytes(path, len(_PATCH_START), head=True) not in (None, b"", _PATCH_START):
             raise UsageError("exists and is not a diff, so it is not replaced.")
 
 
 def notice(assistant: CodingAssistant, name: str, message: str = "", /, **values: object) -> str:
-    """For the terminal, in the language that the project's turns are in."""
-    state, own = assistant._state(), assistant._runner
+    """A message for the terminal, in the language that the project's turns use."""
+    state, coding_runner = assistant._state(), assistant._runner
     chosen = assistant._request.response_language or state.response_language
-    language = spoken((None if chosen == AUTO else chosen) or own.settings.language, state, message)
-    return own.rules.wording.notice(notice_language(language), name, **values)
+    language = resolve_language(
+        (None if chosen == AUTO else chosen) or coding_runner.settings.language, state, message
+    )
+    return coding_runner.rules.wording.notice(notice_language(language), name, **values)
 
 
 def stale_files(assistant: CodingAssistant) -> list[str]:
-    """Those that have changed since the latest draft's diff was made."""
+    """The files that have changed since the latest draft's diff was made."""
     tree = Tree(assistant.project, assistant._runner.rules.files)
     return changed_since(tree, assistant._state().bases)

@@ -1,4 +1,4 @@
-"""What the steps of one turn share: the project as last read, and what has been said so far."""
+"""What the steps of one turn share: the plan, the diagram, and the response so far."""
 
 import re
 from collections.abc import Awaitable, Callable
@@ -21,7 +21,7 @@ from .org.plan import Plan
 from .project.tree import ARCHITECTURE, PLAN, Document, Tree, about
 from .rules import Rules
 from .source import Source, split_lines
-from .state import Memory, State, project_key
+from .state import ProjectState, ProjectStore, project_key
 
 AUTO = "auto"
 _CHINESE = re.compile(r"zh\b|zh_|cn$|.*(?:chinese|mandarin|中文|汉语|漢語)", re.IGNORECASE)
@@ -34,12 +34,12 @@ class CodingRequest(BaseModel):
     language: str | None = None
     response_language: str | None = None
     seen: str | None = None
-    """The run whose draft the user knows of."""
+    """The id of the run that made the latest draft that the user has seen."""
     budget: Budget | None = None
 
 
 @dataclass(frozen=True)
-class Setup:
+class TurnConfig:
     rules: Rules
     template: CrewAITemplate
     """The crew's YAML, for tools.yaml and the budgets."""
@@ -48,49 +48,51 @@ class Setup:
 
 
 class TurnContext:
-    def __init__(self, run: Run, setup: Setup) -> None:
-        self.run, self.setup, self.wording = run, setup, setup.rules.wording
+    def __init__(self, run: Run, config: TurnConfig) -> None:
+        self.run, self.config, self.wording = run, config, config.rules.wording
         self.request = CodingRequest.model_validate(run.record.request)
         self.message, root = self.request.message, Path(self.request.project)
-        self.tree = Tree(root, setup.rules.files)
-        self.memory = Memory(run, project_key(run.record.tenant_id, root), self.notice)
+        self.tree = Tree(root, config.rules.files)
+        self.store = ProjectStore(run, project_key(run.record.tenant_id, root), self.notice)
         self.plan_file, self.diagram_file = (Document(self.tree, n) for n in (PLAN, ARCHITECTURE))
         self.plan, self.diagram = Plan(Source()), list[str]()
-        self.said, self.warnings, self.calls = list[str](), list[str](), list[ToolCall]()
+        self.parts, self.warnings, self.calls = list[str](), list[str](), list[ToolCall]()
         self._stream = TextStream(run)
 
     @property
-    def state(self) -> State:
-        return self.memory.state
+    def state(self) -> ProjectState:
+        return self.store.state
 
     @property
     def languages(self) -> dict[str, Any]:
-        """Those that are set, now or in an earlier turn."""
+        """The language settings, from this request or else from an earlier turn."""
         names = ("language", "response_language")
         chosen = {name: getattr(self.request, name) or getattr(self.state, name) for name in names}
         return {name: None if value == AUTO else value for name, value in chosen.items()}
 
     @property
     def response_language(self) -> str | None:
-        chosen = self.languages["response_language"] or self.setup.language
-        return spoken(chosen, self.state, self.message)
+        chosen = self.languages["response_language"] or self.config.language
+        return resolve_language(chosen, self.state, self.message)
 
     def notice(self, name: str, /, **values: object) -> str:
         return self.wording.notice(notice_language(self.response_language), name, **values)
 
-    def say(self, *parts: str) -> None:
-        self.said += filter(None, parts)
+    def respond(self, *texts: str) -> None:
+        self.parts += filter(None, texts)
         self.show("", final=True)
 
     def show(self, unfinished: str, *, final: bool = False) -> None:
-        self._stream.show("\n\n".join(filter(None, [*self.said, unfinished])), final=final)
+        self._stream.show("\n\n".join(filter(None, [*self.parts, unfinished])), final=final)
 
     def warn(self, name: str, /, **values: object) -> None:
         if (warning := self.notice(name, **values).strip()) not in self.warnings:
             self.warnings.append(warning)
 
-    async def look(self, step: str, name: str, work: Callable[[], Any], request: Any = None) -> Any:
-        """Something read or written on disk, once for the run."""
+    async def file_io(
+        self, step: str, name: str, work: Callable[[], Any], request: Any = None
+    ) -> Any:
+        """Do file I/O through the journal, so that a resumed run does not repeat it."""
         return await self.run.recorded(
             "files", step, name, request, partial(in_pool, "files", work)
         )
@@ -106,25 +108,25 @@ class TurnContext:
                     raise
                 return {"text": "", "error": str(error)}
 
-        both = await self.look(
+        documents = await self.file_io(
             step, "read", lambda: [read(self.plan_file), read(self.diagram_file)]
         )
-        self.warnings += [found["error"] for found in both if "error" in found]
-        await self.take_plan(both[0]["text"])
-        self.diagram = split_lines(both[1]["text"]) if both[1]["text"].strip() else []
+        self.warnings += [found["error"] for found in documents if "error" in found]
+        await self.set_plan(documents[0]["text"])
+        self.diagram = split_lines(documents[1]["text"]) if documents[1]["text"].strip() else []
 
-    async def take_plan(self, text: str) -> None:
+    async def set_plan(self, text: str) -> None:
         with about(PLAN):
-            self.plan = await in_pool("files", partial(plan_of, text))
+            self.plan = await in_pool("files", partial(_parse_plan, text))
 
 
-def plan_of(text: str) -> Plan:
+def _parse_plan(text: str) -> Plan:
     lines = split_lines(text)
     return Plan(Source(tuple(lines), ("\n",) * len(lines)))
 
 
-def spoken(chosen: str | None, state: State, message: str = "") -> str | None:
-    """A "next" or a pasted error is no reason to leave Chinese."""
+def resolve_language(chosen: str | None, state: ProjectState, message: str = "") -> str | None:
+    """The response language. After a Chinese request, an English "next" is answered in Chinese."""
     if chosen:
         return _CODES.get(chosen.lower(), chosen)
     return _CODES["zh"] if state.in_chinese or language_of(message) == "zh" else None

@@ -1,4 +1,4 @@
-"""Where in a file an edit belongs, by its content."""
+"""Turns a model's edits into a diff for `git apply`. Edits are applied in memory, never on disk."""
 
 import base64
 import difflib
@@ -15,73 +15,137 @@ from pydantic import BaseModel
 
 from ..config.wording import Wording
 from ..errors import UsageError
-from .edits import Edit, Reply
+from .edits import FileEdit, ParsedReply
 from .project.tree import ARCHITECTURE, MAX_FILE_BYTES, PLAN, Tree, about, read_bytes
 from .source import Source
 
+_LENGTHS = string.ascii_uppercase + string.ascii_lowercase
+MAX_EDITS = 200
+_SHORT_FILE_LINES = 10
+_TINY_FILE_LINES = 3
 
-# MERGED from coding.diffs.locate: Where in a file an edit belongs, by its content.
-class Misfit(Exception):
-    """The argument names a prompt that says what is wrong."""
+_ELISION = re.compile(
+    r"\s*(?:#|//|/\*|<!--|--|;++)\s*+(?:\.\.\.|…|.*(?:rest of|existing code|unchanged|不变|省略))",
+    re.IGNORECASE,
+)
 
 
-def apply_edit(source: Source, edit: Edit, drift: int) -> Source:
+class Proposal(BaseModel):
+    text: str
+    diff: str | None = None
+    diff_base64: str | None = None
+    bases: dict[str, str | None] = {}
+    """For each file that it changes, a hash of what the diff applies to; None for a new file."""
+    faults: list[str] = []
+    """Why edits failed. If any did there is no diff, since half a change is worse than none."""
+    misfits: list[str] = []
+    """The files whose edits failed."""
+
+
+def propose(tree: Tree, text: str, wording: Wording) -> Proposal:
+    reply, versions, used = ParsedReply.of(text), dict[str, list[Source | None]](), list[FileEdit]()
+    faults: dict[str, str] = {}
+    if len(reply.edits) > MAX_EDITS:
+        return Proposal(text=text, faults=[wording.prompt("edit_many", limit=MAX_EDITS)])
+    for edit in reply.edits:
+        try:
+            with about(edit.path):
+                if _apply_to_versions(tree, edit, versions):
+                    used.append(edit)
+        except _EditError as error:
+            start = next((line.strip()[:120] for line in edit.old if line.strip()), "")
+            faults[wording.prompt(error.args[0], path=edit.path, start=start)] = edit.path
+        except UsageError as error:
+            if edit.kind != "new":
+                faults[str(error)] = edit.path
+    if faults:
+        return Proposal(text=text, faults=list(faults), misfits=sorted(set(faults.values()) - {""}))
+    patch, diff, bases = b"", "", {}
+    for path, (old, new) in versions.items():
+        if old != new:
+            executable = old and os.stat(tree.root / path).st_mode & 0o100  # noqa: PTH116
+            arguments = (tree.prefix + path, old, new, "100755" if executable else "100644")
+            patch, diff = patch + _patch(*arguments), diff + _readable_diff(*arguments)
+            bases[path] = old and _hash(old.encode())
+    exact = None if patch == diff.encode() else base64.b64encode(patch).decode()
+    words = reply.without(used) if diff else text
+    return Proposal(text=words, diff=diff or None, diff_base64=exact, bases=bases)
+
+
+def changed_since(tree: Tree, bases: Mapping[str, str | None]) -> list[str]:
+    """The files whose content no longer has the hash in `bases`."""
+
+    def is_same(path: str) -> bool:
+        try:
+            data = read_bytes(tree.root / tree.inside(path), MAX_FILE_BYTES)
+        except UsageError:
+            return False
+        return bases[path] == (None if data is None else _hash(data))
+
+    return [path for path in bases if not is_same(path)]
+
+
+class _EditError(Exception):
+    """An edit cannot be applied. The argument names the prompt that explains why."""
+
+
+def _apply_edit(source: Source, edit: FileEdit, drift: int) -> Source:
     """`drift` is how many lines the edits before this one have added."""
     old, new = list(edit.old), list(edit.new)
     if not "".join(old).strip():
         if source.text.strip():
-            raise Misfit("edit_unplaced")
+            raise _EditError("edit_unplaced")
         return source.spliced(0, len(source.lines), new)
-    for lenience in (str, str.rstrip, str.strip):
-        if places := _places(source.lines, old, lenience):
+    for normalize in (str, str.rstrip, str.strip):
+        if matches := _find_lines(source.lines, old, normalize):
             # A model's line number is believed only where the content agrees with it.
-            if edit.line is not None and edit.line + drift in places:
-                places = [edit.line + drift]
-            if len(places) > 1:
-                raise Misfit("edit_ambiguous")
-            found = source.lines[places[0] : places[0] + len(old)]
-            return source.spliced(places[0], places[0] + len(old), _fitted(found, old, new))
-        if lenience is str.strip and not (old[0].strip() and old[-1].strip()):
-            trimmed = Edit(edit.path, edit.kind, _trimmed(old), _trimmed(new))
-            return apply_edit(source, trimmed, drift)
-    return _within_a_line(source, old, new)
+            if edit.line is not None and edit.line + drift in matches:
+                matches = [edit.line + drift]
+            if len(matches) > 1:
+                raise _EditError("edit_ambiguous")
+            found = source.lines[matches[0] : matches[0] + len(old)]
+            return source.spliced(matches[0], matches[0] + len(old), _fit_to_file(found, old, new))
+        if normalize is str.strip and not (old[0].strip() and old[-1].strip()):
+            trimmed = FileEdit(edit.path, edit.kind, _trimmed(old), _trimmed(new))
+            return _apply_edit(source, trimmed, drift)
+    return _replace_within_line(source, old, new)
 
 
-def _places(lines: Sequence[str], old: list[str], key: Callable[[str], str]) -> list[int]:
+def _find_lines(lines: Sequence[str], old: list[str], key: Callable[[str], str]) -> list[int]:
     have, want = [*map(key, lines)], [*map(key, old)]
     return [n for n, line in enumerate(have) if line == want[0] and have[n : n + len(want)] == want]
 
 
-def _fitted(found: Sequence[str], old: list[str], new: list[str]) -> list[str]:
-    """Lines that the edit keeps stay the file's own, and the others take its indentation."""
+def _fit_to_file(found: Sequence[str], old: list[str], new: list[str]) -> list[str]:
+    """Keep the file's own version of unchanged lines, and give new lines the file's indentation."""
     indents: dict[str, str] = {}
-    for theirs, ours in zip(old, found, strict=True):
-        if theirs.strip() and indents.setdefault(_indent(theirs), _indent(ours)) != _indent(ours):
-            raise Misfit("edit_not_found")
-    fitted = [_indented(line, indents) for line in new]
+    for given, actual in zip(old, found, strict=True):
+        if given.strip() and indents.setdefault(_indent(given), _indent(actual)) != _indent(actual):
+            raise _EditError("edit_not_found")
+    fitted = [_reindent(line, indents) for line in new]
     for start, new_start, size in SequenceMatcher(None, old, new).get_matching_blocks():
         fitted[new_start : new_start + size] = found[start : start + size]
     return fitted
 
 
-def _indented(line: str, indents: dict[str, str]) -> str:
-    if not line.strip() or all(theirs == ours for theirs, ours in indents.items()):
+def _reindent(line: str, indents: dict[str, str]) -> str:
+    if not line.strip() or all(given == actual for given, actual in indents.items()):
         return line
     indent = _indent(line)
     tab = next((len(t) // len(o) for t, o in indents.items() if set(o) == {"\t"} and t), 0)
-    if tab and all(theirs == ours.expandtabs(tab) for theirs, ours in indents.items()):
+    if tab and all(given == actual.expandtabs(tab) for given, actual in indents.items()):
         return indent.replace(" " * tab, "\t") + line[len(indent) :]
     if (known := max(filter(indent.startswith, indents), key=len, default=None)) is None:
-        raise Misfit("edit_not_found")
+        raise _EditError("edit_not_found")
     return indents[known] + line[len(known) :]
 
 
-def _within_a_line(source: Source, old: list[str], new: list[str]) -> Source:
+def _replace_within_line(source: Source, old: list[str], new: list[str]) -> Source:
     if len(old) != 1 or len(new) != 1:
-        raise Misfit("edit_not_found")
+        raise _EditError("edit_not_found")
     part = re.compile(rf"(?<![A-Za-z0-9_]){re.escape(old[0].strip())}(?![A-Za-z0-9_])")
     if (count := len(part.findall(source.text))) != 1:
-        raise Misfit("edit_ambiguous" if count else "edit_not_found")
+        raise _EditError("edit_ambiguous" if count else "edit_not_found")
     number = next(n for n, line in enumerate(source.lines) if part.search(line))
     return source.changed({number: part.sub(lambda _: new[0].strip(), source.lines[number])})
 
@@ -95,12 +159,8 @@ def _indent(line: str) -> str:
     return line[: len(line) - len(line.lstrip())]
 
 
-# MERGED from coding.diffs.patch: The difference between two versions of a file, as `git apply` reads it.
-_LENGTHS = string.ascii_uppercase + string.ascii_lowercase
-
-
-def patch_for(path: str, old: Source | None, new: Source | None, mode: str) -> bytes:
-    """In the file's own bytes. `path` is from the top of the repository."""
+def _patch(path: str, old: Source | None, new: Source | None, mode: str) -> bytes:
+    """The patch in the file's own encoding. `path` is relative to the repository's root."""
     before, after = (source.encode() if source else b"" for source in (old, new))
     if b"\0" not in before + after:
         return _text_patch(
@@ -112,8 +172,8 @@ def patch_for(path: str, old: Source | None, new: Source | None, mode: str) -> b
     return (_header(path, True, new is not None, mode) + index + literal).encode()
 
 
-def diff_for(path: str, old: Source | None, new: Source | None, mode: str) -> str:
-    """To be read. For a UTF-8 file it is the patch itself."""
+def _readable_diff(path: str, old: Source | None, new: Source | None, mode: str) -> str:
+    """The patch as text to display. For a UTF-8 file it equals `_patch`."""
     before, after = (source and source.as_utf8().encode() for source in (old, new))
     return _text_patch(path, before, after, mode).decode()
 
@@ -151,77 +211,13 @@ def _base85(data: bytes) -> Iterator[str]:
         yield f"{_LENGTHS[len(piece) - 1]}{base64.b85encode(piece, pad=True).decode()}\n"
 
 
-# MERGED from coding.diffs.proposal: A model's edits, tried on the files as they are now. No file is written.
-MAX_EDITS = 200
-_SHORT_FILE_LINES = 10
-_TINY_FILE_LINES = 3
-
-_ELISION = re.compile(
-    r"\s*(?:#|//|/\*|<!--|--|;++)\s*+(?:\.\.\.|…|.*(?:rest of|existing code|unchanged|不变|省略))",
-    re.IGNORECASE,
-)
-
-
-class Proposal(BaseModel):
-    text: str
-    diff: str | None = None
-    diff_base64: str | None = None
-    bases: dict[str, str | None] = {}
-    """For each file that it changes, a hash of what the diff applies to; None for a new file."""
-    faults: list[str] = []
-    """For the model. With any, there is no diff: half of a change is worse than none."""
-    misfits: list[str] = []
-    """The files that those are about."""
-
-
-def propose(tree: Tree, text: str, wording: Wording) -> Proposal:
-    reply, versions, used = Reply.of(text), dict[str, list[Source | None]](), list[Edit]()
-    faults: dict[str, str] = {}
-    if len(reply.edits) > MAX_EDITS:
-        return Proposal(text=text, faults=[wording.prompt("edit_many", limit=MAX_EDITS)])
-    for edit in reply.edits:
-        try:
-            with about(edit.path):
-                if _try(tree, edit, versions):
-                    used.append(edit)
-        except Misfit as misfit:
-            start = next((line.strip()[:120] for line in edit.old if line.strip()), "")
-            faults[wording.prompt(misfit.args[0], path=edit.path, start=start)] = edit.path
-        except UsageError as error:
-            if edit.kind != "new":
-                faults[str(error)] = edit.path
-    if faults:
-        return Proposal(text=text, faults=list(faults), misfits=sorted(set(faults.values()) - {""}))
-    patch, diff, bases = b"", "", {}
-    for path, (old, new) in versions.items():
-        if old != new:
-            runs = old and os.stat(tree.root / path).st_mode & 0o100  # noqa: PTH116
-            arguments = (tree.prefix + path, old, new, "100755" if runs else "100644")
-            patch, diff = patch + patch_for(*arguments), diff + diff_for(*arguments)
-            bases[path] = old and _hash(old.encode())
-    exact = None if patch == diff.encode() else base64.b64encode(patch).decode()
-    words = reply.without(used) if diff else text
-    return Proposal(text=words, diff=diff or None, diff_base64=exact, bases=bases)
-
-
-def changed_since(tree: Tree, bases: Mapping[str, str | None]) -> list[str]:
-    """The files that are no longer as a diff found them."""
-
-    def is_same(path: str) -> bool:
-        try:
-            data = read_bytes(tree.root / tree.inside(path), MAX_FILE_BYTES)
-        except UsageError:
-            return False
-        return bases[path] == (None if data is None else _hash(data))
-
-    return [path for path in bases if not is_same(path)]
-
-
-def _try(tree: Tree, edit: Edit, versions: dict[str, list[Source | None]]) -> bool:
+def _apply_to_versions(
+    tree: Tree, edit: FileEdit, versions: dict[str, list[Source | None]]
+) -> bool:
     if edit.kind == "broken" or not edit.path:
-        raise Misfit("edit_broken")
+        raise _EditError("edit_broken")
     if (path := _path_of(tree, edit.path)) in (PLAN, ARCHITECTURE):
-        raise Misfit("edit_reserved")
+        raise _EditError("edit_reserved")
     if any(
         f"{a}/".startswith(f"{b}/")
         for k in versions.keys() - {path}
@@ -232,13 +228,13 @@ def _try(tree: Tree, edit: Edit, versions: dict[str, list[Source | None]]) -> bo
     if edit.kind == "new" and current is not None:
         return False
     if current is None and (edit.kind == "delete" or "".join(edit.old).strip()):
-        raise Misfit("edit_no_file")
+        raise _EditError("edit_no_file")
     changed, current = None, current or Source()
     if edit.kind == "replace":
-        changed = apply_edit(current, edit, len(current.lines) - len((original or current).lines))
+        changed = _apply_edit(current, edit, len(current.lines) - len((original or current).lines))
     elif edit.kind != "delete":
-        if current.lines and _is_only_a_part(edit.new, current.lines):
-            raise Misfit("edit_elided")
+        if current.lines and _is_excerpt(edit.new, current.lines):
+            raise _EditError("edit_elided")
         changed = current.spliced(0, len(current.lines), edit.new)
     if changed and b"\0" in changed.as_utf8().encode():
         raise UsageError("would not be a text file.")
@@ -248,17 +244,17 @@ def _try(tree: Tree, edit: Edit, versions: dict[str, list[Source | None]]) -> bo
     return True
 
 
-def _is_only_a_part(new: Sequence[str], old: Sequence[str]) -> bool:
-    """Under a file's name, a model may give just what it adds or quotes. Taken for the whole file,
-    that would delete the rest."""
+def _is_excerpt(new: Sequence[str], old: Sequence[str]) -> bool:
+    """Whether the model gave only an excerpt of the file. Treating that as the whole file would
+    delete the rest."""
     had, has = ({line.strip() for line in lines} - {""} for lines in (old, new))
     shrinks = len(old) > max(_SHORT_FILE_LINES, 2 * len(new))
-    forgets = len(had) > _TINY_FILE_LINES and 4 * len(had & has) < len(had)
-    return shrinks or forgets or any(map(_ELISION.match, has - had))
+    loses_lines = len(had) > _TINY_FILE_LINES and 4 * len(had & has) < len(had)
+    return shrinks or loses_lines or any(map(_ELISION.match, has - had))
 
 
 def _path_of(tree: Tree, given: str) -> str:
-    """A model that has seen our diffs may copy their paths, which are from the repository's top."""
+    """A model may copy a path from one of our diffs, where it is relative to the repository."""
     if tree.prefix and not os.path.lexists(tree.root / tree.prefix):
         given = given.removeprefix(tree.prefix)
     return tree.permitted(given)

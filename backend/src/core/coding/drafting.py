@@ -1,4 +1,4 @@
-"""A draft for one task, and an answer to a question."""
+"""Drafts the change for one task, or answers a question about the project."""
 
 import re
 from collections.abc import Callable
@@ -15,98 +15,100 @@ _STEP = "draft"
 
 
 async def draft_task(
-    desk: TurnContext, briefing: CodingAgents, task: Task, *, revising: bool
+    context: TurnContext, agents: CodingAgents, task: Task, *, revising: bool
 ) -> Draft:
     """The task counts as drafted only once this has returned."""
-    small, notes = briefing.is_small(_STEP), desk.plan.notes_of(task)
-    touched = desk.state.draft.files if desk.state.draft else []
+    small, notes = agents.is_small(_STEP), context.plan.notes_of(task)
+    touched = context.state.draft.files if context.state.draft else []
     values = {
         "task": task.path[-1] if small else task.id,
         "task_notes": notes,
-        "attached": await briefing.attached(
-            _STEP, f"{task.path[-1]} {notes} {desk.message}", touched
+        "attached": await agents.attached(
+            _STEP, f"{task.path[-1]} {notes} {context.message}", touched
         ),
-        "last_draft": await _last_draft(desk, _STEP, revising) if revising or not small else "",
+        "last_draft": await _last_draft(context, _STEP, revising) if revising or not small else "",
     }
     if small and revising:
-        values["notes"] = desk.message
+        values["notes"] = context.message
     kind = "revised" if revising and not task.done else "draft"
-    heading = desk.notice(kind, task=task.id)
+    heading = context.notice(kind, task=task.id)
 
-    async def write(talk: AgentLoop) -> Proposal:
-        text = await _reply(desk, talk, lambda so_far: desk.show(f"{heading}\n\n{so_far}"))
-        found = await desk.look(
-            _STEP, "diff", lambda: propose(desk.tree, text, desk.wording).model_dump(), text
+    async def write(loop: AgentLoop) -> Proposal:
+        text = await _reply(context, loop, lambda so_far: context.show(f"{heading}\n\n{so_far}"))
+        found = await context.file_io(
+            _STEP, "diff", lambda: propose(context.tree, text, context.wording).model_dump(), text
         )
         return Proposal(**found)
 
-    async def work(talk: AgentLoop) -> Proposal:
-        proposal = await write(talk)
+    async def work(loop: AgentLoop) -> Proposal:
+        proposal = await write(loop)
         if proposal.faults and not small:
-            desk.run.gate("diff_check", "retry")
-            files = await briefing.attached(_STEP, "", proposal.misfits)
+            context.run.gate("diff_check", "retry")
+            files = await agents.attached(_STEP, "", proposal.misfits)
             faults = "\n".join(proposal.faults)
-            talk.tell(desk.wording.prompt("edit_repair", faults=faults, attached=files))
-            proposal = await write(talk)
+            loop.tell(context.wording.prompt("edit_repair", faults=faults, attached=files))
+            proposal = await write(loop)
         return proposal
 
-    proposal = await briefing.ask(_STEP, _STEP, work, values, tools=True)
+    proposal = await agents.ask(_STEP, _STEP, work, values, tools=True)
     if proposal.faults or proposal.diff:
-        desk.run.gate("diff_check", "degraded" if proposal.faults else "passed")
+        context.run.gate("diff_check", "degraded" if proposal.faults else "passed")
     draft = Draft(
-        task=task.id, run_id=desk.run.id, files=list(proposal.bases), **proposal.model_dump()
+        task=task.id, run_id=context.run.id, files=list(proposal.bases), **proposal.model_dump()
     )
-    current = Bookmark.of(desk.plan, task)
-    await desk.memory.commit(_STEP, "draft", current=current, draft=draft, bases=proposal.bases)
-    say_draft(desk, draft, kind)
+    current = Bookmark.of(context.plan, task)
+    await context.store.commit(_STEP, "draft", current=current, draft=draft, bases=proposal.bases)
+    respond_with_draft(context, draft, kind)
     return draft
 
 
-def say_draft(desk: TurnContext, draft: Draft, heading: str = "draft") -> None:
+def respond_with_draft(context: TurnContext, draft: Draft, heading: str = "draft") -> None:
     diff = fenced(draft.diff, "diff") if draft.diff else ""
-    faults = "\n".join([desk.notice("no_diff"), *(f"- {fault}" for fault in draft.faults)])
-    desk.say(
-        desk.notice(heading, task=draft.task), draft.text, diff, faults if draft.faults else ""
+    faults = "\n".join([context.notice("no_diff"), *(f"- {fault}" for fault in draft.faults)])
+    context.respond(
+        context.notice(heading, task=draft.task), draft.text, diff, faults if draft.faults else ""
     )
 
 
-async def answer(desk: TurnContext, briefing: CodingAgents) -> None:
+async def answer(context: TurnContext, agents: CodingAgents) -> None:
     values = {
         "task_notes": "",
-        "attached": await briefing.attached("answer", desk.message),
-        "last_draft": await _last_draft(desk, "answer", False),
+        "attached": await agents.attached("answer", context.message),
+        "last_draft": await _last_draft(context, "answer", False),
     }
 
-    async def work(talk: AgentLoop) -> str:
-        return await _reply(desk, talk, desk.show)
+    async def work(loop: AgentLoop) -> str:
+        return await _reply(context, loop, context.show)
 
-    desk.say(await briefing.ask("answer", "answer", work, values, tools=True, history=True))
-
-
-async def seems_applied(desk: TurnContext, step: str) -> bool:
-    bases = desk.state.bases
-    return bool(await desk.look(step, "applied", lambda: changed_since(desk.tree, bases)))
+    context.respond(await agents.ask("answer", "answer", work, values, tools=True, history=True))
 
 
-async def _last_draft(desk: TurnContext, step: str, revising: bool) -> str:
-    if (draft := desk.state.draft) is None:
+async def seems_applied(context: TurnContext, step: str) -> bool:
+    bases = context.state.bases
+    return bool(await context.file_io(step, "applied", lambda: changed_since(context.tree, bases)))
+
+
+async def _last_draft(context: TurnContext, step: str, revising: bool) -> str:
+    if (draft := context.state.draft) is None:
         return ""
-    prompt, text = desk.wording.prompt, f"{draft.text}\n{draft.diff or ''}"
-    said = prompt("to_revise" if revising else "last_draft", task=draft.task, draft=text)
+    prompt, text = context.wording.prompt, f"{draft.text}\n{draft.diff or ''}"
+    described = prompt("to_revise" if revising else "last_draft", task=draft.task, draft=text)
     if not draft.diff:
-        return said
-    return f"{said}\n{prompt('applied' if await seems_applied(desk, step) else 'not_applied')}"
+        return described
+    return (
+        f"{described}\n{prompt('applied' if await seems_applied(context, step) else 'not_applied')}"
+    )
 
 
-async def _reply(desk: TurnContext, talk: AgentLoop, show: Callable[[str], None]) -> str:
-    if "small" in talk.model.capabilities:
-        text = (await talk.reply_even_if_cut(show)).text.strip()
-        if talk.was_cut:
-            desk.warn("cut")
+async def _reply(context: TurnContext, loop: AgentLoop, show: Callable[[str], None]) -> str:
+    if "small" in loop.model.capabilities:
+        text = (await loop.reply_even_if_cut(show)).text.strip()
+        if loop.was_cut:
+            context.warn("cut")
     else:
-        text = await talk.reply(show, eager=True)
+        text = await loop.reply(show, eager=True)
     if not text:
-        raise ModelOutputError(f"{talk.model.name} gave an empty reply in the {talk.step} step.")
+        raise ModelOutputError(f"{loop.model.name} gave an empty reply in the {loop.step} step.")
     # An open fence would swallow whatever is said next.
-    unclosed = talk.was_cut and len(re.findall(r"^ *```", text, re.MULTILINE)) % 2
+    unclosed = loop.was_cut and len(re.findall(r"^ *```", text, re.MULTILINE)) % 2
     return f"{text}\n```" if unclosed and "FILE:" not in text else text

@@ -1,4 +1,4 @@
-"""From a request to new tasks in the plan, and what is amiss with a plan."""
+"""Turns a request into new tasks in the plan, and warns about problems in the plan's file."""
 
 import re
 from collections import defaultdict
@@ -24,7 +24,7 @@ _MAX_MAIN_TASKS = 30
 _MAX_SUBTASKS = 50
 _ALMOST_A_BOX = re.compile(r"\s*(?:[-+*]|[0-9]+[.)])\s*(?:\[\s*\]|【\s*】|［\s*］)(?![(\[])")
 
-# Held to a sentence, a small model writes a step and not a shell command.
+# Forcing this sentence form makes a small model write a step, and not a shell command.
 _VERBS = "Create|Add|Write|Implement|Define|Change|Fix|Remove|Test"
 Step = Annotated[str, Field(pattern=rf"^({_VERBS}) (a|the) [A-Za-z0-9 ,._()'/-]{{3,120}}$")]
 
@@ -59,19 +59,19 @@ class Steps(BaseModel):
     steps: Annotated[list[Step], Field(min_length=2, max_length=3)]
 
 
-async def plan_request(desk: TurnContext, briefing: CodingAgents) -> None:
+async def plan_request(context: TurnContext, agents: CodingAgents) -> None:
     try:
-        planned = await _ask(briefing)
+        planned = await _ask(agents)
     except ModelOutputError as error:
         # The request itself is a task that can be drafted, or split by hand.
-        desk.warn("unsplit", reason=error)
-        planned = [MainTask(title="", subtasks=[desk.message])]
+        context.warn("unsplit", reason=error)
+        planned = [MainTask(title="", subtasks=[context.message])]
     mains = [
         (title, [sub for sub in main.subtasks if task_text(sub)] or [title])
         for main in planned
-        if (title := task_text(main.title) or task_text(desk.message[:80]))
+        if (title := task_text(main.title) or task_text(context.message[:80]))
     ]
-    if not mains and not desk.plan.tasks:
+    if not mains and not context.plan.tasks:
         raise ModelOutputError("The model planned no task. Say more about what you want.")
 
     def extend(source: Source) -> Source:
@@ -82,69 +82,75 @@ async def plan_request(desk: TurnContext, briefing: CodingAgents) -> None:
 
     def write() -> str:
         try:
-            return desk.plan_file.change(extend).text
+            return context.plan_file.change(extend).text
         except UsageError as error:
-            raise UsageError(f"{error} {desk.notice('then_resume', run_id=desk.run.id)}") from None
+            raise UsageError(
+                f"{error} {context.notice('then_resume', run_id=context.run.id)}"
+            ) from None
 
-    known = {task.id for task in desk.plan.tasks}
-    earlier = [request for request in desk.state.requests if request != desk.message]
-    text = await desk.memory.commit(
+    known = {task.id for task in context.plan.tasks}
+    earlier = [request for request in context.state.requests if request != context.message]
+    text = await context.store.commit(
         "plan",
         "plan",
         partial(in_pool, "files", write),
-        requests=[*earlier, desk.message][-_REQUESTS_KEPT:],
-        in_chinese=language_of(desk.message) == "zh",
+        requests=[*earlier, context.message][-_REQUESTS_KEPT:],
+        in_chinese=language_of(context.message) == "zh",
     )
-    await desk.take_plan(text)
-    added = [task for task in desk.plan.tasks if task.id not in known]
+    await context.set_plan(text)
+    added = [task for task in context.plan.tasks if task.id not in known]
     numbers = sorted({node.line for task in added for node in chain_of(task.node)})
-    lines = "\n".join(desk.plan.source.lines[number] for number in numbers)
-    desk.say(
+    lines = "\n".join(context.plan.source.lines[number] for number in numbers)
+    context.respond(
         *(
-            [desk.notice("planned"), fenced(lines, "org")]
+            [context.notice("planned"), fenced(lines, "org")]
             if added
-            else [desk.notice("nothing_planned")]
+            else [context.notice("nothing_planned")]
         )
     )
 
 
-async def _ask(briefing: CodingAgents) -> list[MainTask]:
-    async def after_a_look(talk: AgentLoop) -> Tasks | None:
-        if not talk.tools:
-            return await talk.reply_as(Tasks)
+async def _ask(agents: CodingAgents) -> list[MainTask]:
+    async def request_tasks(loop: AgentLoop) -> Tasks | None:
+        if not loop.tools:
+            return await loop.reply_as(Tasks)
         try:
-            return parse_reply(Tasks, await talk.reply())
+            return parse_reply(Tasks, await loop.reply())
         except ValueError:
             return None
 
-    if briefing.is_small("plan"):
-        small = await briefing.ask("plan", "plan", lambda talk: talk.reply_as(Steps))
+    if agents.is_small("plan"):
+        small = await agents.ask("plan", "plan", lambda loop: loop.reply_as(Steps))
         return [MainTask(title=small.title, subtasks=small.steps)]
-    found = await briefing.ask("plan", "plan", after_a_look, tools=True, history=True)
+    found = await agents.ask("plan", "plan", request_tasks, tools=True, history=True)
     # A reply can be held to a schema only where no tool is on offer.
-    found = found or await briefing.ask("plan", "plan", after_a_look, history=True)
+    found = found or await agents.ask("plan", "plan", request_tasks, history=True)
     return found.tasks if found else []
 
 
-def warn_about_plan(desk: TurnContext) -> None:
-    deep, small_x, overruled = defaultdict[Node, list[str]](list), list[Node](), list[Node]()
-    for task in desk.plan.tasks:
+def warn_about_plan(context: TurnContext) -> None:
+    deep, lowercase_ticks, ticked_parents = (
+        defaultdict[Node, list[str]](list),
+        list[Node](),
+        list[Node](),
+    )
+    for task in context.plan.tasks:
         if task.node.box == "x":
-            small_x.append(task.node)
+            lowercase_ticks.append(task.node)
         if not task.done:
-            overruled += [node for node in task.node.ancestors() if node.box in ("X", "x")]
+            ticked_parents += [node for node in task.node.ancestors() if node.box in ("X", "x")]
             if len(task.path) > 2 and task.node.parent:
                 deep[task.node.parent].append(f'"{task.path[-1][:40]}"')
     for parent, titles in list(deep.items())[:_MAX_WARNINGS]:
         split = ": ".join(node.title[:60] for node in chain_of(parent)[-2:])
         tasks = ", ".join(titles[:3] + ["..."] * (len(titles) > 3))
-        desk.warn("too_deep", line=parent.line + 1, split=split, tasks=tasks)
-    for node in small_x[:1]:
-        desk.warn("small_x", line=node.line + 1)
-    for node in overruled[:1]:
-        desk.warn("open_below", line=node.line + 1, title=node.title)
-    # Such a line is no task to Org, and would be passed over without a word.
-    nodes = [desk.plan.outline.root, *desk.plan.outline.root.descendants()]
+        context.warn("too_deep", line=parent.line + 1, split=split, tasks=tasks)
+    for node in lowercase_ticks[:1]:
+        context.warn("small_x", line=node.line + 1)
+    for node in ticked_parents[:1]:
+        context.warn("open_below", line=node.line + 1, title=node.title)
+    # Org does not read a malformed checkbox as a task, so it would be skipped silently.
+    nodes = [context.plan.outline.root, *context.plan.outline.root.descendants()]
     unboxed = (n for node in nodes for n in node.prose if not (n == node.line and node.box))
-    if near := [n for n in unboxed if _ALMOST_A_BOX.match(desk.plan.source.lines[n])]:
-        desk.warn("almost_a_box", line=min(near) + 1)
+    if near := [n for n in unboxed if _ALMOST_A_BOX.match(context.plan.source.lines[n])]:
+        context.warn("almost_a_box", line=min(near) + 1)

@@ -1,4 +1,4 @@
-"""The assistant's YAML, apart from its agents and tasks."""
+"""The assistant's rules from YAML, and recognising a message's command by their word lists."""
 
 import re
 import unicodedata
@@ -7,14 +7,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from ..config.folder import config_file
 from ..config.schema import Section, Text, load
 from ..config.wording import Wording, load_wording
 from ..config.yaml_reader import read_yaml
 
-# MERGED from coding.rules: The assistant's YAML, apart from its agents and tasks.
 S = TypeVar("S", bound=Section)
 
 FOLDER = "coding"
@@ -29,6 +28,22 @@ INPUTS = {
     **dict.fromkeys(("draft", "answer", "small_draft", "small_answer"), _FOR_CODE),
 }
 """The tasks of `tasks.yaml`, each with its placeholders."""
+Command = Literal[
+    "request",
+    "proceed",
+    "revise",
+    "update_architecture",
+    "view_architecture",
+    "view_plan",
+    "question",
+    "unclear",
+]
+VIEWS = ("view_architecture", "view_plan")
+"""Read-only commands, which need not wait for another turn to end."""
+
+_MAX_COMMAND_CHARS = 200
+_MIN_CONFIDENCE = 0.5
+_PUNCTUATION = r"[,.;:!\n\"“”。、~—]| - "
 
 
 def _compiles(pattern: str) -> str:
@@ -81,7 +96,7 @@ class Rules:
         return {"commands": self.commands.model_dump(), "texts": self.texts}
 
     def restored(self, stored: dict[str, Any]) -> "Rules":
-        """What may be read is always today's rule."""
+        """The rules that a run stored. File access always follows the current rules."""
         return Rules(CommandWords(**stored["commands"]), self.files, self.texts | stored["texts"])
 
 
@@ -91,48 +106,25 @@ def load_rules(config_dir: Path | None) -> Rules:
     return Rules(commands, _overlaid(config_dir, "project.yaml", FileRules), texts)
 
 
-def _overlaid(config_dir: Path | None, name: str, shape: type[S]) -> S:
-    paths = (config_file(root, f"{FOLDER}/{name}") for root in (None, config_dir))
-    packaged, own = (load(read_yaml(path), shape) for path in paths)
-    return packaged.model_copy(update=own.model_dump(exclude_unset=True))
+class CodingIntent(BaseModel):
+    model_config = ConfigDict(title="Intent")  # the title is part of the prompt
 
-
-# MERGED from coding.commands: What a message asks for, where its words alone say so.
-Command = Literal[
-    "request",
-    "proceed",
-    "revise",
-    "update_architecture",
-    "view_architecture",
-    "view_plan",
-    "question",
-    "unclear",
-]
-VIEWS = ("view_architecture", "view_plan")
-"""These change nothing, so they need not wait for another turn."""
-
-_PLAIN_CHARS = 200
-_SURE_ENOUGH = 0.5
-_PUNCTUATION = r"[,.;:!\n\"“”。、~—]| - "
-
-
-class Intent(BaseModel):
     command: Command
     reports_failure: bool = False
     confidence: float = Field(default=1, ge=0)
 
     @property
     def decided(self) -> Command:
-        """Whatever else it says, a report of failure ticks nothing."""
+        """The command to run. A message that reports a failure never ticks a task."""
         if self.command == "proceed" and self.reports_failure:
             return "revise"
-        return self.command if self.confidence >= _SURE_ENOUGH else "unclear"
+        return self.command if self.confidence >= _MIN_CONFIDENCE else "unclear"
 
 
 def plain_command(message: str, words: CommandWords) -> Command | None:
     if _any(words.update_architecture).match(message.strip()):
         return "update_architecture"
-    if len(message) > _PLAIN_CHARS:
+    if len(message) > _MAX_COMMAND_CHARS:
         return None
     kinds = {_kind(clause, words) for clause in _clauses(message, words)} - {"fine"}
     if kinds - {"proceed"} == {"failed"}:
@@ -142,16 +134,16 @@ def plain_command(message: str, words: CommandWords) -> Command | None:
 
 
 def guessed_command(message: str, words: CommandWords, has_draft: bool) -> Command:
-    """In place of a model that would do worse. In doubt it revises, which ticks nothing."""
+    """Guess the command without a model. If in doubt choose "revise", which ticks nothing."""
 
     def hints(patterns: Patterns, *texts: str) -> bool:
         return any(_any(patterns).search(text) for text in texts)
 
     message, clauses = message.strip(), _clauses(message, words)
-    goes_on = any(_kind(clause, words) == "proceed" for clause in clauses)
+    proceeds = any(_kind(clause, words) == "proceed" for clause in clauses)
     rest = [c for c in clauses if _kind(c, words) not in ("proceed", "fine")]
     failed = hints(words.hints_of_failure, _any(words.hints_of_no_failure).sub("", message))
-    if goes_on:
+    if proceeds:
         harmless = (*words.hints_of_wish, *words.hints_of_no_failure)
         return "proceed" if not failed and all(hints(harmless, c) for c in rest) else "revise"
     if all(hints(words.hints_of_nothing, clause) for clause in rest):
@@ -165,13 +157,19 @@ def guessed_command(message: str, words: CommandWords, has_draft: bool) -> Comma
     return "revise" if has_draft and about_the_draft else "request"
 
 
+def _overlaid(config_dir: Path | None, name: str, shape: type[S]) -> S:
+    paths = (config_file(root, f"{FOLDER}/{name}") for root in (None, config_dir))
+    packaged, own = (load(read_yaml(path), shape) for path in paths)
+    return packaged.model_copy(update=own.model_dump(exclude_unset=True))
+
+
 def _clauses(message: str, words: CommandWords) -> list[str]:
     # A Chinese keyboard may type full-width letters.
     message = unicodedata.normalize("NFKC", message).removeprefix("/")
     cut = re.sub(_PUNCTUATION, "\0", _any(words.joiners).sub("\0", message))
     clauses: list[str] = []
     for clause in filter(None, (" ".join(part.split()) for part in cut.split("\0"))):
-        # Chinese has no spaces between words, so one beside a command is a pause.
+        # Chinese has no spaces between words, so a space beside a command ends a clause.
         pieces = re.split(r"(?<=[\u4e00-\u9fff]) | (?=[\u4e00-\u9fff])", clause)
         clauses += pieces if any(_kind(piece, words) for piece in pieces) else [clause]
     return clauses

@@ -1,4 +1,4 @@
-"""Turns as runs of the engine."""
+"""Creates and restores the engine's runs for coding turns."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -18,11 +18,11 @@ from ..errors import UsageError
 from ..llm.types import ChatModel
 from ..util.hashing import canonical_json
 from ..util.language import Language
-from .context import CodingRequest, Setup
+from .context import CodingRequest, TurnConfig
 from .project.tree import PLAN, Document, Tree
 from .rules import FOLDER, INPUTS, VIEWS, Rules, load_rules, plain_command
 from .state import CodingResult
-from .turn import play
+from .turn import run_turn
 
 
 class CodingRunner(Application[CodingResult]):
@@ -33,12 +33,12 @@ class CodingRunner(Application[CodingResult]):
         self, settings: Settings, model: str | ChatModel | None, daily_budget: Budget | None = None
     ) -> None:
         super().__init__(settings, model, daily_budget)
-        # A turn may need no model, and so no team. Faults in the YAML are named now all the same.
+        # The team is built only if a turn needs a model, but errors in its YAML are raised now.
         read_team(settings.config_dir, FOLDER, INPUTS)
         self.rules, _ = load_rules(settings.config_dir), self.template
 
-    def order(self, project: Project, request: CodingRequest) -> NewRun[CodingResult]:
-        """This may block."""
+    def prepare(self, project: Project, request: CodingRequest) -> NewRun[CodingResult]:
+        """Build the run for a request. It blocks, as it may import CrewAI."""
         request.budget = overlaid(self.template.workflow.budget, request.budget)
         team = self.team().to_json() if self._may_need_a_model(request) else None
         language = self.settings.language
@@ -56,7 +56,9 @@ class CodingRunner(Application[CodingResult]):
         def team() -> Team:
             return self.team().restored(stored) if stored else self.team()
 
-        return partial(play, Setup(rules, self.template, language, partial(in_pool, "team", team)))
+        return partial(
+            run_turn, TurnConfig(rules, self.template, language, partial(in_pool, "team", team))
+        )
 
     def _may_need_a_model(self, request: CodingRequest) -> bool:
         command = plain_command(request.message, self.rules.commands)

@@ -1,4 +1,4 @@
-"""What a turn gives back."""
+"""A turn's result, and the state that is stored for a project between turns."""
 
 import asyncio
 import base64
@@ -22,8 +22,11 @@ from ..util.hashing import digest
 from .org.plan import Bookmark
 from .rules import VIEWS, Command
 
+_HISTORY_TURNS = 6
+_HISTORY_CHARS = 2000
+_RELEASE_WAIT_SECONDS = 1.0
 
-# MERGED from coding.result: What a turn gives back.
+
 class Draft(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -58,7 +61,7 @@ class CodingResult(BaseModel):
     status: Literal["completed", "needs_clarification"]
     command: Command
     response: str
-    """All that the turn has to say, in Markdown."""
+    """The whole response, in Markdown."""
     ticked: str | None = None
     task: str | None = None
     """The task that "next" would tick."""
@@ -66,19 +69,13 @@ class CodingResult(BaseModel):
     plan: list[PlanTask] = []
     architecture: str | None = None
     architecture_summary: str | None = None
-    """Of the change that this turn saved."""
+    """A summary of the change to the diagram, if this turn saved one."""
     warnings: list[str] = []
     tool_calls: list[ToolCall] = []
     usage: Usage
 
 
-# MERGED from coding.state: What is remembered of a project between turns, and one turn's hold on it.
-_HISTORY_TURNS = 6
-_HISTORY_CHARS = 2000
-_LETTING_GO_SECONDS = 1.0
-
-
-class State(BaseModel):
+class ProjectState(BaseModel):
     current: Bookmark | None = None
     """The task that has been drafted and not yet ticked."""
     draft: Draft | None = None
@@ -88,34 +85,38 @@ class State(BaseModel):
     language: str | None = None
     response_language: str | None = None
     in_chinese: bool = False
-    """Whether the last request was."""
+    """Whether the last request was in Chinese."""
 
 
 def project_key(tenant_id: str, root: Path) -> Project:
     return Project(tenant_id, f"code-{digest(str(root))[:16]}")
 
 
-def read_state(connection: Connection, project: Project) -> State:
+def read_state(connection: Connection, project: Project) -> ProjectState:
     holding = read_holding(connection, project)
-    return State.model_validate_json(holding.state) if holding else State()
+    return ProjectState.model_validate_json(holding.state) if holding else ProjectState()
 
 
-class Memory:
+class ProjectStore:
     def __init__(self, run: Run, project: Project, notice: Callable[..., str]) -> None:
         self._run, self._project, self._notice = run, project, notice
-        self.state = State()
+        self.state = ProjectState()
         self.history: list[list[str]] = []
 
-    async def recall(self, *, hold: bool) -> None:
-        """A turn that may change anything holds the project until it ends."""
+    async def load(self, *, lock: bool) -> None:
+        """Load the state. With `lock`, no other turn can change it until this one ends."""
         run = self._run
-        fetch = self._when_free if hold else partial(run.store.read, self._read)
+        fetch = self._read_when_free if lock else partial(run.store.read, self._read)
         found = await run.recorded(
-            "state", "recall", "state", {}, fetch, self._take if hold else None
+            "state", "recall", "state", {}, fetch, self._acquire if lock else None
         )
         self.history = found["history"]
-        self.state = State.model_validate_json(found["holding"][1]) if found["holding"] else State()
-        if hold and run.record.epoch:
+        self.state = (
+            ProjectState.model_validate_json(found["holding"][1])
+            if found["holding"]
+            else ProjectState()
+        )
+        if lock and run.record.epoch:
             now = await run.store.read(lambda c: read_holding(c, self._project))
             if now is None or now.run_id != run.id:
                 raise RunConflictError(self._notice("overtaken"))
@@ -127,7 +128,7 @@ class Memory:
         fetch: Callable[[], Awaitable[Any]] | None = None,
         **changes: Any,
     ) -> Any:
-        """Change the state, once `fetch` has done its part."""
+        """Run `fetch`, then save the changes together with its journal entry."""
         self.state = self.state.model_copy(update=changes)
         holding = Holding(self._run.id, self.state.model_dump_json())
 
@@ -135,7 +136,7 @@ class Memory:
             if not save_state(connection, self._project, holding):
                 raise RunConflictError(self._notice("overtaken"))
 
-        # After a resume the model may have been asked afresh, and then this is another change.
+        # The hash is in the request, as a resumed run may get a new reply and so another state.
         request, fetch = {"state": digest(holding.state)}, fetch or partial(asyncio.sleep, 0)
         return await self._run.recorded("state", step, name, request, fetch, lambda _: save)
 
@@ -151,10 +152,10 @@ class Memory:
         answered = bool(holder and holder.status in ANSWERED)
         return {"holding": holding, "history": history, "busy": bool(live), "answered": answered}
 
-    async def _when_free(self) -> dict[str, Any]:
-        """A turn that was just cancelled needs a moment to say so. One that finishes meanwhile
-        has made a draft that this message cannot be about."""
-        deadline, waited = time.monotonic() + _LETTING_GO_SECONDS, False
+    async def _read_when_free(self) -> dict[str, Any]:
+        """Wait briefly for a cancelled turn to release the project. If the other turn completes
+        instead, refuse: this message was written before its draft."""
+        deadline, waited = time.monotonic() + _RELEASE_WAIT_SECONDS, False
         while (found := await self._run.store.read(self._read))["busy"] or (
             waited and found["answered"]
         ):
@@ -164,13 +165,13 @@ class Memory:
             await asyncio.sleep(0.05)
         return found
 
-    def _take(self, found: dict[str, Any]) -> Callable[[Connection], None]:
+    def _acquire(self, found: dict[str, Any]) -> Callable[[Connection], None]:
         seen = found["holding"] and Holding(*found["holding"])
         ours = Holding(self._run.id, seen.state if seen else "{}")
 
-        def take(connection: Connection) -> None:
+        def acquire(connection: Connection) -> None:
             if not swap_holding(connection, self._project, seen, ours):
                 winner = read_holding(connection, self._project)
                 raise RunConflictError(self._notice("busy", run_id=winner and winner.run_id))
 
-        return take
+        return acquire

@@ -1,7 +1,7 @@
-"""One turn: read the message, and move the plan, the diagram and the draft on.
+"""One turn: interpret the message, then update the plan, the diagram and the draft.
 
-Only a task that has been drafted is ever ticked. The tick is made and remembered before the next
-draft begins, so however that draft ends, the next "next" knows where it stands.
+Only a task that has been drafted is ever ticked. The tick is saved before the next draft begins,
+so the plan and the stored state agree even if that draft fails.
 """
 
 from functools import partial
@@ -11,11 +11,11 @@ from ..engine.run import Run
 from ..errors import ModelOutputError
 from .agents import CodingAgents
 from .architecture import update_architecture
-from .context import Setup, TurnContext, fenced
-from .drafting import answer, draft_task, say_draft, seems_applied
+from .context import TurnConfig, TurnContext, fenced
+from .drafting import answer, draft_task, respond_with_draft, seems_applied
 from .org.plan import Bookmark, Plan, Task
 from .planning import plan_request, warn_about_plan
-from .rules import VIEWS, Command, Intent, guessed_command, plain_command
+from .rules import VIEWS, CodingIntent, Command, guessed_command, plain_command
 from .source import Source
 from .state import CodingResult, Draft, PlanTask
 
@@ -23,183 +23,191 @@ _NOTES_KEPT = 20
 _NOTE_CHARS = 1000
 
 
-async def play(setup: Setup, run: Run) -> CodingResult:
-    return await Turn(TurnContext(run, setup)).play()
+async def run_turn(config: TurnConfig, run: Run) -> CodingResult:
+    return await _CodingTurn(TurnContext(run, config)).run()
 
 
-class Turn:
-    def __init__(self, desk: TurnContext) -> None:
-        self._desk, self._briefed = desk, None
+class _CodingTurn:
+    def __init__(self, context: TurnContext) -> None:
+        self._context, self._loaded_agents = context, None
         self._ticked: str | None = None
         self._draft: Draft | None = None
         self._summary: str | None = None
 
-    async def play(self) -> CodingResult:
-        desk = self._desk
-        command = plain_command(desk.message, desk.setup.rules.commands)
-        with desk.run.step("recall"):
-            await desk.memory.recall(hold=command not in VIEWS)
-            await desk.read_documents("recall", strict=command not in VIEWS)
+    async def run(self) -> CodingResult:
+        context = self._context
+        command = plain_command(context.message, context.config.rules.commands)
+        with context.run.step("recall"):
+            await context.store.load(lock=command not in VIEWS)
+            await context.read_documents("recall", strict=command not in VIEWS)
             if command not in VIEWS and any(
-                getattr(desk.state, k) != v for k, v in desk.languages.items()
+                getattr(context.state, k) != v for k, v in context.languages.items()
             ):
-                await desk.memory.commit("recall", "languages", **desk.languages)
+                await context.store.commit("recall", "languages", **context.languages)
         if command is None:
-            with desk.run.step("intent"):
+            with context.run.step("intent"):
                 command = await self._interpret()
-        command = await self._obey(command)
-        warn_about_plan(desk)
+        command = await self._dispatch(command)
+        warn_about_plan(context)
         return CodingResult(
-            run_id=desk.run.id,
+            run_id=context.run.id,
             status="needs_clarification" if command == "unclear" else "completed",
             command=command,
-            response="\n\n".join(desk.said),
+            response="\n\n".join(context.parts),
             ticked=self._ticked,
             task=current.id if (current := self._current()) and not current.done else None,
             draft=self._draft,
-            plan=[PlanTask(id=task.id, done=task.done) for task in desk.plan.tasks],
-            architecture="".join(f"{line}\n" for line in desk.diagram) or None,
+            plan=[PlanTask(id=task.id, done=task.done) for task in context.plan.tasks],
+            architecture="".join(f"{line}\n" for line in context.diagram) or None,
             architecture_summary=self._summary,
-            warnings=desk.warnings,
-            tool_calls=desk.calls,
-            usage=desk.run.meter.usage,
+            warnings=context.warnings,
+            tool_calls=context.calls,
+            usage=context.run.meter.usage,
         )
 
     async def _interpret(self) -> Command:
-        desk = self._desk
+        context = self._context
         if (intent := await self._intent()) is None:
-            words = desk.setup.rules.commands
-            command = guessed_command(desk.message, words, desk.state.current is not None)
-            is_a_wish = command == "proceed"
+            words = context.config.rules.commands
+            command = guessed_command(context.message, words, context.state.current is not None)
+            is_preference = command == "proceed"
         else:
             command = intent.decided
-            is_a_wish = command in ("proceed", "revise") and not intent.reports_failure
-        if is_a_wish and desk.plan.tasks and desk.message[:_NOTE_CHARS] not in desk.state.notes:
-            notes = [*desk.state.notes, desk.message[:_NOTE_CHARS]][-_NOTES_KEPT:]
-            await desk.memory.commit("intent", "note", notes=notes)
-        return "request" if command == "revise" and not desk.plan.tasks else command
+            is_preference = command in ("proceed", "revise") and not intent.reports_failure
+        if (
+            is_preference
+            and context.plan.tasks
+            and context.message[:_NOTE_CHARS] not in context.state.notes
+        ):
+            notes = [*context.state.notes, context.message[:_NOTE_CHARS]][-_NOTES_KEPT:]
+            await context.store.commit("intent", "note", notes=notes)
+        return "request" if command == "revise" and not context.plan.tasks else command
 
-    async def _intent(self) -> Intent | None:
-        if (briefing := await self._briefing()).is_small("intent"):
+    async def _intent(self) -> CodingIntent | None:
+        if (agents := await self._agents()).is_small("intent"):
             return None
         try:
-            return await briefing.ask(
-                "intent", "intent", lambda t: t.reply_as(Intent), history=True
+            return await agents.ask(
+                "intent", "intent", lambda loop: loop.reply_as(CodingIntent), history=True
             )
         except ModelOutputError as error:
-            self._desk.warn("guessed", reason=error)
+            self._context.warn("guessed", reason=error)
             return None
 
-    async def _obey(self, command: Command) -> Command:
-        desk, state = self._desk, self._desk.state
-        unseen = state.current and state.draft and state.draft.run_id != desk.request.seen
-        if command in ("proceed", "revise") and not desk.plan.tasks:
-            desk.say(self._nothing_to_do())
+    async def _dispatch(self, command: Command) -> Command:
+        context, state = self._context, self._context.state
+        unseen = state.current and state.draft and state.draft.run_id != context.request.seen
+        if command in ("proceed", "revise") and not context.plan.tasks:
+            context.respond(self._nothing_to_do())
         elif command in ("proceed", "revise") and unseen and self._current():
-            desk.say(desk.notice("unseen"))
+            context.respond(context.notice("unseen"))
             self._show_draft()
         elif command == "proceed":
             await self._tick()
             await self._draft_next()
         elif command == "revise" and (task := self._current()):
-            await self._write(task, revising=True)
-        elif command == "revise" and desk.plan.first_open:
+            await self._draft_task(task, revising=True)
+        elif command == "revise" and context.plan.first_open:
             await self._draft_next()
         elif command in ("request", "revise"):
-            # With every task done, something to mend is new work.
-            await self._take_request()
+            # When every task is done, a request for a fix is new work.
+            await self._handle_request()
             return "request"
         elif command == "update_architecture":
-            await self._redraw()
+            await self._update_diagram()
         elif command == "question":
-            with desk.run.step("answer"):
-                await answer(desk, await self._briefing())
+            with context.run.step("answer"):
+                await answer(context, await self._agents())
         else:
             self._view(command)
         return command
 
-    async def _take_request(self) -> None:
-        desk = self._desk
-        with desk.run.step("plan"):
-            await plan_request(desk, await self._briefing())
-        await self._redraw()
+    async def _handle_request(self) -> None:
+        context = self._context
+        with context.run.step("plan"):
+            await plan_request(context, await self._agents())
+        await self._update_diagram()
         if (task := self._current()) and not task.done:
-            desk.say(desk.notice("waiting", task=task.id))
+            context.respond(context.notice("waiting", task=task.id))
         else:
             await self._draft_next()
 
-    async def _redraw(self) -> None:
-        with self._desk.run.step("architecture"):
-            self._summary = await update_architecture(self._desk, await self._briefing())
+    async def _update_diagram(self) -> None:
+        with self._context.run.step("architecture"):
+            self._summary = await update_architecture(self._context, await self._agents())
 
     async def _tick(self) -> None:
-        desk, draft = self._desk, self._desk.state.draft
-        if (mark := desk.state.current) is None:
+        context, draft = self._context, self._context.state.draft
+        if (bookmark := context.state.current) is None:
             return
-        with desk.run.step("tick"):
-            tick = partial(in_pool, "files", partial(self._tick_in_file, mark))
-            task, was_done = await desk.memory.commit("tick", "tick", tick, current=None)
+        with context.run.step("tick"):
+            tick = partial(in_pool, "files", partial(self._tick_in_file, bookmark))
+            task, was_done = await context.store.commit("tick", "tick", tick, current=None)
             if task is None:
-                desk.say(desk.notice("task_gone", task=mark.id))
+                context.respond(context.notice("task_gone", task=bookmark.id))
                 return
             self._ticked = None if was_done else task
-            desk.say(desk.notice("already_ticked" if was_done else "ticked", task=task))
-            if draft and draft.diff and not await seems_applied(desk, "tick"):
-                desk.warn("not_applied", task=task, run_id=draft.run_id)
+            context.respond(context.notice("already_ticked" if was_done else "ticked", task=task))
+            if draft and draft.diff and not await seems_applied(context, "tick"):
+                context.warn("not_applied", task=task, run_id=draft.run_id)
 
-    def _tick_in_file(self, mark: Bookmark) -> tuple[str | None, bool]:
+    def _tick_in_file(self, bookmark: Bookmark) -> tuple[str | None, bool]:
         found: list[Task | None] = []
 
         def ticked(source: Source) -> Source:
-            found.append(task := mark.find(plan := Plan(source)))
+            found.append(task := bookmark.find(plan := Plan(source)))
             return plan.ticked(task).source if task else source
 
-        self._desk.plan_file.change(ticked)
+        self._context.plan_file.change(ticked)
         return (task.id, task.done) if (task := found[-1]) else (None, False)
 
     async def _draft_next(self) -> None:
-        desk = self._desk
-        await desk.read_documents("recall")
-        if task := desk.plan.first_open:
-            await self._write(task, revising=False)
+        context = self._context
+        await context.read_documents("recall")
+        if task := context.plan.first_open:
+            await self._draft_task(task, revising=False)
         else:
-            desk.say(self._nothing_to_do())
+            context.respond(self._nothing_to_do())
 
-    async def _write(self, task: Task, *, revising: bool) -> None:
-        with self._desk.run.step("draft"):
+    async def _draft_task(self, task: Task, *, revising: bool) -> None:
+        with self._context.run.step("draft"):
             self._draft = await draft_task(
-                self._desk, await self._briefing(), task, revising=revising
+                self._context, await self._agents(), task, revising=revising
             )
 
     def _view(self, command: Command) -> None:
-        desk = self._desk
-        if command == "view_architecture" and desk.diagram:
-            desk.say(desk.notice("architecture"), fenced("\n".join(desk.diagram), "mermaid"))
+        context = self._context
+        if command == "view_architecture" and context.diagram:
+            context.respond(
+                context.notice("architecture"), fenced("\n".join(context.diagram), "mermaid")
+            )
         elif command == "view_architecture":
-            desk.say(desk.notice("no_architecture"))
+            context.respond(context.notice("no_architecture"))
         elif command == "unclear":
-            desk.say(desk.notice("unclear"))
-        elif desk.plan.tasks:
-            desk.say(fenced(desk.plan.source.text, "org"))
+            context.respond(context.notice("unclear"))
+        elif context.plan.tasks:
+            context.respond(fenced(context.plan.source.text, "org"))
             self._show_draft()
         else:
-            desk.say(self._nothing_to_do())
+            context.respond(self._nothing_to_do())
 
     def _show_draft(self) -> None:
-        if (draft := self._desk.state.draft) and self._current():
+        if (draft := self._context.state.draft) and self._current():
             self._draft = draft
-            say_draft(self._desk, draft)
+            respond_with_draft(self._context, draft)
 
     def _nothing_to_do(self) -> str:
-        plan = self._desk.plan
+        plan = self._context.plan
         empty = "no_tasks" if plan.outline.root.children else "no_plan"
-        return self._desk.notice("all_done" if plan.tasks else empty)
+        return self._context.notice("all_done" if plan.tasks else empty)
 
     def _current(self) -> Task | None:
-        mark = self._desk.state.current
-        return mark and mark.find(self._desk.plan)
+        bookmark = self._context.state.current
+        return bookmark and bookmark.find(self._context.plan)
 
-    async def _briefing(self) -> CodingAgents:
-        """Only a turn that needs a model waits for CrewAI to load."""
-        self._briefed = self._briefed or CodingAgents(self._desk, await self._desk.setup.team())
-        return self._briefed
+    async def _agents(self) -> CodingAgents:
+        """The agents are built on first use, so that a turn with no model never imports CrewAI."""
+        self._loaded_agents = self._loaded_agents or CodingAgents(
+            self._context, await self._context.config.team()
+        )
+        return self._loaded_agents

@@ -5,7 +5,6 @@ import sys
 
 import pytest
 
-from core.coding import agents as editor
 from core.coding.mermaid.diagram import Diagram
 from crewyard import Budget, BudgetExceededError, CodingAssistant, UsageError
 from support.cli import ROOT, TESTS, python
@@ -195,7 +194,7 @@ def test_editor_context_by_mcp(agents, model_server, project, tmp_path):
 
 
 def test_an_editor_that_never_answers_is_not_waited_for(agents, project, tmp_path, monkeypatch):
-    monkeypatch.setattr(editor, "WAIT_SECONDS", 0.3)
+    monkeypatch.setattr(agents, "_EDITOR_TIMEOUT_SECONDS", 0.3)
     command = json.dumps([sys.executable, "-c", "import time; time.sleep(3)"])
     tools = (
         f"tools: {{selection: {{mcp: editor}}}}\nmcp_servers: {{editor: {{command: {command}}}}}"

@@ -7,7 +7,7 @@ from decimal import Decimal
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.coding.edits import Reply
+from core.coding.edits import ParsedReply
 from core.coding.mermaid.diagram import Diagram
 from core.coding.source import split_lines
 from core.knowledge.numbers import known_numbers, stated_numbers
@@ -66,7 +66,7 @@ def test_a_diagram_with_no_fault_has_parts(header, text):
     )
 )
 def test_edits_lie_within_their_reply(text):
-    reply = Reply.of(text)
+    reply = ParsedReply.of(text)
     assert all(0 <= edit.span[0] <= edit.span[1] <= len(reply.lines) for edit in reply.edits)
 
 

@@ -1,4 +1,4 @@
-"""The headings and lists of an Org file, as Emacs reads them with its default settings."""
+"""Parses an Org file's headings and lists, and updates its `[1/2]` cookies, as Emacs does."""
 
 import re
 from bisect import bisect_right
@@ -9,7 +9,6 @@ from typing import Literal
 
 from ...errors import UsageError
 
-# MERGED from coding.org.outline: The headings and lists of an Org file, as Emacs reads them with its default settings.
 MAX_DEPTH = 40
 
 COOKIE = re.compile(r"\[(?:[0-9]*%|[0-9]*/[0-9]*)\]")
@@ -26,6 +25,10 @@ _LITERAL_BLOCKS = ("_src", "_example", "_export", "_comment", "_verse")
 _NOT_PROSE = re.compile(r"[ \t]*(?:#\+|[#:](?: |$)|(?:SCHEDULED|DEADLINE|CLOSED|CLOCK):)")
 _KEYWORDS = re.compile(r"[ \t]*#\+(?:SEQ_|TYP_)?TODO:(.*)", re.IGNORECASE)
 _COOKIE_DATA = re.compile(r"[ \t]*:COOKIE_DATA:(.*)", re.IGNORECASE)
+# A cookie's look-alike inside verbatim text, code or a link's target is not one.
+_QUOTED = re.compile(
+    r"""(?<![^\s('"{-])([=~])(?=\S).{0,500}?(?<=\S)\1(?![^\s.,;:!?'")}\[-])|\[\[[^\]\[]*\]"""
+)
 
 
 @dataclass(eq=False)
@@ -47,7 +50,7 @@ class Node:
     last: int = 0
     """Its last line that is not blank, its children's included."""
     prose: list[int] = field(default_factory=list)
-    """Its own lines in which a cookie counts."""
+    """The numbers of the node's own lines in which a cookie is counted."""
     has_body: bool = False
     has_cookie: bool = False
     children: list["Node"] = field(default_factory=list, repr=False)
@@ -62,14 +65,14 @@ class Node:
             yield child
             yield from child.descendants()
 
-    def adopt(self, child: "Node") -> "Node":
+    def add_child(self, child: "Node") -> "Node":
         if sum(1 for _ in self.ancestors()) >= MAX_DEPTH:
             raise UsageError(f"is nested over {MAX_DEPTH} levels deep, at line {child.line + 1}.")
         self.children.append(child)
-        child.reach(child.line)
+        child.extend_to(child.line)
         return child
 
-    def reach(self, line: int) -> None:
+    def extend_to(self, line: int) -> None:
         for node in (self, *self.ancestors()):
             node.last = line
 
@@ -78,7 +81,7 @@ class Outline:
     def __init__(self, lines: Sequence[str]) -> None:
         self.lines, self.root = lines, Node("file", -1, None)
         self.done_words: dict[str, str] = {}
-        """For each TODO keyword, the one that finishes it. A finished one gives itself."""
+        """Maps each TODO keyword to its "done" keyword, and a "done" keyword to itself."""
         self._closers: dict[str, list[int]] = defaultdict(list)
         for number, line in enumerate(lines):
             if closer := _CLOSER.fullmatch(line):
@@ -89,7 +92,7 @@ class Outline:
             if start >= 0:
                 level = len(lines[start]) - len(lines[start].lstrip("*"))
                 parent = next(n for n in (node, *node.ancestors()) if n.level < level)
-                node = parent.adopt(Node("heading", start, parent, level, prose=[start]))
+                node = parent.add_child(Node("heading", start, parent, level, prose=[start]))
             self._read_section(node, start + 1, stop)
         self.done_words = self.done_words or {"TODO": "DONE", "DONE": "DONE"}
         for node in self.root.descendants():
@@ -122,12 +125,12 @@ class Outline:
             while inner is not owner and inner.parent and indent <= inner.level:
                 inner = inner.parent
             if found := _ITEM.match(line):
-                inner = inner.adopt(Node("item", number, inner, indent, prose=[number]))
+                inner = inner.add_child(Node("item", number, inner, indent, prose=[number]))
                 inner.box, inner.box_column = found["box"] or "", found.start("box")
                 inner.title = _title(line[found.end() :])
             else:
                 number = self._read_text(inner, number, stop)
-                inner.reach(number)
+                inner.extend_to(number)
             number += 1
 
     def _read_text(self, owner: Node, number: int, stop: int) -> int:
@@ -142,35 +145,24 @@ class Outline:
                     found = map(_COOKIE_DATA.match, self.lines[number : closers[at]])
                     owner.cookie_data = next((data[1].lower() for data in found if data), "")
                 elif name not in _LITERAL_BLOCKS:
-                    block = owner.adopt(Node("block", number, owner))
+                    block = owner.add_child(Node("block", number, owner))
                     self._read_section(block, number + 1, closers[at])
                 return closers[at]
         if keywords := _KEYWORDS.match(line):
-            self._learn(re.sub(r"\([^()]*\)", "", keywords[1]).split())
+            self._add_keywords(re.sub(r"\([^()]*\)", "", keywords[1]).split())
         elif not _NOT_PROSE.match(line):
             owner.prose.append(number)
             owner.has_body = True
         return number
 
-    def _learn(self, words: list[str]) -> None:
+    def _add_keywords(self, words: list[str]) -> None:
         bar = words.index("|") if "|" in words else len(words) - 1
         if done := [word for word in words[bar:] if word != "|"]:
             self.done_words |= dict.fromkeys(words[:bar], done[0]) | {word: word for word in done}
 
 
-def _title(text: str) -> str:
-    return " ".join(COOKIE.sub("", text).split())
-
-
-# MERGED from coding.org.cookies: Parents' boxes and `[1/2]` and `[50%]` cookies, counted as Emacs counts them.
-# A cookie's look-alike inside verbatim text, code or a link's target is not one.
-_QUOTED = re.compile(
-    r"""(?<![^\s('"{-])([=~])(?=\S).{0,500}?(?<=\S)\1(?![^\s.,;:!?'")}\[-])|\[\[[^\]\[]*\]"""
-)
-
-
 def recount(outline: Outline, node: Node) -> dict[int, str]:
-    """The lines that change, from a node that is new or newly ticked up to its heading."""
+    """Update the boxes and cookies above a new or newly ticked node. Returns the changed lines."""
     lines: dict[int, str] = {}
     if node.kind == "heading":
         for parent in _counting_headings(node):
@@ -180,7 +172,7 @@ def recount(outline: Outline, node: Node) -> dict[int, str]:
     recursive = "recursive" in section.cookie_data
     for parent in (node, *node.ancestors()):
         if parent.kind == "item" and parent.box:
-            parent.box = _box_over(parent)
+            parent.box = _parent_box(parent)
             line, at = outline.lines[parent.line], parent.box_column
             lines[parent.line] = f"{line[:at]}{parent.box}{line[at + 1 :]}"
         if "todo" not in section.cookie_data:
@@ -191,7 +183,11 @@ def recount(outline: Outline, node: Node) -> dict[int, str]:
     return lines
 
 
-def _box_over(parent: Node) -> str:
+def _title(text: str) -> str:
+    return " ".join(COOKIE.sub("", text).split())
+
+
+def _parent_box(parent: Node) -> str:
     boxes = {child.box for child in parent.children}
     if "-" in boxes or {" ", "X"} <= boxes:
         return "-"

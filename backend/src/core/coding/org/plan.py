@@ -1,4 +1,4 @@
-"""The tasks of an outline, and the two changes that are made to it: a tick, and new tasks."""
+"""The tasks of an Org outline: ticking one, adding more, and finding one again after edits."""
 
 import re
 from collections import Counter
@@ -12,10 +12,11 @@ from ...util.hashing import digest
 from ..source import Source, single_line
 from .outline import COOKIE, Node, Outline, recount
 
-# MERGED from coding.org.plan: The tasks of an outline, and the two changes that are made to it: a tick, and new tasks.
 MAX_TITLE_CHARS = 200
 
 _LEADING_SYNTAX = re.compile(r"^(?:(?:[-+*]+|#+|\d+[.)]) +|\[(?:[ Xx-]|[#@][\w:]+)\] *)+")
+_MIN_TYPO_SIMILARITY = 88
+_WORD = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+")
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Task:
     path: tuple[str, ...]
     """The titles, from its main task down to its own."""
     twin: int
-    """How many tasks above it have the same path."""
+    """How many earlier tasks have the same path."""
     done: bool
     node: Node
 
@@ -38,7 +39,7 @@ class Plan:
     def __init__(self, source: Source) -> None:
         self.source, self.outline = source, Outline(source.lines)
         self.tasks: list[Task] = []
-        """Only those with no task below them: a parent is done when its children are."""
+        """The leaf tasks only, since a parent is done when its children are."""
         seen: Counter[tuple[str, ...]] = Counter()
         for node, closed in self._leaves(self.outline.root, False):
             path = tuple(each.title for each in chain_of(node))
@@ -82,7 +83,7 @@ class Plan:
         bare = self._bare_tasks(parent)
         for node in parent.children:
             heading = node.kind == "heading"
-            if node.kind == "block" or (heading and _is_set_aside(node)):
+            if node.kind == "block" or (heading and _is_ignored(node)):
                 continue
             below = list(self._leaves(node, closed or (heading and self.outline.is_done(node))))
             yield from below
@@ -90,8 +91,8 @@ class Plan:
                 yield node, closed
 
     def _bare_tasks(self, parent: Node) -> set[Node]:
-        """Headings with no keyword are tasks where they read as a list, and not as the sections of
-        a checklist or of a text. A note under one of them leaves it a task."""
+        """The headings that are tasks although they have no keyword: those that read as a list, and
+        not as the sections of a checklist or a text."""
         headings = [n for n in parent.children if n.kind == "heading" and n.level > 1]
         if any(self._is_marked(below) for node in headings for below in node.descendants()):
             return set()
@@ -104,7 +105,7 @@ class Plan:
         return plain if empty or begun else set()
 
     def _is_marked(self, node: Node) -> bool:
-        """Not by DONE, which is also what a tick makes of a bare heading."""
+        """Whether it has a box or an open keyword. DONE may only be a ticked bare heading."""
         return bool(node.box or (node.keyword and not self.outline.is_done(node)))
 
     def _recounted(self, line: int) -> "Plan":
@@ -116,7 +117,7 @@ class Plan:
         return len(task.path) == 2 and not self._is_closed(task.node)
 
     def _after(self, like: Node, titles: list[str]) -> tuple[int, list[str]]:
-        """After the last of its siblings, and written as that one is."""
+        """Where to insert new siblings of `like`, and their lines, in the last sibling's style."""
         like = [n for n in (like.parent or like).children if n.kind == like.kind][-1]
         if like.kind == "heading":
             start = f"{'*' * like.level} {next(iter(self.outline.done_words))} "
@@ -129,7 +130,7 @@ class Plan:
         return like.last + 1, [f"{indent}{b} [ ] {t}" for b, t in zip(bullets, titles, strict=True)]
 
     def _new_main(self, main: str, titles: list[str]) -> tuple[int, list[str]]:
-        """In the manner of the last main task: a heading of its level, or an item of its list."""
+        """Where to insert a new main task, and its lines, in the style of the last main task."""
         like = chain_of(self.tasks[-1].node)[0] if self.tasks else None
         like = None if like and self._is_closed(like) else like
         cookie = "[%]" if like and "%]" in self.source.lines[like.line] else "[/]"
@@ -147,7 +148,7 @@ class Plan:
         return any(n.kind == "heading" and self.outline.is_done(n) for n in node.ancestors())
 
     def _heading_text(self, text: str) -> str:
-        """A first word or a last one must not turn into a keyword or a tag."""
+        """Escape a first or last word that Org would read as a keyword or a tag."""
         title = task_text(text)
         first = title.partition(" ")[0]
         if first == "COMMENT" or first in self.outline.done_words:
@@ -163,24 +164,11 @@ def task_text(text: str) -> str:
 
 
 def chain_of(node: Node) -> list[Node]:
-    """From a task's main task down. A plain heading over one with a cookie is only a title."""
+    """The nodes from the main task down to `node`. A heading that only groups them is left out."""
     chain = [*reversed([n for n in node.ancestors() if n.kind != "file"]), node]
     while len(chain) > 2 and chain[1].has_cookie and not _is_tracked(chain[0]):
         del chain[0]
     return chain
-
-
-def _is_tracked(node: Node) -> bool:
-    return node.kind == "item" or bool(node.has_cookie or node.keyword or node.box)
-
-
-def _is_set_aside(heading: Node) -> bool:
-    return heading.title.partition(" ")[0] == "COMMENT" or ":ARCHIVE:" in heading.tags
-
-
-# MERGED from coding.org.bookmark: Finding a task again in a file that the user has since edited.
-_RESPELLED = 88
-_WORD = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+")
 
 
 class Bookmark(BaseModel):
@@ -190,7 +178,7 @@ class Bookmark(BaseModel):
     twins: tuple[bool, ...]
     """Whether each task of this path was done."""
     others: tuple[str, ...]
-    """Hashes of the tasks that were there beside it, none of which can be this one renamed."""
+    """Hashes of the tasks that existed then. None of those can be this task under a new name."""
     namesakes: int
     """How many tasks had its title, under any main task."""
 
@@ -206,36 +194,44 @@ class Bookmark(BaseModel):
         )
 
     def find(self, plan: Plan) -> Task | None:
-        """None where there is any doubt: drafting a task twice is better than skipping one."""
+        """The task, or None if in doubt: drafting a task twice is better than skipping one."""
         if twins := [task for task in plan.tasks if task.path == self.path]:
-            return self._among(twins)
+            return self._pick_duplicate(twins)
         known = set(self.others)
-        strangers = [task for task in plan.tasks if _key(task) not in known]
+        new_tasks = [task for task in plan.tasks if _key(task) not in known]
         namesakes = sum(task.path[-1] == self.path[-1] for task in plan.tasks)
-        moved = [task for task in strangers if task.path[-1] == self.path[-1]]
+        moved = [task for task in new_tasks if task.path[-1] == self.path[-1]]
         reworded = [
             task
-            for task in strangers
-            if task.path[:-1] == self.path[:-1] and _says_the_same(self.path[-1], task.path[-1])
+            for task in new_tasks
+            if task.path[:-1] == self.path[:-1] and _is_reworded(self.path[-1], task.path[-1])
         ]
         found = moved if moved and namesakes == self.namesakes else reworded
         return found[0] if len(found) == len(self.twins) == 1 else None
 
-    def _among(self, twins: list[Task]) -> Task | None:
+    def _pick_duplicate(self, twins: list[Task]) -> Task | None:
         if len(twins) == len(self.twins):
             return twins[self.twin]
         waiting = [task for task in twins if not task.done]
         return waiting[0] if waiting and len(waiting) >= self.twins.count(False) else None
 
 
+def _is_tracked(node: Node) -> bool:
+    return node.kind == "item" or bool(node.has_cookie or node.keyword or node.box)
+
+
+def _is_ignored(heading: Node) -> bool:
+    return heading.title.partition(" ")[0] == "COMMENT" or ":ARCHIVE:" in heading.tags
+
+
 def _key(task: Task) -> str:
     return digest("\n".join(task.path))[:10]
 
 
-def _says_the_same(old: str, new: str) -> bool:
-    """It has gained words, or a slip in it has been mended."""
+def _is_reworded(old: str, new: str) -> bool:
+    """Whether the new title only adds words to the old one, or corrects a typo in it."""
     before, after = _WORD.findall(old.casefold()), _WORD.findall(new.casefold())
     if before and set(before) <= set(after):
         return True
     same_numbers = re.findall(r"\d+", old) == re.findall(r"\d+", new)
-    return same_numbers and fuzz.ratio(old.casefold(), new.casefold()) >= _RESPELLED
+    return same_numbers and fuzz.ratio(old.casefold(), new.casefold()) >= _MIN_TYPO_SIMILARITY

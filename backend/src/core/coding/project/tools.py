@@ -1,4 +1,4 @@
-"""`read_file`, `list_dir` and `file_search`."""
+"""The model's tools for reading a project, and an overview of the project for its prompts."""
 
 import os
 import re
@@ -15,7 +15,6 @@ from ...errors import ToolError, UsageError
 from ...tools.tool import Tool, as_tool
 from .tree import ARCHITECTURE, PLAN, Tree, about
 
-# MERGED from coding.project.tools: `read_file`, `list_dir` and `file_search`.
 MAX_LINES = 250
 MAX_LINE_CHARS = 1000
 MAX_CHARS = 30_000
@@ -26,6 +25,11 @@ _DEFINITION = re.compile(
     r"(?:def|class|function|func|fn|interface|struct|enum|impl|trait|type|module|object|\(def\w*) "
     r"|(?:export )?const \w+ = |#{2,3} \S|<(?:template|script|style)\b"
 )
+_MAX_RESULTS = 10
+_MAX_QUERY_CHARS = 200
+_MIN_SIMILARITY = 70
+_MAX_SURVEYED = 2000
+_MAX_LISTED = 100
 
 
 @dataclass(frozen=True)
@@ -49,9 +53,9 @@ class ProjectTools:
         should_read_entire_file: bool = False,
         explanation: str | None = None,
     ) -> str:
-        with _for_the_model(target_file):
+        with _as_tool_error(target_file):
             if (source := self.tree.read(path := self.tree.permitted(target_file))) is None:
-                near = ", ".join(search(self.tree, target_file.rpartition("/")[2])[:3]) or "-"
+                near = ", ".join(_find_files(self.tree, target_file.rpartition("/")[2])[:3]) or "-"
                 raise ToolError(self.wording.prompt("no_file", path=target_file, near=near))
         lines, first, last = source.lines, 1, len(source.lines)
         if not should_read_entire_file:
@@ -71,12 +75,12 @@ class ProjectTools:
         return "\n".join([head, *before, *shown, *after])
 
     def read_if_there(self, path: str) -> str | None:
-        with _for_the_model(path):
+        with _as_tool_error(path):
             found = os.path.isfile(self.tree.root / self.tree.permitted(path))  # noqa: PTH113
         return self.read_file(path) if found else None
 
     def list_dir(self, relative_workspace_path: str = ".", explanation: str | None = None) -> str:
-        with _for_the_model(relative_workspace_path):
+        with _as_tool_error(relative_workspace_path):
             folder = "." if relative_workspace_path == "/" else relative_workspace_path
             folders, files = self.tree.entries(self.tree.permitted(folder))
         names = chain((f"{folder}/" for folder in folders), filter(self.tree.shows, files))
@@ -86,7 +90,7 @@ class ProjectTools:
         return "\n".join(listed) or self.wording.prompt("nothing")
 
     def file_search(self, query: str, explanation: str | None = None) -> str:
-        return "\n".join(search(self.tree, query)) or self.wording.prompt("nothing")
+        return "\n".join(_find_files(self.tree, query)) or self.wording.prompt("nothing")
 
     def _within_limits(self, lines: Sequence[str]) -> Iterator[str]:
         room = MAX_CHARS
@@ -106,8 +110,20 @@ class ProjectTools:
         return [self.wording.prompt("other_lines", first=first, last=last, outline=outline)]
 
 
+def survey(tree: Tree, languages: Mapping[str, Sequence[str]]) -> tuple[list[str], str]:
+    """The files nearest the root, and the languages that make up a fifth or more of the code."""
+    nearest = islice(tree.files(), _MAX_SURVEYED)
+    files = [file for file in nearest if file not in (PLAN, ARCHITECTURE) and tree.shows(file)]
+    known = {mark.lower(): name for name, marks in languages.items() for mark in marks}
+    names = (file.rpartition("/")[2].lower() for file in files)
+    found = (known.get(name) or known.get(f".{name.rpartition('.')[2]}") for name in names)
+    counts = Counter(filter(None, found))
+    main = [name for name, count in counts.most_common(3) if count >= counts.total() / 5]
+    return sorted(files[:_MAX_LISTED]), ", ".join(main)
+
+
 @contextmanager
-def _for_the_model(path: str) -> Iterator[None]:
+def _as_tool_error(path: str) -> Iterator[None]:
     try:
         with about(path[:300]):
             yield
@@ -115,24 +131,18 @@ def _for_the_model(path: str) -> Iterator[None]:
         raise ToolError(str(error)) from None
 
 
-# MERGED from coding.project.search: Files by a part of their path, or by a near miss.
-MAX_RESULTS = 10
-_MAX_QUERY_CHARS = 200
-_NEAR = 70
-
-
-def search(tree: Tree, query: str) -> list[str]:
+def _find_files(tree: Tree, query: str) -> list[str]:
     wanted = query.strip().lower().replace("\\", "/").removeprefix("./")[:_MAX_QUERY_CHARS]
     wanted = wanted.removeprefix(f"{tree.root.as_posix().lower()}/")
     paths, seen = tree.all_files(), set[int]()
     ranked = (
         n for n in _ranked([p.lower() for p in paths], wanted) if not (n in seen or seen.add(n))
     )
-    return list(islice(filter(tree.shows, (paths[n] for n in ranked)), MAX_RESULTS))
+    return list(islice(filter(tree.shows, (paths[n] for n in ranked)), _MAX_RESULTS))
 
 
 def _ranked(paths: list[str], query: str) -> Iterator[int]:
-    """Best first. Each way of matching is tried only if those before it found too little."""
+    """Indexes of matching paths, best first. Looser matching runs only if more are consumed."""
     if not (words := re.findall(r"[^\s*?]+", query)):
         return
     names, last = [path.rpartition("/")[2] for path in paths], words[-1].rpartition("/")[2]
@@ -152,7 +162,9 @@ def _ranked(paths: list[str], query: str) -> Iterator[int]:
     yield from sorted(found, key=closeness)
     typed = "".join(words).rpartition("/")[2]
     known = names if "." in typed else [name.rpartition(".")[0] or name for name in names]
-    near = process.extract(typed, known, scorer=fuzz.ratio, score_cutoff=_NEAR, limit=None)
+    near = process.extract(
+        typed, known, scorer=fuzz.ratio, score_cutoff=_MIN_SIMILARITY, limit=None
+    )
     by_path = "/" in query
     near.sort(key=lambda m: (-m[1], -fuzz.partial_ratio(query, paths[m[2]]) if by_path else 0))
     yield from (match[2] for match in near)
@@ -160,20 +172,3 @@ def _ranked(paths: list[str], query: str) -> Iterator[int]:
     letters = re.compile("".join(f"[^{c}]*+{c}" for c in map(re.escape, "".join(words))))
     for texts in (names, paths) if by_path or len(words) > 1 else (names,):
         yield from sorted((n for n, text in enumerate(texts) if letters.match(text)), key=closeness)
-
-
-# MERGED from coding.project.survey: A first look at a project, for prompts.
-_LOOKED_AT = 2000
-_LISTED = 100
-
-
-def survey(tree: Tree, languages: Mapping[str, Sequence[str]]) -> tuple[list[str], str]:
-    """Its shallowest files, and the languages that a fair share of its code is in."""
-    nearest = islice(tree.files(), _LOOKED_AT)
-    files = [file for file in nearest if file not in (PLAN, ARCHITECTURE) and tree.shows(file)]
-    known = {mark.lower(): name for name, marks in languages.items() for mark in marks}
-    names = (file.rpartition("/")[2].lower() for file in files)
-    found = (known.get(name) or known.get(f".{name.rpartition('.')[2]}") for name in names)
-    counts = Counter(filter(None, found))
-    main = [name for name, count in counts.most_common(3) if count >= counts.total() / 5]
-    return sorted(files[:_LISTED]), ", ".join(main)

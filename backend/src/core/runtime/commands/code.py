@@ -56,7 +56,7 @@ def code(
     as_json: Json = False,
 ) -> None:
     """Plan and draft a change to a project. You apply it, task by task."""
-    from ...coding.assistant import CodingAssistant, require_diff_place
+    from ...coding.assistant import CodingAssistant, check_diff_path
     from ...coding.runner import require_project
 
     config_dir = settings_beside(require_project(project), config).config_dir
@@ -72,7 +72,7 @@ def code(
     if config_dir is None and Path("configs/coding").is_dir():
         terminal.tell("configs_unread", "yellow")
     if save_diff:
-        require_diff_place(save_diff.expanduser())
+        check_diff_path(save_diff.expanduser())
     if message is not None:
         draft = terminal.turn(message).draft
         if draft and draft.diff and save_diff:

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.coding.mermaid.diagram import Diagram, fault_in_change, merged
-from core.coding.mermaid.flowchart import with_links
+from core.coding.mermaid.grammar import with_links
 from core.coding.source import split_lines
 from support.diagrams import FIRST, INVALID, SAVED, VALID, WITH_CACHE
 
