@@ -6,9 +6,7 @@ import time
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from core.search import models, policy, runner
-from core.search import policy as files
-from core.search import text as urls
+from core.search import models, policy, runner, text
 from core.search.sources import feed, fetching, host, pages
 from core.search.sources.fetching import Allowed
 from crewyard import search
@@ -17,7 +15,7 @@ from .inputs import entities, gzipped, repeated, rss, write
 from .registry import MB, limit
 from .runs import MODEL, crew_on
 
-POLICY = files.with_defaults({})
+POLICY = policy.with_defaults({})
 
 
 @limit("A demand", runner.MAX_DEMAND, "demand is longer", far=10_000)
@@ -30,7 +28,7 @@ def demand(size):
 @limit("Articles in a shortlist", policy.MAX_ARTICLES, "target_count: must be less")
 def shortlist(size):
     path = write("policy.yaml", f"target_count: {size}")
-    return lambda: files.read_settings(path)
+    return lambda: policy.read_settings(path)
 
 
 @limit("Entries from a feed", feed.MAX_ENTRIES, far=80)
@@ -61,7 +59,7 @@ def function_hits(size):
     return lambda: len(host._hits({"source_ref": str(n)} for n in range(size)))
 
 
-@limit("A link", urls.MAX_URL, "^left out$", far=2000)
+@limit("A link", text.MAX_URL, "^left out$", far=2000)
 def link(size):
     return lambda: models.Hit(url="https://news.example/".ljust(size, "x")).url or "left out"
 
@@ -106,10 +104,10 @@ def redirects(size):
         hops = int(path[1:])
         return (302, {"Location": f"/{hops + 1}"}, b"") if hops < size else (200, {}, b"")
 
-    return _fetching(answer, files.with_defaults({"requests_per_second": 100}))
+    return _fetching(answer, policy.with_defaults({"requests_per_second": 100}))
 
 
 @limit("A fetch: set to 1 s", 1, "no answer in", far=3600)
 def fetch_time(size):
-    rules = files.with_defaults({"fetch_timeout_seconds": 1})
+    rules = policy.with_defaults({"fetch_timeout_seconds": 1})
     return _fetching(lambda _: time.sleep(size) or (200, {}, b""), rules)

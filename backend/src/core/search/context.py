@@ -1,4 +1,5 @@
-"""A source as one run uses it: every answer is journalled, and a failure is an answer too."""
+"""One search's state, and its sources. A resume rebuilds the state from the journal, so all outside
+input must come through `run.recorded` or a model call."""
 
 import asyncio
 import logging
@@ -17,37 +18,39 @@ from ..engine.run import Run
 from ..errors import BudgetExceededError, StorageError
 from .models import Account, Candidate, Demand, Gate, Hit, Query, notice
 from .policy import SearchPolicy
-from .sources.base import Reading, Results, Source, SourceError
-from .text import flat
+from .sources.base import ReadResult, ResultPage, Source, SourceError
+from .text import one_line
 
-# MERGED from search.pipeline.outlets: A source as one run uses it: every answer is journalled, and a failure is an answer too.
 A = TypeVar("A", bound=BaseModel)
 
-# A source that has never answered is given up after this many queries.
-_PATIENCE = 2
+# A source that has never answered is skipped after this many failed queries.
+_MAX_FAILED_QUERIES = 2
 
 _log = logging.getLogger("crewyard")
+T = TypeVar("T")
 
 
 @dataclass(eq=False)
-class Outlet:
+class RecordedSource:
+    """A source as one run uses it: every reply is journalled, and so is every failure."""
+
     run: Run
     name: str
     kind: str
-    source: Source
-    answers: dict[tuple[str, int], Results] = field(default_factory=dict)
-    """By query and page."""
+    client: Source
+    answers: dict[tuple[str, int], ResultPage] = field(default_factory=dict)
+    """The results so far, by query and page number."""
 
     @property
     def has_answered(self) -> bool:
         return any(results.hits or not results.error for results in self.answers.values())
 
     @property
-    def is_open(self) -> bool:
+    def may_have_more(self) -> bool:
         """Whether another query could bring anything."""
         if any(results.whole for results in self.answers.values()):
             return False
-        return self.has_answered or len(self.answers) < _PATIENCE
+        return self.has_answered or len(self.answers) < _MAX_FAILED_QUERIES
 
     @property
     def error(self) -> str | None:
@@ -57,7 +60,7 @@ class Outlet:
         return next((r.error for r in [r for r in answers if r.whole] or answers if r.error), None)
 
     def next_page(self, query: str) -> int | None:
-        """None after the last. Some servers give their last page again for any later one."""
+        """The next page to read, or None. Some servers repeat their last page for any later one."""
         seen, page = set[str](), 1
         while results := self.answers.get((query, page)):
             keys = {hit.key for hit in results.hits}
@@ -66,18 +69,18 @@ class Outlet:
             seen, page = seen | keys, page + 1
         return page
 
-    async def search(self, step: str, query: str, page: int) -> Results:
+    async def search(self, step: str, query: str, page: int) -> ResultPage:
         request = {"query": query, "page": page}
         self.answers[query, page] = results = await self._recorded(
-            Results, "search", step, request, lambda: self.source.search(query, page)
+            ResultPage, "search", step, request, lambda: self.client.search(query, page)
         )
         return results
 
-    async def read(self, step: str, hit: Hit) -> Reading:
+    async def read(self, step: str, hit: Hit) -> ReadResult:
         inside = all(results.inside for results in self.answers.values() if results.hits)
         request = {"article": hit.url or hit.source_ref}
         return await self._recorded(
-            Reading, "fetch", step, request, lambda: self.source.read(hit, inside)
+            ReadResult, "fetch", step, request, lambda: self.client.read(hit, inside)
         )
 
     async def _recorded(
@@ -87,39 +90,35 @@ class Outlet:
             try:
                 return (await ask()).model_dump(mode="json", exclude_defaults=True)
             except SourceError as error:
-                return {"error": flat(str(error), 300), "gone": error.status in (404, 410)}
+                return {"error": one_line(str(error), 300), "gone": error.status in (404, 410)}
             except StorageError:
                 raise
             except Exception as error:
-                # Parsers meet whatever the web holds, and one page must not end the search.
+                # A parser may fail on any web page, and one page must not end the search.
                 _log.warning("A source of run %s raised %s", self.run.id, type(error).__name__)
                 return {"error": f"its answer could not be read ({type(error).__name__})"}
 
         return shape.model_validate(await self.run.recorded(kind, step, self.name, request, fetch))
 
 
-# MERGED from search.pipeline.context: One search's state. It is rebuilt from the journal on a resume, so whatever is read from the world comes in through `run.recorded` or a model call.
-T = TypeVar("T")
-
-
 @dataclass(eq=False)
-class Context:
+class SearchContext:
     run: Run
     team: Team
     policy: SearchPolicy
     policy_version: int | None
-    outlets: Mapping[str, Outlet]
+    sources: Mapping[str, RecordedSource]
     today: date
     demand: Demand
     deadline: float
-    """A monotonic time."""
+    """In `time.monotonic()` seconds."""
     round: int = 0
     stage: str = ""
     queries: list[Query] = field(default_factory=list)
     """The topic itself comes first."""
     candidates: dict[str, Candidate] = field(default_factory=dict)
     chosen: list[dict[str, Any]] = field(default_factory=list)
-    """The shortlist's articles, before `output_schema` has checked them."""
+    """The shortlist's articles, before the last gate has checked them."""
     draft: dict[str, Any] = field(default_factory=dict)
     accounts: list[Account] = field(default_factory=list)
     gates: list[Gate] = field(default_factory=list)
@@ -131,23 +130,23 @@ class Context:
     """The limits that were reached, with what the user is told. Any makes this round the last."""
     has_new_queries: bool = True
 
-    def say(self, name: str, /, **values: object) -> str:
+    def notice(self, name: str, /, **values: object) -> str:
         return notice(self.demand.language, name, **values)
 
     def warn(self, name: str, /, **values: object) -> None:
-        """The stage did less than it is meant to."""
+        """Add a warning, and mark the current stage as degraded."""
         self.degraded.add(self.stage)
-        if (text := self.say(name, **values)) not in self.warnings:
+        if (text := self.notice(name, **values)) not in self.warnings:
             self.warnings.append(text)
 
-    def reach(self, limit: str, /, **values: object) -> None:
-        self.limits.setdefault(limit, self.say(limit, **values))
+    def note_limit(self, limit: str, /, **values: object) -> None:
+        self.limits.setdefault(limit, self.notice(limit, **values))
 
     def is_small(self, task: str) -> bool:
         return "small" in self.team.model_of(task).capabilities
 
     @asynccontextmanager
-    async def within(self, share: float) -> AsyncIterator[None]:
+    async def time_share(self, share: float) -> AsyncIterator[None]:
         """Give up on the block after this share of the time that is left, so that a slow model or
         source leaves time for the stages after it."""
         limit = asyncio.timeout(share * max(0, self.deadline - time.monotonic()))
@@ -158,7 +157,7 @@ class Context:
             if not limit.expired():
                 raise
             self.degraded.add(self.stage)
-            self.reach("out_of_time", seconds=f"{self.policy.timeout_seconds:g}")
+            self.note_limit("out_of_time", seconds=f"{self.policy.timeout_seconds:g}")
 
     async def ask(
         self, task: str, values: Mapping[str, object], work: Callable[[AgentLoop], Awaitable[T]]
@@ -168,11 +167,11 @@ class Context:
             return await self.team.perform(self.run, self.stage, task, values, work)
         except BudgetExceededError as error:
             self.degraded.add(self.stage)
-            self.reach("out_of_budget", why=error)
+            self.note_limit("out_of_budget", why=error)
             return None
 
-    async def each(self, items: Iterable[T], work: Callable[[T], Awaitable[Any]]) -> None:
-        """Several at once. If one fails or is cancelled, none is left running."""
+    async def for_each(self, items: Iterable[T], work: Callable[[T], Awaitable[Any]]) -> None:
+        """Do the work on several items at once. If one fails or is cancelled, all are cancelled."""
         slots = asyncio.Semaphore(self.policy.concurrency)
 
         async def one(item: T) -> None:

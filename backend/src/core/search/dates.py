@@ -1,4 +1,4 @@
-"""The day that a source gives for an article."""
+"""Parses an article's date, and the period of publication that a demand names."""
 
 import calendar
 import re
@@ -10,15 +10,14 @@ from email.utils import parsedate_to_datetime
 
 from ..knowledge.numbers import known_numbers
 
-# MERGED from search.domain.dates: The day that a source gives for an article.
-_FIGURES = re.compile(r"(?<!\d)(\d{4}) ?[-/.年] ?(\d{1,2}) ?[-/.月] ?(\d{1,2})(?!\d)")
+_NUMERIC = re.compile(r"(?<!\d)(\d{4}) ?[-/.年] ?(\d{1,2}) ?[-/.月] ?(\d{1,2})(?!\d)")
 _IN_WORDS = ("%B %d, %Y", "%b %d, %Y", "%d %B %Y", "%d %b %Y")
 # Programs write the first day of 1970, or of the year 1, for a date that they do not have.
 _NO_DATE = (date(1970, 1, 1), date.min)
 
 
 def day_of(value: object) -> date | None:
-    """In the writer's own time zone. A form such as 01/02/2026 is not guessed at."""
+    """The date, in the writer's own time zone. None for an ambiguous form such as 01/02/2026."""
     with suppress(ValueError, OverflowError, OSError):
         day = _read(value)
         return None if day in _NO_DATE else day
@@ -32,7 +31,7 @@ def _read(value: object) -> date | None:
         return datetime.fromtimestamp(value / 1000 if value > 1e11 else value, UTC).date()
     if not isinstance(value, str):
         return None
-    if found := _FIGURES.search(text := value[:100].strip()):
+    if found := _NUMERIC.search(text := value[:100].strip()):
         return date(*map(int, found.groups()))
     for form in _IN_WORDS:
         with suppress(ValueError):
@@ -40,7 +39,6 @@ def _read(value: object) -> date | None:
     return parsedate_to_datetime(text).date()
 
 
-# MERGED from search.domain.periods: The period of publication that a demand names, in English or Chinese. A year that may be part of the topic, as in "the floods in 2021", is left alone.
 Span = tuple[date | None, date | None]
 
 NUMBER = (
@@ -79,13 +77,14 @@ class Period:
 
 
 def number_in(text: str) -> int:
-    """Of a range such as 两三, the higher end."""
+    """The number in the text. For a range such as 两三, the higher end."""
     if re.fullmatch("[一二两三四五六七八九]{2}", text):
         text = text[1]
     return int(max(known_numbers(text), default=0))
 
 
 def take_period(text: str, today: date) -> Period:
+    """A year that may be part of the topic, as in "the floods in 2021", is left in the text."""
     since = until = None
     for pattern, read in _FORMS:
         if found := pattern.search(text):
@@ -98,9 +97,9 @@ def take_period(text: str, today: date) -> Period:
     return Period(since, until, text)
 
 
-def _back(found: re.Match[str], today: date) -> Span:
-    said, unit = (found["n"] or "1").lower(), found["unit"].lower()
-    amount = _VAGUE.get(said) or number_in(said)
+def _ago(found: re.Match[str], today: date) -> Span:
+    count, unit = (found["n"] or "1").lower(), found["unit"].lower()
+    amount = _VAGUE.get(count) or number_in(count)
     if unit in _UNITS:
         return today - timedelta(days=max(1, round(amount * _UNITS[unit]))), None
     if (months := amount * _IN_MONTHS[unit]) % 1:
@@ -118,7 +117,7 @@ def _named(found: re.Match[str], today: date) -> Span:
         "this week|本周|这周": (monday, None),
         "today|今天": (today, None),
         "yesterday|昨天": (today - day, None),
-        # People mean the calendar's or the last twelve months by these, so both are covered.
+        # "Last year" may mean the calendar year or the past twelve months, so cover both.
         "last year": (date(today.year - 1, 1, 1), None),
         "last month": (month_end.replace(day=1), None),
         "last week": (monday - 7 * day, None),
@@ -175,14 +174,14 @@ _FORMS: list[tuple[re.Pattern[str], Callable[[re.Match[str], date], Span]]] = [
         (
             rf"{_LEAD}(?:the (?:last|past|previous)|past|last(?= \w+(?: of)? \w+s\b)) "
             rf"(?:(?P<n>{NUMBER}|few|several|couple of) )?{_EN_UNIT}(?! of\b)",
-            _back,
+            _ago,
         ),
-        (rf"\b(?:no|not) older than (?:an?|(?P<n>{NUMBER})) {_EN_UNIT}", _back),
-        (rf"(?:最近|过去|(?<![将接附靠])近)的? ?(?P<n>{NUMBER}|几|半){_ZH_UNIT}来?{_TAIL}", _back),
-        (rf"(?P<n>{NUMBER}|半){_ZH_UNIT}(?:以内|之内|内){_ZH_OF_ARTICLES}", _back),
+        (rf"\b(?:no|not) older than (?:an?|(?P<n>{NUMBER})) {_EN_UNIT}", _ago),
+        (rf"(?:最近|过去|(?<![将接附靠])近)的? ?(?P<n>{NUMBER}|几|半){_ZH_UNIT}来?{_TAIL}", _ago),
+        (rf"(?P<n>{NUMBER}|半){_ZH_UNIT}(?:以内|之内|内){_ZH_OF_ARTICLES}", _ago),
         (
             rf"{_CLAUSE_START}(?P<n>{NUMBER}|半){_ZH_UNIT}(?:以内|之内|内)(?:的|(?=关于|有关))",
-            _back,
+            _ago,
         ),
         (rf"{_LEAD}(?P<name>(?:this|last) (?:year|month|week))\b(?:'s)?(?! of\b)", _named),
         (rf"\b(?:{_PUBLISHED}|from |since )(?P<name>today|yesterday)\b", _named),

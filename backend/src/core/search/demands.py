@@ -1,4 +1,4 @@
-"""What rules can read in a demand, in English or Chinese. A model may add to it."""
+"""Reads the topic, count, period and exclusions from a demand by rules, in English or Chinese."""
 
 import re
 import unicodedata
@@ -9,9 +9,9 @@ from ..util.language import Language
 from .dates import NUMBER, number_in, take_period
 from .models import Demand
 from .policy import SearchPolicy
-from .text import flat, spelled, words
+from .text import normalized, one_line, words
 
-_MAX_FRAMES = 8
+_MAX_FILLER_PASSES = 8
 _NOUN = (
     r"(?:articles?|posts?|papers?|pieces?|stories|story|reports?|essays?|studies|reads|results?"
     r"|links?|items?|documents?|analyses|reviews?|guides?|news|coverage|content|research)"
@@ -74,7 +74,7 @@ _EXCLUDED = _pattern(
     rf"(?:{_START}|(?<= ))但?(?:{_ZH_NOT}|[无非](?={_ZH_ADVERT}))(?:关于|有关)?"
     rf"([^,;.。()]{{1,30}}?)(?:相关)?的?(?:{_ZH_NOUN})?(?:{_END}|(?= {_ZH_NOT}))",
 )
-# A brief says more than its subject: what it is for, who reads it, what to do next.
+# Finds the subject in a long brief, which also says what it is for and who will read it.
 _SUBJECT = _pattern(
     r"^(?:(?:i|we)\b.{0,80}?\s|(?:(?:please|(?:can|could) you"
     r"|(?:find|get|give|show) (?:me|us)|(?:looking|search|look) for) )*"
@@ -85,7 +85,7 @@ _SUBJECT = _pattern(
     r"^我们?(?:正?在|要|想|打算|准备)+[写做](?:一[篇期个份])?(?:关于|有关)?"
     rf"([^,;]{{2,}}?)的?\s*(?:{_ZH_NOUN}|专题|选题|报告)(?:$|[,;。])",
 )
-_FRAME = _pattern(
+_FILLER = _pattern(
     r"^(?:(?:please|(?:can|could) you|i(?:'d| would) like|i need|i want|we need|(?:i'm |i am )?"
     r"looking for|(?:find|get|give|show|list|recommend|collect|search for|look for)(?: me| us)?"
     r"(?= ))\s+)+",
@@ -107,12 +107,12 @@ def read_demand(text: str, today: date, language: Language) -> Demand:
     rest, adverts = _take(_NO_ADVERTS, rest)
     rest, depth = _take(_DEPTH, rest)
     rest, excluded = _take(_EXCLUDED, rest)
-    exclude = [p.strip() for said in excluded for p in re.split(r" or | and |[、或和及]", said)]
+    exclude = [p.strip() for match in excluded for p in re.split(r" or | and |[、或和及]", match)]
     adverts += filter(_KIND_OF_ADVERT.search, exclude)
     return Demand(
         text=text,
         language=language,
-        topic=_topic(_subject(rest)) or flat(text, 300),
+        topic=_topic(_subject(rest)) or one_line(text, 300),
         count=number_in(counts[0]) if counts else 0,
         since=period.since,
         until=period.until,
@@ -120,7 +120,7 @@ def read_demand(text: str, today: date, language: Language) -> Demand:
         in_depth=bool(depth),
         no_adverts=bool(adverts),
         exclude=tuple(
-            phrase for phrase in exclude if spelled(phrase) and not _KIND_OF_ADVERT.match(phrase)
+            phrase for phrase in exclude if normalized(phrase) and not _KIND_OF_ADVERT.match(phrase)
         ),
     )
 
@@ -151,10 +151,10 @@ def _subject(text: str) -> str:
 
 
 def _topic(text: str) -> str:
-    for _ in range(_MAX_FRAMES):
+    for _ in range(_MAX_FILLER_PASSES):
         clauses = (" ".join(clause.split()) for clause in re.split(r"[;。]|,(?!\d{3})", text))
         text = ", ".join(clause for clause in clauses if words(clause)).strip(" .:!?、的")
-        if not words(shorter := _FRAME.sub(" ", text)) or shorter == text:
+        if not words(shorter := _FILLER.sub(" ", text)) or shorter == text:
             break
         text = shorter
-    return flat(text.replace("( )", ""), 300)
+    return one_line(text.replace("( )", ""), 300)

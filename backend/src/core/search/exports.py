@@ -1,4 +1,4 @@
-"""A shortlist as a file. Titles and reasons come from the web, and must stay text in each."""
+"""Exports a shortlist as CSV or Markdown, escaping the text that came from the web."""
 
 import csv
 import io
@@ -6,7 +6,7 @@ import re
 from urllib.parse import quote
 
 from .models import Account, Article, Shortlist, notice
-from .text import flat
+from .text import one_line
 
 _COLUMNS = ("rank", "title", "account", "published", "score", "reason", "source_ref", "source")
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&#!$]")
@@ -16,7 +16,7 @@ _FORMULA = re.compile(r"(?:^|(?<=;))(?=[\s\"]*[-=+@＝＋－＠])")
 
 
 def to_csv(shortlist: Shortlist) -> str:
-    """Beyond ASCII it has a byte order mark, without which Excel misreads it."""
+    """Text that is not ASCII gets a byte order mark, without which Excel misreads it."""
     file = io.StringIO()
     writer = csv.writer(file)
     writer.writerow([*_COLUMNS, "url"])
@@ -57,4 +57,4 @@ def _entry(article: Article) -> str:
 
 
 def _text(text: str) -> str:
-    return _BLOCK_START.sub(r"\g<0>\\", _MARKUP.sub(r"\\\g<0>", flat(text, 4000)))
+    return _BLOCK_START.sub(r"\g<0>\\", _MARKUP.sub(r"\\\g<0>", one_line(text, 4000)))

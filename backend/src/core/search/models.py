@@ -1,4 +1,4 @@
-"""What passes from one stage to the next."""
+"""The search's data types: what the stages pass on, and the shortlist that they return."""
 
 from dataclasses import dataclass, field
 from datetime import date
@@ -11,18 +11,17 @@ from ..engine.budget import Usage
 from ..util.language import Language
 from .dates import day_of
 from .policy import Share
-from .text import clean_url, flat, site_of, spelled, tidy, unbroken, url_key
+from .text import clean_text, clean_url, normalized, one_line, site_of, url_key, without_breaks
 
-# MERGED from search.domain.models: What passes from one stage to the next.
 MAX_TEXT = 30_000
 
-Why = Literal[
+DropReason = Literal[
     "period", "undated", "short", "blocked", "advert", "gone", "duplicate", "irrelevant", "unjudged"
 ]
 
 
 def _line(limit: int) -> AfterValidator:
-    return AfterValidator(lambda text: flat(text, limit))
+    return AfterValidator(lambda text: one_line(text, limit))
 
 
 def _blank_for_none(value: Any) -> Any:
@@ -39,13 +38,13 @@ class Hit(BaseModel):
 
     title: Annotated[Given, _line(300)] = ""
     url: Annotated[Given, AfterValidator(clean_url)] = ""
-    source_ref: Annotated[Given, AfterValidator(lambda text: unbroken(text, 2000))] = ""
+    source_ref: Annotated[Given, AfterValidator(lambda text: without_breaks(text, 2000))] = ""
     """Where an article that has no link is kept."""
     account: Annotated[Given, _line(100)] = ""
     """Who published it."""
     published: Annotated[date | None, BeforeValidator(day_of)] = None
     summary: Annotated[Given, _line(1500)] = ""
-    text: Annotated[Given, AfterValidator(lambda text: tidy(text, MAX_TEXT))] = ""
+    text: Annotated[Given, AfterValidator(lambda text: clean_text(text, MAX_TEXT))] = ""
     """The whole article. Without it, the page at `url` is read."""
     score: float | None = Field(default=None, ge=0, le=1)
     """How sure the source is that the article bears on the query."""
@@ -64,8 +63,8 @@ class Hit(BaseModel):
 
     @property
     def account_key(self) -> str:
-        """With the site, so that nobody gains another's standing by taking their name."""
-        return self.account and f"{spelled(self.account) or self.account}@{self.site}"
+        """Includes the site, so that nobody gains another account's rank by taking its name."""
+        return self.account and f"{normalized(self.account) or self.account}@{self.site}"
 
 
 class Demand(BaseModel):
@@ -89,11 +88,11 @@ class Demand(BaseModel):
 class Query:
     text: str
     faithful: bool = True
-    """Whether it says what the topic says. If not, it finds articles but is no measure of them."""
+    """Whether it means the same as the topic. If not, it finds articles but does not score them."""
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class Assessment:
     relevance: float
     reason: str
     judged_by: Literal["model", "rules"]
@@ -104,32 +103,31 @@ class Candidate:
     hit: Hit
     source: str
     key: str
-    """Of the place where it was found, or of a lasting one that its page gave."""
-    places: dict[Query, int] = field(default_factory=dict)
-    """Its best place among the results of each query, from 0."""
+    """Identifies the article: by where it was found, or by a permanent link from its page."""
+    positions: dict[Query, int] = field(default_factory=dict)
+    """Its best position in the results of each query, from 0."""
     scores: dict[Query, float] = field(default_factory=dict)
     match: float = 0.0
-    verdict: Verdict | None = None
-    dropped: Why | None = None
+    assessment: Assessment | None = None
+    dropped: DropReason | None = None
 
     @property
     def is_waiting(self) -> bool:
-        return self.verdict is None and self.dropped is None
+        return self.assessment is None and self.dropped is None
 
     @property
     def is_accepted(self) -> bool:
-        return self.verdict is not None and self.dropped is None
+        return self.assessment is not None and self.dropped is None
 
 
-# MERGED from search.domain.shortlist: What a search gives back.
 Filled = Annotated[str, Field(min_length=1)]
 
 
-class Part(BaseModel):
+class _Frozen(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class Article(Part):
+class Article(_Frozen):
     """Everything but the scores and the reason is as its source gave it."""
 
     rank: int
@@ -144,17 +142,17 @@ class Article(Part):
     words: int | None
     """None where only a summary could be read."""
     score: Share
-    """What it is ranked by."""
+    """The score that the shortlist is ordered by."""
     relevance: Share
     reason: Filled
     judged_by: Literal["model", "rules"]
 
 
-class Account(Part):
+class Account(_Frozen):
     name: Filled
     site: str
     articles: int
-    """Different articles of theirs in the tenant's shortlists."""
+    """How many different articles of this account the tenant's shortlists have had."""
     searches: int
     relevance: float
     """The mean for those articles."""
@@ -164,14 +162,14 @@ class Account(Part):
     """Their articles in this shortlist."""
 
 
-class Stage(Part):
+class Stage(_Frozen):
     name: str
     status: Literal["completed", "degraded"]
     runs: int
     seconds: float
 
 
-class Gate(Part):
+class Gate(_Frozen):
     name: str
     round: int
     verdict: Literal["passed", "retry", "degraded", "failed"]
@@ -179,26 +177,26 @@ class Gate(Part):
     needed: int
 
 
-class SourceReport(Part):
+class SourceReport(_Frozen):
     name: str
     type: str
     found: int
     error: str | None
 
 
-class Shortlist(Part):
+class Shortlist(_Frozen):
     run_id: str
     status: Literal["completed"] = "completed"
     response: str
-    """A line on how it went, and the titles."""
+    """A line that says how many articles were found, and then their titles."""
     demand: Demand
     articles: list[Article]
     accounts: list[Account]
-    """Those of these articles first, and then the tenant's other best."""
+    """The accounts of these articles, and then the tenant's other best accounts."""
     missing: list[str]
     """What was asked for and not delivered, and why. Empty if nothing is."""
     warnings: list[str]
-    dropped: dict[Why, int]
+    dropped: dict[DropReason, int]
     queries: list[str]
     sources: list[SourceReport]
     stages: list[Stage]
@@ -217,6 +215,5 @@ class Shortlist(Part):
         return self
 
 
-# MERGED from search.domain.notices: The search's own words to its user.
 def notice(language: Language, name: str, /, **values: object) -> str:
     return packaged_wording("search/wording.yaml").notice(language, name, **values).strip()

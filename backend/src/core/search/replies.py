@@ -1,4 +1,4 @@
-"""What the agents reply, read as leniently as is safe: a faulty part is left out, not the whole."""
+"""The agents' replies. They are parsed leniently: a faulty item is dropped, and the rest kept."""
 
 import math
 from contextlib import suppress
@@ -75,7 +75,7 @@ class Judgements(BaseModel):
 
     def by_id(self, count: int) -> dict[int, tuple[float, str]]:
         """Relevance and reason for the ids from 1 to `count`, on a scale from 0 to 1."""
-        # A model that counts from 0 may mean any verdict for the next article.
+        # If the model numbered from 0, each verdict could belong to either of two articles.
         if {verdict.id for verdict in self.verdicts} == set(range(count)):
             return {}
         ours = [v for v in self.verdicts if 1 <= v.id <= count and 0 <= v.relevance <= 100]

@@ -1,9 +1,5 @@
-"""The layers that a policy is made of. Only the runner uses this."""
+"""Creates and restores the engine's runs for searches. Only this module loads the policy."""
 
-import json
-import logging
-import os
-import re
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,12 +7,9 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
-from rapidfuzz.fuzz import ratio
-
 from ..agent.crewai.application import Application
 from ..agent.crewai.team import Team
-from ..config.folder import STATIC_ROOT, PathLike, config_file
+from ..config.folder import PathLike
 from ..config.settings import DEFAULT_TENANT, Settings
 from ..db import search_policies
 from ..db.database import Database
@@ -30,121 +23,41 @@ from ..errors import UsageError
 from ..knowledge.routing import Routing, load_routing
 from ..util.hashing import canonical_json
 from ..util.language import Language, language_of
-from .context import Context, Outlet
+from .context import RecordedSource, SearchContext
 from .demands import read_demand
 from .models import Shortlist
+from .pipeline import run_pipeline
 from .policy import (
     FOLDER,
-    POLICY_FILE,
     TASK_INPUTS,
+    LoadedPolicy,
     SearchPolicy,
-    defaults,
+    load_policy,
     read_settings,
     with_defaults,
 )
 from .sources.base import Source, SourceError
-from .sources.configured import ConfiguredSource, origins_for, restored_origins
+from .sources.configured import ConfiguredSource, configured_sources, restored_sources
 from .sources.feed import FeedSource
 from .sources.fetching import Allowed, Fetcher, allowed_by_operator
 from .sources.host import HostSource, SourceFunction
 from .sources.knowledge import KnowledgeSource
 from .sources.searxng import SearxngSource, WeixinSource
-from .stages import play
-from .text import flat, tidy, words
+from .text import clean_text, one_line, words
 
-# MERGED from search.application.policies: The layers that a policy is made of. Only the runner uses this.
-# The later wins.
-_PREFIXES = ("PIPELINE_", "SEARCH_AGENT_")
-_NEAR_MISS = 85
-
-_log = logging.getLogger("crewyard")
-
-
-class LoadedPolicy(BaseModel):
-    version: int | None
-    """The latest saved version that went into it."""
-    policy: SearchPolicy
-    origins: dict[str, str]
-    """For each key that is not at its default, what set it."""
-
-
-def layered(
-    config_dir: Path | None,
-    versions: Sequence[Version],
-    strategy_file: Path | None,
-    timeout: float | None,
-) -> LoadedPolicy:
-    """Defaults, the config folder, saved versions, the strategy file, variables, the argument."""
-    own = config_file(config_dir, POLICY_FILE)
-    layers = [] if own == STATIC_ROOT / POLICY_FILE else [(str(own), read_settings(own))]
-    layers += [(f"version {each.version}", each.settings) for each in versions]
-    layers += [(str(strategy_file), read_settings(strategy_file))] if strategy_file else []
-    layers += _from_environment()
-    layers += [("timeout", {"timeout_seconds": timeout})] if timeout else []
-    values, origins = dict[str, Any](), dict[str, str]()
-    for origin, settings in layers:
-        _checked(settings, origin)
-        values |= settings
-        origins |= dict.fromkeys(settings, origin)
-    version = max((each.version for each in versions), default=None)
-    return LoadedPolicy(version=version, policy=with_defaults(values), origins=origins)
-
-
-def _checked(settings: dict[str, Any], origin: str) -> None:
-    try:
-        with_defaults(settings)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise UsageError(f"{origin}: {fault['loc'][0]}: {fault['msg']}.") from None
-
-
-def _from_environment() -> list[tuple[str, dict[str, Any]]]:
-    """Other programs use these prefixes too, so an unknown name is no error."""
-    layers = []
-    for prefix in _PREFIXES:
-        for name, text in sorted(os.environ.items()):
-            if not name.startswith(prefix) or not text.strip():
-                continue
-            if (key := name.removeprefix(prefix).lower()) in SearchPolicy.model_fields:
-                layers.append((name, {key: _value(name, key, text.strip())}))
-            elif meant := _nearest(key):
-                _log.warning("%s is ignored. Did you mean %s%s?", name, prefix, meant.upper())
-    return layers
-
-
-def _nearest(key: str) -> str | None:
-    alike = (
-        k
-        for k in SearchPolicy.model_fields
-        if k.startswith(f"{key}_") or ratio(k, key) > _NEAR_MISS
-    )
-    return next(alike, None)
-
-
-def _value(name: str, key: str, text: str) -> Any:
-    if not isinstance(defaults()[key], list):
-        return None if text.lower() in ("null", "none") else text
-    if not text.startswith("["):
-        return [word for word in re.split("[,，]", text) if word.strip()]
-    try:
-        return json.loads(text)
-    except ValueError:
-        raise UsageError(f"{name} takes a JSON list, or words with commas between them.") from None
-
-
-# MERGED from search.application.builder: From a policy, a team and sources to the body of a run. Nothing is loaded here.
-# Kept clear of an attempt's own deadline, at which the engine fails the run with nothing to show.
+# Finish this long before the attempt's deadline, at which the engine would fail the run.
 _MARGIN_SECONDS = 3
+MAX_DEMAND = 4000
 
 
 @dataclass(frozen=True, slots=True)
-class Search:
+class _SearchBody:
     demand: str
     language: Language
     policy: SearchPolicy
     policy_version: int | None
     team: Team
-    origins: Sequence[ConfiguredSource]
+    configured: Sequence[ConfiguredSource]
     routing: Routing
     allowed: Allowed
     settings: Settings
@@ -161,39 +74,31 @@ class Search:
         today = date.fromisoformat(
             await run.recorded("clock", "demand_analysis", "today", {}, _today)
         )
-        outlets = {o.name: Outlet(run, o.name, o.type, self._open(o, run)) for o in self.origins}
+        sources = {
+            s.name: RecordedSource(run, s.name, s.type, self._open(s, run)) for s in self.configured
+        }
         demand = read_demand(self.demand, today, self.language)
-        return await play(
-            Context(run, self.team, policy, self.policy_version, outlets, today, demand, deadline)
+        return await run_pipeline(
+            SearchContext(
+                run, self.team, policy, self.policy_version, sources, today, demand, deadline
+            )
         )
 
-    def _open(self, origin: ConfiguredSource, run: Run) -> Source:
+    def _open(self, source: ConfiguredSource, run: Run) -> Source:
         policy, tenant_id = self.policy, run.record.tenant_id
-        if origin.collection:
+        if source.collection:
             return KnowledgeSource(
-                origin.collection, tenant_id, self.routing, self.settings, self.database
+                source.collection, tenant_id, self.routing, self.settings, self.database
             )
-        fetcher = Fetcher(origin.url, policy, self.allowed)
-        if not origin.url:
-            function, seconds = origin.function or _absent, policy.fetch_timeout_seconds
+        fetcher = Fetcher(source.url, policy, self.allowed)
+        if not source.url:
+            function, seconds = source.function or _missing_function, policy.fetch_timeout_seconds
             return HostSource(function, fetcher, tenant_id, seconds, run.attempt.caller_loop)
-        if origin.type == "searxng":
-            return SearxngSource(origin.url, fetcher)
-        reader = FeedSource if origin.type == "feed" else WeixinSource
+        if source.type == "searxng":
+            return SearxngSource(source.url, fetcher)
+        reader = FeedSource if source.type == "feed" else WeixinSource
         # A feed is read once, so it gets the pages of all the rounds.
-        return reader(origin.url, fetcher, policy.pages_per_round * policy.max_rounds)
-
-
-async def _today() -> str:
-    return date.today().isoformat()
-
-
-def _absent(query: str) -> None:
-    raise SourceError("it was given in code, to the process that began this search")
-
-
-# MERGED from search.application.runner: The search as a kind of run. This is the one place that loads its policy.
-MAX_DEMAND = 4000
+        return reader(source.url, fetcher, policy.pages_per_round * policy.max_rounds)
 
 
 class SearchRunner(Application[Shortlist]):
@@ -202,7 +107,7 @@ class SearchRunner(Application[Shortlist]):
     kind, task_inputs = FOLDER, TASK_INPUTS
     result_type = Shortlist
 
-    def order(
+    def prepare(
         self,
         demand: str,
         tenant_id: str | None = None,
@@ -210,22 +115,24 @@ class SearchRunner(Application[Shortlist]):
         timeout: float | None = None,
         sources: Mapping[str, SourceFunction] | None = None,
     ) -> NewRun[Shortlist]:
-        """Check everything, before anything is stored or spent. It blocks."""
+        """Validate the request and build its run, before anything is stored or spent. It blocks."""
         text, tenant = _checked_demand(demand), tenant_id or DEFAULT_TENANT
         if not isinstance(sources, Mapping | None):
             raise UsageError('sources maps names to functions, as in {"archive": search_archive}.')
         loaded = self.policy(tenant_id, strategy_file, timeout)
-        origins = origins_for(self.settings.config_dir, self.database, tenant, sources or {})
+        configured = configured_sources(
+            self.settings.config_dir, self.database, tenant, sources or {}
+        )
         language = self.settings.language or language_of(text)
         routing = load_routing(self.settings.config_dir)
-        body = self._search(
-            text, language, loaded.policy, loaded.version, self.team(), origins, routing
+        body = self._body(
+            text, language, loaded.policy, loaded.version, self.team(), configured, routing
         )
         request = {"message": text, "language": language, "budget": _budget(loaded.policy)}
         config = {
             "policy": loaded.policy.model_dump(mode="json"),
             "policy_version": loaded.version,
-            "sources": [origin.stored() for origin in origins],
+            "sources": [source.stored() for source in configured],
             "routing": routing.stored(),
             "team": self.team().to_json(),
         }
@@ -242,7 +149,8 @@ class SearchRunner(Application[Shortlist]):
         with self.database.read() as connection:
             saved = search_policies.versions_in_force(connection, tenant_id or DEFAULT_TENANT)
         file = None if strategy_file is None else Path(strategy_file).expanduser()
-        return layered(self.settings.config_dir, saved, file, timeout)
+        versions = {each.version: each.settings for each in saved}
+        return load_policy(self.settings.config_dir, versions, file, timeout)
 
     def policy_versions(self, tenant_id: str | None = None) -> list[Version]:
         check_id("tenant_id", tenant_id)
@@ -261,35 +169,43 @@ class SearchRunner(Application[Shortlist]):
         else:
             raise UsageError(f"There is no version {what}. See: crewyard search-policy list")
         with self.database.write() as connection:
-            return search_policies.add_version(connection, tenant_id, settings, flat(note, 500))
+            return search_policies.add_version(connection, tenant_id, settings, one_line(note, 500))
 
-    def restored(self, record: RunRecord, stored: Mapping[str, Any]) -> Search:
-        return self._search(
+    def restored(self, record: RunRecord, stored: Mapping[str, Any]) -> _SearchBody:
+        return self._body(
             record.request["message"],
             record.request["language"],
             with_defaults(stored["policy"]),
             stored["policy_version"],
             self.team().restored(stored["team"]),
-            restored_origins(self.settings.config_dir, stored["sources"]),
+            restored_sources(self.settings.config_dir, stored["sources"]),
             Routing.model_validate_json(stored["routing"]),
         )
 
-    def _search(
+    def _body(
         self,
         demand: str,
         language: Language,
         policy: SearchPolicy,
         version: int | None,
         team: Team,
-        origins: list[ConfiguredSource],
+        configured: list[ConfiguredSource],
         routing: Routing,
-    ) -> Search:
+    ) -> _SearchBody:
         here = allowed_by_operator(), self.settings, self.database
-        return Search(demand, language, policy, version, team, origins, routing, *here)
+        return _SearchBody(demand, language, policy, version, team, configured, routing, *here)
+
+
+async def _today() -> str:
+    return date.today().isoformat()
+
+
+def _missing_function(query: str) -> None:
+    raise SourceError("it was given in code, to the process that began this search")
 
 
 def _checked_demand(demand: str) -> str:
-    if not words(text := tidy(checked_message(demand, "demand", MAX_DEMAND), MAX_DEMAND)):
+    if not words(text := clean_text(checked_message(demand, "demand", MAX_DEMAND), MAX_DEMAND)):
         raise UsageError('Say what you need, as in "five articles on heat pumps from this year".')
     return text
 

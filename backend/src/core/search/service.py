@@ -1,4 +1,4 @@
-"""What a host calls."""
+"""The search's public functions: `search`, `asearch` and `list_accounts`."""
 
 import asyncio
 from collections.abc import Mapping
@@ -44,10 +44,10 @@ def search(
             of `query`, and if it wishes `page` and `tenant_id`, that returns a dict for each hit.
         queue: Have a worker do the search, and wait for it.
     """
-    runner, order = _prepare(
+    runner, new_run = _prepare(
         demand, model, tenant_id, timeout, strategy_file, sources, queue, config_dir, database_url
     )
-    return engine_loop.wait(_carry_out(runner, order, AttemptOptions(), queue, timeout))
+    return engine_loop.wait(_run(runner, new_run, AttemptOptions(), queue, timeout))
 
 
 async def asearch(
@@ -64,34 +64,34 @@ async def asearch(
 ) -> Shortlist:
     """`search`, from any loop. Async sources run on that loop."""
     given = demand, model, tenant_id, timeout, strategy_file, sources, queue, config_dir
-    runner, order = await engine_loop.call(
+    runner, new_run = await engine_loop.call(
         in_pool("search", partial(_prepare, *given, database_url))
     )
     attempt = AttemptOptions(caller_loop=asyncio.get_running_loop())
-    return await engine_loop.call(_carry_out(runner, order, attempt, queue, timeout))
-
-
-async def _carry_out(
-    runner: SearchRunner,
-    order: NewRun[Shortlist],
-    attempt: AttemptOptions,
-    queue: bool,
-    timeout: float | None,
-) -> Shortlist:
-    """The order has the timeout already: here it bounds the wait for a worker."""
-    if not queue:
-        return await start(runner, order, attempt)
-    waiting = replace(attempt, timeout=timeout and timeout + QUEUE_SECONDS)
-    return await start_on_workers(runner, order, runner.settings.queue_name, waiting)
+    return await engine_loop.call(_run(runner, new_run, attempt, queue, timeout))
 
 
 def list_accounts(database: Database, tenant_id: str | None, limit: int) -> list[Account]:
-    """Those with the most good articles first."""
+    """The tenant's accounts, those with the most shortlisted articles first."""
     check_id("tenant_id", tenant_id)
     with database.read() as connection:
         return [
             Account(**row) for row in read_accounts(connection, tenant_id or DEFAULT_TENANT, limit)
         ]
+
+
+async def _run(
+    runner: SearchRunner,
+    new_run: NewRun[Shortlist],
+    attempt: AttemptOptions,
+    queue: bool,
+    timeout: float | None,
+) -> Shortlist:
+    """The run's policy has the timeout already. Here it only limits the wait for a worker."""
+    if not queue:
+        return await start(runner, new_run, attempt)
+    waiting = replace(attempt, timeout=timeout and timeout + QUEUE_SECONDS)
+    return await start_on_workers(runner, new_run, runner.settings.queue_name, waiting)
 
 
 def _prepare(
@@ -111,4 +111,4 @@ def _prepare(
             '"type": "python" and "function": "package.module:name".'
         )
     runner = SearchRunner(load_settings(config_dir=config_dir, database_url=database_url), model)
-    return runner, runner.order(demand, tenant_id, strategy_file, timeout, sources)
+    return runner, runner.prepare(demand, tenant_id, strategy_file, timeout, sources)

@@ -1,4 +1,4 @@
-"""Text from the web, made fit to store, show and compare."""
+"""Cleans text and links from the web, so that they can be stored, shown and compared."""
 
 import re
 from collections.abc import Iterable
@@ -7,55 +7,13 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 from ..knowledge.terms import LETTER, UNSPACED, fold
 
-# MERGED from search.domain.text: Text from the web, made fit to store, show and compare.
-# Controls, halves of surrogate pairs, and the marks that hide text or turn it round.
-_UNSEEN = re.compile(
+# Control characters, lone surrogates, and the marks that hide text or reverse its direction.
+_INVISIBLE = re.compile(
     "[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff"
     "\U000e0000-\U000e007f]"
 )
 _WORD = re.compile(rf"[{UNSPACED}]|{LETTER}+")
 _LINE_BREAK = re.compile(r" ?\n[\n ]*")
-
-
-def tidy(text: str, limit: int) -> str:
-    """With its paragraphs, each on one line."""
-    spaced = re.sub(r"[^\S\n]+", " ", _UNSEEN.sub("", text[: limit * 4]))
-    return _LINE_BREAK.sub("\n", spaced).strip()[:limit]
-
-
-def flat(text: str, limit: int) -> str:
-    line = " ".join(_UNSEEN.sub("", text[: limit * 8]).split())
-    return line if len(line) <= limit else f"{line[: limit - 1].rstrip()}…"
-
-
-def unbroken(text: str, limit: int) -> str:
-    """On one line, with its spaces as they are, as a file's name needs them."""
-    return " ".join(_UNSEEN.sub("", text[:limit]).replace("\t", " ").splitlines()).strip()
-
-
-def words(text: str) -> list[str]:
-    """Folded, so that case, accents and Traditional forms make no difference. Each Chinese
-    character is one."""
-    return _WORD.findall(fold(text).lower())
-
-
-@lru_cache(maxsize=8192)
-def spelled(text: str) -> str:
-    """A short text without what differs from one copy of it to the next."""
-    return " ".join(words(text))
-
-
-def first_held(phrases: Iterable[str], text: str) -> str | None:
-    """The first phrase that the text holds as whole words, in the singular or with an s."""
-    if not (phrases := [phrase for phrase in phrases if spelled(phrase)]):
-        return None
-    within = f" {' '.join(words(text))} "
-    return next(
-        (p for p in phrases if any(f" {spelled(p)}{s} " in within for s in ("", "s"))), None
-    )
-
-
-# MERGED from search.domain.urls: Links: which can be shown, and when two lead to one article.
 MAX_URL = 4000
 WECHAT = "mp.weixin.qq.com"
 
@@ -70,6 +28,44 @@ _REFERRAL = frozenset(("ref", "from", "source", "src", "via"))
 _WECHAT_KEPT = frozenset(
     ("__biz", "mid", "appmsgid", "idx", "itemidx", "sn", "sign", "chksm")
 ) | frozenset(("src", "timestamp", "ver", "signature"))
+
+
+def clean_text(text: str, limit: int) -> str:
+    """Collapse whitespace and drop hidden characters, keeping each paragraph on its own line."""
+    spaced = re.sub(r"[^\S\n]+", " ", _INVISIBLE.sub("", text[: limit * 4]))
+    return _LINE_BREAK.sub("\n", spaced).strip()[:limit]
+
+
+def one_line(text: str, limit: int) -> str:
+    line = " ".join(_INVISIBLE.sub("", text[: limit * 8]).split())
+    return line if len(line) <= limit else f"{line[: limit - 1].rstrip()}…"
+
+
+def without_breaks(text: str, limit: int) -> str:
+    """Put the text on one line but keep its spaces, which matter in a file's name."""
+    return " ".join(_INVISIBLE.sub("", text[:limit]).replace("\t", " ").splitlines()).strip()
+
+
+def words(text: str) -> list[str]:
+    """The text's words, folded so that case, accents and Traditional forms make no difference. Each
+    Chinese character is a word."""
+    return _WORD.findall(fold(text).lower())
+
+
+@lru_cache(maxsize=8192)
+def normalized(text: str) -> str:
+    """The text's folded words, joined by spaces, for comparing titles and names."""
+    return " ".join(words(text))
+
+
+def first_contained(phrases: Iterable[str], text: str) -> str | None:
+    """The first phrase that the text holds as whole words, in the singular or with an s."""
+    if not (phrases := [phrase for phrase in phrases if normalized(phrase)]):
+        return None
+    within = f" {' '.join(words(text))} "
+    return next(
+        (p for p in phrases if any(f" {normalized(p)}{s} " in within for s in ("", "s"))), None
+    )
 
 
 def clean_url(url: str) -> str:
@@ -94,14 +90,14 @@ def clean_url(url: str) -> str:
 
 
 def url_key(url: str) -> str:
-    """The same for the usual spellings of one clean link."""
+    """A key that is the same for the usual spellings of one cleaned link."""
     parts = urlsplit(url)
     query = dict(pairs := parse_qsl(parts.query, keep_blank_values=True, errors="backslashreplace"))
     if parts.hostname == WECHAT and "__biz" in query:
         message = query.get("mid") or query.get("appmsgid")
         if message:
             return wechat_key(query["__biz"], message, query.get("idx") or query.get("itemidx"))
-    if is_sogou_link(url):
+    if _is_sogou_link(url):
         pairs = [("url", query.get("url", ""))]
     port = "" if parts.port in (None, 80, 443) else f":{parts.port}"
     path = unquote(parts.path, errors="backslashreplace")
@@ -116,12 +112,12 @@ def wechat_key(account: str, message: str, place: str | None) -> str:
 
 
 def site_of(url: str) -> str:
-    if is_sogou_link(url):
+    if _is_sogou_link(url):
         return WECHAT
     return re.sub(r"^(?:www|m|amp)\.(?=.+\.)", "", (urlsplit(url).hostname or "").rstrip("."))
 
 
-def is_sogou_link(url: str) -> bool:
+def _is_sogou_link(url: str) -> bool:
     parts = urlsplit(url)
     return (parts.hostname, parts.path) == ("weixin.sogou.com", "/link")
 

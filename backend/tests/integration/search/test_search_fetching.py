@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from core.engine.loop import engine_loop
-from core.search.runner import with_defaults
+from core.search.policy import with_defaults
 from core.search.sources.base import SourceError
 from core.search.sources.fetching import Fetcher, Pace, allowed_by_operator
 from crewyard import search

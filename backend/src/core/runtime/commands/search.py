@@ -72,7 +72,7 @@ def search(
 
     find_project_modules()
     runner = _runner(config, model)
-    order = runner.order(demand, tenant, strategy_file, timeout)
+    order = runner.prepare(demand, tenant, strategy_file, timeout)
     name_models(model.name for model in runner.team().models.values())
     if queue:
         run_id = engine_loop.wait(submit(runner, order, runner.settings.queue_name))

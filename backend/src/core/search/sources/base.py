@@ -1,4 +1,4 @@
-"""What the stages ask of a source."""
+"""The interface of a source, and the HTML parsing that sources share."""
 
 import re
 from collections.abc import Iterator
@@ -9,17 +9,19 @@ from pydantic import BaseModel
 
 from ..models import Hit
 
+_BLOCK = re.compile("p|div|br|li|t[rdh]|section|blockquote|pre|h[1-6]|figcaption")
+_INVISIBLE = ("script", "style", "noscript", "template")
 
-# MERGED from search.sources.base: What the stages ask of a source.
+
 class SourceError(Exception):
-    """The text is stored and shown, so it holds no link, which may hold a password."""
+    """A source failed. The message is stored and shown, so it must not hold a URL's password."""
 
     def __init__(self, text: str, status: int | None = None) -> None:
         super().__init__(text)
         self.status = status
 
 
-class Results(BaseModel):
+class ResultPage(BaseModel):
     hits: list[Hit] = []
     more: bool = False
     """Whether there may be a next page."""
@@ -31,47 +33,42 @@ class Results(BaseModel):
     """Why there are no hits, or not all."""
 
 
-class Reading(BaseModel):
+class ReadResult(BaseModel):
     hit: Hit | None = None
     key: str | None = None
-    """A lasting name for the article, where its link has none."""
+    """A permanent key for the article, if its link will expire."""
     error: str | None = None
     gone: bool = False
 
 
 class Source(Protocol):
-    async def search(self, query: str, page: int) -> Results:
+    async def search(self, query: str, page: int) -> ResultPage:
         """Pages count from 1. Raises SourceError."""
         ...
 
-    def lacks(self, hit: Hit) -> bool:
+    def needs_reading(self, hit: Hit) -> bool:
         """Whether there is more to read of this hit."""
         ...
 
-    async def read(self, hit: Hit, inside: bool) -> Reading:
-        """The whole article. `inside` is that of the source's results. Raises SourceError."""
+    async def read(self, hit: Hit, inside: bool) -> ReadResult:
+        """Read the whole article. `inside` is from the source's results. Raises SourceError."""
         ...
 
 
-# MERGED from search.sources.markup: Text out of HTML.
-_BLOCK = re.compile("p|div|br|li|t[rdh]|section|blockquote|pre|h[1-6]|figcaption")
-_UNSEEN = ("script", "style", "noscript", "template")
-
-
 def parse_html(text: str) -> Any:
-    """None if there is nothing in it."""
+    """The root element, or None if the text is empty."""
     parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True)
     return etree.fromstring(text.encode(errors="replace"), parser) if text.strip() else None
 
 
 def text_in(root: Any) -> str:
-    """With a line for each block."""
+    """An element's text, with a line for each block element."""
 
     def pieces() -> Iterator[str]:
         for event, element in etree.iterwalk(root, events=("start", "end")):
             if _BLOCK.fullmatch(element.tag):
                 yield "\n"
-            if event == "start" and element.tag not in _UNSEEN:
+            if event == "start" and element.tag not in _INVISIBLE:
                 yield (element.text or "").replace("\n", " ")
             elif event == "end" and element is not root:
                 yield (element.tail or "").replace("\n", " ")

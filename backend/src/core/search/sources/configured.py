@@ -14,7 +14,7 @@ from ...errors import ConfigError, UsageError
 from .host import SourceFunction, arguments_of
 from .listing import SOURCES_FILE, SourceEntry, read_sources
 
-PASSED = "passed"
+_PASSED = "passed"
 """The type of a source that was given in code."""
 
 
@@ -30,24 +30,24 @@ class ConfiguredSource:
         return {"name": self.name, "type": self.type, "collection": self.collection}
 
 
-def origins_for(
+def configured_sources(
     config_dir: Path | None,
     database: Database,
     tenant_id: str,
     passed: Mapping[str, SourceFunction],
 ) -> list[ConfiguredSource]:
-    origins: dict[str, ConfiguredSource] = {}
+    sources: dict[str, ConfiguredSource] = {}
     listed = _listed(config_dir)
-    for origin in listed:
-        if origin.type != "knowledge" or origin.collection:
-            origins[origin.name] = origin
-    named = {origin.collection for origin in listed}
+    for source in listed:
+        if source.type != "knowledge" or source.collection:
+            sources[source.name] = source
+    named = {source.collection for source in listed}
     for every in (o for o in listed if o.type == "knowledge" and not o.collection):
         with database.read() as connection:
             names = [n for n in filled_collections(connection, tenant_id) if n not in named]
         for name in names:
             label = every.name if len(names) == 1 else f"{every.name}/{name}"
-            origins.setdefault(label, ConfiguredSource(label, "knowledge", name))
+            sources.setdefault(label, ConfiguredSource(label, "knowledge", name))
         named.update(names)
     for name, function in passed.items():
         check_id("A source's name", name)
@@ -55,33 +55,33 @@ def origins_for(
             arguments_of(function)
         except UsageError as error:
             raise UsageError(f'sources["{name}"]: {error}') from None
-        origins[name] = ConfiguredSource(name, PASSED, function=function)
-    if not origins:
+        sources[name] = ConfiguredSource(name, _PASSED, function=function)
+    if not sources:
         raise UsageError(
             "There is nothing to search. Index documents with: crewyard knowledge add PATH, or "
             f"list sources in {SOURCES_FILE} in the config folder."
         )
-    return list(origins.values())
+    return list(sources.values())
 
 
-def restored_origins(
+def restored_sources(
     config_dir: Path | None, stored: Sequence[Mapping[str, Any]]
 ) -> list[ConfiguredSource]:
     """A source that was given in code has no function here, and fails if it is asked again."""
-    ours = {(origin.name, origin.type): origin for origin in _listed(config_dir)}
-    origins = []
+    ours = {(source.name, source.type): source for source in _listed(config_dir)}
+    sources = []
     for each in stored:
         name, type = each["name"], each["type"]
-        if type in ("knowledge", PASSED):
-            origins.append(ConfiguredSource(name, type, each["collection"]))
+        if type in ("knowledge", _PASSED):
+            sources.append(ConfiguredSource(name, type, each["collection"]))
         elif (name, type) in ours:
-            origins.append(ours[name, type])
+            sources.append(ours[name, type])
         else:
             raise UsageError(
                 f'This search has the {type} source "{name}", which is not in {SOURCES_FILE} '
                 "here. Name the config folder that it began with."
             )
-    return origins
+    return sources
 
 
 def _listed(config_dir: Path | None) -> list[ConfiguredSource]:

@@ -12,12 +12,12 @@ import feedparser
 from ...engine.loop import in_pool
 from ..dates import day_of
 from ..models import Hit
-from .base import Results, SourceError, without_markup
+from .base import ResultPage, SourceError, without_markup
 from .fetching import Fetcher, Response
 from .pages import LinkedSource
 
 MAX_ENTRIES = 1000
-# feedparser takes some 20 µs for each.
+# feedparser takes about 20 µs for each tag.
 MAX_TAGS = 300_000
 
 _ROOT = re.compile(r"<(?:\w+:)?(?:rss|feed|RDF)[\s>]")
@@ -37,11 +37,11 @@ class FeedSource(LinkedSource):
         super().__init__(fetcher)
         self._url, self._pages = url, pages
 
-    async def search(self, query: str, page: int) -> Results:
-        """All pages at once, since the link to the next may hold a token, and is not stored."""
+    async def search(self, query: str, page: int) -> ResultPage:
+        """Read all pages at once. The link to the next may hold a token, so it is never stored."""
         response = await self.fetcher.ask(self._url)
         hits, following = await in_pool("pages", partial(read_feed, response))
-        results, seen = Results(hits=hits, whole=True, inside=response.inside), {response.url}
+        results, seen = ResultPage(hits=hits, whole=True, inside=response.inside), {response.url}
         while following and following not in seen and len(seen) < self._pages:
             seen.add(following)
             try:
@@ -60,15 +60,15 @@ class FeedSource(LinkedSource):
 
 
 def read_feed(response: Response) -> tuple[list[Hit], str | None]:
-    """Its entries, and the link to its next page."""
+    """The feed's entries, and the link to its next page."""
     if not (root := _ROOT.search(text := response.text)):
         raise NotAFeedError("it is not an RSS or Atom feed")
-    # With what comes before the root goes the DOCTYPE, and so every entity that it declares.
+    # Dropping the text before the root drops the DOCTYPE, and every entity that it declares.
     text = _first_entries(text[root.start() :])
     if re.sub(_CDATA, "", text, flags=re.DOTALL).count("<") > MAX_TAGS:
         raise SourceError(f"the feed has more than {MAX_TAGS:,} tags")
     body = io.BytesIO(_REFERENCES.sub(_whole_characters, text).encode())
-    # Without its query, which a relative link such as "#2" would inherit, token and all.
+    # Drop the query, which may hold a token: a relative link such as "#2" would inherit it.
     base = response.url.partition("?")[0]
     headers = {"content-type": "application/xml; charset=utf-8", "content-location": base}
     feed: Any = feedparser.parse(
@@ -77,7 +77,7 @@ def read_feed(response: Response) -> tuple[list[Hit], str | None]:
     if feed.bozo and not feed.entries:
         raise SourceError("the feed is damaged")
     title = _text(feed.feed.get("title_detail"))
-    # A bridge gives its own name to the feed of all its accounts.
+    # A WeChat bridge titles a feed of many accounts with its own name, which is no publisher.
     publisher = "" if title == feed.feed.get("generator") else title
     hits = [_hit(entry, publisher) for entry in feed.entries[:MAX_ENTRIES]]
     links = (link.get("href") for link in feed.feed.get("links", ()) if link.get("rel") == "next")

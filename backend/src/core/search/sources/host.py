@@ -12,7 +12,7 @@ from ...config.schema import describe_faults
 from ...errors import ToolError, UsageError
 from ...tools.invoke import Invocation
 from ..models import Hit
-from .base import Results, SourceError
+from .base import ResultPage, SourceError
 from .fetching import Fetcher
 from .pages import LinkedSource
 
@@ -23,7 +23,7 @@ MAX_HITS = 1000
 
 
 def arguments_of(function: SourceFunction) -> set[str]:
-    """Those that it takes, of the three that it is offered."""
+    """Which of `query`, `page` and `tenant_id` the function takes."""
     try:
         signature = inspect.signature(function)
         taken = {"query", *({"page", "tenant_id"} & signature.parameters.keys())}
@@ -48,7 +48,7 @@ class HostSource(LinkedSource):
         self._function, self._takes = function, arguments_of(function)
         self._tenant_id, self._seconds, self._loop = tenant_id, seconds, loop
 
-    async def search(self, query: str, page: int) -> Results:
+    async def search(self, query: str, page: int) -> ResultPage:
         offered = {"query": query, "page": page, "tenant_id": self._tenant_id}
         call = Invocation(self._function, self._loop)
         try:
@@ -61,7 +61,7 @@ class HostSource(LinkedSource):
         except Exception as error:
             # As with a tool, the message may hold a secret.
             raise SourceError(f"it raised {type(error).__name__}") from None
-        return Results(hits=hits, more=bool(hits) and "page" in self._takes)
+        return ResultPage(hits=hits, more=bool(hits) and "page" in self._takes)
 
 
 def _hits(returned: Any) -> list[Hit]:

@@ -16,7 +16,7 @@ from ...knowledge.routing import Routing
 from ...knowledge.store import MAX_TOP_K, under
 from ...thought.knowledge import Knowledge
 from ..models import Hit
-from .base import Reading, Results, SourceError
+from .base import ReadResult, ResultPage, SourceError
 
 _PASSAGES_A_PAGE = 40
 _MAX_PASSAGES_READ = 200
@@ -44,16 +44,16 @@ class KnowledgeSource:
         self._routing = routing
         self._settings, self._database = settings, database
 
-    async def search(self, query: str, page: int) -> Results:
+    async def search(self, query: str, page: int) -> ResultPage:
         return await in_pool("knowledge", partial(self._search, query, page))
 
-    def lacks(self, hit: Hit) -> bool:
+    def needs_reading(self, hit: Hit) -> bool:
         return True
 
-    async def read(self, hit: Hit, inside: bool) -> Reading:
+    async def read(self, hit: Hit, inside: bool) -> ReadResult:
         return await in_pool("knowledge", partial(self._read, hit))
 
-    def _search(self, query: str, page: int) -> Results:
+    def _search(self, query: str, page: int) -> ResultPage:
         depth = page * _PASSAGES_A_PAGE
         try:
             found = self._knowledge.search(
@@ -67,11 +67,11 @@ class KnowledgeSource:
         for snippet in found.snippets[depth - _PASSAGES_A_PAGE :]:
             hit = _hit(snippet)
             best.setdefault(hit.source_ref, hit)
-        # Scores only fall, so after a doubtful passage there is no better one.
+        # Passages are sorted by score, so none after a low-confidence one is better.
         more = len(found.snippets) == depth and not found.snippets[-1].low_confidence
-        return Results(hits=list(best.values()), more=more)
+        return ResultPage(hits=list(best.values()), more=more)
 
-    def _read(self, hit: Hit) -> Reading:
+    def _read(self, hit: Hit) -> ReadResult:
         policy = self._routing.policy(self._tenant_id)
         record = None if hit.source_ref in self._file_ids else _RECORD.fullmatch(hit.source_ref)
         file, name = record.groups() if record else (hit.source_ref, "")
@@ -83,7 +83,7 @@ class KnowledgeSource:
             passages = reader.sections(range(first, first + count))
         whole = "\n".join(passage.text for passage in passages)
         text = redact(whole, policy.redact, policy.redact_patterns)
-        return Reading(hit=Hit.model_validate(dict(hit) | _labelled(text) | {"text": text}))
+        return ReadResult(hit=Hit.model_validate(dict(hit) | _labelled(text) | {"text": text}))
 
     @cached_property
     def _knowledge(self) -> store.Knowledge:
@@ -102,7 +102,7 @@ class KnowledgeSource:
 
 
 def _hit(snippet: Snippet) -> Hit:
-    """A document is an article. Its passages' places in a file are left off."""
+    """Each document is one article, so the passage's place in its file is left off."""
     is_record = snippet.source_ref.endswith(f"#{snippet.document_id}")
     return Hit(
         title=snippet.title

@@ -1,4 +1,4 @@
-"""`knowledge_sources.json`."""
+"""Reads and validates `knowledge_sources.json`."""
 
 import re
 from pathlib import Path
@@ -11,7 +11,7 @@ from ...config.folder import STATIC_ROOT, require_folder
 from ...config.schema import Section, Text, load
 from ...config.yaml_reader import YamlDocument, read_yaml
 from ...errors import ConfigError
-from ..text import clean_url, unbroken
+from ..text import clean_url, without_breaks
 
 SOURCES_FILE = "knowledge_sources.json"
 MAX_SOURCES = 200
@@ -26,7 +26,7 @@ _KEY_OF = {
 
 
 def _printable(name: str) -> str:
-    if unbroken(name, 200) != name:
+    if without_breaks(name, 200) != name:
         raise ValueError("must be one line of at most 200 characters, with no control character.")
     return name
 
@@ -66,7 +66,7 @@ class SourcesFile(Section):
 
 
 def read_sources(config_dir: Path | None) -> tuple[tuple[SourceEntry, ...], YamlDocument]:
-    """Raises ConfigError. JSON is YAML, and that reader knows each value's line."""
+    """Raises ConfigError. The YAML reader parses the JSON, as it knows each value's line."""
     path = STATIC_ROOT / SOURCES_FILE
     if config_dir is not None:
         require_folder(config_dir)

@@ -1,4 +1,4 @@
-"""WeChat's article pages, and the pages that stand before them."""
+"""Extracts the article from a web page, with special handling for WeChat's pages."""
 
 import html
 import re
@@ -12,27 +12,49 @@ from urllib.parse import urlencode, urlsplit
 from ...engine.loop import in_pool
 from ..models import Hit
 from ..text import WECHAT, site_of, wechat_key
-from .base import Reading, SourceError, parse_html, text_in
+from .base import ReadResult, SourceError, parse_html, text_in
 from .fetching import Fetcher, Response
 
-# MERGED from search.sources.wechat: WeChat's article pages, and the pages that stand before them.
 _BEIJING = timezone(timedelta(hours=8))
 _PIECE = re.compile(r"""\burl \+= (['"])([^'"]*)\1""")
 _REMOVED = re.compile("已被发布者删除|此内容因违规无法查看|此内容被多人投诉|此账号已被屏蔽")
 _CHALLENGED = re.compile("环境异常|请输入验证码|链接已过期")
+# A date is taken from where pages state it, and never guessed from the text or the footer.
+_DATES = {"extensive_search": False, "original_date": True}
+_MAX_ELEMENTS = 50_000
+_TOO_MANY = f"the page has more than {_MAX_ELEMENTS:,} elements"
+# For a short article trafilatura falls back on all of the page's text, menus included.
+_BOILERPLATE = "(//nav|//footer|//aside)[not(.//h1|.//article|.//main)]"
+_HOME_OR_LOGIN = re.compile(r"//[^/]+/$|/(?:log-?in|sign-?in|consent|subscribe)/?(?:\?|$)", re.I)
+
+# trafilatura keeps lxml parsers and XPath objects in globals, which threads would share.
+_extracting = threading.Lock()
 
 
-def sogou_target(url: str, page: str) -> str | None:
-    """Sogou answers its /link with a script that puts the article's address together."""
-    if urlsplit(url).path != "/link":
-        return None
-    return "".join(piece for _, piece in _PIECE.findall(page)).replace("@", "") or None
+class LinkedSource:
+    """A source whose hits are links."""
+
+    def __init__(self, fetcher: Fetcher) -> None:
+        self.fetcher = fetcher
+
+    def needs_reading(self, hit: Hit) -> bool:
+        return bool(hit.url) and not hit.text
+
+    async def read(self, hit: Hit, inside: bool) -> ReadResult:
+        link = hit.url
+        for _ in range(2):
+            response = await self.fetcher.follow(link, inside)
+            found = await in_pool("pages", partial(_read, hit, response))
+            if isinstance(found, ReadResult):
+                return found
+            link = found
+        raise SourceError("it leads from one redirecting page to another")
 
 
-def read_wechat(url: str, page: str, root: Any) -> Reading | None:
-    """None for a page of any other kind."""
+def read_wechat(url: str, page: str, root: Any) -> ReadResult | None:
+    """The article on a WeChat page. None for any other page."""
     if (content := root.get_element_by_id("js_content", None)) is None:
-        _refuse_stand_in(url, root)
+        _raise_if_blocked(url, root)
         return None
 
     def first(*paths: str) -> str:
@@ -57,19 +79,26 @@ def read_wechat(url: str, page: str, root: Any) -> Reading | None:
         }
     )
     known = site_of(url) == WECHAT and names["biz"] and names["mid"]
-    return Reading(
+    return ReadResult(
         hit=hit, key=wechat_key(names["biz"], names["mid"], names["idx"]) if known else None
     )
 
 
-def _refuse_stand_in(url: str, root: Any) -> None:
-    """These come with the status 200."""
-    said = text_in(root)
-    is_notice = len(said) < 400
-    if is_notice and _REMOVED.search(said):
+def _sogou_target(url: str, page: str) -> str | None:
+    """Sogou answers its /link with a script that puts the article's address together."""
+    if urlsplit(url).path != "/link":
+        return None
+    return "".join(piece for _, piece in _PIECE.findall(page)).replace("@", "") or None
+
+
+def _raise_if_blocked(url: str, root: Any) -> None:
+    """Raise for a removal notice or a captcha, which WeChat and Sogou send with the status 200."""
+    text = text_in(root)
+    is_notice = len(text) < 400
+    if is_notice and _REMOVED.search(text):
         raise SourceError("it was removed", 410)
     if re.search("antispider|appmsgcaptcha", urlsplit(url).path) or (
-        is_notice and _CHALLENGED.search(said)
+        is_notice and _CHALLENGED.search(text)
     ):
         raise SourceError("the site asks for a person's verification")
 
@@ -82,46 +111,13 @@ def _variable(page: str, name: str) -> str:
     return html.unescape(found[1]) if (found := re.search(form, page)) else ""
 
 
-# MERGED from search.sources.pages: From a link to the article on its page.
-# A date is taken from where pages state it, and never guessed from the text or the footer.
-_DATES = {"extensive_search": False, "original_date": True}
-_MAX_ELEMENTS = 50_000
-_TOO_MANY = f"the page has more than {_MAX_ELEMENTS:,} elements"
-# For a short article trafilatura falls back on all of the page's text, menus included.
-_FURNITURE = "(//nav|//footer|//aside)[not(.//h1|.//article|.//main)]"
-_FRONT_DOOR = re.compile(r"//[^/]+/$|/(?:log-?in|sign-?in|consent|subscribe)/?(?:\?|$)", re.I)
-
-# trafilatura keeps lxml parsers and XPath objects in globals, which threads would share.
-_extracting = threading.Lock()
-
-
-class LinkedSource:
-    """A source whose hits are links."""
-
-    def __init__(self, fetcher: Fetcher) -> None:
-        self.fetcher = fetcher
-
-    def lacks(self, hit: Hit) -> bool:
-        return bool(hit.url) and not hit.text
-
-    async def read(self, hit: Hit, inside: bool) -> Reading:
-        link = hit.url
-        for _ in range(2):
-            response = await self.fetcher.follow(link, inside)
-            found = await in_pool("pages", partial(_read, hit, response))
-            if isinstance(found, Reading):
-                return found
-            link = found
-        raise SourceError("it leads from one redirecting page to another")
-
-
-def _read(hit: Hit, response: Response) -> Reading | str:
+def _read(hit: Hit, response: Response) -> ReadResult | str:
     """The article, or the link that the page sends a browser on to."""
     page = response.text
-    if target := sogou_target(response.url, page):
+    if target := _sogou_target(response.url, page):
         return target
     if response.content_type == "text/plain" and not page.lstrip().startswith("<"):
-        return Reading(hit=_joined(hit, Hit(url=response.url, text=page)))
+        return ReadResult(hit=_merged(hit, Hit(url=response.url, text=page)))
     # Far past the limit, the tree alone would take seconds to build.
     if page.count("<") > 10 * _MAX_ELEMENTS:
         raise SourceError(_TOO_MANY)
@@ -130,12 +126,12 @@ def _read(hit: Hit, response: Response) -> Reading | str:
     if wechat := read_wechat(response.url, page, root):
         assert wechat.hit
         # A bridge's name for the account may be its own, and Sogou cuts titles short.
-        return Reading(hit=_joined(wechat.hit, hit, url=wechat.hit.url), key=wechat.key)
+        return ReadResult(hit=_merged(wechat.hit, hit, url=wechat.hit.url), key=wechat.key)
     article = _article(response.url, root)
-    was_turned_away = article.key != hit.key and _FRONT_DOOR.search(article.url)
-    if was_turned_away or len(article.text) * 2 < len(hit.summary):
+    was_redirected = article.key != hit.key and _HOME_OR_LOGIN.search(article.url)
+    if was_redirected or len(article.text) * 2 < len(hit.summary):
         raise SourceError("the site shows another page in its place")
-    return Reading(hit=_joined(hit, article))
+    return ReadResult(hit=_merged(hit, article))
 
 
 def _article(url: str, root: Any) -> Hit:
@@ -144,7 +140,7 @@ def _article(url: str, root: Any) -> Hit:
     # trafilatura rewrites or discards a name that is not a person's, as an account's seldom is.
     named = root.xpath('string(//meta[@name="author"][not(contains(@content, "/"))]/@content)')
     with _extracting:
-        options = {"include_comments": False, "with_metadata": True, "prune_xpath": _FURNITURE}
+        options = {"include_comments": False, "with_metadata": True, "prune_xpath": _BOILERPLATE}
         found = _extractor()(root, url, date_extraction_params=dict(_DATES), **options)
     if not (found and found.text) or Hit(url=url).site == WECHAT:
         raise SourceError("the page has no article text")
@@ -161,7 +157,7 @@ def _extractor() -> Any:
     return bare_extraction
 
 
-def _joined(first: Hit, second: Hit, url: str = "") -> Hit:
-    """What the first has, and from the second what it lacks. A page knows its own address."""
+def _merged(first: Hit, second: Hit, url: str = "") -> Hit:
+    """Merge two hits. The first one's fields win, apart from the URL."""
     filled = {name: value for name, value in first if value}
     return second.model_copy(update=filled | {"url": url or second.url or first.url})

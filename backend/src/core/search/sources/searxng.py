@@ -1,4 +1,4 @@
-"""SearXNG's JSON API."""
+"""Sources that use SearXNG's JSON API: web search, and WeChat's official accounts."""
 
 import json
 import re
@@ -10,12 +10,11 @@ from yarl import URL
 
 from ...util.text import has_chinese
 from ..models import Hit
-from .base import Results, SourceError
+from .base import ResultPage, SourceError
 from .feed import FeedSource, NotAFeedError
 from .fetching import Fetcher
 from .pages import LinkedSource
 
-# MERGED from search.sources.searxng: SearXNG's JSON API.
 MAX_RESULTS = 200
 
 # At the start of a word, these choose engines, a language or a timeout, or redirect elsewhere.
@@ -39,9 +38,9 @@ class SearxngSource(LinkedSource):
             {**(defaults or {}), **given.query}
         )
 
-    async def search(self, query: str, page: int) -> Results:
+    async def search(self, query: str, page: int) -> ResultPage:
         url = self._url.update_query(q=_COMMANDS.sub("", query), format="json", pageno=page)
-        # Left to guess, it may go by our Accept-Language, and search the English web.
+        # Otherwise SearXNG may follow our Accept-Language header, and search the English web.
         if has_chinese(query) and "language" not in url.query:
             url = url.update_query(language="zh")
         try:
@@ -57,18 +56,45 @@ class SearxngSource(LinkedSource):
             raise SourceError("the answer is not SearXNG's JSON") from None
         # It answers 200 even when every engine failed.
         if page == 1 and not rows and (failed := reply.get("unresponsive_engines")):
-            return Results(error=f"its engines did not answer: {str(failed)[:200]}")
+            return ResultPage(error=f"its engines did not answer: {str(failed)[:200]}")
         if rows and all(map(self._is_from_another_engine, rows)):
             raise SourceError(f'it has no engine "{url.query["engines"]}". Add it to its settings')
         hits = [hit for hit in map(_hit, rows) if hit.url]
-        return Results(hits=hits, more=bool(rows), inside=response.inside)
+        return ResultPage(hits=hits, more=bool(rows), inside=response.inside)
 
     def _is_from_another_engine(self, row: dict[str, Any]) -> bool:
-        """Asked for engines that it lacks, it searches its default ones without a word."""
+        """If SearXNG lacks the requested engines, it silently searches its default ones."""
         asked, engine = self._url.query, row.get("engine")
         if not engine or not asked.get("engines") or "categories" in asked:
             return False
         return engine not in [name.strip() for name in asked["engines"].split(",")]
+
+
+class WeixinSource(LinkedSource):
+    """WeChat has no search API, so the URL is a SearXNG with the Sogou WeChat engine, or a bridge
+    that turns accounts into a feed."""
+
+    def __init__(self, url: str, fetcher: Fetcher, pages: int) -> None:
+        super().__init__(fetcher)
+        self._bridge = FeedSource(url, fetcher, pages)
+        self._searxng = SearxngSource(url, fetcher, {"engines": "sogou wechat"})
+        # Any other URL is first tried as a feed, since only the reply shows what it is.
+        self._is_searxng = urlsplit(url)[2:4] in (("", ""), ("/", ""), ("/search", ""))
+
+    async def search(self, query: str, page: int) -> ResultPage:
+        if not self._is_searxng:
+            try:
+                return await self._bridge.search(query, page)
+            except SourceError as error:
+                if not isinstance(error, NotAFeedError) and error.status not in (400, 404):
+                    raise
+        results = await self._searxng.search(query, page)
+        self._is_searxng = True
+        return results
+
+    def needs_reading(self, hit: Hit) -> bool:
+        """Only the page names the account for certain."""
+        return True
 
 
 def _hit(row: dict[str, Any]) -> Hit:
@@ -84,28 +110,3 @@ def _hit(row: dict[str, Any]) -> Hit:
             "published": row.get("publishedDate"),
         }
     )
-
-
-# MERGED from search.sources.weixin: WeChat's official accounts. They have no search API, so the source's address is a SearXNG with the Sogou WeChat engine, or a bridge that turns accounts into a feed.
-class WeixinSource(LinkedSource):
-    def __init__(self, url: str, fetcher: Fetcher, pages: int) -> None:
-        super().__init__(fetcher)
-        self._bridge = FeedSource(url, fetcher, pages)
-        self._searxng = SearxngSource(url, fetcher, {"engines": "sogou wechat"})
-        # Any other address is asked, as only its answer tells which it is.
-        self._is_searxng = urlsplit(url)[2:4] in (("", ""), ("/", ""), ("/search", ""))
-
-    async def search(self, query: str, page: int) -> Results:
-        if not self._is_searxng:
-            try:
-                return await self._bridge.search(query, page)
-            except SourceError as error:
-                if not isinstance(error, NotAFeedError) and error.status not in (400, 404):
-                    raise
-        results = await self._searxng.search(query, page)
-        self._is_searxng = True
-        return results
-
-    def lacks(self, hit: Hit) -> bool:
-        """Only the page names the account for certain."""
-        return True

@@ -1,4 +1,4 @@
-"""The order of the shortlist."""
+"""The last stages: rank the accepted articles, update the accounts, and build the result."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -11,18 +11,18 @@ from sqlalchemy import Connection
 from ...db.search import Find, add_finds, read_accounts
 from ...engine.loop import in_pool
 from ...util.hashing import digest
-from ..context import Context
-from ..models import Account, Candidate, Demand, Why
+from ..context import SearchContext
+from ..models import Account, Candidate, Demand, DropReason
 from ..policy import SearchPolicy
-from ..text import flat, spelled, words
+from ..text import normalized, one_line, words
 
-# MERGED from search.domain.ranking: The order of the shortlist.
-# An account with this many good articles has half of the greatest standing.
+# An account with this many earlier shortlisted articles gets half of the largest bonus.
 _HALF_STANDING = 3
 _HALF_FRESH_DAYS = 180
 _DEEP_WORDS = 1500
 _FRESHNESS, _DEPTH, _PLACE = 0.03, 0.1, 0.05
 _UNCONFIRMED = 0.85
+_OTHER_ACCOUNTS = 20
 
 
 def ranked(
@@ -32,19 +32,21 @@ def ranked(
     standing: Mapping[str, int],
     today: date,
 ) -> list[tuple[Candidate, float]]:
-    """The best first, with their scores. `standing` is each account's earlier good articles."""
+    """The best articles first, with scores. `standing` counts each account's earlier articles."""
 
     def score(candidate: Candidate) -> float:
-        hit, verdict = candidate.hit, candidate.verdict
+        hit, assessment = candidate.hit, candidate.assessment
         earlier = standing.get(hit.account_key, 0)
         age = max(0, (today - hit.published).days) if hit.published else None
-        places = (place for query, place in candidate.places.items() if query.faithful)
+        positions = (place for query, place in candidate.positions.items() if query.faithful)
         parts = [
             (_FRESHNESS, 0 if age is None else _HALF_FRESH_DAYS / (_HALF_FRESH_DAYS + age)),
             (_DEPTH * demand.in_depth, min(1, len(words(hit.text)) / _DEEP_WORDS)),
-            (_PLACE, max((1 / (1 + place) for place in places), default=0)),
+            (_PLACE, max((1 / (1 + place) for place in positions), default=0)),
         ]
-        parts.append((1 - sum(weight for weight, _ in parts), verdict.relevance if verdict else 0))
+        parts.append(
+            (1 - sum(weight for weight, _ in parts), assessment.relevance if assessment else 0)
+        )
         own = sum(weight * value for weight, value in parts)
         if not hit.text or (age is None and (demand.since or demand.until)):
             own *= _UNCONFIRMED
@@ -55,11 +57,7 @@ def ranked(
     return sorted(scored, key=lambda pair: -pair[1])[: demand.count]
 
 
-# MERGED from search.pipeline.stages.account_precipitate: Rank with what is known of the accounts, and add this shortlist to what is known.
-_OTHER_ACCOUNTS = 20
-
-
-async def account_precipitate(context: Context) -> None:
+async def account_precipitate(context: SearchContext) -> None:
     run, tenant_id = context.run, context.run.record.tenant_id
 
     def count(chosen: dict[str, Any]) -> Callable[[Connection], None]:
@@ -83,7 +81,40 @@ async def account_precipitate(context: Context) -> None:
     context.accounts = [Account(**row, shortlisted=own[row["account"]]) for row in rows]
 
 
-async def _choose(context: Context) -> dict[str, Any]:
+async def output_persist(context: SearchContext) -> None:
+    demand, found = context.demand, len(context.chosen)
+    candidates = context.candidates.values()
+    dropped = Counter[DropReason](c.dropped or "unjudged" for c in candidates if not c.is_accepted)
+    warnings = list(context.warnings)
+    undated = sum(not article["published"] for article in context.chosen)
+    if undated and (demand.since or demand.until):
+        warnings.append(context.notice("some_undated", count=undated))
+    titles = (f"{article['rank']}. {article['title']}" for article in context.chosen)
+    context.draft = {
+        "run_id": context.run.id,
+        "response": "\n".join((context.notice("found", found=found, wanted=demand.count), *titles)),
+        "demand": demand,
+        "articles": context.chosen,
+        "accounts": context.accounts,
+        "missing": _missing(context, dropped),
+        "warnings": warnings,
+        "dropped": dict(dropped.most_common()),
+        "queries": [query.text for query in context.queries],
+        "sources": [
+            {
+                "name": source.name,
+                "type": source.kind,
+                "found": len({hit.key for page in source.answers.values() for hit in page.hits}),
+                "error": source.error,
+            }
+            for source in context.sources.values()
+        ],
+        "policy_version": context.policy_version,
+        "usage": context.run.meter.usage,
+    }
+
+
+async def _choose(context: SearchContext) -> dict[str, Any]:
     accepted = [candidate for candidate in context.candidates.values() if candidate.is_accepted]
     keys = {digest(key): key for c in accepted if (key := c.hit.account_key)}
     tenant_id = context.run.record.tenant_id
@@ -100,9 +131,11 @@ async def _choose(context: Context) -> dict[str, Any]:
     return await in_pool("search", choose)
 
 
-def _article(context: Context, rank: int, candidate: Candidate, score: float) -> dict[str, Any]:
-    hit, verdict = candidate.hit, candidate.verdict
-    assert verdict
+def _article(
+    context: SearchContext, rank: int, candidate: Candidate, score: float
+) -> dict[str, Any]:
+    hit, assessment = candidate.hit, candidate.assessment
+    assert assessment
     return {
         "rank": rank,
         "title": hit.title,
@@ -111,12 +144,14 @@ def _article(context: Context, rank: int, candidate: Candidate, score: float) ->
         "source": candidate.source,
         "account": hit.account or None,
         "published": hit.published and hit.published.isoformat(),
-        "summary": flat(hit.summary or hit.text, 300),
+        "summary": one_line(hit.summary or hit.text, 300),
         "words": len(words(hit.text)) if hit.text else None,
         "score": score,
-        "relevance": verdict.relevance,
-        "reason": verdict.reason if hit.text else f"{verdict.reason} {context.say('summary_only')}",
-        "judged_by": verdict.judged_by,
+        "relevance": assessment.relevance,
+        "reason": assessment.reason
+        if hit.text
+        else f"{assessment.reason} {context.notice('summary_only')}",
+        "judged_by": assessment.judged_by,
     }
 
 
@@ -128,51 +163,17 @@ def _find(candidate: Candidate) -> Find:
         site=hit.site,
         link=digest(candidate.key),
         # With the date, since a column has the same title every week.
-        title=digest(f"{spelled(hit.title)}\n{hit.published}"),
-        relevance=candidate.verdict.relevance if candidate.verdict else 0,
+        title=digest(f"{normalized(hit.title)}\n{hit.published}"),
+        relevance=candidate.assessment.relevance if candidate.assessment else 0,
     )
 
 
-# MERGED from search.pipeline.stages.output_persist: The result: what was found, what is missing and why. The engine stores it with the run.
-async def output_persist(context: Context) -> None:
-    demand, found = context.demand, len(context.chosen)
-    candidates = context.candidates.values()
-    dropped = Counter[Why](c.dropped or "unjudged" for c in candidates if not c.is_accepted)
-    warnings = list(context.warnings)
-    undated = sum(not article["published"] for article in context.chosen)
-    if undated and (demand.since or demand.until):
-        warnings.append(context.say("some_undated", count=undated))
-    titles = (f"{article['rank']}. {article['title']}" for article in context.chosen)
-    context.draft = {
-        "run_id": context.run.id,
-        "response": "\n".join((context.say("found", found=found, wanted=demand.count), *titles)),
-        "demand": demand,
-        "articles": context.chosen,
-        "accounts": context.accounts,
-        "missing": _missing(context, dropped),
-        "warnings": warnings,
-        "dropped": dict(dropped.most_common()),
-        "queries": [query.text for query in context.queries],
-        "sources": [
-            {
-                "name": outlet.name,
-                "type": outlet.kind,
-                "found": len({hit.key for page in outlet.answers.values() for hit in page.hits}),
-                "error": outlet.error,
-            }
-            for outlet in context.outlets.values()
-        ],
-        "policy_version": context.policy_version,
-        "usage": context.run.meter.usage,
-    }
-
-
-def _missing(context: Context, dropped: Counter[Why]) -> list[str]:
+def _missing(context: SearchContext, dropped: Counter[DropReason]) -> list[str]:
     wanted, limits = context.demand.count, context.limits
     if (lacking := wanted - len(context.chosen)) <= 0:
         return [limits[name] for name in ("out_of_time", "out_of_budget") if name in limits]
-    lines = [context.say("short", lacking=lacking, wanted=wanted), *limits.values()]
-    if counts := [context.say(f"dropped_{why}", count=n) for why, n in dropped.most_common()]:
+    lines = [context.notice("short", lacking=lacking, wanted=wanted), *limits.values()]
+    if counts := [context.notice(f"dropped_{why}", count=n) for why, n in dropped.most_common()]:
         comma = "，" if context.demand.language == "zh" else ", "
-        lines.append(context.say("left_out", counts=comma.join(counts)))
+        lines.append(context.notice("left_out", counts=comma.join(counts)))
     return lines

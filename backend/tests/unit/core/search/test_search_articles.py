@@ -4,10 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.search.duplicates import find_copies
-from core.search.matching import broken_rule
+from core.search.matching import broken_rule, find_copies
 from core.search.models import Candidate, Demand, Hit
-from core.search.runner import with_defaults
+from core.search.policy import with_defaults
 from core.search.sources.base import SourceError, parse_html
 from core.search.sources.feed import read_feed
 from core.search.sources.fetching import Response, is_public

@@ -37,7 +37,7 @@ async def create_search(
     require_own(body.tenant_id, tenant)
     runner: SearchRunner = await service.blocking(service.application, SearchRunner.kind)
     try:
-        order = await service.blocking(runner.order, body.demand, tenant)
+        order = await service.blocking(runner.prepare, body.demand, tenant)
     except ConfigError as error:
         raise SetupError(str(error)) from error
     return await place_order(request, service, runner, order, body)
