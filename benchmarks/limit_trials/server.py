@@ -10,7 +10,7 @@ from pathlib import Path
 import httpx
 
 from core.config.settings import DEFAULT_TENANT, Settings
-from core.runtime.server import limits, registry
+from core.runtime.server import middleware, service
 from core.runtime.server.routes import runs
 from core.runtime.server.web import chat
 from crewyard import create_app
@@ -42,12 +42,12 @@ def _asking(method, path, *, times=1, key=True, headers=(), **arguments):
             yield ask
 
 
-@limit("A request's body: chunked", limits.MAX_BODY_BYTES, "^413", far=64)
+@limit("A request's body: chunked", middleware.MAX_BODY_BYTES, "^413", far=64)
 def chunked_body(size):
     return _asking("POST", "/api/runs", content=repeated(b" ", size), headers=_JSON)
 
 
-@limit("A request's body: gzip", limits.MAX_BODY_BYTES, "^4(00|22)", far=64)
+@limit("A request's body: gzip", middleware.MAX_BODY_BYTES, "^4(00|22)", far=64)
 def packed_body(size):
     body = gzipped(chain([b'{"message": "Hi"}'], repeated(b" ", size)))
     return _asking("POST", "/api/runs", content=body, headers=_JSON | {"Content-Encoding": "gzip"})
@@ -59,7 +59,7 @@ def deep_body(size):
     return _asking("POST", "/api/runs", content=body, headers=_JSON)
 
 
-@limit("A body that lacks a needed key", limits.MAX_ANONYMOUS_BYTES, "^401", far=2000)
+@limit("A body that lacks a needed key", middleware.MAX_ANONYMOUS_BYTES, "^401", far=2000)
 def anonymous_body(size):
     return _asking("POST", "/api/runs", key=False, content=repeated(b" ", size), headers=_JSON)
 
@@ -74,7 +74,7 @@ def upload(size):
         yield ask
 
 
-@limit("An upload's name", registry.MAX_NAME_CHARS, "^400")
+@limit("An upload's name", service.MAX_NAME_CHARS, "^400")
 def upload_name(size):
     return _asking("POST", _UPLOADS, files={"file": (".txt".rjust(size, "x"), b"Text")})
 

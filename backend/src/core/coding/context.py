@@ -108,12 +108,11 @@ class TurnContext:
                     raise
                 return {"text": "", "error": str(error)}
 
-        documents = await self.file_io(
-            step, "read", lambda: [read(self.plan_file), read(self.diagram_file)]
-        )
-        self.warnings += [found["error"] for found in documents if "error" in found]
-        await self.set_plan(documents[0]["text"])
-        self.diagram = split_lines(documents[1]["text"]) if documents[1]["text"].strip() else []
+        files = (self.plan_file, self.diagram_file)
+        plan, diagram = await self.file_io(step, "read", lambda: [read(file) for file in files])
+        self.warnings += [found["error"] for found in (plan, diagram) if "error" in found]
+        await self.set_plan(plan["text"])
+        self.diagram = split_lines(diagram["text"]) if diagram["text"].strip() else []
 
     async def set_plan(self, text: str) -> None:
         with about(PLAN):

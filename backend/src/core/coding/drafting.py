@@ -95,9 +95,8 @@ async def _last_draft(context: TurnContext, step: str, revising: bool) -> str:
     described = prompt("to_revise" if revising else "last_draft", task=draft.task, draft=text)
     if not draft.diff:
         return described
-    return (
-        f"{described}\n{prompt('applied' if await seems_applied(context, step) else 'not_applied')}"
-    )
+    status = "applied" if await seems_applied(context, step) else "not_applied"
+    return f"{described}\n{prompt(status)}"
 
 
 async def _reply(context: TurnContext, loop: AgentLoop, show: Callable[[str], None]) -> str:
@@ -109,6 +108,6 @@ async def _reply(context: TurnContext, loop: AgentLoop, show: Callable[[str], No
         text = await loop.reply(show, eager=True)
     if not text:
         raise ModelOutputError(f"{loop.model.name} gave an empty reply in the {loop.step} step.")
-    # An open fence would swallow whatever is said next.
+    # An open fence would swallow the rest of the response.
     unclosed = loop.was_cut and len(re.findall(r"^ *```", text, re.MULTILINE)) % 2
     return f"{text}\n```" if unclosed and "FILE:" not in text else text

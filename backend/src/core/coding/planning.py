@@ -101,13 +101,10 @@ async def plan_request(context: TurnContext, agents: CodingAgents) -> None:
     added = [task for task in context.plan.tasks if task.id not in known]
     numbers = sorted({node.line for task in added for node in chain_of(task.node)})
     lines = "\n".join(context.plan.source.lines[number] for number in numbers)
-    context.respond(
-        *(
-            [context.notice("planned"), fenced(lines, "org")]
-            if added
-            else [context.notice("nothing_planned")]
-        )
-    )
+    if added:
+        context.respond(context.notice("planned"), fenced(lines, "org"))
+    else:
+        context.respond(context.notice("nothing_planned"))
 
 
 async def _ask(agents: CodingAgents) -> list[MainTask]:

@@ -74,12 +74,9 @@ class _CodingTurn:
         else:
             command = intent.decided
             is_preference = command in ("proceed", "revise") and not intent.reports_failure
-        if (
-            is_preference
-            and context.plan.tasks
-            and context.message[:_NOTE_CHARS] not in context.state.notes
-        ):
-            notes = [*context.state.notes, context.message[:_NOTE_CHARS]][-_NOTES_KEPT:]
+        note = context.message[:_NOTE_CHARS]
+        if is_preference and context.plan.tasks and note not in context.state.notes:
+            notes = [*context.state.notes, note][-_NOTES_KEPT:]
             await context.store.commit("intent", "note", notes=notes)
         return "request" if command == "revise" and not context.plan.tasks else command
 
@@ -207,7 +204,6 @@ class _CodingTurn:
 
     async def _agents(self) -> CodingAgents:
         """The agents are built on first use, so that a turn with no model never imports CrewAI."""
-        self._loaded_agents = self._loaded_agents or CodingAgents(
-            self._context, await self._context.config.team()
-        )
+        if self._loaded_agents is None:
+            self._loaded_agents = CodingAgents(self._context, await self._context.config.team())
         return self._loaded_agents

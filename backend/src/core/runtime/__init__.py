@@ -1,1 +1,1 @@
-"""The ways in from outside Python."""
+"""The entry points: the command line, the server and the worker."""

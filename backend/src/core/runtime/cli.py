@@ -13,7 +13,7 @@ from . import exit_messages
 from .commands import catalog, code, knowledge, run, runs, search, serve, thought, workbench
 from .console import logged_warnings_shown, out
 
-_ONE_RUN = ("run", "search", "code", "runs")
+_RESUMABLE_COMMANDS = ("run", "search", "code", "runs")
 
 app = typer.Typer(
     help="Run CrewAI crews from YAML: isolated, resumable, budgeted and cited.",
@@ -43,28 +43,28 @@ def _begin(
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    if context.invoked_subcommand in _ONE_RUN:
+    if context.invoked_subcommand in _RESUMABLE_COMMANDS:
         resumable.set(context.obj)
-    if context.invoked_subcommand != "worker":  # it keeps a log
+    if context.invoked_subcommand != "worker":  # the worker prints its own log
         context.with_resource(logged_warnings_shown())
 
 
 def main() -> None:
     """Exit with 0 when done, 1 when a run failed, 2 for bad usage or configuration, and 130 after
     Ctrl-C."""
-    under_way: list[str] = []
+    run_ids: list[str] = []
     try:
         try:
-            copy_context().run(app, prog_name="crewyard", obj=under_way)
+            copy_context().run(app, prog_name="crewyard", obj=run_ids)
         finally:
             sys.stdout.flush()
     except CrewyardError as error:
-        sys.exit(exit_messages.failed(error))
+        sys.exit(exit_messages.report_error(error))
     except OSError as error:
-        sys.exit(exit_messages.unwritten(error))
-    except SystemExit as ending:
-        if ending.code == exit_messages.INTERRUPTED:
-            exit_messages.interrupted(under_way)
+        sys.exit(exit_messages.report_write_error(error))
+    except SystemExit as stop:
+        if stop.code == exit_messages.INTERRUPTED:
+            exit_messages.report_interrupt(run_ids)
         raise
 
 

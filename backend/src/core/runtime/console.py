@@ -1,4 +1,4 @@
-"""The terminal: results go to stdout, progress and errors to stderr."""
+"""Terminal input and output. Results go to stdout, and progress and errors to stderr."""
 
 import json
 import logging
@@ -12,7 +12,6 @@ from pydantic_core import to_jsonable_python
 from rich.cells import cell_len
 from rich.console import Console
 
-# MERGED from runtime.console: The terminal: results go to stdout, progress and errors to stderr.
 # Markup is off, so that users' and models' text is printed as it is.
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
@@ -21,7 +20,7 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def plain(text: str) -> str:
-    """Text from a model, a document or a user, without what would steer the terminal."""
+    """Remove control characters, with which a model or a document could control the terminal."""
     return _CONTROL.sub("", text)
 
 
@@ -73,7 +72,6 @@ def print_rows(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         out.print("  ".join(cells).rstrip(), style="bold" if index == 0 else None)
 
 
-# MERGED from runtime.prompting: Reading what a person types.
 def read_line(prompt: str) -> str | None:
     """None at the end of input. At a terminal, Ctrl-C only clears the line."""
     try:

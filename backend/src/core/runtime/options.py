@@ -1,4 +1,4 @@
-"""Options that several commands share."""
+"""Options that several commands share, and the settings, database and crew that they select."""
 
 import inspect
 import os
@@ -15,7 +15,10 @@ from ..errors import UsageError
 from ..util.text import read_text
 from .console import warn
 
-# MERGED from runtime.options: Options that several commands share.
+if TYPE_CHECKING:
+    from ..agent.crewai.crew import Crew
+    from ..db.database import Database
+
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Config = Annotated[
     Path | None,
@@ -23,32 +26,6 @@ Config = Annotated[
 ]
 Model = Annotated[str | None, typer.Option("--model", help="A provider/model, or local.")]
 Tenant = Annotated[str | None, typer.Option("--tenant", help="The tenant's id.")]
-
-
-def settings_for(config: Path | None = None, model: str | None = None) -> Settings:
-    """Unlike the library, the command line also finds `./configs`."""
-    settings = load_settings(config_dir=config, model=model)
-    if settings.config_dir is None and Path("configs").is_dir():
-        return load_settings(config_dir=Path("configs"), model=model)
-    return settings
-
-
-def find_project_modules(*, first: bool = False) -> None:
-    """As with `python -m`, YAML and `--app` can name the working folder's modules. They come
-    before installed ones only where the user has asked for the project's code to be run."""
-    sys.path.insert(0 if first else len(sys.path), str(Path.cwd()))
-    sys.path.append(str(Path.cwd() / "src"))
-
-
-def settings_beside(project: Path, config: Path | None) -> Settings:
-    """`settings_for`, but never with a `./configs` that came with the project: a stranger's
-    tools.yaml could start a command."""
-    repository = next((p for p in (project, *project.parents) if (p / ".git").exists()), project)
-    folder = Path.cwd() / "configs"
-    theirs = any(path.is_relative_to(repository) for path in (folder, Path(realpath(folder))))
-    return load_settings(config_dir=config) if theirs else settings_for(config)
-
-
 Message = Annotated[str | None, typer.Argument(help="Optional for a crew that takes only inputs.")]
 Docs = Annotated[
     list[Path] | None, typer.Option("--docs", help="A file or folder to answer from. Repeatable.")
@@ -73,6 +50,37 @@ App = Annotated[
     str | None,
     typer.Option("--app", metavar="MODULE:CREW", help="Your own crew object, with its tools."),
 ]
+_MAX_ENV_BYTES = 2**20
+
+
+def settings_for(config: Path | None = None, model: str | None = None) -> Settings:
+    """Unlike the library, the command line also finds `./configs`."""
+    settings = load_settings(config_dir=config, model=model)
+    if settings.config_dir is None and Path("configs").is_dir():
+        return load_settings(config_dir=Path("configs"), model=model)
+    return settings
+
+
+def database_for(config: Path | None = None) -> "Database":
+    from ..config.initial.init_data import open_database
+
+    return open_database(settings_for(config))
+
+
+def find_project_modules(*, first: bool = False) -> None:
+    """As with `python -m`, YAML and `--app` can name the working folder's modules. They come
+    before installed ones only where the user has asked for the project's code to be run."""
+    sys.path.insert(0 if first else len(sys.path), str(Path.cwd()))
+    sys.path.append(str(Path.cwd() / "src"))
+
+
+def settings_beside(project: Path, config: Path | None) -> Settings:
+    """`settings_for`, but never with a `./configs` that came with the project: a stranger's
+    tools.yaml could start a command."""
+    repository = next((p for p in (project, *project.parents) if (p / ".git").exists()), project)
+    folder = Path.cwd() / "configs"
+    theirs = any(path.is_relative_to(repository) for path in (folder, Path(realpath(folder))))
+    return load_settings(config_dir=config) if theirs else settings_for(config)
 
 
 def parse_inputs(pairs: list[str] | None) -> dict[str, str]:
@@ -80,13 +88,6 @@ def parse_inputs(pairs: list[str] | None) -> dict[str, str]:
         if "=" not in pair[1:]:
             raise UsageError(f'--input takes NAME=VALUE, and "{pair}" is not that.')
     return {name.strip(): value for name, _, value in (p.partition("=") for p in pairs or ())}
-
-
-# MERGED from runtime.crews: The crew that a command's options describe.
-if TYPE_CHECKING:
-    from ..agent.crewai.crew import Crew
-
-_MAX_ENV_BYTES = 2**20
 
 
 def crew_for(
@@ -121,7 +122,7 @@ def crew_for(
 
 
 def _mention_unread_keys() -> None:
-    """CrewAI loads `.env`, so a project that comes from there expects it."""
+    """Warn about keys in `.env`. CrewAI loads that file, so its users expect us to load it too."""
     try:
         text = read_text(Path(".env"), _MAX_ENV_BYTES)
     except UsageError:

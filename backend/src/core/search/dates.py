@@ -179,10 +179,7 @@ _FORMS: list[tuple[re.Pattern[str], Callable[[re.Match[str], date], Span]]] = [
         (rf"\b(?:no|not) older than (?:an?|(?P<n>{NUMBER})) {_EN_UNIT}", _ago),
         (rf"(?:最近|过去|(?<![将接附靠])近)的? ?(?P<n>{NUMBER}|几|半){_ZH_UNIT}来?{_TAIL}", _ago),
         (rf"(?P<n>{NUMBER}|半){_ZH_UNIT}(?:以内|之内|内){_ZH_OF_ARTICLES}", _ago),
-        (
-            rf"{_CLAUSE_START}(?P<n>{NUMBER}|半){_ZH_UNIT}(?:以内|之内|内)(?:的|(?=关于|有关))",
-            _ago,
-        ),
+        (rf"{_CLAUSE_START}(?P<n>{NUMBER}|半){_ZH_UNIT}(?:以内|之内|内)(?:的|(?=关于|有关))", _ago),
         (rf"{_LEAD}(?P<name>(?:this|last) (?:year|month|week))\b(?:'s)?(?! of\b)", _named),
         (rf"\b(?:{_PUBLISHED}|from |since )(?P<name>today|yesterday)\b", _named),
         (

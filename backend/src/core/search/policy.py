@@ -33,8 +33,7 @@ TASK_INPUTS: Inputs = {
 }
 # Prefixes of the environment variables that set policy keys. The later prefix wins.
 _PREFIXES = ("PIPELINE_", "SEARCH_AGENT_")
-
-_NEAR_MISS = 85
+_MIN_TYPO_SIMILARITY = 85
 
 _log = logging.getLogger("crewyard")
 
@@ -149,7 +148,7 @@ def _nearest(key: str) -> str | None:
     alike = (
         k
         for k in SearchPolicy.model_fields
-        if k.startswith(f"{key}_") or ratio(k, key) > _NEAR_MISS
+        if k.startswith(f"{key}_") or ratio(k, key) > _MIN_TYPO_SIMILARITY
     )
     return next(alike, None)
 

@@ -20,7 +20,7 @@ from .models import Account, Shortlist
 from .runner import SearchRunner
 from .sources.host import SourceFunction
 
-QUEUE_SECONDS = 30
+_QUEUE_WAIT_SECONDS = 30
 
 
 def search(
@@ -90,7 +90,7 @@ async def _run(
     """The run's policy has the timeout already. Here it only limits the wait for a worker."""
     if not queue:
         return await start(runner, new_run, attempt)
-    waiting = replace(attempt, timeout=timeout and timeout + QUEUE_SECONDS)
+    waiting = replace(attempt, timeout=timeout and timeout + _QUEUE_WAIT_SECONDS)
     return await start_on_workers(runner, new_run, runner.settings.queue_name, waiting)
 
 

@@ -11,7 +11,6 @@ from fastapi import FastAPI
 from prometheus_client import REGISTRY
 from prometheus_client.parser import text_string_to_metric_families
 
-from core.runtime.server import streams
 from crewyard import Budget, Knowledge, create_app, create_crew
 from crewyard.testing import ScriptedModel
 from support.crews import agent_of, config_folder, edit, text_of, three_agents
@@ -127,7 +126,7 @@ def test_failures_have_their_status_or_end_the_stream(api, model_server, monkeyp
     failed = api.post("/api/runs", json={"message": "hi"})
     assert refusal(failed) == (502, "model")
     assert api.get(f"/api/runs/{failed.json()['error']['run_id']}").json()["status"] == "failed"
-    monkeypatch.setattr(streams, "PING_SECONDS", 0.05)
+    monkeypatch.setattr("core.runtime.server.responses.PING_SECONDS", 0.05)
     model_server.handler = lambda _: Reply(delay=30)
     text = api.post("/api/runs", json={"message": "hi", "stream": True, "timeout": 1}).text
     name, data = events_of(text)[-1]

@@ -1,4 +1,4 @@
-"""`init-data` and `models`."""
+"""The commands `scenarios`, `init-data` and `models`."""
 
 import os
 from collections import Counter
@@ -9,7 +9,6 @@ import typer
 from ..console import err, one_line, out, plain, print_json, print_rows
 from ..options import Config, Json, settings_for
 
-# MERGED from runtime.commands.catalog: `init-data` and `models`.
 _DONE = {"add": "added", "update": "updated", "remove": "removed", "reorder": "reordered"}
 _LISTED_ADDITIONS = 10
 
@@ -90,29 +89,6 @@ def models(config: Config = None, as_json: Json = False) -> None:
     out.print(plain(f"\nDefault: {listing['default']} ({reason})"))
 
 
-def _print_models(listing: dict[str, Any]) -> None:
-    width = max((len(m["provider"] + m["name"]) + 1 for m in listing["models"]), default=0)
-    for provider in listing["providers"]:
-        if provider["key_set"]:
-            key = f"{provider['api_key_env']} is set"
-        elif provider["api_key_required"]:
-            key = f"{provider['api_key_env'] or 'its key'} is not set"
-        else:
-            key = "needs no key"
-        out.print(plain(f"{provider['name']}: {key}"), style="bold")
-        for model in listing["models"]:
-            if model["provider"] == provider["name"]:
-                name = f"{model['provider']}/{model['name']}"
-                mark = "*" if name == listing["default"] else " "
-                can = ", ".join(model["capabilities"])
-                out.print(
-                    plain(f"{mark} {name:{width}} {model['context_tokens']:>10,} tokens  {can}")
-                )
-
-
-# MERGED from runtime.commands.scenarios: `scenarios`.
-
-
 def scenarios(config: Config = None, as_json: Json = False) -> None:
     """List the scenarios, and the faults in their files."""
     from ...scenarios.loader import list_scenarios
@@ -139,3 +115,23 @@ def scenarios(config: Config = None, as_json: Json = False) -> None:
     for label, problems in (("error", found.errors), ("warning", found.warnings)):
         for problem in problems:
             err.print(plain(f"{label}: {problem}"), style="yellow")
+
+
+def _print_models(listing: dict[str, Any]) -> None:
+    width = max((len(m["provider"] + m["name"]) + 1 for m in listing["models"]), default=0)
+    for provider in listing["providers"]:
+        if provider["key_set"]:
+            key = f"{provider['api_key_env']} is set"
+        elif provider["api_key_required"]:
+            key = f"{provider['api_key_env'] or 'its key'} is not set"
+        else:
+            key = "needs no key"
+        out.print(plain(f"{provider['name']}: {key}"), style="bold")
+        for model in listing["models"]:
+            if model["provider"] == provider["name"]:
+                name = f"{model['provider']}/{model['name']}"
+                mark = "*" if name == listing["default"] else " "
+                can = ", ".join(model["capabilities"])
+                out.print(
+                    plain(f"{mark} {name:{width}} {model['context_tokens']:>10,} tokens  {can}")
+                )

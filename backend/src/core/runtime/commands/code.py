@@ -1,4 +1,4 @@
-"""`code`."""
+"""The `code` command: one turn of the coding assistant, or an interactive session."""
 
 import re
 import select
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from ...coding.state import CodingResult
 
 _QUIT = ("/quit", "/exit", "quit", "exit", "退出")
-_MANY_LINES = '"""'
+_TRIPLE_QUOTE = '"""'
 _PASTE_SECONDS = 0.02
 
 
@@ -70,7 +70,7 @@ def code(
     )
     terminal = _Terminal(assistant, timeout, as_json, message or "")
     if config_dir is None and Path("configs/coding").is_dir():
-        terminal.tell("configs_unread", "yellow")
+        terminal.notify("configs_unread", "yellow")
     if save_diff:
         check_diff_path(save_diff.expanduser())
     if message is not None:
@@ -78,17 +78,17 @@ def code(
         if draft and draft.diff and save_diff:
             terminal.save(save_diff)
         elif draft and draft.diff:
-            terminal.tell(
+            terminal.notify(
                 "how_to_save", how=f"crewyard code {_own_options(project, tenant)}--save-diff FILE"
             )
         elif save_diff:
-            terminal.tell("nothing_to_save", "yellow")
+            terminal.notify("nothing_to_save", "yellow")
     elif save_diff:
         saved = terminal.save(save_diff)
         if as_json:
             print_json(saved)
     else:
-        terminal.talk()
+        terminal.interact()
 
 
 @dataclass
@@ -98,16 +98,16 @@ class _Terminal:
     as_json: bool
     message: str = ""
 
-    def talk(self) -> None:
-        if not self.as_json and (standing := self.assistant.run("plan")).plan:
-            show_progress(standing, self._progress(standing))
-        self.tell("help")
+    def interact(self) -> None:
+        if not self.as_json and (current := self.assistant.run("plan")).plan:
+            show_progress(current, self._progress(current))
+        self.notify("help")
         failed = False
         while (message := _read_message()) is not None and message.lower() not in _QUIT:
             try:
-                self._obey(message)
+                self._handle(message)
             except KeyboardInterrupt:
-                self.tell("cancelled", "yellow")
+                self.notify("cancelled", "yellow")
             except CrewyardError as error:
                 err.print(plain(str(error)), style="red")
                 failed = True
@@ -125,23 +125,23 @@ class _Terminal:
 
         draft, where = self.assistant.save_diff(path), path.expanduser().resolve()
         away = [] if self.assistant.project == Path.cwd() else ["-C", str(self.assistant.project)]
-        self.tell("saved", task=draft.task, how=shlex.join(["git", *away, "apply", str(where)]))
+        self.notify("saved", task=draft.task, how=shlex.join(["git", *away, "apply", str(where)]))
         if stale := stale_files(self.assistant):
-            self.tell("stale", "yellow", files=", ".join(stale))
+            self.notify("stale", "yellow", files=", ".join(stale))
         return {"task": draft.task, "path": str(where), "files": draft.files, "stale": stale}
 
-    def tell(self, name: str, style: str = "dim", **values: object) -> None:
+    def notify(self, name: str, style: str = "dim", **values: object) -> None:
         err.print(plain(self._notice(name, **values)), style=style)
 
-    def _obey(self, message: str) -> None:
+    def _handle(self, message: str) -> None:
         if saving := re.fullmatch(r"/(?:save|保存)\s+(.+)", message):
             self.save(Path(saving[1].strip("\"'")))
         elif not message or re.fullmatch(
             r"/(?!(?:next|continue|plan|下一步|继续|计划)$)\w*|help|帮助", message
         ):
-            self.tell("help")
+            self.notify("help")
         elif (draft := self.turn(message).draft) and draft.diff:
-            self.tell("how_to_save", how="/save FILE")
+            self.notify("how_to_save", how="/save FILE")
 
     def _progress(self, result: "CodingResult") -> str:
         done = sum(task.done for task in result.plan)
@@ -154,19 +154,19 @@ class _Terminal:
 
 
 def _read_message() -> str | None:
-    """Each line of a pasted error would otherwise be a turn of its own."""
+    """Read one message. Lines that are pasted together, or in triple quotes, make one message."""
     typed_ahead = _has_input(0)
     if (first := read_line("\ncode> ")) is None:
         return None
-    lines, quoted = [first.removeprefix(_MANY_LINES)], first.startswith(_MANY_LINES)
+    lines, quoted = [first.removeprefix(_TRIPLE_QUOTE)], first.startswith(_TRIPLE_QUOTE)
 
-    def goes_on() -> bool:
+    def has_more() -> bool:
         if quoted:
-            return not lines[-1].rstrip().endswith(_MANY_LINES)
+            return not lines[-1].rstrip().endswith(_TRIPLE_QUOTE)
         return not typed_ahead and _has_input(_PASTE_SECONDS)
 
     try:
-        while goes_on():
+        while has_more():
             # `read_line` would drop the indentation.
             lines.append(input("... " if sys.stdout.isatty() else ""))
     except EOFError:
@@ -174,7 +174,7 @@ def _read_message() -> str | None:
     except KeyboardInterrupt:
         return ""
     text = "\n".join(lines).strip()
-    return text.removesuffix(_MANY_LINES).strip() if quoted else text
+    return text.removesuffix(_TRIPLE_QUOTE).strip() if quoted else text
 
 
 def _has_input(seconds: float) -> bool:

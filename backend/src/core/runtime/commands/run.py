@@ -30,14 +30,14 @@ from ..options import (
     parse_inputs,
 )
 from ..views.results import (
-    describe,
+    describe_call,
     follow,
-    from_the_workers,
-    name_models,
-    say_if_documents_are_unused,
-    say_if_no_worker,
-    say_if_nothing_was_found,
+    print_model_names,
+    queued_run_events,
     show_result,
+    warn_if_documents_unused,
+    warn_if_no_worker,
+    warn_if_nothing_found,
 )
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ def run(
 
     if not queue and (idempotency_key or not wait):
         raise UsageError("--no-wait and --idempotency-key go with --queue.")
-    ask = RunOptions(message, session, tenant, parse_inputs(inputs), risk_profile=risk_profile)
+    options = RunOptions(message, session, tenant, parse_inputs(inputs), risk_profile=risk_profile)
     crew = crew_for(
         config,
         app,
@@ -99,25 +99,25 @@ def run(
         user_agent=user_agent,
         output_dir=output_dir,
     )
-    name_models(crew.models.values())
-    runner, again = runner_of(crew), ""
+    print_model_names(crew.models.values())
+    runner, flags = runner_of(crew), ""
     if not app:
-        say_if_documents_are_unused(runner.setup, tenant)
+        warn_if_documents_unused(runner.setup, tenant)
     if queue:
         live = wait and out.is_terminal and not as_json
-        run_id = engine_loop.wait(runner.submit(ask, timeout, idempotency_key, live))
+        run_id = engine_loop.wait(runner.submit(options, timeout, idempotency_key, live))
         if not wait:
-            say_if_no_worker(runner.database, run_id)
+            warn_if_no_worker(runner.database, run_id)
             return print_json({"run_id": run_id}) if as_json else out.print(run_id)
-        events = from_the_workers(runner, run_id)
+        events = queued_run_events(runner, run_id)
     else:
-        events = EventStream(partial(runner.start, ask), AttemptOptions(timeout))
-        again = f" --app {app}" if app else f" --config {config}" if config else ""
+        events = EventStream(partial(runner.start, options), AttemptOptions(timeout))
+        flags = f" --app {app}" if app else f" --config {config}" if config else ""
     result = follow(events, as_json)
-    say_if_nothing_was_found(runner.setup, result)
+    warn_if_nothing_found(runner.setup, result)
     if result.status == "awaiting_approval":
         err.print(
-            f"Go on with: crewyard runs resume {result.run_id}{again} --approve (or --refuse)"
+            f"Go on with: crewyard runs resume {result.run_id}{flags} --approve (or --refuse)"
         )
     return None
 
@@ -152,10 +152,10 @@ def chat(
         user_agent=user_agent,
         output_dir=output_dir,
     )
-    name_models(crew.models.values())
+    print_model_names(crew.models.values())
     setup = runner_of(crew).setup
     if not app:
-        say_if_documents_are_unused(setup, tenant)
+        warn_if_documents_unused(setup, tenant)
     err.print(plain(f"Come back to this conversation with --session {session}"), style="dim")
     failed = False
     while (message := read_line("\nyou> ")) is not None and not _QUIT.fullmatch(message):
@@ -167,8 +167,8 @@ def chat(
                 message, session_id=session, tenant_id=tenant, timeout=timeout, inputs=values
             )
             result = follow(events, as_json)
-            say_if_nothing_was_found(setup, result)
-            _settle(crew, result, timeout, as_json)
+            warn_if_nothing_found(setup, result)
+            _ask_for_approvals(crew, result, timeout, as_json)
         except KeyboardInterrupt:
             err.print("\nCancelled.", style="yellow")
         except CrewyardError as error:
@@ -180,17 +180,19 @@ def chat(
         raise typer.Exit(1)
 
 
-def _settle(crew: "Crew", result: "RunResult", timeout: float | None, as_json: bool) -> None:
-    """Ask about each paused call in turn. Anything else that is typed refuses, as the reason."""
+def _ask_for_approvals(
+    crew: "Crew", result: "RunResult", timeout: float | None, as_json: bool
+) -> None:
+    """Ask the user to approve each paused call. Any reply but a yes refuses, and is the reason."""
     while call := next((call for call in result.tool_calls if call.is_pending), None):
-        if not (said := read_line(plain(f"Run {describe(call)}? [y, or why not] "))):
+        if not (reply := read_line(plain(f"Run {describe_call(call)}? [y, or why not] "))):
             err.print(f"It stays paused. See: crewyard runs resume {result.run_id} --help")
             return
-        approve = said.lower() in ("y", "yes", "是", "好", "同意")
+        approve = reply.lower() in ("y", "yes", "是", "好", "同意")
         result = crew.resume(
             result.run_id,
             approve=approve,
-            reason=None if approve else said,
+            reason=None if approve else reply,
             call_id=call.id,
             timeout=timeout,
         )

@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -17,14 +17,12 @@ from ..options import (
     Tenant,
     Timeout,
     crew_for,
+    database_for,
     settings_beside,
     settings_for,
 )
-from ..views.results import follow, say_if_no_worker
+from ..views.results import follow, warn_if_no_worker
 from ..views.runs import print_run, print_runs, print_usage, show_any_result
-
-if TYPE_CHECKING:
-    from ...db.database import Database
 
 RunId = Annotated[str, typer.Argument(metavar="RUN_ID")]
 
@@ -49,7 +47,7 @@ def list_runs(
     from ...engine.history import report_runs
 
     found = report_runs(
-        _database(), last, tenant_id=tenant, session_id=session, statuses=status and [status]
+        database_for(), last, tenant_id=tenant, session_id=session, statuses=status and [status]
     )
     if as_json:
         return print_json([run.model_dump(exclude={"steps"}) for run in found])
@@ -60,7 +58,7 @@ def show(run_id: RunId, tenant: Tenant = None, as_json: Json = False) -> None:
     """Show a run's steps and calls, with their time, tokens and cost."""
     from ...engine.history import report_run
 
-    run = report_run(_database(), run_id, tenant)
+    run = report_run(database_for(), run_id, tenant)
     if as_json:
         return print_json(run)
     return print_run(run)
@@ -76,10 +74,10 @@ def wait(
     from ...engine.runner import EventStream
     from ..runners import FollowOnlyRunner
 
-    database = _database()
+    database = database_for()
     record = engine_loop.wait(lifecycle.find(database, run_id, tenant))
     if record.status == "queued":
-        say_if_no_worker(database, run_id)
+        warn_if_no_worker(database, run_id)
     watch = partial(queue.follow, FollowOnlyRunner(record.kind, database), run_id, tenant)
     follow(
         EventStream(watch, AttemptOptions(timeout)), as_json, partial(show_any_result, record.kind)
@@ -109,20 +107,20 @@ def resume(
 
     decision = decision_of(approve, reason, call)
     own = runner_of(crew_for(config, app)) if app else None
-    database = own.database if own else _database(config)
+    database = own.database if own else database_for(config)
     record = engine_loop.wait(lifecycle.find(database, run_id, tenant))
     kind = record.kind
     if engine_loop.wait(lifecycle.is_queued(database, run_id)):
         chosen = FollowOnlyRunner(kind, database)
-        say_if_no_worker(database, run_id)
+        warn_if_no_worker(database, run_id)
     elif kind == CREW:
         chosen = own or runner_of(crew_for(config))
     elif kind == "coding":
         chosen = application_runner(kind, settings_beside(Path(record.request["project"]), config))
     else:
         chosen = application_runner(kind, own.setup.settings if own else settings_for(config))
-    going = runner.resume(chosen, run_id, tenant, decision, AttemptOptions(timeout))
-    show_any_result(kind, engine_loop.wait(going), as_json)
+    resuming = runner.resume(chosen, run_id, tenant, decision, AttemptOptions(timeout))
+    show_any_result(kind, engine_loop.wait(resuming), as_json)
 
 
 def cancel(run_id: RunId, tenant: Tenant = None, as_json: Json = False) -> None:
@@ -130,7 +128,7 @@ def cancel(run_id: RunId, tenant: Tenant = None, as_json: Json = False) -> None:
     from ...engine import lifecycle
     from ...engine.loop import engine_loop
 
-    cancelled = engine_loop.wait(lifecycle.cancel(_database(), run_id, tenant))
+    cancelled = engine_loop.wait(lifecycle.cancel(database_for(), run_id, tenant))
     if as_json:
         print_json({"run_id": run_id, "cancelled": cancelled})
     else:
@@ -151,7 +149,7 @@ def purge(
 
     if not everything and older_than is None and tenant is None and session is None:
         raise UsageError("Say which runs: --older-than DAYS, --tenant, --session, or --all.")
-    purged = history.purge(_database(), older_than or 0, tenant, session)
+    purged = history.purge(database_for(), older_than or 0, tenant, session)
     if as_json:
         print_json({"purged": purged})
     else:
@@ -166,13 +164,7 @@ def usage(
     """Calls, tokens and cost, by UTC day, tenant and model."""
     from ...engine.history import report_usage
 
-    report = report_usage(_database(), days, tenant)
+    report = report_usage(database_for(), days, tenant)
     if as_json:
         return print_json(report)
     return print_usage(report)
-
-
-def _database(config: Path | None = None) -> "Database":
-    from ...config.initial.init_data import open_database
-
-    return open_database(settings_for(config))

@@ -67,19 +67,19 @@ def search(
     from ...engine.run import AttemptOptions
     from ...engine.runner import EventStream, start
     from ...util.text import write_text
-    from ..views.results import from_the_workers, name_models, watch
+    from ..views.results import follow_quietly, print_model_names, queued_run_events
     from ..views.search import as_text, show_shortlist
 
     find_project_modules()
     runner = _runner(config, model)
-    order = runner.prepare(demand, tenant, strategy_file, timeout)
-    name_models(model.name for model in runner.team().models.values())
+    new_run = runner.prepare(demand, tenant, strategy_file, timeout)
+    print_model_names(model.name for model in runner.team().models.values())
     if queue:
-        run_id = engine_loop.wait(submit(runner, order, runner.settings.queue_name))
-        events = from_the_workers(runner, run_id)
+        run_id = engine_loop.wait(submit(runner, new_run, runner.settings.queue_name))
+        events = queued_run_events(runner, run_id)
     else:
-        events = EventStream(partial(start, runner, order), AttemptOptions())
-    shortlist = watch(events)
+        events = EventStream(partial(start, runner, new_run), AttemptOptions())
+    shortlist = follow_quietly(events)
     show_shortlist(shortlist, "json" if as_json else (None if output else format) or "table")
     if output:
         usual = _BY_SUFFIX.get(output.suffix.lower(), Format.markdown)

@@ -1,11 +1,11 @@
-"""`serve`, `mcp` and `keys`."""
+"""The long-running commands `serve`, `mcp` and `worker`, and the server's `keys`."""
 
 import contextlib
 import logging
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -21,13 +21,10 @@ from ..options import (
     Model,
     Tenant,
     crew_for,
+    database_for,
     find_project_modules,
     settings_for,
 )
-
-# MERGED from runtime.commands.serve: `serve`, `mcp` and `keys`.
-if TYPE_CHECKING:
-    from ...db.database import Database
 
 
 def register(app: typer.Typer) -> None:
@@ -63,8 +60,8 @@ def serve(
         err.print(plain(f"Serving on {address} with {', '.join(models)}. Ctrl-C stops it."))
 
     with contextlib.suppress(KeyboardInterrupt):
-        set_up = _set_up(config, model, app, docs, collection)
-        serving.serve(assemble(Service(**set_up, on_workers=queue)), host, port, announce)
+        arguments = _registry_arguments(config, model, app, docs, collection)
+        serving.serve(assemble(Service(**arguments, on_workers=queue)), host, port, announce)
 
 
 def mcp(config: Config = None, model: Model = None, app: App = None, tenant: Tenant = None) -> None:
@@ -72,10 +69,10 @@ def mcp(config: Config = None, model: Model = None, app: App = None, tenant: Ten
     from ..server.mcp import serve_stdio
     from ..server.registry import Registry
 
-    # What a tool prints would break the protocol.
+    # The protocol uses stdout, so whatever a tool prints must go to stderr.
     wire = sys.stdout.buffer
     with contextlib.redirect_stdout(sys.stderr), contextlib.suppress(KeyboardInterrupt):
-        serve_stdio(Registry(**_set_up(config, model, app)), _tenant(tenant), wire)
+        serve_stdio(Registry(**_registry_arguments(config, model, app)), _tenant(tenant), wire)
 
 
 def create(
@@ -88,7 +85,7 @@ def create(
     from ...engine.checks import check_id
 
     check_id("--name", name or None)
-    with _database().write(durable=True) as connection:
+    with database_for().write(durable=True) as connection:
         key, secret = create_key(connection, _tenant(tenant), name)
     if as_json:
         return print_json({"key": secret, **asdict(key)})
@@ -100,7 +97,7 @@ def list_keys(tenant: Tenant = None, as_json: Json = False) -> None:
     """List the keys, without their secrets."""
     from ...db import keys
 
-    with _database().read() as connection:
+    with database_for().read() as connection:
         found = keys.list_keys(connection, None if tenant is None else _tenant(tenant))
     if as_json:
         return print_json(found)
@@ -121,42 +118,9 @@ def revoke(
 
     if not key_id.strip().isprintable():
         raise UsageError("That is not a key's id. See: crewyard keys list")
-    with _database().write(durable=True) as connection:
+    with database_for().write(durable=True) as connection:
         key = revoke_key(connection, key_id)
     return print_json(key) if as_json else out.print(f"Revoked {key.id}.")
-
-
-def _set_up(
-    config: Path | None,
-    model: str | None,
-    app: str | None,
-    docs: list[Path] | None = None,
-    collection: str | None = None,
-) -> dict[str, Any]:
-    find_project_modules()
-    if app is None:
-        folder = settings_for(config).config_dir
-        return {"config_dir": folder, "model": model, "docs": docs, "collection": collection}
-    crew = crew_for(None, app, knowledge=docs, collection=collection)
-    return {"config_dir": config, "model": model, "crew": crew}
-
-
-def _tenant(given: str | None) -> str:
-    from ...engine.checks import check_id
-
-    check_id("--tenant", given)
-    if given is not None and given != given.strip():
-        raise UsageError("--tenant must not begin or end with a space.")
-    return given or DEFAULT_TENANT
-
-
-def _database() -> "Database":
-    from ...config.initial.init_data import open_database
-
-    return open_database(settings_for())
-
-
-# MERGED from runtime.commands.worker: `worker`.
 
 
 def worker(
@@ -188,15 +152,39 @@ def worker(
     runners = Runners([crew_for(config, app, model=model) for app in apps or [None]])
     settings, database = runners.setup.settings, runners.setup.database
     require_workers(database)
-    from ..worker.process import Limits, work
+    from ..worker.process import WorkerLimits, work
 
     _log_to_stderr()
-    limits = Limits(concurrency, tenant_limit or settings.max_concurrent_runs, drain)
+    limits = WorkerLimits(concurrency, tenant_limit or settings.max_concurrent_runs, drain)
     work(database, settings.queue_name, runners.find, limits)
 
 
+def _registry_arguments(
+    config: Path | None,
+    model: str | None,
+    app: str | None,
+    docs: list[Path] | None = None,
+    collection: str | None = None,
+) -> dict[str, Any]:
+    find_project_modules()
+    if app is None:
+        folder = settings_for(config).config_dir
+        return {"config_dir": folder, "model": model, "docs": docs, "collection": collection}
+    crew = crew_for(None, app, knowledge=docs, collection=collection)
+    return {"config_dir": config, "model": model, "crew": crew}
+
+
+def _tenant(given: str | None) -> str:
+    from ...engine.checks import check_id
+
+    check_id("--tenant", given)
+    if given is not None and given != given.strip():
+        raise UsageError("--tenant must not begin or end with a space.")
+    return given or DEFAULT_TENANT
+
+
 def _log_to_stderr() -> None:
-    """Unless the host's module has set up logging."""
+    """Log to stderr, unless the host's module has already set up logging."""
     logging.basicConfig(format="%(asctime)s %(message)s")
     log = logging.getLogger("crewyard.worker")
     log.setLevel(log.level or logging.INFO)

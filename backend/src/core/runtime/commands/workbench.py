@@ -28,7 +28,7 @@ from ..options import (
     settings_for,
 )
 from ..views import workbench as views
-from ..views.results import say_if_documents_are_unused
+from ..views.results import warn_if_documents_unused
 
 
 def register(app: typer.Typer) -> None:
@@ -94,7 +94,7 @@ def explain(
     if run:
         explanation = explain_run(settings_for(config), run, tenant)
     else:
-        scene = ReplayInput(RunOptions(message, session, tenant, parse_inputs(inputs)))
+        replay_input = ReplayInput(RunOptions(message, session, tenant, parse_inputs(inputs)))
         crew = crew_for(
             config,
             app,
@@ -107,9 +107,9 @@ def explain(
         )
         setup = runner_of(crew).setup
         if not app:
-            say_if_documents_are_unused(setup, tenant)
+            warn_if_documents_unused(setup, tenant)
         explanation = explain_message(
-            setup.database, setup.blueprint(tenant or DEFAULT_TENANT), scene
+            setup.database, setup.blueprint(tenant or DEFAULT_TENANT), replay_input
         )
     (print_json if as_json else views.show_explanation)(explanation)
 

@@ -1,4 +1,4 @@
-"""Where a request comes from, and where it says that it is going."""
+"""Access control: the Host and Origin checks, and finding a request's tenant from its key."""
 
 import contextlib
 from ipaddress import IPv4Address, IPv6Address, ip_address
@@ -11,13 +11,20 @@ from sqlalchemy import Connection
 
 from ...config.settings import DEFAULT_TENANT
 from ...db import keys
-from .errors import route_path
-from .limits import LIGHT_ROUTES, Refusal, SignInRequired
+from .errors import ApiError, SignInRequired
 from .registry import on_pool
+from .responses import route_path
 from .service import Service
 
-# MERGED from runtime.server.addresses: Where a request comes from, and where it says that it is going.
 _SET_BY_PROXIES = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+COOKIE = "crewyard_sign_in"
+TENANT = "crewyard.tenant"
+"""Where a request's scope holds its tenant, once that is known."""
+
+# This only declares the scheme in the OpenAPI document. `identify` checks the key.
+_bearer = HTTPBearer(auto_error=False, scheme_name="key", description="From: crewyard keys create")
+# The chat page asks for this several times a second while an answer streams.
+_RATE_WEIGHTS = {"/web/markdown": 0.05}
 
 
 def is_loopback(host: str) -> bool:
@@ -25,20 +32,24 @@ def is_loopback(host: str) -> bool:
     return address.is_loopback if address else host == "localhost" or host.endswith(".localhost")
 
 
-def is_local(request: Request) -> bool:
-    """Whether the request was made on this machine, for this machine. What a proxy here passes
-    on comes from loopback too, and is known by its headers."""
+def _is_local(request: Request) -> bool:
+    """Whether the request is from and for this machine. A local proxy's requests also come from
+    loopback, so they are recognised by their headers."""
     ends = (request.scope.get("client"), request.scope.get("server"))
     direct = not any(name in request.headers for name in _SET_BY_PROXIES)
-    return direct and all(end and is_loopback(end[0]) for end in ends) and is_loopback(_to(request))
+    return (
+        direct
+        and all(end and is_loopback(end[0]) for end in ends)
+        and is_loopback(_host_of(request))
+    )
 
 
 def check_host(request: Request, allowed: set[str]) -> None:
-    """Any site can point its own name at 127.0.0.1, so only known names are served there."""
-    host, server = _to(request), request.scope.get("server")
+    """Guard against DNS rebinding: on loopback, only known host names are served."""
+    host, server = _host_of(request), request.scope.get("server")
     open_to_all = not allowed and not (server and is_loopback(server[0]))
     if not (host and (open_to_all or host in allowed or is_loopback(host) or _address(host))):
-        raise Refusal(
+        raise ApiError(
             403,
             "forbidden_host",
             "This server does not answer to that Host. Name it in CREWYARD_ALLOWED_HOSTS.",
@@ -46,59 +57,32 @@ def check_host(request: Request, allowed: set[str]) -> None:
 
 
 def check_origin(request: Request, allowed: set[str]) -> None:
-    """A link from another site may be followed, and nothing else. Another port is another site."""
+    """Refuse cross-site requests, apart from following a link. Another port is another site."""
     origin, site = request.headers.get("origin"), request.headers.get("sec-fetch-site")
     if site == "same-origin":
         return
     if origin is not None:
         place = origin.lower().partition("://")[2]
-        fine = place == request.headers["host"].lower() or _name(place) in allowed
+        permitted = place == request.headers["host"].lower() or _host_name(place) in allowed
     else:
         is_link = request.method == "GET" and request.headers.get("sec-fetch-dest") == "document"
-        fine = site in (None, "none") or is_link
-    if not fine:
-        raise Refusal(403, "forbidden_origin", "Requests from another site's pages are refused.")
+        permitted = site in (None, "none") or is_link
+    if not permitted:
+        raise ApiError(403, "forbidden_origin", "Requests from another site's pages are refused.")
 
 
 def host_names(text: str) -> set[str]:
-    """From CREWYARD_ALLOWED_HOSTS. A scheme or a port is dropped."""
-    return {_name(part.rpartition("://")[2]) for part in text.replace(",", " ").split()} - {""}
-
-
-def _to(request: Request) -> str:
-    host = request.headers.get("host", "")
-    return "" if set(host) & set("@/\\?# ") else _name(host)
-
-
-def _name(authority: str) -> str:
-    with contextlib.suppress(ValueError):
-        return (urlsplit(f"//{authority}").hostname or "").removesuffix(".")
-    return ""
-
-
-def _address(host: str) -> IPv4Address | IPv6Address | None:
-    with contextlib.suppress(ValueError):
-        address = ip_address(host)
-        return getattr(address, "ipv4_mapped", None) or address
-    return None
-
-
-# MERGED from runtime.server.access: Who is asking. The key decides the tenant.
-COOKIE = "crewyard_sign_in"
-TENANT = "crewyard.tenant"
-"""Where a request's scope holds its tenant, once that is known."""
-
-# Only for OpenAPI.
-_bearer = HTTPBearer(auto_error=False, scheme_name="key", description="From: crewyard keys create")
+    """The host names in CREWYARD_ALLOWED_HOSTS, without schemes or ports."""
+    return {_host_name(part.rpartition("://")[2]) for part in text.replace(",", " ").split()} - {""}
 
 
 async def identify(request: Request) -> str:
-    """The tenant, whose rate this request counts against. Nothing is remembered between
-    requests, so a key stops working the moment it is revoked."""
+    """Find the request's tenant, and count the request against its rate limit. Keys are not cached,
+    so a revoked key stops working at once."""
     if TENANT not in request.scope:
         service = _service(request)
-        request.scope[TENANT] = await on_pool(service.door, lambda: _look_up(request))
-        service.rate.take(request.scope[TENANT], LIGHT_ROUTES.get(route_path(request), 1))
+        request.scope[TENANT] = await on_pool(service.auth_pool, lambda: _look_up(request))
+        service.rate.take(request.scope[TENANT], _RATE_WEIGHTS.get(route_path(request), 1))
     return request.scope[TENANT]
 
 
@@ -112,11 +96,11 @@ TenantDep = Annotated[str, Depends(_tenant)]
 def require_own(named: str | None, tenant_id: str) -> None:
     if named not in (None, tenant_id):
         message = f'This request is for the tenant "{tenant_id}". Another needs its own key.'
-        raise Refusal(403, "forbidden_tenant", message)
+        raise ApiError(403, "forbidden_tenant", message)
 
 
 def needs_key(request: Request) -> bool:
-    """This and the two below block."""
+    """Whether this request needs a key. It blocks, as do `sign_in` and `sign_out`."""
     with _service(request).database.read() as connection:
         return _needs_key(connection, request)
 
@@ -145,6 +129,24 @@ def sign_out(request: Request, response: Response) -> None:
     response.delete_cookie(COOKIE, _root(request))
 
 
+def _host_of(request: Request) -> str:
+    host = request.headers.get("host", "")
+    return "" if set(host) & set("@/\\?# ") else _host_name(host)
+
+
+def _host_name(authority: str) -> str:
+    with contextlib.suppress(ValueError):
+        return (urlsplit(f"//{authority}").hostname or "").removesuffix(".")
+    return ""
+
+
+def _address(host: str) -> IPv4Address | IPv6Address | None:
+    with contextlib.suppress(ValueError):
+        address = ip_address(host)
+        return getattr(address, "ipv4_mapped", None) or address
+    return None
+
+
 def _look_up(request: Request) -> str:
     scheme, _, key = request.headers.get("authorization", "").partition(" ")
     key, token = key.strip() if scheme.lower() == "bearer" else "", request.cookies.get(COOKIE)
@@ -155,7 +157,7 @@ def _look_up(request: Request) -> str:
             tenant_id = token and keys.tenant_of_sign_in(connection, token)
         if tenant_id:
             return tenant_id
-        # OpenAI's clients must send some key. One of ours that is unknown here is a mistake.
+        # OpenAI's clients always send a key, so ignore one unless it has the form of ours.
         if not (key.startswith(keys.PREFIX) or _needs_key(connection, request)):
             return DEFAULT_TENANT
     raise SignInRequired(
@@ -166,7 +168,7 @@ def _look_up(request: Request) -> str:
 
 
 def _needs_key(connection: Connection, request: Request) -> bool:
-    return not is_local(request) or keys.has_had_keys(connection)
+    return not _is_local(request) or keys.has_had_keys(connection)
 
 
 def _root(request: Request) -> str:

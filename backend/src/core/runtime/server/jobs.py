@@ -1,4 +1,4 @@
-"""A run that a request asks for, under its tenant's limit and in its tenant's figures."""
+"""Starts, resumes or follows a run for a request, within its tenant's limits and metrics."""
 
 import asyncio
 import time
@@ -22,8 +22,7 @@ from ...engine.run import AttemptOptions
 from ...engine.runner import Begin, EventStream, NewRun, Runner
 from ...engine.store import Store
 from ...errors import RunCancelledError
-from .errors import public_result
-from .limits import too_many
+from .errors import public_result, too_many
 from .service import Service
 
 
@@ -43,25 +42,35 @@ class Job:
     _status: str = "failed"
 
     @classmethod
-    def starting(
-        cls, service: Service, kind: Runner[Any], order: NewRun[Any], timeout: float | None = None
+    def for_new_run(
+        cls,
+        service: Service,
+        kind_runner: Runner[Any],
+        new_run: NewRun[Any],
+        timeout: float | None = None,
     ) -> Self:
-        """Here, or on the workers if the server leaves every run to them."""
+        """A new run: in this process, or on the workers if the server queues every run."""
         if service.on_workers:
-            begin = partial(queue.start_on_workers, kind, order, service.settings.queue_name)
+            begin = partial(
+                queue.start_on_workers, kind_runner, new_run, service.settings.queue_name
+            )
         else:
-            begin = partial(runner.start, kind, order)
-        return cls(service, order.tenant_id, order.request.get("scenario"), begin, timeout)
+            begin = partial(runner.start, kind_runner, new_run)
+        return cls(service, new_run.tenant_id, new_run.request.get("scenario"), begin, timeout)
 
     @classmethod
-    async def asking(
-        cls, service: Service, scenario: str | None, ask: RunOptions, timeout: float | None = None
+    async def for_message(
+        cls,
+        service: Service,
+        scenario: str | None,
+        options: RunOptions,
+        timeout: float | None = None,
     ) -> Self:
         crew = runner_of(await service.crew(scenario))
-        return cls.starting(service, crew, crew.order(ask), timeout)
+        return cls.for_new_run(service, crew, crew.order(options), timeout)
 
     @classmethod
-    async def resuming(
+    async def for_resume(
         cls,
         service: Service,
         tenant_id: str,
@@ -74,12 +83,12 @@ class Job:
         return cls(service, tenant_id, record.scenario, begin, timeout)
 
     @classmethod
-    async def following(
+    async def for_following(
         cls, service: Service, tenant_id: str, run_id: str, timeout: float | None = None
     ) -> "Job":
         record = await engine_loop.call(lifecycle.find(service.database, run_id, tenant_id))
-        begin = partial(queue.follow, service.onlooker(record), run_id, tenant_id)
-        return _Watching(service, tenant_id, record.scenario, begin, timeout)
+        begin = partial(queue.follow, service.follower(record), run_id, tenant_id)
+        return _FollowingJob(service, tenant_id, record.scenario, begin, timeout)
 
     async def result(self) -> Any:
         attempt = AttemptOptions(self.timeout, caller_loop=asyncio.get_running_loop())
@@ -100,7 +109,7 @@ class Job:
     @contextmanager
     def _counted(self) -> Iterator[None]:
         metrics, limit = self.service.metrics, self.service.settings.max_concurrent_runs
-        if not metrics.began(self.tenant_id, limit):
+        if not metrics.acquire_slot(self.tenant_id, limit):
             raise too_many(f"{limit:,} runs at once", 1)
         started = time.monotonic()
         try:
@@ -112,38 +121,40 @@ class Job:
             self._count(time.monotonic() - started)
 
     def _count(self, seconds: float) -> None:
-        self.service.metrics.ended(self.tenant_id, self.scenario, self._status, seconds)
+        self.service.metrics.record_run(self.tenant_id, self.scenario, self._status, seconds)
 
 
-class _Watching(Job):
-    """It takes one of its tenant's places, but is no run of this server's."""
+class _FollowingJob(Job):
+    """Follows another's run. It counts against the concurrency limit, but not as a run."""
 
     def _count(self, seconds: float) -> None:
-        self.service.metrics.left(self.tenant_id)
+        self.service.metrics.release_slot(self.tenant_id)
 
 
 async def enqueue(
     service: Service,
-    kind: Runner[Any],
-    order: NewRun[Any],
+    kind_runner: Runner[Any],
+    new_run: NewRun[Any],
     timeout: float | None,
     idempotency_key: str | None,
     streaming: bool,
 ) -> Queued:
-    """The run outlives the request."""
+    """Queue a run for the workers. It continues after the request has ended."""
     settings, database = service.settings, service.database
 
     def has_room(connection: Connection) -> bool:
-        if run_with_key(connection, order.tenant_id, settings.queue_name, idempotency_key):
+        if run_with_key(connection, new_run.tenant_id, settings.queue_name, idempotency_key):
             return True
-        return count_queued(connection, order.tenant_id) < settings.max_queued_runs
+        return count_queued(connection, new_run.tenant_id) < settings.max_queued_runs
 
     async def submit() -> Queued:
         if not await Store.of(database).read(has_room):
             raise too_many(f"{settings.max_queued_runs:,} queued runs", 10)
         terms = {"timeout": timeout, "idempotency_key": idempotency_key}
-        run_id = await queue.submit(kind, order, settings.queue_name, streaming=streaming, **terms)
-        record = await lifecycle.find(database, run_id, order.tenant_id)
+        run_id = await queue.submit(
+            kind_runner, new_run, settings.queue_name, streaming=streaming, **terms
+        )
+        record = await lifecycle.find(database, run_id, new_run.tenant_id)
         return Queued(run_id=run_id, status=record.status)
 
     return await engine_loop.call(submit())

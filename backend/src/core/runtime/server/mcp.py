@@ -20,15 +20,15 @@ from ...errors import UsageError
 from ...knowledge.routing import Mode
 from ...util.hashing import digest
 from .errors import public_failure, public_result
-from .registry import Offer, Registry
+from .registry import CrewListing, Registry
 
-SEARCH = "search_knowledge"
+_SEARCH_TOOL = "search_knowledge"
 
 _MAX_NAME_CHARS = 64
 
 
-class Ask(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+class _CrewArguments(BaseModel):
+    model_config = ConfigDict(title="Ask", extra="forbid")
 
     message: str = Field(max_length=MAX_MESSAGE_CHARS, description="The request, in full.")
     session_id: str | None = Field(
@@ -39,8 +39,8 @@ class Ask(BaseModel):
     )
 
 
-class Search(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+class _SearchArguments(BaseModel):
+    model_config = ConfigDict(title="Search", extra="forbid")
 
     query: str = Field(max_length=MAX_MESSAGE_CHARS)
     collection: str = "default"
@@ -48,7 +48,7 @@ class Search(BaseModel):
     top_k: int = Field(default=5, ge=1, le=100)
 
 
-def serve_stdio(library: Registry, tenant_id: str, wire: BinaryIO) -> None:
+def serve_stdio(registry: Registry, tenant_id: str, wire: BinaryIO) -> None:
     """Until stdin closes."""
     server = Server("crewyard", version("crewyard"))
     # A newer client asks this first, and falls back. The SDK would log a hundred lines about it.
@@ -56,17 +56,17 @@ def serve_stdio(library: Registry, tenant_id: str, wire: BinaryIO) -> None:
 
     @server.list_tools()
     async def list_tools() -> list[types.Tool]:
-        return await library.blocking(_tools, library)
+        return await registry.blocking(_tools, registry)
 
     @server.call_tool(validate_input=False)
     async def call_tool(name: str, arguments: dict[str, Any]) -> Any:
         try:
-            result = await _call(library, tenant_id, name, arguments)
+            result = await _call(registry, tenant_id, name, arguments)
             # The SDK's own text would give a model each Chinese character as an escape.
             text = types.TextContent(type="text", text=result.model_dump_json())
             return [text], result.model_dump(mode="json")
         except Exception as error:
-            failure = public_failure(error, library.settings)
+            failure = public_failure(error, registry.settings)
             run = f" (run {failure.run_id})" if failure.run_id else ""
             text = types.TextContent(type="text", text=f"{failure.code}: {failure.message}{run}")
             return types.CallToolResult(content=[text], isError=True)
@@ -79,36 +79,38 @@ def serve_stdio(library: Registry, tenant_id: str, wire: BinaryIO) -> None:
     anyio.run(run)
 
 
-def _tools(library: Registry) -> list[types.Tool]:
+def _tools(registry: Registry) -> list[types.Tool]:
     tools = [
         types.Tool(
-            name=_name(offer),
-            title=offer.name,
-            description=offer.description,
-            inputSchema=Ask.model_json_schema(),
+            name=_name(listing),
+            title=listing.name,
+            description=listing.description,
+            inputSchema=_CrewArguments.model_json_schema(),
         )
-        for offer in library.offers()
+        for listing in registry.listings()
     ]
-    collections = dict.fromkeys(s.collection for s in library.scenarios() if s.rag.enabled)
+    collections = dict.fromkeys(s.collection for s in registry.scenarios() if s.rag.enabled)
     search = types.Tool(
-        name=SEARCH,
+        name=_SEARCH_TOOL,
         description="Find passages in a collection of documents, each with its source and score. "
         f"Collections include: {', '.join(['default', *collections])}.",
-        inputSchema=Search.model_json_schema(),
+        inputSchema=_SearchArguments.model_json_schema(),
         annotations=types.ToolAnnotations(readOnlyHint=True, openWorldHint=False),
     )
     return [*tools, search]
 
 
-async def _call(library: Registry, tenant_id: str, name: str, given: dict[str, Any]) -> BaseModel:
-    if name == SEARCH:
-        return await library.blocking(library.search, tenant_id, **_checked(Search, given))
-    offers = {_name(offer): offer for offer in await library.blocking(library.offers)}
-    if name not in offers:
+async def _call(registry: Registry, tenant_id: str, name: str, given: dict[str, Any]) -> BaseModel:
+    if name == _SEARCH_TOOL:
+        return await registry.blocking(
+            registry.search, tenant_id, **_checked(_SearchArguments, given)
+        )
+    listings = {_name(listing): listing for listing in await registry.blocking(registry.listings)}
+    if name not in listings:
         shown = name[:_MAX_NAME_CHARS]
-        raise UsageError(f'There is no tool "{shown}".{suggest(shown, [*offers, SEARCH])}')
-    arguments = _checked(Ask, given)
-    crew = await library.crew(offers[name].scenario)
+        raise UsageError(f'There is no tool "{shown}".{suggest(shown, [*listings, _SEARCH_TOOL])}')
+    arguments = _checked(_CrewArguments, given)
+    crew = await registry.crew(listings[name].scenario)
     return public_result(await crew.arun(tenant_id=tenant_id, **arguments))
 
 
@@ -119,7 +121,7 @@ def _checked(shape: type[BaseModel], given: dict[str, Any]) -> dict[str, Any]:
         raise UsageError(describe_faults(error)) from None
 
 
-def _name(offer: Offer) -> str:
+def _name(listing: CrewListing) -> str:
     """Models' providers take only ASCII names."""
-    fits = offer.id.isascii() and offer.id != SEARCH
-    return offer.id if fits else f"scenario_{digest(offer.id)[:8]}"
+    fits = listing.id.isascii() and listing.id != _SEARCH_TOOL
+    return listing.id if fits else f"scenario_{digest(listing.id)[:8]}"

@@ -1,4 +1,4 @@
-"""Each tenant's figures, for Prometheus.
+"""Each tenant's metrics, for Prometheus.
 
 They are plain numbers, and a registry is made for each scrape. prometheus-client's own counters
 would write into the host's files wherever it has set PROMETHEUS_MULTIPROC_DIR.
@@ -33,7 +33,7 @@ _SPENDING = {
 
 
 @dataclass
-class _Figures:
+class _TenantMetrics:
     requests: Counter[tuple[str, ...]] = field(default_factory=Counter)
     runs: Counter[tuple[str, ...]] = field(default_factory=Counter)
     within: Counter[float] = field(default_factory=Counter)
@@ -43,36 +43,36 @@ class _Figures:
 
 class Metrics:
     def __init__(self) -> None:
-        self._tenants = defaultdict[str, _Figures](_Figures)
+        self._tenants = defaultdict[str, _TenantMetrics](_TenantMetrics)
         self._lock = threading.Lock()
 
-    def answered(self, tenant_id: str, method: str, route: str, status: int) -> None:
+    def record_request(self, tenant_id: str, method: str, route: str, status: int) -> None:
         with self._lock:
             self._tenants[tenant_id].requests[method, route, str(status)] += 1
 
-    def began(self, tenant_id: str, limit: int) -> bool:
-        """False, and not counted, if the tenant has that many runs going already."""
+    def acquire_slot(self, tenant_id: str, limit: int) -> bool:
+        """Take one of the tenant's concurrency slots. False if all `limit` are in use."""
         with self._lock:
-            figures = self._tenants[tenant_id]
-            has_room = figures.running < limit
-            figures.running += has_room
+            metrics = self._tenants[tenant_id]
+            has_room = metrics.running < limit
+            metrics.running += has_room
             return has_room
 
-    def left(self, tenant_id: str) -> None:
-        """In place of `ended`, for one who only watched a run."""
+    def release_slot(self, tenant_id: str) -> None:
+        """Free a slot without counting a run, for a request that only followed one."""
         with self._lock:
             self._tenants[tenant_id].running -= 1
 
-    def ended(self, tenant_id: str, scenario: str | None, status: str, seconds: float) -> None:
+    def record_run(self, tenant_id: str, scenario: str | None, status: str, seconds: float) -> None:
         with self._lock:
-            figures = self._tenants[tenant_id]
-            figures.running -= 1
-            figures.runs[scenario or "", status] += 1
-            figures.seconds += seconds
-            figures.within.update(bound for bound in _BOUNDS if seconds <= bound)
+            metrics = self._tenants[tenant_id]
+            metrics.running -= 1
+            metrics.runs[scenario or "", status] += 1
+            metrics.seconds += seconds
+            metrics.within.update(bound for bound in _BOUNDS if seconds <= bound)
 
     def exposition(self, tenant_id: str, database: Database, rules: AlertRules) -> bytes:
-        """It blocks."""
+        """The tenant's metrics in Prometheus's text format. It blocks."""
         with self._lock:
             own = list(_of_this_process(self._tenants[tenant_id]))
         stored = [*_spending(database, tenant_id), *_thoughts(database, rules, tenant_id)]
@@ -89,14 +89,14 @@ class _Snapshot(Collector):
         return self.families
 
 
-def _of_this_process(figures: _Figures) -> Iterator[Metric]:
-    yield _counter("http_requests", "Requests", ["method", "route", "status"], figures.requests)
+def _of_this_process(metrics: _TenantMetrics) -> Iterator[Metric]:
+    yield _counter("http_requests", "Requests", ["method", "route", "status"], metrics.requests)
     yield _counter(
-        "runs", "Runs and resumes, by how they ended", ["scenario", "status"], figures.runs
+        "runs", "Runs and resumes, by how they ended", ["scenario", "status"], metrics.runs
     )
-    yield GaugeMetricFamily("crewyard_runs_in_flight", "Runs going on now", figures.running)
-    buckets = [(floatToGoString(bound), figures.within[bound]) for bound in _BOUNDS]
-    yield HistogramMetricFamily("crewyard_run_seconds", "Runs' times", buckets, figures.seconds)
+    yield GaugeMetricFamily("crewyard_runs_in_flight", "Runs going on now", metrics.running)
+    buckets = [(floatToGoString(bound), metrics.within[bound]) for bound in _BOUNDS]
+    yield HistogramMetricFamily("crewyard_run_seconds", "Runs' times", buckets, metrics.seconds)
 
 
 def _spending(database: Database, tenant_id: str) -> Iterator[Metric]:
@@ -112,7 +112,7 @@ def _spending(database: Database, tenant_id: str) -> Iterator[Metric]:
 def _thoughts(database: Database, rules: AlertRules, tenant_id: str) -> Iterator[Metric]:
     report = thought.read_metrics(database, rules, _THOUGHT_HOURS, tenant_id)
     for name, value in report.metrics.items():
-        # Over a window, so a gauge, whose name must not end as a counter's does.
+        # These cover a time window, so they are gauges, whose names must not end in "_total".
         wire_name = f"crewyard_{name.replace('.', '_').removesuffix('_total')}"
         parts = value if isinstance(value, dict) else {"": value}
         labels = ["statistic"] if isinstance(value, dict) else []

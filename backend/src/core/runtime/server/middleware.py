@@ -1,15 +1,19 @@
-"""What every request passes, whatever its route: Host, Origin, and the size of its body."""
+"""The checks on every request: its Host, its Origin, and the size of its body."""
 
 from fastapi import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from .access import TENANT, check_host, check_origin, host_names, identify
-from .errors import route_path
-from .limits import MAX_ANONYMOUS_BYTES, MAX_BODY_BYTES, MB, too_large
-from .service import Service
+from .errors import too_large
+from .responses import route_path
+from .service import MB, Service
 
 _MULTIPART_FRAMING_BYTES = 16 * 2**10
 _HEADERS = {b"x-content-type-options": b"nosniff", b"cache-control": b"no-store"}
+# The longest message and inputs fit, even with every character written as \uXXXX.
+MAX_BODY_BYTES = 8 * MB
+
+MAX_ANONYMOUS_BYTES = 64 * 2**10
 
 
 class RequestChecks:
@@ -26,7 +30,7 @@ class RequestChecks:
             nonlocal started
             if message["type"] == "http.response.start":
                 started = True
-                self._note(scope, message)
+                self._on_response_start(scope, message)
             await send(message)
 
         try:
@@ -70,10 +74,10 @@ class RequestChecks:
 
         return limited
 
-    def _note(self, scope: Scope, start: Message) -> None:
+    def _on_response_start(self, scope: Scope, start: Message) -> None:
         headers = list(start.get("headers", ()))
         given = {name for name, _ in headers}
         start["headers"] = headers + [pair for pair in _HEADERS.items() if pair[0] not in given]
         if tenant_id := scope.get(TENANT):
             route = getattr(scope.get("route"), "path", "")
-            self._service.metrics.answered(tenant_id, scope["method"], route, start["status"])
+            self._service.metrics.record_request(tenant_id, scope["method"], route, start["status"])

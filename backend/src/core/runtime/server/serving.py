@@ -1,4 +1,4 @@
-"""The FastAPI app, put together."""
+"""Builds the FastAPI app, and runs it on uvicorn."""
 
 import asyncio
 import os
@@ -13,15 +13,17 @@ from fastapi import FastAPI
 from ...db.database import Database
 from ...db.keys import list_keys
 from ...errors import UsageError
-from . import errors, web
+from . import responses
 from .access import is_loopback
 from .middleware import RequestChecks
-from .routes import health, internal, openai, runs, scenarios, search
+from .routes import internal, openai, runs, scenarios, search
 from .service import Service
-from .streams import cut_off
+from .web.app import install_pages
+
+_BACKLOG = 2048
+_SHUTDOWN_SECONDS = 10
 
 
-# MERGED from runtime.server.assembly: The FastAPI app, put together.
 def assemble(service: Service) -> FastAPI:
     app = FastAPI(
         title="Crewyard",
@@ -31,22 +33,36 @@ def assemble(service: Service) -> FastAPI:
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.service, app.state.watches = service, set()
+    app.state.service, app.state.disconnect_tasks = service, set()
     app.add_middleware(RequestChecks, service=service)
-    errors.install(app)
-    for module in (runs, search, scenarios, internal, health):
-        app.include_router(module.router, responses=errors.documented(errors.ErrorBody))
-    app.include_router(openai.router, responses=errors.documented(errors.OpenAIErrorBody))
-    web.install(app)
+    responses.install_error_handlers(app)
+    for router in (runs.router, search.router, scenarios.router, internal.router, internal.probes):
+        app.include_router(router, responses=responses.error_schemas(responses.ErrorBody))
+    app.include_router(openai.router, responses=responses.error_schemas(responses.OpenAIErrorBody))
+    install_pages(app)
     return app
 
 
-# MERGED from runtime.server.serving: `crewyard serve`: the app on uvicorn.
-_BACKLOG = 2048
-_SHUTDOWN_SECONDS = 10
+def serve(app: FastAPI, host: str, port: int, announce: Callable[[str, list[str]], None]) -> None:
+    """Serve until Ctrl-C or SIGTERM. `announce` is given the address and the models."""
+    service = app.state.service
+    _require_keys_for(host, service.database)
+    with _listen(host, port) as listener:
+        # Build the crew first, so that bad YAML stops the start, and no request waits for imports.
+        crew = asyncio.run(service.crew(None))
+        name = f"[{host}]" if ":" in host else host
+        announce(f"http://{name}:{listener.getsockname()[1]}", sorted(set(crew.models.values())))
+        config = uvicorn.Config(
+            app,
+            log_level="warning",
+            # URLs contain the names of users' documents.
+            access_log=False,
+            timeout_graceful_shutdown=_SHUTDOWN_SECONDS + 5,
+        )
+        _Server(config, app).run([listener])
 
 
-def require_keys_for(host: str, database: Database) -> None:
+def _require_keys_for(host: str, database: Database) -> None:
     if is_loopback(host):
         return
     with database.read() as connection:
@@ -57,27 +73,8 @@ def require_keys_for(host: str, database: Database) -> None:
             )
 
 
-def serve(app: FastAPI, host: str, port: int, announce: Callable[[str, list[str]], None]) -> None:
-    """Until Ctrl-C or SIGTERM. `announce` is given the address and the models."""
-    service = app.state.service
-    require_keys_for(host, service.database)
-    with _listen(host, port) as listener:
-        # Now, so that a fault in the YAML stops the start, and no request waits for the imports.
-        crew = asyncio.run(service.crew(None))
-        name = f"[{host}]" if ":" in host else host
-        announce(f"http://{name}:{listener.getsockname()[1]}", sorted(set(crew.models.values())))
-        config = uvicorn.Config(
-            app,
-            log_level="warning",
-            # Addresses hold the names of users' documents.
-            access_log=False,
-            timeout_graceful_shutdown=_SHUTDOWN_SECONDS + 5,
-        )
-        _Server(config, app).run([listener])
-
-
 class _Server(uvicorn.Server):
-    """Left to itself, uvicorn ends a request that is too slow with a 500 and a traceback."""
+    """Cancels slow requests cleanly at shutdown. Plain uvicorn gives a 500 and a traceback."""
 
     def __init__(self, config: uvicorn.Config, app: FastAPI) -> None:
         super().__init__(config)
@@ -85,7 +82,7 @@ class _Server(uvicorn.Server):
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         loop, delay = asyncio.get_running_loop(), 0 if self.should_exit else _SHUTDOWN_SECONDS
-        loop.call_soon_threadsafe(loop.call_later, delay, cut_off, self._app)
+        loop.call_soon_threadsafe(loop.call_later, delay, responses.cancel_requests, self._app)
         if not self.should_exit:
             super().handle_exit(sig, frame)
 
@@ -100,6 +97,6 @@ def _listen(host: str, port: int) -> socket.socket:
         raise UsageError(
             f"Cannot listen on {host}, port {port}: {reason}. Choose another --host or --port."
         ) from None
-    # Connections inherit it. asyncio sets it only on sockets that it made itself.
+    # Connections inherit this option. asyncio sets it only on sockets that it made itself.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -23,11 +23,11 @@ _HIDDEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def follow_turn(events: "AsyncIterator[Event]", as_json: bool) -> "CodingResult":
-    """If the turn fails, what it had said by then is still shown, since a tick stands."""
+    """Show a turn as it runs. If it fails, its text is still shown, since a tick is not undone."""
     text, doing = "", ""
 
     def tail() -> Text:
-        lines = highlighted(text).split("\n", allow_blank=True)[-max(out.height - 3, 1) :]
+        lines = _highlighted(text).split("\n", allow_blank=True)[-max(out.height - 3, 1) :]
         shown = Text("\n", no_wrap=True, overflow="ellipsis").join(lines)
         return shown.append(f"\n{doing}", style="cyan")
 
@@ -49,7 +49,7 @@ def follow_turn(events: "AsyncIterator[Event]", as_json: bool) -> "CodingResult"
             return asyncio.run(watch(live is not None))
     except BaseException:
         if text:
-            err.print(highlighted(text))
+            err.print(_highlighted(text))
         raise
 
 
@@ -57,7 +57,7 @@ def show_turn(result: "CodingResult", as_json: bool, progress: str | None = None
     if as_json:
         print_json(result)
         return
-    out.print(highlighted(result.response))
+    out.print(_highlighted(result.response))
     if result.plan:
         show_progress(result, progress)
     for warning in result.warnings:
@@ -78,7 +78,7 @@ def show_progress(result: "CodingResult", title: str | None = None) -> None:
         out.print(line, style="bold cyan" if current else "dim" if task.done else None)
 
 
-def highlighted(markdown: str) -> Text:
+def _highlighted(markdown: str) -> Text:
     """The text itself, with its fenced code coloured. Rendering it as Markdown would drop tags
     such as <template>, and pad lines that people copy."""
     from rich.syntax import Syntax
@@ -96,7 +96,7 @@ def highlighted(markdown: str) -> Text:
 
 
 def _visible(text: str) -> str:
-    """A reviewer must see that a diff holds an escape or a change of direction."""
+    """Spell out control and text-direction characters, so that a reviewer sees them in a diff."""
     unmarked = text.replace("\r\n", "\n").replace("\ufeff", "")
     return _HIDDEN.sub(lambda found: f"<U+{ord(found[0]):04X}>", unmarked)
 

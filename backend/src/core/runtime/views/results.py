@@ -1,4 +1,4 @@
-"""A run on the terminal: its progress as it goes, and its result."""
+"""A run on the terminal: its progress, its result, and hints when no document was used."""
 
 import asyncio
 import json
@@ -11,13 +11,15 @@ from ...config.settings import DEFAULT_TENANT
 from ...util.language import language_of
 from ..console import count, err, money, one_line, out, plain, print_json
 
-# MERGED from runtime.results: A run on the terminal: its progress as it goes, and its result.
 if TYPE_CHECKING:
     from ...agent.crewai.result import RunResult
+    from ...agent.crewai.runner import Setup
     from ...db.database import Database
     from ...engine.budget import Usage
     from ...engine.events import Event
     from ...engine.runner import Runner
+    from ...knowledge.results import Snippet
+    from ...thought.result import Strategy
     from ...tools.executor import ToolCall
 
 _CHINESE = {
@@ -27,9 +29,12 @@ _CHINESE = {
     "Next": "下一步",
     "Wrote": "已写入",
 }
+DEFAULT_COLLECTION = "default"
+
+_NEAR_MISS_SCORE = 0.05
 
 
-def watch(events: "AsyncIterator[Event]") -> Any:
+def follow_quietly(events: "AsyncIterator[Event]") -> Any:
     """The result, with only the progress shown."""
     return follow(events, as_json=True, show=lambda *_: None)
 
@@ -42,7 +47,7 @@ def follow(
     """A terminal gets the answer as it arrives. A pipe gets it once it is final."""
     live = out.is_terminal and not as_json
 
-    async def watch() -> "tuple[RunResult, bool]":
+    async def consume() -> "tuple[RunResult, bool]":
         streamed, result = False, None
         async for event in events:
             if event.type == "text" and live:
@@ -57,34 +62,34 @@ def follow(
         assert result is not None
         return result, streamed
 
-    result, streamed = asyncio.run(watch())
+    result, streamed = asyncio.run(consume())
     (show or show_result)(result, as_json, streamed)
     return result
 
 
-def from_the_workers(runner: "Runner[Any]", run_id: str) -> "AsyncIterator[Event]":
+def queued_run_events(runner: "Runner[Any]", run_id: str) -> "AsyncIterator[Event]":
     """The events of a run that has just been queued."""
     from ...engine import queue
     from ...engine.run import AttemptOptions
     from ...engine.runner import EventStream
 
-    say_if_no_worker(runner.database, run_id)
+    warn_if_no_worker(runner.database, run_id)
     err.print(f"Queued. It goes on if you leave: crewyard runs wait {run_id}", style="dim")
     return EventStream(partial(queue.follow, runner, run_id, None), AttemptOptions())
 
 
-def name_models(names: Iterable[str]) -> None:
+def print_model_names(names: Iterable[str]) -> None:
     err.print(plain(f"Model: {', '.join(dict.fromkeys(names))}"), style="dim")
 
 
-def say_if_no_worker(database: "Database", run_id: str) -> None:
+def warn_if_no_worker(database: "Database", run_id: str) -> None:
     from ...db.queue import find_ticket, live_workers
 
     with database.read() as connection:
         ticket = find_ticket(connection, run_id)
         if ticket and not live_workers(connection, ticket.queue):
-            said = f'No worker serves the queue "{ticket.queue}" now. Start one: crewyard worker'
-            err.print(said, style="yellow")
+            message = f'No worker serves the queue "{ticket.queue}" now. Start one: crewyard worker'
+            err.print(message, style="yellow")
 
 
 def show_result(result: "RunResult", as_json: bool, streamed: bool = False) -> None:
@@ -102,19 +107,7 @@ def show_result(result: "RunResult", as_json: bool, streamed: bool = False) -> N
     err.print(f"\nrun {result.run_id}: {summary(result.usage)}", style="dim")
 
 
-def _sections(result: "RunResult") -> dict[str, list[str]]:
-    return {
-        "Waiting": [describe(call) for call in result.tool_calls if call.is_pending],
-        "Data": [
-            f"{k}: {json.dumps(v, ensure_ascii=False)}" for k, v in (result.data or {}).items()
-        ],
-        "Sources": [citation.source_ref for citation in result.citations],
-        "Next": result.next_steps,
-        "Wrote": result.files,
-    }
-
-
-def describe(call: "ToolCall") -> str:
+def describe_call(call: "ToolCall") -> str:
     return f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}"
 
 
@@ -128,29 +121,7 @@ def tokens(usage: "Usage") -> str:
     return f"{usage.input_tokens:,} + {usage.output_tokens:,} tokens"
 
 
-def _progress(event: "Event") -> None:
-    name = plain(event.name or "")
-    if event.type == "tool":
-        err.print(f"    {name}: {event.status}", style="dim")
-    elif event.status == "started":
-        err.print(f"[{name}]", style="cyan")
-    elif event.status != "completed":
-        err.print(f"  {name}: {event.status}", style="dim")
-
-
-# MERGED from runtime.hints: What to try next, for a person at a terminal whose documents played no part in an answer.
-if TYPE_CHECKING:
-    from ...agent.crewai.result import RunResult
-    from ...agent.crewai.runner import Setup
-    from ...knowledge.results import Snippet
-    from ...thought.result import Strategy
-
-DEFAULT_COLLECTION = "default"
-
-_WORTH_ACCEPTING = 0.05
-
-
-def say_if_documents_are_unused(setup: "Setup", tenant_id: str | None) -> None:
+def warn_if_documents_unused(setup: "Setup", tenant_id: str | None) -> None:
     from ...db.knowledge_read import reading
 
     blueprint = setup.blueprint(tenant_id)
@@ -165,7 +136,7 @@ def say_if_documents_are_unused(setup: "Setup", tenant_id: str | None) -> None:
             )
 
 
-def say_if_nothing_was_found(setup: "Setup", result: "RunResult") -> None:
+def warn_if_nothing_found(setup: "Setup", result: "RunResult") -> None:
     from ...db.runs import read_entries
     from ...thought.result import Thought
 
@@ -178,11 +149,11 @@ def say_if_nothing_was_found(setup: "Setup", result: "RunResult") -> None:
         entries = read_entries(connection, result.run_id, "thought")
     for thought in (Thought.model_validate(entry.result) for entry in entries if entry.result):
         if thought.strategy and not thought.confident_snippets:
-            for line in miss(thought.strategy, thought.snippets[:1]):
+            for line in explain_miss(thought.strategy, thought.snippets[:1]):
                 err.print(plain(line), style="yellow")
 
 
-def miss(strategy: "Strategy", nearest: "Sequence[Snippet]") -> Iterator[str]:
+def explain_miss(strategy: "Strategy", nearest: "Sequence[Snippet]") -> Iterator[str]:
     """Why a search gave the crew no passage, and what would change that."""
     yield f"No passage reached the threshold of {strategy.threshold:g}." + (
         " Nearest:" if nearest else " None shares a word with the question."
@@ -199,5 +170,27 @@ def miss(strategy: "Strategy", nearest: "Sequence[Snippet]") -> Iterator[str]:
             "Only words were matched. To match meaning too: "
             f"crewyard knowledge add PATH --embeddings local {flag}, and ask with {flag}."
         )
-    if nearest and nearest[0].score >= _WORTH_ACCEPTING:
+    if nearest and nearest[0].score >= _NEAR_MISS_SCORE:
         yield "To accept weaker matches, lower the threshold in the config folder's routing.yaml."
+
+
+def _sections(result: "RunResult") -> dict[str, list[str]]:
+    return {
+        "Waiting": [describe_call(call) for call in result.tool_calls if call.is_pending],
+        "Data": [
+            f"{k}: {json.dumps(v, ensure_ascii=False)}" for k, v in (result.data or {}).items()
+        ],
+        "Sources": [citation.source_ref for citation in result.citations],
+        "Next": result.next_steps,
+        "Wrote": result.files,
+    }
+
+
+def _progress(event: "Event") -> None:
+    name = plain(event.name or "")
+    if event.type == "tool":
+        err.print(f"    {name}: {event.status}", style="dim")
+    elif event.status == "started":
+        err.print(f"[{name}]", style="cyan")
+    elif event.status != "completed":
+        err.print(f"  {name}: {event.status}", style="dim")

@@ -1,4 +1,4 @@
-"""Old beside new: the rows that the terminal and the HTML page of `whatif` both show."""
+"""The old and new results of `whatif` side by side: as rows, and as a self-contained HTML page."""
 
 import difflib
 import json
@@ -7,69 +7,18 @@ from html import escape
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..console import money
-from .results import describe, summary, tokens
+from .results import describe_call, summary, tokens
 
-# MERGED from runtime.comparison: Old beside new: the rows that the terminal and the HTML page of `whatif` both show.
 if TYPE_CHECKING:
     from ...agent.crewai.result import RunResult
-    from ...workbench.whatif import Comparison
+    from ...workbench.whatif import Comparison, WhatIfReport
 
 Marked = list[tuple[str, bool]]
 """Pieces of a text, each with whether the other side lacks it."""
 
 _WORD = re.compile(r"\s+|[\u3400-\u9fff]|[^\s\u3400-\u9fff]+")
 # Matching is quadratic at worst.
-_MOST_WORDS_MATCHED = 6000
-
-
-class Row(NamedTuple):
-    label: str
-    old: Marked
-    new: Marked
-
-
-def rows_of(comparison: "Comparison") -> list[Row]:
-    old = _facts(comparison.old)
-    new = _facts(comparison.new) if comparison.new else {"Answer": f"Failed: {comparison.error}"}
-    pairs = ((label, text, new.get(label, "")) for label, text in old.items())
-    return [Row(label, *marked(before, after)) for label, before, after in pairs if before or after]
-
-
-def notes_on(comparison: "Comparison") -> list[str]:
-    asked = ", ".join(comparison.asked_again)
-    blocked = [f"Blocked, as the old run never made this call: {c}" for c in comparison.blocked]
-    return [f"Asked again: {asked}" if asked else "No model was asked.", *blocked]
-
-
-def marked(old: str, new: str) -> tuple[Marked, Marked]:
-    before, after = _WORD.findall(old), _WORD.findall(new)
-    if len(before) + len(after) > _MOST_WORDS_MATCHED:
-        return [(old, old != new)], [(new, old != new)]
-    spans = difflib.SequenceMatcher(str.isspace, before, after, autojunk=False).get_opcodes()
-    return (
-        [("".join(before[i:j]), tag != "equal") for tag, i, j, _, _ in spans if i < j],
-        [("".join(after[i:j]), tag != "equal") for tag, _, _, i, j in spans if i < j],
-    )
-
-
-def _facts(result: "RunResult") -> dict[str, str]:
-    return {
-        "Answer": result.response,
-        "Status": result.status,
-        "Intent": result.intent.type if result.intent else "",
-        "Tools": "\n".join(f"{describe(call)}: {call.status}" for call in result.tool_calls),
-        "Data": json.dumps(result.data, ensure_ascii=False) if result.data else "",
-        "Sources": "\n".join(citation.source_ref for citation in result.citations),
-        "Next": "\n".join(result.next_steps),
-        "Tokens": tokens(result.usage),
-        "Cost": money(result.usage.cost_usd),
-    }
-
-
-# MERGED from runtime.whatif_page: The `whatif` report as one HTML file, which loads nothing and runs no script.
-if TYPE_CHECKING:
-    from ...workbench.whatif import Comparison, WhatIfReport
-
+_MAX_WORDS_MATCHED = 6000
 _HEAD = """<!doctype html>
 <html lang="en"><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -93,11 +42,32 @@ small { margin-left: .5rem }
 """
 
 
+class Row(NamedTuple):
+    label: str
+    old: Marked
+    new: Marked
+
+
+def rows_of(comparison: "Comparison") -> list[Row]:
+    old = _facts(comparison.old)
+    new = _facts(comparison.new) if comparison.new else {"Answer": f"Failed: {comparison.error}"}
+    pairs = ((label, text, new.get(label, "")) for label, text in old.items())
+    return [
+        Row(label, *_marked(before, after)) for label, before, after in pairs if before or after
+    ]
+
+
+def notes_on(comparison: "Comparison") -> list[str]:
+    asked = ", ".join(comparison.asked_again)
+    blocked = [f"Blocked, as the old run never made this call: {c}" for c in comparison.blocked]
+    return [f"Asked again: {asked}" if asked else "No model was asked.", *blocked]
+
+
 def whatif_page(report: "WhatIfReport") -> str:
     changed = sum(run.changed for run in report.runs)
     headline = f"{changed} of {len(report.runs)} runs changed. Spent: {summary(report.spent)}."
     edits = [
-        _section(edit.where, "", [Row("Value", *marked(edit.old or "", edit.new or ""))], [], True)
+        _section(edit.where, "", [Row("Value", *_marked(edit.old or "", edit.new or ""))], [], True)
         for edit in report.plan.edits
     ]
     runs = map(_run, sorted(report.runs, key=lambda run: not run.changed))
@@ -106,6 +76,31 @@ def whatif_page(report: "WhatIfReport") -> str:
         f"<h2>Edits</h2>\n{''.join(edits) or '<p>None.</p>'}\n"
         f"<h2>Runs</h2>\n{''.join(runs)}</html>\n"
     )
+
+
+def _marked(old: str, new: str) -> tuple[Marked, Marked]:
+    before, after = _WORD.findall(old), _WORD.findall(new)
+    if len(before) + len(after) > _MAX_WORDS_MATCHED:
+        return [(old, old != new)], [(new, old != new)]
+    spans = difflib.SequenceMatcher(str.isspace, before, after, autojunk=False).get_opcodes()
+    return (
+        [("".join(before[i:j]), tag != "equal") for tag, i, j, _, _ in spans if i < j],
+        [("".join(after[i:j]), tag != "equal") for tag, _, _, i, j in spans if i < j],
+    )
+
+
+def _facts(result: "RunResult") -> dict[str, str]:
+    return {
+        "Answer": result.response,
+        "Status": result.status,
+        "Intent": result.intent.type if result.intent else "",
+        "Tools": "\n".join(f"{describe_call(call)}: {call.status}" for call in result.tool_calls),
+        "Data": json.dumps(result.data, ensure_ascii=False) if result.data else "",
+        "Sources": "\n".join(citation.source_ref for citation in result.citations),
+        "Next": "\n".join(result.next_steps),
+        "Tokens": tokens(result.usage),
+        "Cost": money(result.usage.cost_usd),
+    }
 
 
 def _run(run: "Comparison") -> str:

@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ..console import count, err, money, one_line, out, plain
-from .results import miss, summary
+from .results import explain_miss, summary
 from .whatif import Marked, notes_on, rows_of
 
 if TYPE_CHECKING:
@@ -45,7 +45,10 @@ def show_explanation(explanation: "Explanation") -> None:
             out.print(plain(f"-- tool {tool['name']}: {one_line(tool['description'], 100)}"))
         out.print()
     if explanation.strategy and explanation.near_misses is not None:
-        out.print(plain("\n".join(miss(explanation.strategy, explanation.near_misses))), end="\n\n")
+        out.print(
+            plain("\n".join(explain_miss(explanation.strategy, explanation.near_misses))),
+            end="\n\n",
+        )
     out.print(f"In all: {about}{summary(explanation.usage)}", style="bold")
     if not explanation.run_id:
         out.print("Output tokens are assumed, and each round of tool calls adds a model call.")

@@ -1,4 +1,4 @@
-"""A worker's go at one run: claim it, run it, and hand it back if it cannot finish here."""
+"""A worker's attempts at runs: claim one, execute it, and requeue it if it cannot finish here."""
 
 import asyncio
 import contextlib
@@ -41,47 +41,47 @@ class _Stopping(CrewyardError):
 
 
 class Attempts:
-    """On the engine's loop."""
+    """The attempts that this worker has in progress. Use it only on the engine's loop."""
 
     def __init__(self, store: Store, find_runner: FindRunner) -> None:
         self._store, self._find_runner = store, find_runner
         self._stopping = asyncio.Event()
-        self._going: set[asyncio.Task[Any]] = set()
+        self._tasks: set[asyncio.Task[Any]] = set()
         self._runs: set[Run] = set()
 
     async def work_on(self, run_id: str, epoch: int) -> None:
-        """It returns only once the run is no longer this worker's."""
+        """Claim and execute a run. Returns only when this worker no longer owns it."""
         task = asyncio.current_task()
         assert task
-        self._going.add(task)
+        self._tasks.add(task)
         try:
             if epoch:
-                await self._outwait_tools(run_id)
-            if claimed := await self._insist(partial(self._claim, run_id, epoch)):
-                await self._see_through(*claimed)
+                await self._await_earlier_tools(run_id)
+            if claimed := await self._write(partial(self._claim, run_id, epoch)):
+                await self._run_claimed(*claimed)
         finally:
-            self._going.discard(task)
+            self._tasks.discard(task)
 
-    async def hand_back(self) -> None:
+    async def requeue_all(self) -> None:
         """Stop every run, and wait until each is in its queue again."""
         self._stopping.set()
         for run in self._runs:
             run.stop(_Stopping())
-        while self._going:
-            await asyncio.wait(self._going)
+        while self._tasks:
+            await asyncio.wait(self._tasks)
 
-    async def _outwait_tools(self, run_id: str) -> None:
-        """One that outlived the last attempt would be asked about while it is still running."""
-        lingers = partial(is_lingering, run_id=run_id)
-        while not self._stopping.is_set() and await self._insist(lingers):
+    async def _await_earlier_tools(self, run_id: str) -> None:
+        """Wait for an earlier attempt's tools, or the user would be asked about a running call."""
+        has_running_tools = partial(is_lingering, run_id=run_id)
+        while not self._stopping.is_set() and await self._write(has_running_tools):
             await asyncio.sleep(POLL_SECONDS)
 
-    def _linger(self, record: RunRecord, connection: Connection) -> None:
+    def _mark_tools_running(self, record: RunRecord, connection: Connection) -> None:
         if runs.holds(connection, record, running=False):
             queue.change_ticket(connection, record.id, lingers_on=self._store.owner)
 
-    async def _insist(self, work: Callable[[Connection], T]) -> T:
-        """To give up would leave the run in no queue, and with no worker."""
+    async def _write(self, work: Callable[[Connection], T]) -> T:
+        """Retry until the write succeeds. Giving up would leave the run with no queue or worker."""
         while True:
             try:
                 return await self._store.write(work)
@@ -99,19 +99,19 @@ class Attempts:
         assert record and ticket
         return record, ticket, runs.read_entries(connection, run_id) if epoch else []
 
-    async def _see_through(self, record: RunRecord, ticket: Ticket, past: list[Entry]) -> None:
+    async def _run_claimed(self, record: RunRecord, ticket: Ticket, past: list[Entry]) -> None:
         claimed, began = replace(record), time.monotonic()
         try:
-            ending = (await self._execute(record, ticket, past)).model_dump()["status"]
+            outcome = (await self._execute(record, ticket, past)).model_dump()["status"]
         except Exception as error:
-            ending = "handed back" if _is_interruption(error) else _ending(error)
-            await self._tools_in_flight(record.id)
-            await self._insist(lambda c: stop_lingering(c, record.id, self._store.owner))
-            # Also if its failure could not be stored, as on a full disk. If it was, this is void.
+            outcome = "handed back" if _is_interruption(error) else _outcome(error)
+            await self._await_running_tools(record.id)
+            await self._write(lambda c: stop_lingering(c, record.id, self._store.owner))
+            # This covers a failure that could not be stored too. For a stored one it does nothing.
             queues = await self._store.queues()
-            await self._insist(lambda c: put_back(c, queues, claimed))
+            await self._write(lambda c: put_back(c, queues, claimed))
         seconds = time.monotonic() - began
-        _log.info("Run %s (%s): %s after %.1f s", record.id, record.kind, ending, seconds)
+        _log.info("Run %s (%s): %s after %.1f s", record.id, record.kind, outcome, seconds)
 
     async def _execute(self, record: RunRecord, ticket: Ticket, past: list[Entry]) -> BaseModel:
         progress, daily = Progress(self._store, record), ticket.daily_budget
@@ -127,27 +127,29 @@ class Attempts:
             limit = Budget.model_validate_json(daily) if daily else None
             run = new_run(runner, self._store, record, replace(attempt, daily_budget=limit), past)
         except Exception as error:
-            # It ends the run as any other failure would, for those who wait to see.
+            # Store it as the run's failure, so that clients who are waiting see it.
             return await Run(self._store, record, attempt).execute(partial(_raise, error))
 
-        async def shown() -> BaseModel:
+        async def tracked_body() -> BaseModel:
             if self._stopping.is_set():
                 raise _Stopping
             self._runs.add(run)
             try:
                 return await body(run)
             except BaseException:
-                # Queued now, so that it is committed before the run's failure is.
-                self._store.linger(run.id, self._store.write(partial(self._linger, record)))
+                # Start this write now, so that it is committed before the run's failure is.
+                self._store.linger(
+                    run.id, self._store.write(partial(self._mark_tools_running, record))
+                )
                 raise
             finally:
                 self._runs.discard(run)
                 progress.flush()
 
-        return await run.execute(shown)
+        return await run.execute(tracked_body)
 
-    async def _tools_in_flight(self, run_id: str) -> None:
-        """The next attempt need not ask about a tool whose outcome is stored first."""
+    async def _await_running_tools(self, run_id: str) -> None:
+        """Wait for running tools to store their outcomes, so that the next attempt knows them."""
         waits = [
             asyncio.create_task(w) for w in (self._store.settle(run_id), self._stopping.wait())
         ]
@@ -161,8 +163,8 @@ def _is_interruption(error: BaseException) -> bool:
     return isinstance(error, _Stopping) or is_passing(error)
 
 
-def _ending(error: Exception) -> str:
-    """Without an error's message, which may quote a user."""
+def _outcome(error: Exception) -> str:
+    """The outcome, for the log. An error's message is left out, as it may quote a user."""
     if isinstance(error, CrewyardError):
         return {"run_conflict": "lost to another worker", "cancelled": "cancelled"}.get(
             error.code, f"failed ({error.code})"

@@ -1,4 +1,5 @@
-"""Every worker shows that it lives, and gives dead workers' runs back to the queues."""
+"""The worker process: it takes runs from DBOS's queues, sends heartbeats, requeues the runs of dead
+workers, and drains on a signal."""
 
 import asyncio
 import contextlib
@@ -21,7 +22,6 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 from sqlalchemy import Connection
 
 from ...db import postgres, queue, queue_schema, runs
-from ...db import queue as workers
 from ...db.database import Database
 from ...db.postgres import SILENCE_SECONDS, libpq_defaults
 from ...db.queue_schema import Queues
@@ -31,61 +31,108 @@ from ...engine.store import Store
 from ...errors import StorageError, UsageError
 from .attempts import TOOL_WAIT_SECONDS, Attempts, FindRunner
 
-# MERGED from runtime.worker.watch: Every worker shows that it lives, and gives dead workers' runs back to the queues.
 _BEAT_SECONDS = 1.0
-# After an outage every heartbeat is stale. So a worker judges others only once its own has been
-# steady for long enough that theirs would be back too.
+# After a database outage every heartbeat is stale. So a worker declares others dead only once its
+# own heartbeat has been steady for long enough that theirs would be back too.
 _GAP_SECONDS, _STEADY_SECONDS = 6.0, 3.0
-_TIDY_SECONDS = 60.0
-_KEPT = timedelta(hours=1)
-_TIDIED_AT_ONCE = 5000
+_CLEAN_UP_SECONDS = 60.0
+_WORKFLOWS_KEPT = timedelta(hours=1)
+_CLEAN_UP_BATCH = 5000
 
 _log = logging.getLogger("crewyard.worker")
+_POLL_SECONDS, _REFILL_SECONDS = 0.2, 0.03
+_DBOS_CONNECTIONS = 4
 
 
-class Watch:
+@dataclass(frozen=True)
+class WorkerLimits:
+    concurrency: int
+    """On each worker."""
+    per_tenant: int
+    """On all workers together."""
+    drain_seconds: float
+
+
+def work(
+    database: Database, queue_name: str, find_runner: FindRunner, limits: WorkerLimits
+) -> None:
+    """Run the worker until SIGTERM or SIGINT. Call it on the main thread."""
+    queues = queue_schema.queues_of(database)
+
+    async def set_up() -> tuple[Store, Attempts]:
+        store = Store.of(database)
+        store.patience.seconds = math.inf
+        return store, Attempts(store, find_runner)
+
+    store, attempts = engine_loop.wait(set_up())
+    monitor, signals = _Monitor(database, queues, store.owner, queue_name), list[int]()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        usual = signal.signal(number, lambda number, _frame: signals.append(number))
+        if hasattr(os, "register_at_fork"):  # a tool's child must still end when it is told to
+            os.register_at_fork(after_in_child=partial(signal.signal, number, usual))
+    monitor.beat()
+    monitoring = engine_loop.submit(monitor.run_forever())
+    try:
+        _launch(database, queues.schema, store.owner, attempts, queue_name, limits)
+        _log.info(
+            'Worker %s is ready: queue "%s", %d runs at once.',
+            *(store.owner, queue_name, limits.concurrency),
+        )
+        _wait_until(lambda: bool(signals), math.inf)
+        _drain(attempts, limits.drain_seconds, lambda: len(signals) > 1)
+    finally:
+        monitoring.cancel()
+        with contextlib.suppress(StorageError):
+            monitor.leave()
+    _log.info("Stopped.")
+
+
+class _Monitor:
     def __init__(self, database: Database, queues: Queues, worker_id: str, queue_name: str) -> None:
         self._database, self._queues = database, queues
         # The heartbeat must not queue for a connection behind the runs and their tools.
-        self._own = postgres.open_engine(database.engine.url)
+        self._heartbeat_engine = postgres.open_engine(database.engine.url)
         self._id, self._queue_name = worker_id, queue_name
-        self._beaten = self._steady_since = 0.0
+        self._last_beat = self._steady_since = 0.0
 
-    async def keep(self) -> None:
-        """From the engine's loop, so that a worker whose loop is stuck counts as dead."""
+    async def run_forever(self) -> None:
+        """Run this on the engine's loop, so that a worker whose loop is stuck counts as dead."""
         await asyncio.gather(
             _every(_BEAT_SECONDS, "show that this worker lives", self.beat),
-            _every(_BEAT_SECONDS, "look for dead workers", self._sweep),
-            _every(_TIDY_SECONDS, "tidy the queues", self._tidy),
+            _every(_BEAT_SECONDS, "look for dead workers", self._requeue_orphans),
+            _every(_CLEAN_UP_SECONDS, "tidy the queues", self._clean_up),
         )
 
     def beat(self) -> None:
-        with self._own.connect() as connection, postgres.transaction(connection, slow=False):
-            workers.beat(connection, self._id, self._queue_name)
+        with (
+            self._heartbeat_engine.connect() as connection,
+            postgres.transaction(connection, slow=False),
+        ):
+            queue.beat(connection, self._id, self._queue_name)
         now = time.monotonic()
-        if now - self._beaten > _GAP_SECONDS:
+        if now - self._last_beat > _GAP_SECONDS:
             self._steady_since = now
-        self._beaten = now
+        self._last_beat = now
 
     def leave(self) -> None:
         with self._database.write() as connection:
-            workers.leave(connection, self._id)
+            queue.leave(connection, self._id)
 
     def _is_steady(self) -> bool:
-        fresh = time.monotonic() - self._beaten < 2 * _BEAT_SECONDS
-        return fresh and self._beaten - self._steady_since >= _STEADY_SECONDS
+        fresh = time.monotonic() - self._last_beat < 2 * _BEAT_SECONDS
+        return fresh and self._last_beat - self._steady_since >= _STEADY_SECONDS
 
-    def _sweep(self) -> None:
+    def _requeue_orphans(self) -> None:
         if not self._is_steady():
             return
         with self._database.write() as connection:
-            orphans = workers.lock_orphans(connection)
+            orphans = queue.lock_orphans(connection)
             notes = [self._take_over(connection, run_id) for run_id in orphans if self._is_steady()]
-            gone = self._queues.executors(connection) - workers.live_workers(connection)
+            gone = self._queues.executors(connection) - queue.live_workers(connection)
         for note in notes:
             _log.warning("%s", note)
         if gone and self._is_steady():
-            # This frees their places, and delivers again what they had taken but not yet claimed.
+            # This frees their slots, and redelivers the runs that they had taken but not claimed.
             DBOS.recover_workflows(sorted(gone))
 
     def _take_over(self, connection: Connection, run_id: str) -> str:
@@ -94,17 +141,17 @@ class Watch:
             queue.find_ticket(connection, run_id),
         )
         assert run and ticket
-        fate = "queued again" if take_over(connection, self._queues, run, ticket) else "parked"
-        return f"Run {run_id} is {fate}, as its worker {run.owner} has gone silent."
+        outcome = "queued again" if take_over(connection, self._queues, run, ticket) else "parked"
+        return f"Run {run_id} is {outcome}, as its worker {run.owner} has gone silent."
 
-    def _tidy(self) -> None:
+    def _clean_up(self) -> None:
         """DBOS keeps a row for each delivery, which nothing reads again."""
         with self._database.write() as connection:
-            workers.forget_dead(connection)
+            queue.forget_dead(connection)
         while found := DBOS.list_workflows(
             status=["SUCCESS", "ERROR"],
-            end_time=(datetime.now(UTC) - _KEPT).isoformat(),
-            limit=_TIDIED_AT_ONCE,
+            end_time=(datetime.now(UTC) - _WORKFLOWS_KEPT).isoformat(),
+            limit=_CLEAN_UP_BATCH,
             load_input=False,
             load_output=False,
         ):
@@ -128,59 +175,13 @@ async def _every(seconds: float, purpose: str, work: Callable[[], None]) -> None
             failing = True
 
 
-# MERGED from runtime.worker.process: A worker's life: launch DBOS, take runs from its queues, and drain on a signal.
-_POLL_SECONDS, _REFILL_SECONDS = 0.2, 0.03
-_DBOS_CONNECTIONS = 4
-
-
-@dataclass(frozen=True)
-class Limits:
-    concurrency: int
-    """On each worker."""
-    per_tenant: int
-    """On all workers together."""
-    drain_seconds: float
-
-
-def work(database: Database, queue_name: str, find_runner: FindRunner, limits: Limits) -> None:
-    """Until SIGTERM or SIGINT. Call it on the main thread."""
-    queues = queue_schema.queues_of(database)
-
-    async def set_up() -> tuple[Store, Attempts]:
-        store = Store.of(database)
-        store.patience.seconds = math.inf
-        return store, Attempts(store, find_runner)
-
-    store, attempts = engine_loop.wait(set_up())
-    watch, signals = Watch(database, queues, store.owner, queue_name), list[int]()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        usual = signal.signal(number, lambda number, _frame: signals.append(number))
-        if hasattr(os, "register_at_fork"):  # a tool's child must still end when it is told to
-            os.register_at_fork(after_in_child=partial(signal.signal, number, usual))
-    watch.beat()
-    watching = engine_loop.submit(watch.keep())
-    try:
-        _launch(database, queues.schema, store.owner, attempts, queue_name, limits)
-        _log.info(
-            'Worker %s is ready: queue "%s", %d runs at once.',
-            *(store.owner, queue_name, limits.concurrency),
-        )
-        _wait_until(lambda: bool(signals), math.inf)
-        _drain(attempts, limits.drain_seconds, lambda: len(signals) > 1)
-    finally:
-        watching.cancel()
-        with contextlib.suppress(StorageError):
-            watch.leave()
-    _log.info("Stopped.")
-
-
 def _launch(
     database: Database,
     schema: str,
     worker_id: str,
     attempts: Attempts,
     queue_name: str,
-    limits: Limits,
+    limits: WorkerLimits,
 ) -> None:
     async def traced(run_id: str, epoch: int, trace: dict[str, str]) -> None:
         context.attach(TraceContextTextMapPropagator().extract(trace))
@@ -197,7 +198,7 @@ def _launch(
         # In a context of its own, so that the host's tools do not find themselves in a workflow.
         running = contextvars.Context().run(engine_loop.submit, traced(run_id, epoch, trace))
         await asyncio.wrap_future(running)
-        # DBOS frees the place once it has stored that this has returned.
+        # DBOS frees the slot only after it has stored this function's return, so wait a moment.
         asyncio.get_running_loop().call_later(_REFILL_SECONDS, refill)
 
     timeouts = {name: str(value) for name, value in libpq_defaults(database.engine.url).items()}
@@ -217,7 +218,7 @@ def _launch(
             "log_level": "ERROR",
         }
     )
-    # DBOS is one for the process, and ignores a second configuration without a word.
+    # DBOS is a singleton, and silently ignores a second configuration.
     if DBOS.executor_id != worker_id:
         raise UsageError("The --app module sets up DBOS as it is imported. A worker needs its own.")
     lanes: dict[queue_schema.Lane, dict[str, Any]] = {
@@ -246,7 +247,7 @@ def _drain(attempts: Attempts, seconds: float, hurried: Callable[[], bool]) -> N
     stopped = in_own_thread(lambda: DBOS.destroy(workflow_completion_timeout_sec=longest), "drain")
     _wait_until(lambda: stopped.done() or hurried(), seconds)
     try:
-        engine_loop.submit(attempts.hand_back()).result(TOOL_WAIT_SECONDS + 1)
+        engine_loop.submit(attempts.requeue_all()).result(TOOL_WAIT_SECONDS + 1)
         stopped.result(4)
     except TimeoutError:
         _log.warning("The database does not answer. Other workers will take over what is left.")

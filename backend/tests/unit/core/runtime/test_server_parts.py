@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from core.config.settings import load_settings
-from core.runtime.server import chats, limits
-from core.runtime.server.errors import public_result, public_text
-from core.runtime.server.limits import Refusal
-from core.runtime.server.streams import frame
+from core.runtime.server import service
+from core.runtime.server.errors import ApiError, public_result, public_text
+from core.runtime.server.responses import frame
+from core.runtime.server.routes import openai
 from crewyard import Citation, RunResult
 
 
@@ -45,29 +45,29 @@ def test_no_text_breaks_out_of_an_event(text):
 def test_a_footer_stays_text_and_comes_off_again(response, source):
     citation = Citation(source_ref=f"{source}.md", score=1, text="")
     result = RunResult(run_id="a", status="completed", response=response, citations=[citation])
-    footer = chats.footer(result, "en")
+    footer = openai.footer(result, "en")
     *_, item = (token for token in MarkdownIt().parse(footer) if token.type == "inline")
     assert [child.type for child in item.children] == ["code_inline"]
-    assert chats.without_footer(response + footer) == response
+    assert openai.without_footer(response + footer) == response
 
 
 def test_messages_in_a_row_are_joined():
     roles = ["assistant", "user", "user", "assistant", "assistant", "user"]
-    assert chats.turns_of(list(zip(roles, "abcdef", strict=True))) == [
+    assert openai.turns_of(list(zip(roles, "abcdef", strict=True))) == [
         ("b\n\nc", "d\n\ne"),
         ("f", ""),
     ]
 
 
 def test_the_rate_refills_but_is_not_saved_up(monkeypatch):
-    rate = limits.RateLimit(60)
+    rate = service.RateLimit(60)
 
     def allowed_at(moment):
-        monkeypatch.setattr(limits, "time", type("Clock", (), {"monotonic": lambda: moment}))
+        monkeypatch.setattr(service, "time", type("Clock", (), {"monotonic": lambda: moment}))
         for count in range(1000):
             try:
                 rate.take("acme")
-            except Refusal:
+            except ApiError:
                 return count
         return None
 

@@ -1,8 +1,12 @@
-"""/v1: OpenAI's Chat Completions, with each scenario as a model."""
+"""/v1: OpenAI's Chat Completions, with each scenario as a model. Its clients show only a message's
+text, so sources and pending approvals go in a footer."""
 
+import json
+import re
 import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Request
@@ -12,28 +16,43 @@ from ....agent.crewai.request import RunOptions
 from ....agent.crewai.result import RunResult
 from ....engine.approvals import decision_of
 from ....errors import ScenarioNotFound, UsageError
+from ....scenarios.outputs import outline
+from ....util.hashing import digest
 from ....util.language import Language, language_of
-from .. import chats
 from ..access import TenantDep, require_own
-from ..errors import public_text
+from ..errors import ApiError, public_text
 from ..jobs import Job
-from ..limits import Refusal
 from ..registry import DEFAULT_CREW
+from ..responses import SSE_RESPONSES, SSEResponse, frame, while_connected
 from ..service import Service, ServiceDep, record_of
-from ..streams import DOCUMENTED, EventStream, frame, while_connected
-from . import Body, Id, within_limit
+from .bodies import Body, Id, within_limit
 
 router = APIRouter(prefix="/v1", tags=["OpenAI"])
+_WORDS: dict[Language, dict[str, str]] = {
+    "en": {
+        "sources": "Sources:",
+        "decide": "Reply **approve** or **refuse**.",
+        "again": "The answer was interrupted, and starts again:",
+    },
+    "zh": {
+        "sources": "来源：",
+        "decide": "请回复 **批准** 或 **拒绝**。",
+        "again": "回答被中断，重新开始：",
+    },
+}
+_DECISIONS = {"approve": True, "refuse": False, "批准": True, "拒绝": False}
+_RULE = "\n\n---\n"
+_PAUSE = re.compile(r"\(run ([0-9a-f]{1,64})/([0-9a-f]{8})\)\Z")
 
 
-class Part(BaseModel):
+class ContentPart(BaseModel):
     type: str
     text: str = ""
 
 
 class Message(BaseModel):
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
-    content: list[Part] | str | None = None
+    content: list[ContentPart] | str | None = None
 
     @property
     def text(self) -> str:
@@ -78,8 +97,8 @@ class Models(BaseModel):
 @router.get("/models")
 async def list_models(service: ServiceDep, _: TenantDep) -> Models:
     """The scenarios, and the default crew."""
-    offers = await service.blocking(service.offers)
-    return Models(data=[Model(id=o.id, name=o.name, description=o.description) for o in offers])
+    listings = await service.blocking(service.listings)
+    return Models(data=[Model(id=o.id, name=o.name, description=o.description) for o in listings])
 
 
 @router.get("/models/{model}")
@@ -88,7 +107,7 @@ async def read_model(model: Id, service: ServiceDep, tenant: TenantDep) -> Model
     return next(each for each in (await list_models(service, tenant)).data if each.id == model)
 
 
-@router.post("/chat/completions", response_model=dict[str, Any], responses=DOCUMENTED)
+@router.post("/chat/completions", response_model=dict[str, Any], responses=SSE_RESPONSES)
 async def complete_chat(
     body: Chat, request: Request, service: ServiceDep, tenant: TenantDep
 ) -> Any:
@@ -96,12 +115,50 @@ async def complete_chat(
     require_own(body.tenant_id, tenant)
     job, language = await _job(service, tenant, body)
     if body.stream:
-        return EventStream(request, _chunks(job, body, language), None)
+        return SSEResponse(request, _chunks(job, body, language), None)
     result = await while_connected(request, job.result())
-    message = {"role": "assistant", "content": result.response + chats.footer(result, language)}
+    message = {"role": "assistant", "content": result.response + footer(result, language)}
     choice = {"index": 0, "message": message, "finish_reason": "stop"}
     head = _head("chat.completion", result.run_id, body)
     return head | {"choices": [choice], "usage": _usage(result), "crewyard": result}
+
+
+def footer(result: RunResult, language: Language) -> str:
+    """What follows the response: the calls that wait for a decision, or else data and sources."""
+    words = _WORDS[language]
+    if result.status == "awaiting_approval":
+        calls = (
+            f"- {_code(f'{call.name} {json.dumps(call.arguments, ensure_ascii=False)}')}\n"
+            for call in result.tool_calls
+            if call.is_pending
+        )
+        mark = f"(run {result.run_id}/{_fingerprint(result)})"
+        return f"{_RULE}{''.join(calls)}\n{words['decide']} {mark}"
+    sources = dict.fromkeys(citation.source_ref for citation in result.citations)
+    lines = (f"\n- {_code(source)}" for source in sources)
+    blocks = (result.data and outline(result.data), sources and words["sources"] + "".join(lines))
+    shown = "\n\n".join(block for block in blocks if isinstance(block, str))
+    return f"{_RULE}{shown}" if shown else ""
+
+
+def turns_of(messages: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """(role, text) pairs as (user, assistant) pairs. Messages in a row of one role are joined,
+    and a greeting before the user's first is dropped."""
+    turns: list[tuple[list[str], list[str]]] = []
+    for role, text in messages:
+        if role == "user" and (not turns or turns[-1][1]):
+            turns.append(([], []))
+        if turns:
+            turns[-1][role != "user"].append(text)
+    return [("\n\n".join(asked), "\n\n".join(replied)) for asked, replied in turns]
+
+
+def without_footer(reply: str) -> str:
+    """Strip our footer. A model that saw it in the history would write its own, unchecked."""
+    response, rule, rest = reply.rpartition(_RULE)
+    headings = tuple(f"{words['sources']}\n- `" for words in _WORDS.values())
+    ours = rest.startswith(headings) or _PAUSE.search(rest.rstrip())
+    return response if rule and ours else reply
 
 
 def _scenario_of(service: Service, model: str) -> str | None:
@@ -110,26 +167,26 @@ def _scenario_of(service: Service, model: str) -> str | None:
     except ScenarioNotFound as error:
         if model == DEFAULT_CREW:
             return None
-        raise Refusal(404, "model_not_found", public_text(str(error), service.settings)) from None
+        raise ApiError(404, "model_not_found", public_text(str(error), service.settings)) from None
 
 
 async def _job(service: Service, tenant: str, body: Chat) -> tuple[Job, Language]:
     scenario = await service.blocking(_scenario_of, service, body.model)
-    said = [(m.role, m.text) for m in body.messages if m.role in ("user", "assistant")]
-    if not said or said[-1][0] != "user":
+    messages = [(m.role, m.text) for m in body.messages if m.role in ("user", "assistant")]
+    if not messages or messages[-1][0] != "user":
         raise UsageError("messages must end with one from the user.")
-    # Only the last: a front end sends a refused picture again with every later turn.
+    # Check only the last: a front end sends a refused picture again with every later turn.
     if not next(m for m in reversed(body.messages) if m.role == "user").is_text:
         raise UsageError("A message's content must be text. Images, audio and files are not taken.")
-    *earlier, (message, _) = chats.turns_of(said)
+    *earlier, (message, _) = turns_of(messages)
     language = service.settings.language or language_of(within_limit(message))
-    if earlier and (verdict := chats.verdict_of(message, earlier[-1][1])):
-        run = await service.blocking(record_of, service.database, verdict.run_id, tenant)
-        decision = decision_of(verdict.decision(run.result))
-        return await Job.resuming(service, tenant, run.id, decision), language
-    history = [(asked, chats.without_footer(reply)) for asked, reply in earlier]
-    ask = RunOptions(message, tenant_id=tenant, history=history)
-    return await Job.asking(service, scenario, ask), language
+    if earlier and (approval := _approval_reply(message, earlier[-1][1])):
+        run = await service.blocking(record_of, service.database, approval.run_id, tenant)
+        decision = decision_of(approval.decision(run.result))
+        return await Job.for_resume(service, tenant, run.id, decision), language
+    history = [(asked, without_footer(reply)) for asked, reply in earlier]
+    options = RunOptions(message, tenant_id=tenant, history=history)
+    return await Job.for_message(service, scenario, options), language
 
 
 async def _chunks(job: Job, body: Chat, language: Language) -> AsyncGenerator[bytes, None]:
@@ -146,11 +203,11 @@ async def _chunks(job: Job, body: Chat, language: Language) -> AsyncGenerator[by
             head = head or _head("chat.completion.chunk", event.run_id, body)
             if event.type == "text":
                 # This protocol cannot take text back.
-                yield chunk(chats.restart_notice(language) * event.replace + event.text)
+                yield chunk(_restart_notice(language) * event.replace + event.text)
                 shown = event.text if event.replace else shown + event.text
             elif event.type == "result":
                 result: RunResult = event.result
-                whole = result.response + chats.footer(result, language)
+                whole = result.response + footer(result, language)
                 rest = whole.removeprefix(shown) if whole.startswith(shown) else f"\n\n{whole}"
                 if rest:
                     yield chunk(rest)
@@ -170,7 +227,7 @@ def _head(kind: str, run_id: str, body: Chat) -> dict[str, Any]:
 
 
 def _usage(result: RunResult) -> dict[str, Any] | None:
-    """Over all the run's model calls. None if a provider did not report it."""
+    """The tokens of all the run's model calls. None if a provider did not report them."""
     sent, received = result.usage.input_tokens, result.usage.output_tokens
     if sent is None or received is None:
         return None
@@ -180,3 +237,44 @@ def _usage(result: RunResult) -> dict[str, Any] | None:
         "total_tokens": sent + received,
         "prompt_tokens_details": {"cached_tokens": result.usage.cached_input_tokens},
     }
+
+
+@dataclass(frozen=True, slots=True)
+class _ApprovalReply:
+    """A user's reply to a paused run."""
+
+    run_id: str
+    shown: str
+    """A hash of the pending calls that the user was shown."""
+    approve: bool
+
+    def decision(self, stored: dict[str, Any] | None) -> bool | None:
+        """None if the run now waits on other calls, as when a front end sends a turn again."""
+        waiting = _fingerprint(RunResult.model_validate(stored)) if stored else None
+        return self.approve if waiting in (self.shown, _digest([])) else None
+
+
+def _restart_notice(language: Language) -> str:
+    return f"\n\n*{_WORDS[language]['again']}*\n\n"
+
+
+def _approval_reply(message: str, previous_reply: str) -> _ApprovalReply | None:
+    """Only the bare word decides, so that "do not approve" is an ordinary message."""
+    approve = _DECISIONS.get(message.strip().rstrip(".!。！").lower())
+    paused = _PAUSE.search(previous_reply.rstrip())
+    return _ApprovalReply(paused[1], paused[2], approve) if paused and approve is not None else None
+
+
+def _fingerprint(result: RunResult) -> str:
+    return _digest([call.id for call in result.tool_calls if call.is_pending])
+
+
+def _digest(call_ids: list[str]) -> str:
+    return digest(" ".join(call_ids))[:8]
+
+
+def _code(text: str) -> str:
+    """A Markdown code span, which no name or argument can break out of."""
+    ticks = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    pad = " " if "`" in text else ""
+    return f"{ticks}{pad}{' '.join(text.splitlines())}{pad}{ticks}"

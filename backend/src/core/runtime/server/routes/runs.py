@@ -18,12 +18,11 @@ from ....engine.history import RunReport, StepReport
 from ....engine.loop import engine_loop
 from ....errors import UsageError
 from ....search.models import Shortlist
-from .. import service as records
 from ..access import TenantDep, require_own
 from ..jobs import Job, Queued, enqueue
-from ..service import Service, ServiceDep
-from ..streams import DOCUMENTED, EventStream, frame, while_connected
-from . import Body, Id, Seconds, Text
+from ..responses import SSE_RESPONSES, SSEResponse, frame, while_connected
+from ..service import Service, ServiceDep, public_run, public_runs
+from .bodies import Body, Id, Seconds, Text
 
 router = APIRouter(prefix="/api/runs", tags=["runs"])
 
@@ -52,13 +51,15 @@ class NewRunBody(RunBody):
     risk_profile: Id | None = None
 
 
-class Resumption(_Attempt):
+class ResumeBody(_Attempt):
     approve: bool | None = None
     reason: Text | None = None
     call_id: Id | None = None
 
 
-ORDERED = DOCUMENTED | {202: {"model": Queued, "description": "The run is in its queue"}}
+NEW_RUN_RESPONSES = SSE_RESPONSES | {
+    202: {"model": Queued, "description": "The run is in its queue"}
+}
 AnyResult = RunResult | Shortlist
 
 
@@ -72,17 +73,17 @@ class Cancellation(BaseModel):
     """False if it had already ended."""
 
 
-@router.post("", response_model=RunResult, responses=ORDERED)
+@router.post("", response_model=RunResult, responses=NEW_RUN_RESPONSES)
 async def create_run(
     body: NewRunBody, request: Request, service: ServiceDep, tenant: TenantDep
 ) -> Any:
     """Run to an answer or a pause. A client that disconnects cancels it, unless it was queued."""
     require_own(body.tenant_id, tenant)
     crew = runner_of(await service.crew(body.scenario))
-    ask = RunOptions(
+    options = RunOptions(
         body.message, body.session_id, tenant, body.inputs, risk_profile=body.risk_profile
     )
-    return await place_order(request, service, crew, crew.order(ask), body)
+    return await start_run(request, service, crew, crew.order(options), body)
 
 
 @router.get("", response_model=list[ListedRun])
@@ -96,16 +97,16 @@ async def list_runs(
 ) -> Any:
     """Newest first, without their steps."""
     filters = {"session_id": session_id, "scenario": scenario, "status": status}
-    return await service.blocking(records.read_runs, service, tenant, limit, **filters)
+    return await service.blocking(public_runs, service, tenant, limit, **filters)
 
 
 @router.get("/{run_id}")
 async def read_run(run_id: Id, service: ServiceDep, tenant: TenantDep) -> RunReport:
     """A run, with its steps, prompts, tool calls and cost."""
-    return await service.blocking(records.read_run, service, run_id, tenant)
+    return await service.blocking(public_run, service, run_id, tenant)
 
 
-@router.get("/{run_id}/result", response_model=AnyResult, responses=DOCUMENTED)
+@router.get("/{run_id}/result", response_model=AnyResult, responses=SSE_RESPONSES)
 async def await_run(
     run_id: Id,
     request: Request,
@@ -115,22 +116,24 @@ async def await_run(
     stream: bool = False,
 ) -> Any:
     """Wait for a run's answer or pause. The timeout, or a disconnect, ends only the wait."""
-    return await _respond(request, await Job.following(service, tenant, run_id, timeout), stream)
+    return await _respond(
+        request, await Job.for_following(service, tenant, run_id, timeout), stream
+    )
 
 
-@router.post("/{run_id}/resume", response_model=AnyResult, responses=DOCUMENTED)
+@router.post("/{run_id}/resume", response_model=AnyResult, responses=SSE_RESPONSES)
 async def resume_run(
     run_id: Id,
     request: Request,
     service: ServiceDep,
     tenant: TenantDep,
-    body: Resumption | None = None,
+    body: ResumeBody | None = None,
 ) -> Any:
     """Approve or refuse a paused run's tool calls, or go on with a failed or crashed run."""
-    body = body or Resumption()
+    body = body or ResumeBody()
     require_own(body.tenant_id, tenant)
     decision = decision_of(body.approve, body.reason, body.call_id)
-    job = await Job.resuming(service, tenant, run_id, decision, body.timeout)
+    job = await Job.for_resume(service, tenant, run_id, decision, body.timeout)
     return await _respond(request, job, body.stream)
 
 
@@ -141,11 +144,11 @@ async def cancel_run(run_id: Id, service: ServiceDep, tenant: TenantDep) -> Canc
     return Cancellation(run_id=run_id, cancelled=cancelled)
 
 
-async def place_order(
+async def start_run(
     request: Request,
     service: Service,
-    kind: runner.Runner[Any],
-    order: runner.NewRun[Any],
+    kind_runner: runner.Runner[Any],
+    new_run: runner.NewRun[Any],
     body: RunBody,
 ) -> Any:
     """The response to a request for a new run."""
@@ -154,18 +157,18 @@ async def place_order(
     if not body.queue:
         if key:
             raise UsageError('An idempotency key needs "queue": true.')
-        job = Job.starting(service, kind, order, body.timeout)
+        job = Job.for_new_run(service, kind_runner, new_run, body.timeout)
         return await _respond(request, job, body.stream)
-    queued = await enqueue(service, kind, order, body.timeout, key, body.stream)
+    queued = await enqueue(service, kind_runner, new_run, body.timeout, key, body.stream)
     if not body.stream:
         return JSONResponse(queued.model_dump(), 202)
-    job = await Job.following(service, order.tenant_id, queued.run_id)
+    job = await Job.for_following(service, new_run.tenant_id, queued.run_id)
     return await _respond(request, job, stream=True)
 
 
 async def _respond(request: Request, job: Job, stream: bool) -> Any:
     if stream:
-        return EventStream(request, _frames(job), "error")
+        return SSEResponse(request, _frames(job), "error")
     return await while_connected(request, job.result())
 
 

@@ -12,12 +12,11 @@ from pydantic import BaseModel
 from ....errors import Problem
 from ....knowledge.results import AddReport, IndexedFile
 from ....scenarios.config import ScenarioConfig
-from .. import registry
 from ..access import TenantDep
 from ..errors import public_problem
-from ..service import Service, ServiceDep
-from ..streams import DOCUMENTED, EventStream, frame
-from . import Id
+from ..responses import SSE_RESPONSES, SSEResponse, frame
+from ..service import Service, ServiceDep, add_upload, list_uploads, remove_upload
+from .bodies import Id
 
 router = APIRouter(prefix="/api/scenarios", tags=["scenarios"])
 
@@ -54,10 +53,10 @@ async def list_documents(
     scenario_id: Id, service: ServiceDep, tenant: TenantDep
 ) -> list[IndexedFile]:
     """The files in this tenant's collection for the scenario."""
-    return await service.blocking(registry.listed, service, scenario_id, tenant)
+    return await service.blocking(list_uploads, service, scenario_id, tenant)
 
 
-@router.post("/{scenario_id}/documents", response_model=AddReport, responses=DOCUMENTED)
+@router.post("/{scenario_id}/documents", response_model=AddReport, responses=SSE_RESPONSES)
 async def add_document(
     scenario_id: Id,
     file: UploadFile,
@@ -67,9 +66,9 @@ async def add_document(
     stream: Annotated[bool, Query(description="Report progress as server-sent events.")] = False,
 ) -> Any:
     """Index a file under its own name, in place of any file of that name."""
-    add = partial(registry.add, service, scenario_id, tenant, file.filename or "", file.file)
+    add = partial(add_upload, service, scenario_id, tenant, file.filename or "", file.file)
     if stream:
-        return EventStream(request, _progress(service, add), "error")
+        return SSEResponse(request, _progress(service, add), "error")
     return await service.indexing(add)
 
 
@@ -77,7 +76,7 @@ async def add_document(
 async def remove_document(
     scenario_id: Id, name: str, service: ServiceDep, tenant: TenantDep
 ) -> Removal:
-    removed = await service.blocking(registry.remove, service, scenario_id, tenant, name)
+    removed = await service.blocking(remove_upload, service, scenario_id, tenant, name)
     return Removal(removed=removed)
 
 

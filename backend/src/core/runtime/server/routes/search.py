@@ -12,10 +12,10 @@ from ....search.models import Account, Shortlist
 from ....search.runner import MAX_DEMAND, SearchRunner
 from ....search.service import list_accounts
 from ..access import TenantDep, require_own
-from ..registry import SetupError
+from ..errors import SetupError
 from ..service import Service, ServiceDep, record_of
-from . import Id
-from .runs import ORDERED, RunBody, place_order
+from .bodies import Id
+from .runs import NEW_RUN_RESPONSES, RunBody, start_run
 
 router = APIRouter(prefix="/api/search", tags=["search"])
 
@@ -29,7 +29,7 @@ class NewSearch(RunBody):
     demand: str = Field(max_length=MAX_DEMAND)
 
 
-@router.post("", response_model=Shortlist, responses=ORDERED)
+@router.post("", response_model=Shortlist, responses=NEW_RUN_RESPONSES)
 async def create_search(
     body: NewSearch, request: Request, service: ServiceDep, tenant: TenantDep
 ) -> Any:
@@ -37,10 +37,10 @@ async def create_search(
     require_own(body.tenant_id, tenant)
     runner: SearchRunner = await service.blocking(service.application, SearchRunner.kind)
     try:
-        order = await service.blocking(runner.prepare, body.demand, tenant)
+        new_run = await service.blocking(runner.prepare, body.demand, tenant)
     except ConfigError as error:
         raise SetupError(str(error)) from error
-    return await place_order(request, service, runner, order, body)
+    return await start_run(request, service, runner, new_run, body)
 
 
 @router.get("/accounts", response_model_exclude={"__all__": {"shortlisted"}})

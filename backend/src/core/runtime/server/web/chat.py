@@ -14,17 +14,18 @@ from ....db.records import PENDING
 from ....db.runs import list_runs
 from ....scenarios.config import ScenarioConfig
 from ..access import TenantDep
-from ..routes import Id
-from ..service import Service, ServiceDep, read_run, read_runs
+from ..routes.bodies import Id
+from ..service import Service, ServiceDep, public_run, public_runs
 from .markdown import render_markdown
 from .page import HEADERS, render, url
 from .scenarios import ScenarioDep
 
-# MERGED from runtime.server.web.chat: The chat's page, and the pieces of HTML that its script asks for. Runs go through the API.
 router = APIRouter()
 
 _MAX_TURNS = 100
 _MAX_MARKDOWN_CHARS = 100_000
+_MAX_CONVERSATIONS = 30
+_MAX_RUNS_READ = 500
 
 
 @router.get("/chat/")
@@ -69,7 +70,7 @@ async def conversations_html(
 async def turn_html(
     run_id: Id, request: Request, service: ServiceDep, tenant: TenantDep
 ) -> Response:
-    run = await service.blocking(read_run, service, run_id, tenant)
+    run = await service.blocking(public_run, service, run_id, tenant)
     return await service.blocking(render, request, "turn.html", run=run, pending=PENDING)
 
 
@@ -79,9 +80,17 @@ async def markdown_html(
     service: ServiceDep,
     _: TenantDep,
 ) -> Response:
-    """An answer that is still arriving."""
+    """Render an answer that is still arriving."""
     html = await service.blocking(render_markdown, text)
     return HTMLResponse(html.encode(errors="replace"), headers=HEADERS)
+
+
+@dataclass(slots=True)
+class _Conversation:
+    session_id: str
+    last_active: str
+    title: str = ""
+    awaits_approval: bool = False
 
 
 def _page(
@@ -97,7 +106,7 @@ def _page(
         query = {**request.query_params, "session": uuid.uuid4().hex}
         return RedirectResponse(url(request, *_path(scenario), **query), 303)
     id = scenario and scenario.id
-    found = read_runs(service, tenant, _MAX_TURNS, session_id=session, scenario=id)
+    found = public_runs(service, tenant, _MAX_TURNS, session_id=session, scenario=id)
     runs = [run for run in found if run.kind == KIND and run.request.get("scenario") == id]
     values = _sidebar(service, tenant, scenario, session)
     return render(
@@ -112,7 +121,7 @@ def _sidebar(
         "scenario": scenario,
         "session": session,
         "chat_path": _path(scenario),
-        "conversations": recent_conversations(service.database, tenant, scenario and scenario.id),
+        "conversations": _recent_conversations(service.database, tenant, scenario and scenario.id),
     }
 
 
@@ -120,32 +129,19 @@ def _path(scenario: ScenarioConfig | None) -> tuple[str, ...]:
     return ("scenarios", scenario.id, "chat", "") if scenario else ("chat", "")
 
 
-# MERGED from runtime.server.web.conversations: A crew's latest conversations, for the list beside the chat.
-_MAX_CONVERSATIONS = 30
-_MAX_RUNS_READ = 500
-
-
-@dataclass(slots=True)
-class Conversation:
-    session_id: str
-    last_active: str
-    title: str = ""
-    awaits_approval: bool = False
-
-
-def recent_conversations(
+def _recent_conversations(
     database: Database, tenant_id: str, scenario: str | None
-) -> list[Conversation]:
+) -> list[_Conversation]:
     """Newest first, each under its first message. None is the default crew. Blocks."""
     with database.read() as connection:
         recent = list_runs(
             connection, _MAX_RUNS_READ, tenant_id=tenant_id, kind=KIND, scenario=scenario
         )
-    found: dict[str, Conversation] = {}
+    found: dict[str, _Conversation] = {}
     for run in recent:
         if run.session_id is not None and run.scenario == scenario:
             when = datetime.fromtimestamp(run.created_at, UTC).isoformat(timespec="seconds")
-            talk = found.setdefault(run.session_id, Conversation(run.session_id, when))
-            talk.title = run.request["message"][:120]
-            talk.awaits_approval |= run.status == "awaiting_approval"
+            conversation = found.setdefault(run.session_id, _Conversation(run.session_id, when))
+            conversation.title = run.request["message"][:120]
+            conversation.awaits_approval |= run.status == "awaiting_approval"
     return list(found.values())[:_MAX_CONVERSATIONS]

@@ -1,4 +1,4 @@
-"""A model's answer as HTML that can do nothing: no raw HTML, no image, no link but to the web."""
+"""Renders a model's Markdown as safe HTML: no raw HTML, no images, and only absolute links."""
 
 import re
 from collections.abc import Sequence
@@ -52,7 +52,7 @@ def _fit_page(state: StateCore) -> None:
 
 
 def _image(renderer: RendererHTML, tokens: Sequence[Token], at: int, *context: Any) -> str:
-    """Loading it would tell its host whatever the model put in the address."""
+    """Show an image as text. Loading it would send its host whatever the model put in the URL."""
     described = renderer.renderInlineAsText(tokens[at].children, *context)
     return str(escape(f"{described} ({tokens[at].attrs['src']})".strip()))
 

@@ -1,6 +1,7 @@
-"""The web app's own words, from `words/LANGUAGE.yaml`, and which language a reader gets."""
+"""Renders a template as a page, in the reader's language and with URLs under the app's prefix."""
 
 import json
+import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -16,15 +17,29 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from ....config.placeholders import fill
 from ....config.schema import load
 from ....config.yaml_reader import read_yaml
+from ....engine.budget import Usage
 from ....util.language import Language
 from ..access import COOKIE, TENANT
-from . import figures
 from .markdown import render_markdown
 
-# MERGED from runtime.server.web.words: The web app's own words, from `words/LANGUAGE.yaml`, and which language a reader gets.
 LANGUAGES: tuple[Language, ...] = get_args(Language)
 
 _RANGE = re.compile(r"\s*([a-z]+)[\w-]*\s*(?:;\s*q=([01](?:\.\d*)?))?\s*")
+_LANGUAGE_COOKIE = "crewyard_language"
+_LANGUAGE_COOKIE_SECONDS = 365 * 86_400
+_FOR_SCRIPTS = ("errors", "script", "status", "steps")
+# A long line that the next one continues: not with a list item, a row or a field.
+_HARD_WRAP = re.compile(r"(?<=[^\n]{60})\n(?=[A-Za-z])(?!\w+:)")
+
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    # With no-referrer, a browser sends this app's own forms with Origin: null.
+    "Referrer-Policy": "same-origin",
+}
+UNKNOWN = "–"
 
 
 @dataclass(frozen=True)
@@ -39,7 +54,7 @@ class Words:
         return fill(forms[0] if values.get("n") == 1 else forms[-1], values)
 
     def name(self, section: str, name: str) -> str:
-        """For names that users may add to, such as steps: one without words stands as it is."""
+        """The translation of a name that users may define, such as a step's, or else the name."""
         return self.sections[section].get(name, name)
 
     def label(self, field: str) -> str:
@@ -48,7 +63,7 @@ class Words:
         return self.sections["fields"].get(field, spaced[:1].upper() + spaced[1:])
 
     def ordered(self, fields: Iterable[str]) -> list[str]:
-        """The journal keeps keys by alphabet, which would put a task after its due date."""
+        """Sort fields as the words file does. The journal stores them alphabetically."""
         places = {field: place for place, field in enumerate(self.sections["fields"])}
         return sorted(dict.fromkeys(fields), key=lambda field: places.get(field, len(places)))
 
@@ -64,7 +79,7 @@ def words_in(language: Language) -> Words:
 
 
 def choose_language(*choices: str | None, accept: str = "") -> Language:
-    """The first choice that we speak, or else the best in an Accept-Language header."""
+    """The first choice that is supported, or else the best in an Accept-Language header."""
     ranges = filter(None, map(_RANGE.fullmatch, accept.lower().split(",")))
     weighed = sorted(((r[1], float(r[2] or 1)) for r in ranges), key=lambda each: -each[1])
     for name in (*choices, *(name for name, weight in weighed if weight)):
@@ -73,25 +88,8 @@ def choose_language(*choices: str | None, accept: str = "") -> Language:
     return "en"
 
 
-# MERGED from runtime.server.web.page: A template as a response: in the reader's language, with addresses under the app's prefix.
-_LANGUAGE_COOKIE = "crewyard_language"
-_LANGUAGE_COOKIE_SECONDS = 365 * 86_400
-_FOR_SCRIPTS = ("errors", "script", "status", "steps")
-# A long line that the next one continues: not with a list item, a row or a field.
-_HARD_WRAP = re.compile(r"(?<=[^\n]{60})\n(?=[A-Za-z])(?!\w+:)")
-
-HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-    ),
-    # With no-referrer, a browser sends this app's own forms with Origin: null.
-    "Referrer-Policy": "same-origin",
-}
-
-
 def render(request: Request, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
-    """Blocks, as a long conversation takes a while."""
+    """Render a page. It blocks, and a long conversation takes a while."""
     words, tenant = words_for(request), request.scope.get(TENANT)
     other = next(language for language in LANGUAGES if language != words.language)
     html = _templates().get_template(template).render(
@@ -115,7 +113,7 @@ def render(request: Request, template: str, status: int = 200, /, **values: Any)
 
 
 def url(request: Request, /, *segments: str, **query: str | None) -> str:
-    """Without scheme and host, which behind a proxy are not the ones that the browser sees."""
+    """A URL in this app, without the scheme and host, which are different behind a proxy."""
     root = quote(request.scope.get("root_path", "").rstrip("/"))
     path = "/".join(quote(segment, safe="") for segment in segments)
     given = urlencode({name: value for name, value in query.items() if value})
@@ -132,6 +130,30 @@ def words_for(request: Request) -> Words:
     return words_in(language)
 
 
+def amount(value: int | None) -> str:
+    return UNKNOWN if value is None else f"{value:,}"
+
+
+def money(usd: float | None) -> str:
+    if usd is None:
+        return UNKNOWN
+    # Two significant digits at least, since a run may cost a hundredth of a cent.
+    places = 1 - math.floor(math.log10(usd)) if 0 < usd < 0.1 else 2
+    return f"${usd:,.{places}f}"
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return UNKNOWN
+    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:,.1f} s"
+
+
+def tokens(usage: Usage) -> int | None:
+    if usage.input_tokens is None or usage.output_tokens is None:
+        return None
+    return usage.input_tokens + usage.output_tokens
+
+
 @cache
 def _templates() -> Environment:
     environment = Environment(
@@ -146,10 +168,10 @@ def _templates() -> Environment:
         "markdown": render_markdown,
         "pretty": _pretty,
         "unwrap": partial(_HARD_WRAP.sub, " "),
-        "amount": figures.amount,
-        "duration": figures.duration,
-        "money": figures.money,
-        "tokens": figures.tokens,
+        "amount": amount,
+        "duration": duration,
+        "money": money,
+        "tokens": tokens,
         "percent": "{:.2f}%".format,
     }
     environment.filters.update(filters)

@@ -8,17 +8,15 @@ from fastapi import APIRouter, Depends, Request, Response
 from ....errors import Problem
 from ....knowledge.formats import READERS
 from ....scenarios.config import ScenarioConfig
-from .. import registry
 from ..access import TenantDep
 from ..errors import public_problem
-from ..limits import MB
-from ..routes import Id
-from ..service import ServiceDep
+from ..routes.bodies import Id
+from ..service import MB, ServiceDep, list_uploads
 from .page import render, words_for
 
 router = APIRouter()
 
-# The reader's messages are in English. Each kind has words under `problems`.
+# The YAML reader's messages are in English. Each kind has a translation under `problems`.
 _KINDS = {
     "syntax": r"invalid YAML",
     "unreadable": r"the file ",
@@ -76,7 +74,7 @@ async def documents_page(
         "documents.html",
         scenario=scenario,
         session=session,
-        files=await service.blocking(registry.listed, service, scenario.id, tenant),
+        files=await service.blocking(list_uploads, service, scenario.id, tenant),
         suffixes=list(READERS),
         max_bytes=service.settings.max_upload_mb * MB,
     )

@@ -12,9 +12,9 @@ from ....search.models import Shortlist
 from ....search.runner import MAX_DEMAND, SearchRunner
 from ....search.service import list_accounts
 from ..access import TenantDep
-from ..routes import Id
+from ..routes.bodies import Id
 from ..routes.search import search_record
-from ..service import ServiceDep, read_run
+from ..service import ServiceDep, public_run
 from .page import render
 
 router = APIRouter()
@@ -40,7 +40,7 @@ async def shortlist_page(
     run_id: Id, request: Request, service: ServiceDep, tenant: TenantDep
 ) -> Response:
     record = await search_record(service, run_id, tenant)
-    run = await service.blocking(read_run, service, run_id, tenant)
+    run = await service.blocking(public_run, service, run_id, tenant)
     return await service.blocking(
         render,
         request,

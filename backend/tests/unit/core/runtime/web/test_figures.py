@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.engine.history import DayUsage
-from core.runtime.server.web.figures import UNKNOWN, money, usage_chart
+from core.runtime.server.web.page import UNKNOWN, money
+from core.runtime.server.web.runs import usage_chart
 
 TODAY = date(2030, 3, 1)
 

@@ -10,7 +10,7 @@ import core
 from core.agent.crewai.result import Grounding
 from core.config.placeholders import names_in
 from core.db.records import EntryStatus, RunStatus
-from core.runtime.server import errors, web
+from core.runtime.server import responses, web
 from core.runtime.server.web.page import LANGUAGES, choose_language, words_in
 from core.scenarios.outputs import SHAPES, OutputType
 
@@ -41,7 +41,7 @@ def test_every_error_code_has_words():
         *found(r'(?:Refusal|__init__)\(\s*\d+,\s*"(\w+)"', WEB.parent, "*.py"),
         *found(r'Failure\(\s*"(\w+)"', WEB.parent, "*.py"),
         *found(r'code: "(\w+)"', WEB, "*.js"),
-        *errors._CODES.values(),
+        *responses._CODES.values(),
     }
     assert {"error", "scenario_not_found", "unauthorized", "internal", "network"} <= codes
     assert codes - set(ENGLISH.sections["errors"]) == set()
