@@ -194,7 +194,7 @@ def test_editor_context_by_mcp(agents, model_server, project, tmp_path):
 
 
 def test_an_editor_that_never_answers_is_not_waited_for(agents, project, tmp_path, monkeypatch):
-    monkeypatch.setattr(agents, "_EDITOR_TIMEOUT_SECONDS", 0.3)
+    monkeypatch.setattr("core.coding.agents._EDITOR_TIMEOUT_SECONDS", 0.3)
     command = json.dumps([sys.executable, "-c", "import time; time.sleep(3)"])
     tools = (
         f"tools: {{selection: {{mcp: editor}}}}\nmcp_servers: {{editor: {{command: {command}}}}}"
