@@ -51,7 +51,7 @@ class NewRunBody(RunBody):
     risk_profile: Id | None = None
 
 
-class ResumeBody(_Attempt):
+class Resumption(_Attempt):
     approve: bool | None = None
     reason: Text | None = None
     call_id: Id | None = None
@@ -127,10 +127,10 @@ async def resume_run(
     request: Request,
     service: ServiceDep,
     tenant: TenantDep,
-    body: ResumeBody | None = None,
+    body: Resumption | None = None,
 ) -> Any:
     """Approve or refuse a paused run's tool calls, or go on with a failed or crashed run."""
-    body = body or ResumeBody()
+    body = body or Resumption()
     require_own(body.tenant_id, tenant)
     decision = decision_of(body.approve, body.reason, body.call_id)
     job = await Job.for_resume(service, tenant, run_id, decision, body.timeout)
