@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 
 from core.coding.org.plan import Plan
-from core.coding.source import Source
+from core.coding.source import TextFile
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "backend" / "tests"))
 
@@ -50,9 +50,9 @@ def emacs(action: str, cases: list[tuple[str, int]]) -> list[str]:
 def main(folder: str | None = None) -> int:
     dice = random.Random(1)
     files = [path.read_bytes() for path in Path(folder).glob("*.org")] if folder else []
-    texts = [*(Source.of(data).text for data in files), *(org_text(dice) for _ in range(500))]
+    texts = [*(TextFile.of(data).text for data in files), *(org_text(dice) for _ in range(500))]
     # A tick in Emacs also mends every other parent's box, so it does that first.
-    plans = [Plan(Source.of(text.encode())) for text in emacs(MEND, [(t, 0) for t in texts])]
+    plans = [Plan(TextFile.of(text.encode())) for text in emacs(MEND, [(t, 0) for t in texts])]
     cases = [
         (plan, task)
         for plan in plans

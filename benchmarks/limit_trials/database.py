@@ -67,12 +67,12 @@ def connection_wait(size):
 def lock_wait(size):
     postgres.LOCK_WAIT_SECONDS = 0.2
     database = Database(_server().create_database())
-    postgres.take_turn(holder := database.engine.connect(), "trial")
+    postgres.advisory_lock(holder := database.engine.connect(), "trial")
     _after(size, holder.close)
 
     def ask():
         with database.write() as connection:
-            postgres.take_turn(connection, "trial")
+            postgres.advisory_lock(connection, "trial")
 
     return ask
 

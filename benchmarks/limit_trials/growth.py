@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from core.coding.org.plan import Plan
-from core.coding.source import Source
+from core.coding.source import TextFile
 from core.config.catalog import LLM_CATALOG
 from core.config.folder import STATIC_ROOT
 from core.search.sources.feed import read_feed
@@ -64,7 +64,7 @@ def eval_cases(size):
 def org_plan(size):
     lines = (f"* Part {n} [/]\n" * (n % 10 == 0) + f"- [ ] Task {n}\n" for n in range(size))
     data = "".join(lines).encode()
-    return lambda: (plan := Plan(Source.of(data))).ticked(plan.tasks[-1])
+    return lambda: (plan := Plan(TextFile.of(data))).ticked(plan.tasks[-1])
 
 
 @grows("Feed: entries", 100)

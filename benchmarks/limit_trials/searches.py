@@ -9,7 +9,7 @@ from pathlib import Path
 
 from core.engine.loop import engine_loop
 from core.search.sources import fetching, searxng
-from core.search.sources.fetching import Allowed
+from core.search.sources.fetching import PrivateAllowlist
 from crewyard import search
 from support.newsroom import Page, Site, Story, editors, rss, task_of, write_sources
 
@@ -91,7 +91,9 @@ def searxng_hits(size):
     rows = [{"url": f"https://news.example/{n}", "title": "News"} for n in range(size)]
     with closing(Site()) as site:
         site.pages["/search"] = Page(json.dumps({"results": rows}), content_type="application/json")
-        source = searxng.SearxngSource(site.url, fetching.Fetcher(site.url, POLICY, Allowed()))
+        source = searxng.SearxngSource(
+            site.url, fetching.Fetcher(site.url, POLICY, PrivateAllowlist())
+        )
         yield lambda: len(engine_loop.wait(source.search("news", 1)).hits)
 
 
@@ -101,7 +103,9 @@ def requests_to_a_host(size):
     """The most that arrive within a second, less a margin for their way there."""
 
     def ask(_):
-        engine_loop.wait(fetching.Fetcher(site.url, POLICY, Allowed()).ask(f"{site.url}/a"))
+        engine_loop.wait(
+            fetching.Fetcher(site.url, POLICY, PrivateAllowlist()).ask(f"{site.url}/a")
+        )
 
     def busiest():
         ask(0)

@@ -1,4 +1,4 @@
-"""Turns as runs of the engine."""
+"""Creates and restores the engine's runs for coding turns."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -17,11 +17,11 @@ from ..engine.runner import Body, NewRun
 from ..errors import UsageError
 from ..llm.types import ChatModel
 from ..util.language import Language
-from .context import CodingRequest, Setup
-from .project.tree import PLAN, Document, Tree
+from .context import CodingRequest, TurnConfig
+from .project.tree import PLAN, ManagedFile, Tree
 from .rules import FOLDER, INPUTS, VIEWS, Rules, load_rules, plain_command
 from .state import CodingResult
-from .turn import play
+from .turn import run_turn
 
 
 class CodingRunner(Application[CodingResult]):
@@ -32,16 +32,18 @@ class CodingRunner(Application[CodingResult]):
         self, settings: Settings, model: str | ChatModel | None, daily_budget: Budget | None = None
     ) -> None:
         super().__init__(settings, model, daily_budget)
-        # A turn may need no model, and so no team. Faults in the YAML are named now all the same.
+        # The resolved is built only if a turn needs a model, but errors in its YAML are raised now.
         load_application_template(settings.config_dir, FOLDER, INPUTS)
         self.rules, _ = load_rules(settings.config_dir), self.template
 
-    def order(self, project: Project, request: CodingRequest) -> NewRun[CodingResult]:
-        """This may block."""
+    def prepare(self, project: Project, request: CodingRequest) -> NewRun[CodingResult]:
+        """Build the run for a request. It blocks, as it may import CrewAI."""
         request.budget = overlaid(self.template.workflow.budget, request.budget)
-        team = self.agents().stored() if self._may_need_a_model(request) else None
+        resolved = self.agents().stored() if self._may_need_a_model(request) else None
         language = self.settings.language
-        config = config_json({"team": team, "rules": self.rules.to_json(), "language": language})
+        config = config_json(
+            {"team": resolved, "rules": self.rules.to_json(), "language": language}
+        )
         body = self._body(self.rules, language, None)
         return NewRun(*project, request.model_dump(mode="json"), config, body)
 
@@ -52,15 +54,19 @@ class CodingRunner(Application[CodingResult]):
     def _body(
         self, rules: Rules, language: Language | None, stored: Mapping[str, Any] | None
     ) -> Body[CodingResult]:
-        def team() -> ResolvedAgents:
+        def resolved() -> ResolvedAgents:
             return self.stored_agents(stored) if stored else self.agents()
 
-        return partial(play, Setup(rules, self.template, language, partial(in_pool, "team", team)))
+        return partial(
+            run_turn, TurnConfig(rules, self.template, language, partial(in_pool, "team", resolved))
+        )
 
     def _may_need_a_model(self, request: CodingRequest) -> bool:
         command = plain_command(request.message, self.rules.commands)
         if command in ("proceed", "revise"):
-            return bool(Document(Tree(Path(request.project), self.rules.files), PLAN).read().lines)
+            return bool(
+                ManagedFile(Tree(Path(request.project), self.rules.files), PLAN).read().lines
+            )
         return command not in VIEWS
 
 

@@ -20,7 +20,7 @@ _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
-class Source:
+class TextFile:
     lines: tuple[str, ...] = ()
     ends: tuple[str, ...] = ()
     """Each line's ending. The last is empty in a file with no final newline."""
@@ -29,7 +29,7 @@ class Source:
     """The byte order mark, if the file has one."""
 
     @classmethod
-    def of(cls, data: bytes) -> "Source":
+    def of(cls, data: bytes) -> "TextFile":
         """Parse a file's bytes. The error's message does not name the file."""
         decode(data)  # It raises for a binary or damaged file.
         codec, mark = detect_encoding(data), b""
@@ -60,13 +60,13 @@ class Source:
                 "Save it as UTF-8."
             ) from None
 
-    def as_utf8(self) -> "Source":
+    def as_utf8(self) -> "TextFile":
         return self if self.codec == "utf-8" else replace(self, codec="utf-8", mark=b"")
 
-    def changed(self, lines: Mapping[int, str]) -> "Source":
+    def changed(self, lines: Mapping[int, str]) -> "TextFile":
         return replace(self, lines=tuple(lines.get(n, old) for n, old in enumerate(self.lines)))
 
-    def spliced(self, start: int, stop: int, lines: Sequence[str]) -> "Source":
+    def spliced(self, start: int, stop: int, lines: Sequence[str]) -> "TextFile":
         """A copy with the lines from `start` to `stop` replaced. Unchanged lines keep their
         endings, and a file with no final newline still has none."""
         usual = next((end for end, _ in Counter(self.ends).most_common() if end), "\n")

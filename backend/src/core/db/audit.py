@@ -8,18 +8,18 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, and_, case, delete, func, select, update
 
-from .statement import Statement
+from .statement import CompiledSql
 from .tables import alerts, audit
 
 PRUNE_BATCH = 2000
 
 _TIME_DIGITS = 12
 _COLUMNS = [column.name for column in audit.columns]
-_ADD = Statement(
+_ADD = CompiledSql(
     f"INSERT INTO {audit.name} ({', '.join(_COLUMNS)})"
     f" VALUES ({', '.join(f':{name}' for name in _COLUMNS)}) ON CONFLICT (id) DO NOTHING"
 )
-_CLAIM = Statement(
+_CLAIM = CompiledSql(
     f"INSERT INTO {alerts.name} (name, quiet_until) VALUES (:name, :until) ON CONFLICT (name)"
     f" DO UPDATE SET quiet_until = excluded.quiet_until WHERE {alerts.name}.quiet_until <= :now"
 )

@@ -13,20 +13,20 @@ class Project(NamedTuple):
     session_id: str
 
 
-class Holding(NamedTuple):
+class ProjectRow(NamedTuple):
     run_id: str
     state: str
     """The state as JSON."""
 
 
-def read_holding(connection: Connection, project: Project) -> Holding | None:
+def read_project(connection: Connection, project: Project) -> ProjectRow | None:
     query = select(projects.c.run_id, projects.c.state).filter_by(**project._asdict())
     row = connection.execute(query).first()
-    return None if row is None else Holding(*row)
+    return None if row is None else ProjectRow(*row)
 
 
-def swap_holding(
-    connection: Connection, project: Project, seen: Holding | None, new: Holding
+def swap_project(
+    connection: Connection, project: Project, seen: ProjectRow | None, new: ProjectRow
 ) -> bool:
     """Compare and swap: False if the row is no longer `seen`."""
     if seen is None:
@@ -39,7 +39,7 @@ def swap_holding(
     return connection.execute(change.returning(projects.c.run_id)).first() is not None
 
 
-def save_state(connection: Connection, project: Project, holding: Holding) -> bool:
+def save_state(connection: Connection, project: Project, holding: ProjectRow) -> bool:
     """False if another turn has taken the project."""
     change = update(projects).filter_by(**project._asdict(), run_id=holding.run_id)
     return connection.execute(change.values(state=holding.state)).rowcount == 1

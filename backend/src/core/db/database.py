@@ -55,7 +55,7 @@ class Database:
             yield connection
 
     @contextlib.contextmanager
-    def write_again(self, durable: bool) -> Iterator[Connection]:
+    def write_on_kept_connection(self, durable: bool) -> Iterator[Connection]:
         """`write`, for the one thread that writes all the time. Its connection is kept, as taking
         one from the pool costs as much as a commit."""
         with _fork_guard.in_use(), self._storage_errors(), contextlib.ExitStack() as stack:
@@ -69,7 +69,7 @@ class Database:
                 stack.enter_context(self._transaction(connection, durable))
             yield connection
 
-    def rest(self) -> None:
+    def release_connections(self) -> None:
         """Give up the kept connection, and SQLite's idle ones. They are opened again when needed.
 
         PostgreSQL's pool stays, as a new one would not count the connections that are in use.
@@ -77,7 +77,7 @@ class Database:
         with _fork_guard.in_use():
             self._close(pool=self.is_sqlite)
 
-    def scrub(self) -> None:
+    def truncate_wal(self) -> None:
         """After a purge: SQLite's write-ahead log still holds the text that was deleted."""
         if self.is_sqlite:
             with self.read() as connection:

@@ -90,7 +90,7 @@ def transaction(connection: Connection, slow: bool) -> Iterator[None]:
         yield
 
 
-def take_turn(connection: Connection, name: str) -> None:
+def advisory_lock(connection: Connection, name: str) -> None:
     """Take a named lock until the transaction ends. On SQLite, writers are serial anyway."""
     if connection.dialect.name == "postgresql":
         key = zlib.crc32(f"crewyard {name}".encode())

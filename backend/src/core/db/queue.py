@@ -25,26 +25,26 @@ from sqlalchemy import (
 
 from .records import RunRecord
 from .runs import find_run
-from .statement import Statement
+from .statement import CompiledSql
 from .tables import progress, runs, tickets, workers
 
-_INSERT_TICKET = Statement(
+_INSERT_TICKET = CompiledSql(
     f"INSERT INTO {tickets.name} ({', '.join(tickets.c.keys())})"
     f" VALUES ({', '.join(f':{name}' for name in tickets.c.keys())}) ON CONFLICT DO NOTHING"  # noqa: SIM118
 )
 # The lock makes a takeover wait for this write, or this write see the takeover.
-_ADD_PROGRESS = Statement(
+_ADD_PROGRESS = CompiledSql(
     "INSERT INTO crewyard_progress (run_id, epoch, number, events)"
     " SELECT id, epoch, :number, :events FROM crewyard_runs"
     " WHERE id = :run_id AND epoch = :epoch AND status = 'running' FOR UPDATE"
 )
 
-Place = tuple[int, int]
+ProgressPosition = tuple[int, int]
 """A position in a run's progress: the epoch, and the row's number within it."""
 
 LEASE_SECONDS = 8.0
 
-_HEARTBEAT = Statement(
+_HEARTBEAT = CompiledSql(
     "INSERT INTO crewyard_workers (id, queue, seen_at)"
     " VALUES (:id, :queue, EXTRACT(epoch FROM clock_timestamp()))"
     " ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at"
@@ -127,8 +127,8 @@ def add_progress(connection: Connection, run: RunRecord, number: int, events: st
 
 
 def read_progress(
-    connection: Connection, after: Mapping[str, Place]
-) -> list[tuple[str, Place, list[dict[str, Any]]]]:
+    connection: Connection, after: Mapping[str, ProgressPosition]
+) -> list[tuple[str, ProgressPosition, list[dict[str, Any]]]]:
     """Each run's events after the given position, in order."""
     if not after:
         return []
@@ -143,11 +143,11 @@ def read_progress(
     return [(row.run_id, (row.epoch, row.number), json.loads(row.events)) for row in rows]
 
 
-def beat(connection: Connection, worker_id: str, queue: str) -> None:
+def heartbeat(connection: Connection, worker_id: str, queue: str) -> None:
     _HEARTBEAT.run(connection, {"id": worker_id, "queue": queue})
 
 
-def leave(connection: Connection, worker_id: str) -> None:
+def remove_worker(connection: Connection, worker_id: str) -> None:
     connection.execute(delete(workers).where(workers.c.id == worker_id))
 
 
@@ -173,14 +173,14 @@ def lock_orphans(connection: Connection) -> list[str]:
     return list(connection.scalars(query))
 
 
-def is_lingering(connection: Connection, run_id: str) -> bool:
+def has_running_tool(connection: Connection, run_id: str) -> bool:
     query = select(func.count()).where(
         tickets.c.run_id == run_id, tickets.c.lingers_on.in_(_live())
     )
     return bool(connection.scalar(query))
 
 
-def stop_lingering(connection: Connection, run_id: str, worker_id: str) -> None:
+def clear_running_tool(connection: Connection, run_id: str, worker_id: str) -> None:
     ours = update(tickets).filter_by(run_id=run_id, lingers_on=worker_id)
     connection.execute(ours.values(lingers_on=None))
 

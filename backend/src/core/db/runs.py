@@ -9,28 +9,28 @@ from sqlalchemy import Connection, Row, and_, delete, select, update
 
 from ..util.hashing import canonical_json
 from .records import ANSWERED, IN_PROGRESS, Entry, RunRecord
-from .statement import Statement
+from .statement import CompiledSql
 from .tables import configs, entries, progress, runs, tickets
 
-_INSERT_CONFIG = Statement(
+_INSERT_CONFIG = CompiledSql(
     "INSERT INTO crewyard_configs (hash, body) VALUES (:hash, :body) ON CONFLICT DO NOTHING"
 )
-_INSERT_RUN = Statement(
+_INSERT_RUN = CompiledSql(
     "INSERT INTO crewyard_runs (id, kind, tenant_id, session_id, status, config_hash, request,"
     " epoch, owner, scenario, created_at, updated_at) VALUES (:id, :kind, :tenant_id, :session_id,"
     " :status, :config_hash, :request, :epoch, :owner, :scenario, :created_at, :updated_at)"
 )
 _TOUCH = "UPDATE crewyard_runs SET updated_at = :updated_at WHERE id = :id AND epoch = :epoch"
-_TOUCH_OWN = Statement(_TOUCH)
-_TOUCH_RUNNING = Statement(_TOUCH + " AND status = 'running'")
-_SAVE_ENTRY = Statement(
+_TOUCH_OWN = CompiledSql(_TOUCH)
+_TOUCH_RUNNING = CompiledSql(_TOUCH + " AND status = 'running'")
+_SAVE_ENTRY = CompiledSql(
     "INSERT INTO crewyard_entries (run_id, request_hash, occurrence, kind, step, name, status,"
     " request, result, started_at, seconds) VALUES (:run_id, :request_hash, :occurrence, :kind,"
     " :step, :name, :status, :request, :result, :started_at, :seconds)"
     " ON CONFLICT (run_id, request_hash, occurrence) DO UPDATE SET status = excluded.status,"
     " result = excluded.result, started_at = excluded.started_at, seconds = excluded.seconds"
 )
-_FINISH = Statement(
+_FINISH = CompiledSql(
     "UPDATE crewyard_runs SET status = :status, result = :result, steps = :steps,"
     " error_code = :error_code, error = :error, owner = NULL, updated_at = :updated_at"
     " WHERE id = :id AND epoch = :epoch AND status = 'running'"
@@ -94,7 +94,7 @@ def read_config(connection: Connection, config_hash: str) -> dict[str, Any]:
     return json.loads(connection.execute(query).scalar_one())
 
 
-def read_standing(connection: Connection, run_ids: Collection[str]) -> dict[str, tuple[str, int]]:
+def read_statuses(connection: Connection, run_ids: Collection[str]) -> dict[str, tuple[str, int]]:
     """Each run's status and epoch."""
     query = select(runs.c.id, runs.c.status, runs.c.epoch).where(runs.c.id.in_(run_ids))
     return {row.id: (row.status, row.epoch) for row in connection.execute(query)}

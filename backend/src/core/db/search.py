@@ -10,7 +10,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from .tables import accounts, collections, finds, partitions
 
 
-class Find(TypedDict):
+class FoundArticle(TypedDict):
     """`account`, `link` and `title` are hashes."""
 
     account: str
@@ -21,7 +21,9 @@ class Find(TypedDict):
     relevance: float
 
 
-def add_finds(connection: Connection, tenant_id: str, day: str, found: Sequence[Find]) -> None:
+def add_articles(
+    connection: Connection, tenant_id: str, day: str, found: Sequence[FoundArticle]
+) -> None:
     """Count one search's shortlist. An article that an earlier search had is not counted again."""
     insert = sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert
     # Each account's row is locked before its articles, and in one order, so none deadlocks.
@@ -66,5 +68,5 @@ def filled_collections(connection: Connection, tenant_id: str) -> list[str]:
     return sorted(connection.scalars(names.where(collections.c.id.in_(filled))))
 
 
-def _account(find: Find) -> str:
+def _account(find: FoundArticle) -> str:
     return find["account"]

@@ -8,12 +8,12 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from .statement import Statement
+from .statement import CompiledSql
 from .tables import spend
 
 _KEYS = ["tenant_id", "day", "model"]
 _TOTALS = [column.name for column in spend.columns if column.name not in _KEYS]
-_ADD = Statement(
+_ADD = CompiledSql(
     f"INSERT INTO {spend.name} ({', '.join(_KEYS + _TOTALS)})"
     f" VALUES ({', '.join(f':{name}' for name in _KEYS + _TOTALS)})"
     f" ON CONFLICT ({', '.join(_KEYS)}) DO UPDATE SET "

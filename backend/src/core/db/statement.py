@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, text
 
 
-class Statement:
+class CompiledSql:
     """Plain SQL with `:names`, compiled once for each dialect and run on the driver's cursor.
 
     Going through `Connection.execute` would cost several times what SQLite itself takes.

@@ -15,14 +15,14 @@ from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from ..errors import StorageError
 from .database import Database
-from .statement import Statement
+from .statement import CompiledSql
 
-PATIENCE_SECONDS = 30.0
+OUTAGE_SECONDS = 30.0
 RETRY_SECONDS = 0.25
 
 # A lost connection, a deadlock, a shutdown or start-up, too many connections, a session that was
 # ended for idling in a transaction, and a standby that has not been promoted yet.
-_PASSING = ("08", "40", "57P", "53300", "25P03", "25006")
+_TRANSIENT = ("08", "40", "57P", "53300", "25P03", "25006")
 
 T = TypeVar("T")
 
@@ -30,18 +30,18 @@ _MAX_BATCH = 256
 _IDLE_SECONDS = 5
 _MARK_SECONDS = 7 * 86_400
 
-_MARK = Statement(
+_MARK = CompiledSql(
     "INSERT INTO crewyard_commits (writer, serial, at) VALUES (:writer, :serial, :at)"
     " ON CONFLICT (writer) DO UPDATE SET serial = excluded.serial, at = excluded.at"
     " WHERE crewyard_commits.serial < excluded.serial"
 )
-_DROP_OLD_MARKS = Statement(
+_DROP_OLD_MARKS = CompiledSql(
     "DELETE FROM crewyard_commits WHERE writer IN"
     " (SELECT writer FROM crewyard_commits WHERE at < :before FOR UPDATE SKIP LOCKED)"
 )
 
 
-def is_passing(error: BaseException) -> bool:
+def is_transient(error: BaseException) -> bool:
     """Whether this failure of PostgreSQL is of a kind that ends by itself."""
     if not isinstance(error, StorageError):
         return False
@@ -51,7 +51,7 @@ def is_passing(error: BaseException) -> bool:
     if not hasattr(cause, "sqlstate"):
         return False
     if state := getattr(cause, "sqlstate", None):
-        return state.startswith(_PASSING)
+        return state.startswith(_TRANSIENT)
     return any(kind.__name__ == "OperationalError" for kind in type(cause).__mro__)
 
 
@@ -59,12 +59,12 @@ class OutageRetry:
     """Decides whether to retry. All reads and writes share one time limit for an outage."""
 
     def __init__(self) -> None:
-        self.seconds = PATIENCE_SECONDS
+        self.seconds = OUTAGE_SECONDS
         self._since: float | None = None
         self._last = 0.0
 
-    def bears(self, error: BaseException) -> bool:
-        if not is_passing(error):
+    def should_retry(self, error: BaseException) -> bool:
+        if not is_transient(error):
             return False
         now = time.monotonic()
         if self._since is None or now - self._last > self.seconds:
@@ -88,8 +88,8 @@ class _Write:
 class Writer:
     """Belongs to one loop. Writes commit in order, and go ahead even if their caller leaves."""
 
-    def __init__(self, database: Database, patience: OutageRetry) -> None:
-        self._database, self._patience = database, patience
+    def __init__(self, database: Database, outage_retry: OutageRetry) -> None:
+        self._database, self._outage_retry = database, outage_retry
         self._id, self._serial = uuid.uuid4().hex, 0
         self._loop = asyncio.get_running_loop()
         self._queue: queue.SimpleQueue[_Write] = queue.SimpleQueue()
@@ -126,7 +126,7 @@ class Writer:
         try:
             batch = [self._queue.get(timeout=_IDLE_SECONDS)]
         except queue.Empty:
-            self._database.rest()
+            self._database.release_connections()
             with self._lock:
                 if self._queue.empty():
                     self._working = False
@@ -154,13 +154,15 @@ class Writer:
         """Commit exactly once, retrying after a restart of the server or a deadlock."""
         while True:
             try:
-                with self._database.write_again(any(w.durable for w in batch)) as connection:
+                with self._database.write_on_kept_connection(
+                    any(w.durable for w in batch)
+                ) as connection:
                     for write in batch if self._is_uncommitted(connection) else ():
                         write.value = write.work(connection)
-                return self._patience.reset()
+                return self._outage_retry.reset()
             except Exception as error:
-                self._database.rest()
-                if not self._patience.bears(error):
+                self._database.release_connections()
+                if not self._outage_retry.should_retry(error):
                     raise
             time.sleep(RETRY_SECONDS)
 

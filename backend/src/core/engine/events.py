@@ -37,15 +37,15 @@ class Event:
     """The `RunResult`, on the last event."""
 
 
-Hook = Callable[[Event], None]
+Listener = Callable[[Event], None]
 """Receives a run's events. It is called on the engine's loop, so it must not block.
 Its failure never fails the run."""
 
 
-def tell(hooks: Iterable[Hook], event: Event) -> None:
-    for hook in hooks:
+def notify(listeners: Iterable[Listener], event: Event) -> None:
+    for listener in listeners:
         try:
-            hook(event)
+            listener(event)
         except Exception as error:
             log = logging.getLogger("crewyard")
             log.warning("A listener of run %s failed with %s", event.run_id, type(error).__name__)

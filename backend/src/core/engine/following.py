@@ -23,7 +23,7 @@ from ..errors import (
 )
 from ..util.hashing import canonical_json
 from . import lifecycle
-from .events import Event, Hook, tell
+from .events import Event, Listener, notify
 from .loop import engine_loop
 from .run import AttemptOptions
 from .store import Store
@@ -36,13 +36,13 @@ _GATHER_SECONDS = 0.1
 @dataclass(eq=False)
 class _Follower:
     run_id: str
-    hooks: Sequence[Hook]
+    listeners: Sequence[Listener]
     ended: asyncio.Future[None] = field(default_factory=asyncio.Future)
-    place: queue.Place = (-1, 0)
+    place: queue.ProgressPosition = (-1, 0)
     shown_in: int | None = None
     """The epoch whose text the follower has. Text from a later attempt replaces it."""
 
-    def show(self, place: queue.Place, events: Sequence[Event]) -> None:
+    def show(self, place: queue.ProgressPosition, events: Sequence[Event]) -> None:
         if place <= self.place:
             return
         self.place = place
@@ -50,7 +50,7 @@ class _Follower:
             if event.type == "text":
                 again, self.shown_in = self.shown_in not in (None, place[0]), place[0]
                 event = replace(event, replace=event.replace or again)
-            tell(self.hooks, event)
+            notify(self.listeners, event)
 
 
 class _Followers:
@@ -81,12 +81,12 @@ class _Followers:
         by_run: dict[str, list[_Follower]] = {}
         for follower in batch:
             by_run.setdefault(follower.run_id, []).append(follower)
-        hooked = ((run, [f.place for f in each if f.hooks]) for run, each in by_run.items())
-        places = {run_id: min(found) for run_id, found in hooked if found}
+        listening = ((run, [f.place for f in each if f.listeners]) for run, each in by_run.items())
+        places = {run_id: min(found) for run_id, found in listening if found}
 
         def read(connection: Connection) -> tuple[dict[str, tuple[str, int]], list[Any]]:
             # In this order, so that a run that has ended has no events left to come.
-            statuses = runs.read_standing(connection, by_run.keys())
+            statuses = runs.read_statuses(connection, by_run.keys())
             return statuses, queue.read_progress(connection, places)
 
         statuses, rows = await self._store.read(read)
@@ -99,25 +99,25 @@ class _Followers:
                 follower.ended.set_result(None)
 
 
-async def until_settled(
+async def wait_for_result(
     database: Database, run_id: str, tenant_id: str | None, attempt: AttemptOptions
 ) -> RunRecord:
     """Wait until the run has an answer or is paused, and raise its error if it fails. Neither a
     cancelled wait nor the attempt's timeout affects the run."""
     store = Store.of(database)
     followers = engine_loop.shared((_Followers, database), lambda: _Followers(store))
-    follower = _Follower(run_id, attempt.hooks)
+    follower = _Follower(run_id, attempt.listeners)
     try:
         async with asyncio.timeout(attempt.time_left):
             record = await lifecycle.find(database, run_id, tenant_id)
             queued = await lifecycle.is_queued(database, run_id)
             while record.status in IN_PROGRESS or (
-                queued and attempt.hooks and not follower.ended.done()
+                queued and attempt.listeners and not follower.ended.done()
             ):
                 if queued:
                     follower.ended = asyncio.Future()
                     await followers.until_end(follower)
-                elif run_id not in store.held and store.is_abandoned(record):
+                elif run_id not in store.leases and store.is_abandoned(record):
                     raise RunConflictError(f"The process of run {run_id} has died. Resume the run.")
                 else:
                     await asyncio.sleep(_POLL_SECONDS)
@@ -137,7 +137,7 @@ def _with_run_id(run_id: str, error: CrewyardError) -> CrewyardError:
     return error
 
 
-class Progress:
+class ProgressWriter:
     """The listener of a worker's run. It writes events in batches, and never holds up the run."""
 
     def __init__(self, store: Store, record: RunRecord) -> None:

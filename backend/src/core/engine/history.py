@@ -90,7 +90,7 @@ def purge(
     before, ended = time.time() - older_than_days * 86_400, (*ANSWERED, "failed", "cancelled")
     with database.write() as connection:
         count = runs.purge_runs(connection, ended, before, tenant_id, session_id)
-    database.scrub()
+    database.truncate_wal()
     return count
 
 

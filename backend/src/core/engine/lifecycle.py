@@ -110,7 +110,7 @@ async def claim_run(store: Store, seen: RunRecord, decision: Decision | None) ->
         past = await store.write(claim, durable=decision is not None)
     except asyncio.CancelledError:
         caller_left = True
-        store.linger(seen.id, store.write(undo_claim))
+        store.in_background(seen.id, store.write(undo_claim))
         raise
     if isinstance(past, RunConflictError):
         raise past
@@ -129,22 +129,22 @@ async def cancel(database: Database, run_id: str, tenant_id: str | None) -> bool
     await store.flush()  # a run that has just begun may still be queued for writing
     await store.read(lambda c: require_run(c, run_id, tenant_id))
     cancelled = await store.write(lambda c: runs.cancel_run(c, run_id))
-    if cancelled and (held := store.held.get(run_id)):
-        held.stop(RunCancelledError(f"Run {run_id} was cancelled."))
+    if cancelled and (lease := store.leases.get(run_id)):
+        lease.stop(RunCancelledError(f"Run {run_id} was cancelled."))
     return cancelled
 
 
 async def _wait_for_dead_owner(store: Store, seen: RunRecord) -> None:
     """Return once the owner is known to be dead; raise at its first sign of life."""
-    while seen.id in store.held or not store.is_abandoned(seen):
-        if seen.id not in store.held:
+    while seen.id in store.leases or not store.is_abandoned(seen):
+        if seen.id not in store.leases:
             await asyncio.sleep(POLL_SECONDS)
         now = await store.read(lambda c: require_run(c, seen.id, None))
-        if seen.id in store.held or now.updated_at != seen.updated_at:
+        if seen.id in store.leases or now.updated_at != seen.updated_at:
             raise RunConflictError(f"Run {seen.id} is being run elsewhere.")
 
 
-def put_back(
+def queue_again(
     connection: Connection, queues: Queues, run: RunRecord, lane: Lane = "runs", **values: object
 ) -> bool:
     """Queue the run again. Return False if it has changed since it was read."""
@@ -165,7 +165,7 @@ def take_over(connection: Connection, queues: Queues, run: RunRecord, ticket: Ti
     suspect = deaths >= (_SUSPECT_IN_A_TOOL if in_tool else _SUSPECT_ELSEWHERE)
     queue.change_ticket(connection, run.id, deaths=deaths, calls_at_death=calls, suspect=suspect)
     if not (suspect and ticket.suspect):
-        return put_back(connection, queues, run, "orphans")
+        return queue_again(connection, queues, run, "orphans")
     reason = (
         f"Run {run.id} was parked: {deaths} workers in a row died {_place_of_death(past)}. "
         f"The last was {run.owner}. Mend the cause, and then resume it."
@@ -203,7 +203,7 @@ def requeue(
     if run.status != "queued":
         daily = {"daily_budget": daily_budget.model_dump_json()} if daily_budget else {}
         queue.change_ticket(connection, run.id, deaths=0, suspect=False, timeout=None, **daily)
-        put_back(connection, queues, run, request=canonical_json(seen.request))
+        queue_again(connection, queues, run, request=canonical_json(seen.request))
     return None
 
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from sqlalchemy import Connection
 
-from ..db.postgres import take_turn
+from ..db.postgres import advisory_lock
 from ..db.spending import add_spending, spent_today
 from .budget import Budget, Spent, Usage, reached, require_room
 from .store import Store
@@ -81,7 +81,7 @@ class Meter:
         if self._daily is not None and self._daily.model_calls is not None:
             # One lock for all tenants: a commit holds several tenants' calls in any order, so
             # a lock for each could deadlock.
-            take_turn(connection, "daily budgets")
+            advisory_lock(connection, "daily budgets")
         spent = Spent(*spent_today(connection, self._tenant_id))
         if self._daily is not None and not reached(self._daily, spent):
             add_spending(connection, self._tenant_id, model, model_calls=1)

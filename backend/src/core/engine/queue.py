@@ -15,7 +15,7 @@ from ..db.records import RunRecord
 from ..errors import RunConflictError
 from . import lifecycle
 from .checks import check_id, check_timeout
-from .following import until_settled
+from .following import wait_for_result
 from .run import AttemptOptions
 from .runner import NewRun, Runner, find
 from .store import Store
@@ -66,10 +66,10 @@ async def submit(
 async def follow(
     runner: Runner[R], run_id: str, tenant_id: str | None, attempt: AttemptOptions
 ) -> R:
-    """The result, with the run's events for the attempt's hooks. Leaving does not cancel it."""
+    """The result, with the run's events for the attempt's listeners. Leaving does not cancel it."""
     check_timeout(attempt.timeout)
     await find(runner, run_id, tenant_id)
-    record = await until_settled(runner.database, run_id, tenant_id, attempt)
+    record = await wait_for_result(runner.database, run_id, tenant_id, attempt)
     return runner.result_type.model_validate(record.result)
 
 
@@ -88,7 +88,7 @@ async def start_on_workers(
     try:
         return await follow(runner, await asyncio.shield(submitting), None, attempt)
     except asyncio.CancelledError:
-        Store.of(runner.database).linger("", cancel_run())
+        Store.of(runner.database).in_background("", cancel_run())
         raise
     except TimeoutError as error:
         if (left := attempt.time_left) is None or left > 0:

@@ -17,7 +17,7 @@ from ..db.records import Entry, RunRecord, RunStatus
 from ..errors import CrewyardError, RunCancelledError, RunTimeoutError, StorageError
 from ..util.hashing import canonical_json
 from .budget import Budget
-from .events import Event, Hook, Paused, span, tell
+from .events import Event, Listener, Paused, notify, span
 from .journal import Journal
 from .loop import resumable
 from .meter import Meter
@@ -39,7 +39,7 @@ class AttemptOptions:
     timeout: float | None = None
     budget: Budget | None = None
     daily_budget: Budget | None = None
-    hooks: Sequence[Hook] = ()
+    listeners: Sequence[Listener] = ()
     streaming: bool = False
     caller_loop: asyncio.AbstractEventLoop | None = None
     """Async tools run here, as they may use things that are bound to it."""
@@ -77,7 +77,7 @@ class Run:
         """
         loop, timeout = asyncio.get_running_loop(), self.attempt.time_left
         deadline = None if timeout is None else loop.call_later(timeout, self._time_out)
-        self.store.hold(self.record, self.stop)
+        self.store.hold_lease(self.record, self.stop)
         if (under_way := resumable.get()) is not None:
             under_way.append(self.id)
         attributes = {"crewyard.run.id": self.id, "gen_ai.conversation.id": self.record.session_id}
@@ -97,7 +97,7 @@ class Run:
         finally:
             if deadline:
                 deadline.cancel()
-            self.store.release(self.record)
+            self.store.release_lease(self.record)
 
     def stop(self, error: BaseException) -> None:
         """Abort whatever is in flight. Nothing starts afterwards."""
@@ -176,7 +176,7 @@ class Run:
             await asyncio.gather(*others, return_exceptions=True)
 
     def emit(self, event: Event) -> None:
-        tell(self.attempt.hooks, event)
+        notify(self.attempt.listeners, event)
 
     async def _run_body(self, body: Callable[[], Awaitable[R]], config: str | None) -> R:
         if config is not None:
@@ -242,7 +242,9 @@ class Run:
             self.record.error_code, self.record.error = "internal", type(error).__name__
         # The caller is not kept waiting on a locked database, which may be why the run failed.
         storing = self._store_failure("cancelled" if cancelled else "failed")
-        await asyncio.wait([self.store.linger(self.id, storing)], timeout=_FAILURE_WAIT_SECONDS)
+        await asyncio.wait(
+            [self.store.in_background(self.id, storing)], timeout=_FAILURE_WAIT_SECONDS
+        )
 
     async def _store_failure(self, status: RunStatus) -> None:
         try:

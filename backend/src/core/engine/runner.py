@@ -19,7 +19,7 @@ from .approvals import Decision
 from .budget import Budget, overlaid
 from .checks import check_budget, check_id, check_timeout
 from .events import Event
-from .following import until_settled
+from .following import wait_for_result
 from .loop import engine_loop
 from .run import AttemptOptions, Run
 from .store import Store
@@ -81,7 +81,7 @@ async def start(runner: Runner[R], new: NewRun[R], attempt: AttemptOptions) -> R
     check_timeout(attempt.timeout)
     store = Store.of(runner.database)
     record = new.record(store, runner.kind)
-    run = new_run(runner, store, record, attempt)
+    run = prepare_attempt(runner, store, record, attempt)
     return await run.execute(partial(new.body, run), new.config)
 
 
@@ -107,7 +107,7 @@ async def resume(
         past = await lifecycle.claim_run(store, record, decision)
     if past is None:
         return runner.result_type.model_validate(record.result)
-    run = new_run(runner, store, record, attempt, past)
+    run = prepare_attempt(runner, store, record, attempt, past)
     return await run.execute(partial(body, run))
 
 
@@ -131,7 +131,7 @@ async def _resume_on_workers(
     if error := await store.write(lambda c: lifecycle.requeue(c, *terms), durable=True):
         error.run_id = record.id
         raise error
-    return await until_settled(runner.database, record.id, None, attempt)
+    return await wait_for_result(runner.database, record.id, None, attempt)
 
 
 async def find(runner: Runner[R], run_id: str, tenant_id: str | None) -> RunRecord:
@@ -141,7 +141,7 @@ async def find(runner: Runner[R], run_id: str, tenant_id: str | None) -> RunReco
     return record
 
 
-def new_run(
+def prepare_attempt(
     runner: Runner[R],
     store: Store,
     record: RunRecord,
@@ -192,7 +192,7 @@ async def _events(begin: Begin, attempt: AttemptOptions) -> AsyncGenerator[Event
         with contextlib.suppress(RuntimeError):  # the consumer's loop has closed
             loop.call_soon_threadsafe(events.put_nowait, event)
 
-    attempt = replace(attempt, caller_loop=loop, hooks=[relay], streaming=True)
+    attempt = replace(attempt, caller_loop=loop, listeners=[relay], streaming=True)
     running = engine_loop.submit(begin(attempt))
     running.add_done_callback(lambda _: relay(None))
     try:

@@ -44,11 +44,11 @@ class Lease:
 class Store:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self.patience = OutageRetry()
-        self._writer = Writer(database, self.patience)
+        self.outage_retry = OutageRetry()
+        self._writer = Writer(database, self.outage_retry)
         self._queues: Queues | None = None
         self.owner = f"{uuid.uuid4().hex[:12]}:{os.getpid()}:{socket.gethostname()}"
-        self.held: dict[str, Lease] = {}
+        self.leases: dict[str, Lease] = {}
         self._background: dict[str, set[asyncio.Task[None]]] = {}
         self._watcher: asyncio.Task[None] | None = None
 
@@ -81,21 +81,21 @@ class Store:
             try:
                 return await in_pool(pool, work)
             except StorageError as error:
-                if not self.patience.bears(error):
+                if not self.outage_retry.should_retry(error):
                     raise
             await asyncio.sleep(RETRY_SECONDS)
 
-    def hold(self, record: RunRecord, stop: Callable[[CrewyardError], None]) -> None:
+    def hold_lease(self, record: RunRecord, stop: Callable[[CrewyardError], None]) -> None:
         """Renew the run's lease, and stop it if another process cancels or takes it."""
-        self.held[record.id] = Lease(record, stop, time.monotonic())
+        self.leases[record.id] = Lease(record, stop, time.monotonic())
         if self._watcher is None or self._watcher.done():
             self._watcher = asyncio.create_task(self._watch())
 
-    def release(self, record: RunRecord) -> None:
-        if (held := self.held.get(record.id)) and held.record is record:
-            del self.held[record.id]
+    def release_lease(self, record: RunRecord) -> None:
+        if (lease := self.leases.get(record.id)) and lease.record is record:
+            del self.leases[record.id]
 
-    def linger(self, run_id: str, work: Awaitable[None]) -> asyncio.Task[None]:
+    def in_background(self, run_id: str, work: Awaitable[None]) -> asyncio.Task[None]:
         """Finish work for a run that has stopped, such as storing the outcome of a tool."""
 
         async def finish() -> None:
@@ -136,16 +136,16 @@ class Store:
         return False
 
     async def why_lost(self, record: RunRecord) -> CrewyardError:
-        statuses = await self.read(lambda c: runs.read_standing(c, [record.id]))
+        statuses = await self.read(lambda c: runs.read_statuses(c, [record.id]))
         return _why_lost(record, statuses) or RunConflictError(f"Run {record.id} has ended.")
 
     async def _watch(self) -> None:
         renewed = time.monotonic()
-        while self.held:
+        while self.leases:
             await asyncio.sleep(POLL_SECONDS)
             now = time.monotonic()
             renewed = now if now - renewed > _RENEW_SECONDS else renewed
-            settled = [held for held in self.held.values() if now - held.since > POLL_SECONDS]
+            settled = [lease for lease in self.leases.values() if now - lease.since > POLL_SECONDS]
             for start in range(0, len(settled), _IDS_PER_QUERY):
                 try:
                     await self._check(settled[start : start + _IDS_PER_QUERY], renewed == now)
@@ -153,18 +153,18 @@ class Store:
                     _log.warning("Could not check on running runs. %s", error)
 
     async def _check(self, batch: list[Lease], renew: bool) -> None:
-        ids = [held.record.id for held in batch]
-        statuses = await self.read(lambda c: runs.read_standing(c, ids))
-        for held in batch:
+        ids = [lease.record.id for lease in batch]
+        statuses = await self.read(lambda c: runs.read_statuses(c, ids))
+        for lease in batch:
             # A run whose row is still queued for writing has no status yet.
-            if held.record.id in statuses and (error := _why_lost(held.record, statuses)):
-                held.stop(error)
+            if lease.record.id in statuses and (error := _why_lost(lease.record, statuses)):
+                lease.stop(error)
         if renew:
             await self.write(lambda c: runs.renew_leases(c, ids, self.owner))
 
     async def _close(self) -> None:
         """At exit, let cancelled runs write how they ended, and tools in flight finish."""
-        await asyncio.sleep(0.05 if self.held else 0)
+        await asyncio.sleep(0.05 if self.leases else 0)
         if unfinished_work := [task for tasks in self._background.values() for task in tasks]:
             _, unfinished = await asyncio.wait(unfinished_work, timeout=_EXIT_WAIT_SECONDS)
             if unfinished:

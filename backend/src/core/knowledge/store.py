@@ -211,7 +211,7 @@ class Knowledge:
         return policy.model_copy(update=changes)
 
 
-def as_seen_by(knowledge: Knowledge, tenant_id: str) -> Knowledge:
+def for_run_of(knowledge: Knowledge, tenant_id: str) -> Knowledge:
     """What a run of this tenant may search. A collection that was opened with no tenant serves
     every tenant, each under its own policy. One opened for a tenant is never shown to another,
     who gets their own of that name."""
@@ -224,7 +224,7 @@ def as_seen_by(knowledge: Knowledge, tenant_id: str) -> Knowledge:
 
 def policy_of(knowledge: Knowledge, tenant_id: str) -> Policy:
     """The policy that applies to a run of this tenant."""
-    return as_seen_by(knowledge, tenant_id)._policy(None, None, None)
+    return for_run_of(knowledge, tenant_id)._policy(None, None, None)
 
 
 def describe(knowledge: Knowledge, run_database: Database) -> dict[str, Any]:
@@ -237,7 +237,7 @@ def describe(knowledge: Knowledge, run_database: Database) -> dict[str, Any]:
     }
 
 
-def under(knowledge: Knowledge, routing: Routing) -> Knowledge:
+def with_routing(knowledge: Knowledge, routing: Routing) -> Knowledge:
     """A copy with the routing that a run began with, whatever this process's config folder says."""
     other = copy.copy(knowledge)
     other._routing = routing

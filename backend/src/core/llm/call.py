@@ -131,7 +131,7 @@ class ModelCaller:
             # The provider bills what it had done by then, and does not say how much that was.
             work = charge(ModelReply(model=model.name, text=received, usage=_UNKNOWN), Usage())
             entry.complete({"error": "The request was aborted.", **kept}, "failed")
-            run.store.linger(run.id, run.journal.save(entry, also=work))
+            run.store.in_background(run.id, run.journal.save(entry, also=work))
             raise
         work = charge(reply, reply.usage)
         # A reply that was cut short is paid for, but a resumed run must ask again.

@@ -59,10 +59,10 @@ class FollowOnlyRunner:
 def _require_one_meaning(crews: Sequence[CrewRunner]) -> None:
     """A stored run names its tools, and not its crew."""
     meanings: dict[str, object] = {}
-    for blueprint in (each for crew in crews for each in crew.by_tenant.values()):
-        for name, tool in blueprint.tools.items():
-            listed = blueprint.template.origins.get(f"tools.{name}")
-            code = tool.function if name in blueprint.passed else listed and listed.file
+    for resolved in (each for crew in crews for each in crew.by_tenant.values()):
+        for name, tool in resolved.tools.items():
+            listed = resolved.template.origins.get(f"tools.{name}")
+            code = tool.function if name in resolved.passed else listed and listed.file
             if meanings.setdefault(name, (code, tool.approval)) != (code, tool.approval):
                 raise UsageError(
                     f'Two of the crews have different tools named "{name}". Rename one, or give '
@@ -77,8 +77,8 @@ class Runners:
         self._crews = [runner_of(crew) for crew in crews]
         self._applications: dict[str, Runner[Any]] = {}
         self._building = asyncio.Lock()
-        self.setup = self._crews[0]
-        if any(each.database is not self.setup.database for each in self._crews):
+        self.crew_runner = self._crews[0]
+        if any(each.database is not self.crew_runner.database for each in self._crews):
             raise UsageError("The crews of one worker must have the same database.")
         _require_one_meaning(self._crews)
 
@@ -88,8 +88,8 @@ class Runners:
         async with self._building:
             if record.kind not in self._applications:
                 # A run names its own models. This one spares the worker a default that it may lack.
-                model = next(iter(self.setup.resolved(None).models.values()))
-                make = partial(application_runner, record.kind, self.setup.settings, model)
+                model = next(iter(self.crew_runner.resolved(None).models.values()))
+                make = partial(application_runner, record.kind, self.crew_runner.settings, model)
                 self._applications[record.kind] = await in_pool("restore", make)
         return self._applications[record.kind]
 

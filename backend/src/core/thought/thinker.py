@@ -212,9 +212,9 @@ class Thinker:
         rules: Sequence[Strictness],
         top_k: int,
     ) -> None:
-        from ..knowledge.store import as_seen_by
+        from ..knowledge.store import for_run_of
 
-        knowledge = as_seen_by(knowledge, thought.tenant_id)
+        knowledge = for_run_of(knowledge, thought.tenant_id)
         threshold = max(rule.threshold for rule in rules)
         with unaudited_searches():
             results = [knowledge.search(text, top_k=top_k, threshold=threshold) for text in asked]

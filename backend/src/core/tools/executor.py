@@ -191,7 +191,7 @@ class Toolbox:
             never_began = invocation.cancel_if_not_begun()
             if work and (never_began or (invocation.is_async and run.was_aborted)):
                 work.cancel()
-            run.store.linger(
+            run.store.in_background(
                 run.id, self._finish_after_stop(entry, None if never_began else work, before)
             )
             raise

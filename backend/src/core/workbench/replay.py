@@ -167,7 +167,7 @@ class _DryStore(Store):
         done.set_result(True)
         return done
 
-    def hold(self, record: RunRecord, stop: Callable[[CrewyardError], None]) -> None:
+    def hold_lease(self, record: RunRecord, stop: Callable[[CrewyardError], None]) -> None:
         """There is no row to watch."""
 
 

@@ -35,9 +35,9 @@ class StoredConfigs:
     def restored(self, stored: Mapping[str, Any]) -> ResolvedCrew:
         def knowledge(named: Mapping[str, Any]) -> Any:
             found = named_knowledge(named["collection"], named["tenant_id"], self._settings)
-            from ..knowledge.store import under
+            from ..knowledge.store import with_routing
 
-            return under(found, Routing.model_validate_json(named["routing"]))
+            return with_routing(found, Routing.model_validate_json(named["routing"]))
 
         return restore_crew(stored, self.recorded_model, {}, knowledge, self._thinker)
 

@@ -186,10 +186,10 @@ def _is_same_crew(old: CrewAITemplate, new: CrewAITemplate) -> bool:
 def _can_search_again(stored: Mapping[str, Any], crew: ResolvedCrew, tenant_id: str) -> bool:
     if crew.knowledge is None:
         return True
-    from ..knowledge.store import as_seen_by
+    from ..knowledge.store import for_run_of
 
     elsewhere = stored["knowledge"]["elsewhere"]
-    return not elsewhere and bool(as_seen_by(crew.knowledge, tenant_id).files())
+    return not elsewhere and bool(for_run_of(crew.knowledge, tenant_id).files())
 
 
 def _block_tools(entry: Entry) -> None:

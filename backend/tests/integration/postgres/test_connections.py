@@ -81,22 +81,22 @@ def test_connections_outlive_restarts_and_what_was_committed_a_crash(postgres_bi
         with database.write() as connection:
             connection.execute(text("CREATE TABLE notes (n integer)"))
         for mode in ("fast", "immediate"):
-            add_through(database.write_again(durable=False))
+            add_through(database.write_on_kept_connection(durable=False))
             add_through(database.write())
             server.restart(mode)
         server.stop()
-        for transaction in (database.write_again(durable=False), database.write()):
+        for transaction in (database.write_on_kept_connection(durable=False), database.write()):
             with pytest.raises(StorageError, match="refused"):
                 add_through(transaction)
         server.start()
-        add_through(database.write_again(durable=False))
+        add_through(database.write_on_kept_connection(durable=False))
         with database.read() as connection:
             assert connection.scalar(text("SELECT count(*) FROM notes")) == 5
 
 
 def test_a_process_keeps_to_its_share_of_connections(on_postgres):
     def count(_):
-        current().rest()
+        current().release_connections()
         sql("SELECT pg_sleep(0.05)")
         return sql(f"SELECT count(*) FROM pg_stat_activity WHERE {OURS}")[0][0]
 
@@ -117,7 +117,7 @@ def test_a_frozen_process_loses_its_locks_and_its_write(on_postgres):
     code = (
         "import os, signal; from core.db import database, postgres\n"
         "postgres.SILENCE_SECONDS = 1\n"
-        "with database.connect(os.environ['CREWYARD_DATABASE_URL']).write_again(False) as c:\n"
+        "with database.connect(os.environ['CREWYARD_DATABASE_URL']).write_on_kept_connection(False) as c:\n"
         "    c.exec_driver_sql(\"UPDATE crewyard_providers SET quirks = 'frozen'\")\n"
         "    os.kill(os.getpid(), signal.SIGSTOP)"
     )

@@ -10,9 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from core.engine.loop import engine_loop
-from core.search.runner import with_defaults
+from core.search.policy import with_defaults
 from core.search.sources.base import SourceError
-from core.search.sources.fetching import Fetcher, HostRateLimiter, allowed_by_operator
+from core.search.sources.fetching import Fetcher, HostRateLimiter, private_allowlist
 from crewyard import search
 from support.newsroom import Page, Story, rss, write_sources
 
@@ -32,9 +32,7 @@ def private(site):
 
 
 def fetcher(home=None, **policy):
-    return Fetcher(
-        home, with_defaults({"requests_per_second": 1000} | policy), allowed_by_operator()
-    )
+    return Fetcher(home, with_defaults({"requests_per_second": 1000} | policy), private_allowlist())
 
 
 def follow(url, home=None, inside=False, **policy):

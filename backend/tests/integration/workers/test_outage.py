@@ -28,7 +28,7 @@ def crew(postgres_url, model_server, monkeypatch, paid):
 
 @pytest.mark.parametrize("committed", [False, True])
 def test_every_other_commit_fails_and_nothing_counts_twice(crew, monkeypatch, paid, committed):
-    real, tries = Database.write_again, []
+    real, tries = Database.write_on_kept_connection, []
 
     @contextlib.contextmanager
     def flaky(self, durable):

@@ -59,7 +59,7 @@ class CrewRunner:
             own = own.get(tenant_id) or own.get("*")
         return overlaid(self.resolved(tenant_id).template.workflow.daily_budget, own)
 
-    def new_run(self, options: RunOptions) -> NewRun[RunResult]:
+    def prepare(self, options: RunOptions) -> NewRun[RunResult]:
         """Check a caller's arguments, before anything is stored or spent."""
         check_id("tenant_id", options.tenant_id)
         tenant = options.tenant_id or DEFAULT_TENANT
@@ -71,12 +71,12 @@ class CrewRunner:
         return NewRun(tenant, options.session_id, stored, crew.json, partial(_run, crew))
 
     async def start(self, options: RunOptions, attempt: AttemptOptions) -> RunResult:
-        return await runner.start(self, self.new_run(options), attempt)
+        return await runner.start(self, self.prepare(options), attempt)
 
     async def submit(
         self, options: RunOptions, timeout: float | None, key: str | None, streaming: bool = False
     ) -> str:
-        new, name = self.new_run(options), self.settings.queue_name
+        new, name = self.prepare(options), self.settings.queue_name
         return await queue.submit(
             self, new, name, timeout=timeout, idempotency_key=key, streaming=streaming
         )
@@ -134,9 +134,9 @@ class CrewRunner:
             for scenario in list_scenarios(self.settings.config_dir) if scenario_id else ():
                 if (scenario.id, scenario.collection) == (scenario_id, collection):
                     found = scenario_knowledge(scenario, tenant_id, self.settings, fill=False)
-        from ...knowledge.store import under
+        from ...knowledge.store import with_routing
 
-        return under(found, Routing.model_validate_json(stored["routing"]))
+        return with_routing(found, Routing.model_validate_json(stored["routing"]))
 
 
 async def _run(crew: ResolvedCrew, run: Run) -> RunResult:

@@ -1,7 +1,7 @@
 """Guarded access to a project's files.
 
 Ignored, secret and binary files, and those outside the project, are never shown to a model. Errors
-do not name the file: callers add that with `about`.
+do not name the file: callers add that with `errors_naming`.
 """
 
 import contextlib
@@ -24,7 +24,7 @@ from ...errors import RunConflictError, UsageError
 from ...util import text
 from ...util.text import decode, detect_encoding
 from ..rules import FileRules
-from ..source import Source
+from ..source import TextFile
 
 # Without O_NONBLOCK, opening a FIFO would wait for a writer.
 _READ_FLAGS = sum(
@@ -87,13 +87,13 @@ class Tree:
                 raise UsageError("is ignored.")
         return path
 
-    def read(self, path: str) -> Source | None:
+    def read(self, path: str) -> TextFile | None:
         """Read a permitted file, or return None if it does not exist."""
         if path.lower().endswith(self._binary):
             raise UsageError("is not a text file.")
         if (data := read_bytes(self.root / path, MAX_FILE_BYTES)) is None:
             return None
-        if _PRIVATE_KEY.search((source := Source.of(data)).text):
+        if _PRIVATE_KEY.search((source := TextFile.of(data)).text):
             raise UsageError("may hold secrets.")
         return source
 
@@ -157,33 +157,33 @@ class Tree:
 
 
 @dataclass(frozen=True)
-class Document:
+class ManagedFile:
     """The plan or the architecture diagram: the only files that the assistant writes."""
 
     tree: Tree
     name: str
 
-    def read(self) -> Source:
-        with about(self.name):
-            return Source.of(read_bytes(self._path(), MAX_BYTES) or b"")
+    def read(self) -> TextFile:
+        with errors_naming(self.name):
+            return TextFile.of(read_bytes(self._path(), MAX_BYTES) or b"")
 
-    def change(self, make: Callable[[Source], Source]) -> Source:
+    def change(self, make: Callable[[TextFile], TextFile]) -> TextFile:
         """`make` is given the file as it is now, and again if the user saves it meanwhile."""
-        with about(self.name):
+        with errors_naming(self.name):
             for _ in range(_TRIES):
                 if (changed := self._try_change(make)) is not None:
                     return changed
         raise RunConflictError(f"{self.name} keeps changing, so it was not written.")
 
-    def _try_change(self, make: Callable[[Source], Source]) -> Source | None:
+    def _try_change(self, make: Callable[[TextFile], TextFile]) -> TextFile | None:
         path = self._path()
         old = read_bytes(path, MAX_BYTES)
-        changed = make(Source.of(old or b""))
+        changed = make(TextFile.of(old or b""))
         if (data := changed.encode()) == (old or b""):
             return changed
         if len(data) > MAX_BYTES:
             raise UsageError(f"would pass the limit of {MAX_BYTES // 2**20} MB.")
-        if Source.of(data).lines != changed.lines:
+        if TextFile.of(data).lines != changed.lines:
             raise UsageError("would no longer be known by its encoding. Save it as UTF-8.")
         return (
             changed
@@ -200,7 +200,7 @@ class Document:
 
 
 @contextmanager
-def about(path: object) -> Iterator[None]:
+def errors_naming(path: object) -> Iterator[None]:
     """Put the file's name before a message that lacks it."""
     try:
         yield

@@ -113,7 +113,7 @@ def init_data(
     database = connect(url)
     report = SeedReport(database=database.name, plan=plan)
     with database.read() if plan else database.write(durable=True, slow=True) as connection:
-        postgres.take_turn(connection, "init-data")
+        postgres.advisory_lock(connection, "init-data")
         if not database.is_sqlite:
             postgres.require_unicode(connection)
         elif plan:

@@ -28,7 +28,7 @@ from ..options import (
     settings_for,
 )
 from ..views import workbench as views
-from ..views.results import say_if_documents_are_unused
+from ..views.results import warn_if_documents_unused
 
 
 def register(app: typer.Typer) -> None:
@@ -94,7 +94,7 @@ def explain(
     if run:
         explanation = explain_run(settings_for(config), run, tenant)
     else:
-        scene = ReplayInput(RunOptions(message, session, tenant, parse_inputs(inputs)))
+        replay_input = ReplayInput(RunOptions(message, session, tenant, parse_inputs(inputs)))
         crew = crew_for(
             config,
             app,
@@ -105,11 +105,11 @@ def explain(
             scenario=scenario,
             user_agent=user_agent,
         )
-        setup = runner_of(crew)
+        crew_runner = runner_of(crew)
         if not app:
-            say_if_documents_are_unused(setup, tenant)
+            warn_if_documents_unused(crew_runner, tenant)
         explanation = explain_message(
-            setup.database, setup.resolved(tenant or DEFAULT_TENANT), scene
+            crew_runner.database, crew_runner.resolved(tenant or DEFAULT_TENANT), replay_input
         )
     (print_json if as_json else views.show_explanation)(explanation)
 
@@ -184,8 +184,8 @@ def evaluate(
     else:
         scenario = scenario or suite.scenario
         crew = crew_for(config, app, model=model, scenario=scenario, user_agent=user_agent)
-        setup = suite.with_documents(runner_of(crew), docs, collection)
-        report = suite.run_live(setup, repeats, record, concurrency, timeout)
+        crew_runner = suite.with_documents(runner_of(crew), docs, collection)
+        report = suite.run_live(crew_runner, repeats, record, concurrency, timeout)
     (print_json if as_json else views.show_eval)(report)
     if record and any(trial.error for trial in report.trials):
         err.print("Nothing was recorded, as a case ended in an error.", style="yellow")

@@ -55,7 +55,7 @@ def is_public(address: str) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class Allowed:
+class PrivateAllowlist:
     """The private hosts and networks that the operator allows. It never comes from the database."""
 
     everything: bool = False
@@ -68,10 +68,10 @@ class Allowed:
         return any(_unwrapped(address) in network for network in self.networks)
 
 
-def allowed_by_operator() -> Allowed:
+def private_allowlist() -> PrivateAllowlist:
     setting = os.environ.get(_ALLOW_PRIVATE, "").strip().lower()
     if setting in ("", "0", "false", "no", "off", "1", "true", "yes", "on"):
-        return Allowed(everything=setting in ("1", "true", "yes", "on"))
+        return PrivateAllowlist(everything=setting in ("1", "true", "yes", "on"))
     names, networks = set[str](), list[IPv4Network | IPv6Network]()
     for entry in re.findall(r"[^\s,]+", setting):
         try:
@@ -83,7 +83,7 @@ def allowed_by_operator() -> Allowed:
                     'them, such as "wiki.corp,10.2.0.0/16". Leave out schemes and ports.'
                 ) from None
             names.add(entry.rstrip("."))
-    return Allowed(False, frozenset(names), tuple(networks))
+    return PrivateAllowlist(False, frozenset(names), tuple(networks))
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,7 +109,7 @@ class Fetcher:
     """Fetches for one source, whose configured URL is `home`. The operator chose that URL, so it
     may be private. A password in it is sent only to the same origin."""
 
-    def __init__(self, home: str | None, policy: SearchPolicy, allowed: Allowed) -> None:
+    def __init__(self, home: str | None, policy: SearchPolicy, allowed: PrivateAllowlist) -> None:
         self._home = URL(home) if home else None
         self._policy, self._allowed = policy, allowed
 
@@ -242,7 +242,7 @@ class _AddressGuard:
     connected to, so neither an odd spelling nor a changed DNS answer gets past it."""
 
     host: str
-    allowed: Allowed
+    allowed: PrivateAllowlist
     trusted: bool
     opened: list[str] = field(default_factory=list)
     refused: bool = False

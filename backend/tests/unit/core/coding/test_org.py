@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 
 from core.coding.org.outline import COOKIE
 from core.coding.org.plan import Bookmark, Plan, task_text
-from core.coding.source import Source
+from core.coding.source import TextFile
 from core.errors import UsageError
 from support.org_files import SAVED_AS, org_text
 
 
 def plan(text):
-    return Plan(Source.of(text.encode()))
+    return Plan(TextFile.of(text.encode()))
 
 
 def waiting(text):
@@ -29,13 +29,13 @@ def without_state(line):
 
 
 def check_every_tick(data):
-    before = Plan(Source.of(data))
+    before = Plan(TextFile.of(data))
     assert before.source.encode() == data
     for number, task in enumerate(before.tasks):
         if task.done:
             continue
         after = before.ticked(task)
-        old, new = before.source, Source.of(after.source.encode())
+        old, new = before.source, TextFile.of(after.source.encode())
         assert (new.ends, new.codec, new.mark) == (old.ends, old.codec, old.mark)
         own = {line for node in (task.node, *task.node.ancestors()) for line in node.prose}
         for line, (was, now) in enumerate(zip(old.lines, new.lines, strict=True)):
@@ -173,7 +173,7 @@ model_text = st.lists(st.sampled_from(PIECES), max_size=6).map("".join)
 @given(st.integers(), model_text.filter(task_text), model_text.filter(task_text))
 def test_no_title_breaks_the_structure(seed, main, subtask):
     before = plan(org_text(random.Random(seed)))
-    after = Plan(Source.of(before.extended(main, [subtask]).source.encode()))
+    after = Plan(TextFile.of(before.extended(main, [subtask]).source.encode()))
     known = [(task.path, task.done) for task in before.tasks]
     (new,) = [task for task in after.tasks if (task.path, task.done) not in known]
     assert (new.path[-1], new.done) == (task_text(subtask), False)
@@ -215,7 +215,7 @@ def test_limits_and_encodings_are_named():
     with pytest.raises(UsageError, match="over 40 levels deep, at line 41"):
         plan("".join(f"{' ' * depth}- [ ] a\n" for depth in range(2000)))
     with pytest.raises(UsageError, match='GBK, which cannot hold "🚀"'):
-        Plan(Source.of("* 计划任务\n".encode("gbk"))).extended("A", ["🚀"]).source.encode()
+        Plan(TextFile.of("* 计划任务\n".encode("gbk"))).extended("A", ["🚀"]).source.encode()
 
 
 @pytest.mark.parametrize(

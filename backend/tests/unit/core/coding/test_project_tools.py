@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from core.coding.project.tools import ProjectTools, survey
-from core.coding.project.tree import PLAN, Document, Tree
+from core.coding.project.tree import PLAN, ManagedFile, Tree
 from core.coding.rules import load_rules
 from core.errors import ToolError, UsageError
 from support.coding import git, repository, write
@@ -159,13 +159,13 @@ def test_a_write_keeps_the_mode_and_an_edit_made_meanwhile(tmp_path):
             path.write_text("theirs\n")
         return append(source)
 
-    Document(Tree(tmp_path, RULES.files), PLAN).change(slowly)
+    ManagedFile(Tree(tmp_path, RULES.files), PLAN).change(slowly)
     assert (path.read_text(), path.stat().st_mode & 0o777) == ("theirs\nours\n", 0o640)
     assert list(path.parent.iterdir()) == [path]
 
 
 def test_a_write_follows_only_a_link_to_a_plan_in_the_project(project):
-    document, link = Document(Tree(project, RULES.files), PLAN), project / PLAN
+    document, link = ManagedFile(Tree(project, RULES.files), PLAN), project / PLAN
     (project / "docs").symlink_to("../outside")
     with pytest.raises(UsageError, match=r"todo-list\.org is outside the project"):
         document.change(append)
