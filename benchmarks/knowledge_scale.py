@@ -23,8 +23,8 @@ import numpy as np
 from judged_sets import load, postgres_databases, spread
 
 from core.db.database import connect
+from core.knowledge.chunking import split_sentences
 from core.knowledge.embeddings import Embedder
-from core.knowledge.sentences import split_sentences
 from core.knowledge.store import Knowledge
 
 QUESTIONS = 100

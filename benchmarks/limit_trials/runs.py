@@ -15,7 +15,8 @@ from core.config import thought_templates
 from core.engine import checks
 from core.llm.providers import hosted, pool
 from core.thought import messages
-from core.tools import builtin, file_reader
+from core.tools import builtin
+from core.tools import builtin as file_reader
 from core.tools.mcp import connection
 from core.tools.mcp.transports import MAX_MESSAGE_BYTES
 from core.tools.tool import DEFAULT_MAX_OUTPUT_CHARS

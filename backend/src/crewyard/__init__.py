@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from core.errors import UsageError as UsageError
     from core.knowledge.store import Knowledge as Knowledge
     from core.runtime.server.app import create_app as create_app
-    from core.scenarios.config import ScenarioConfig as ScenarioConfig
+    from core.scenarios.loader import ScenarioConfig as ScenarioConfig
     from core.scenarios.loader import ValidationResult as ValidationResult
     from core.scenarios.loader import get_scenario as get_scenario
     from core.scenarios.loader import list_scenarios as list_scenarios
@@ -54,56 +54,34 @@ if TYPE_CHECKING:
     from core.tools.executor import ToolCall as ToolCall
     from core.tools.tool import tool as tool
 
-_MODULES = {
-    "Crew": "agent.crewai.crew",
-    "create_crew": "agent.crewai.factory",
-    "Citation": "agent.crewai.result",
-    "RunResult": "agent.crewai.result",
-    "CrewAITemplate": "agent.crewai.template_loader",
-    "load_crewai_template": "agent.crewai.template_loader",
-    "init_data": "config.initial.init_data",
-    "Budget": "engine.budget",
-    "Event": "engine.events",
-    "Usage": "engine.budget",
-    "BudgetExceededError": "errors",
-    "ConfigError": "errors",
-    "CrewyardError": "errors",
-    "GuardrailError": "errors",
-    "MissingExtraError": "errors",
-    "MissingKeyError": "errors",
-    "ModelAuthError": "errors",
-    "ModelError": "errors",
-    "ModelOutputError": "errors",
-    "RunCancelledError": "errors",
-    "RunConflictError": "errors",
-    "RunNotFoundError": "errors",
-    "RunParkedError": "errors",
-    "RunTimeoutError": "errors",
-    "StorageError": "errors",
-    "ToolError": "errors",
-    "ToolServerError": "errors",
-    "UsageError": "errors",
-    "OutcomeUnknownError": "errors",
-    "ScenarioNotFound": "errors",
-    "ScenarioConfig": "scenarios.config",
-    "ValidationResult": "scenarios.loader",
-    "get_scenario": "scenarios.loader",
-    "list_scenarios": "scenarios.loader",
-    "validate_scenario": "scenarios.loader",
-    "create_app": "runtime.server.app",
-    "Thought": "thought.result",
-    "think": "thought.thinker",
-    "Knowledge": "knowledge.store",
-    "RunContext": "tools.context",
-    "ToolCall": "tools.executor",
-    "run_context": "tools.context",
-    "tool": "tools.tool",
-    "search": "search.service",
-    "asearch": "search.service",
-    "Shortlist": "search.models",
-    "CodingAssistant": "coding.assistant",
-    "CodingResult": "coding.state",
+_NAMES = {
+    "agent.crewai.crew": "Crew",
+    "agent.crewai.factory": "create_crew",
+    "agent.crewai.result": "Citation RunResult",
+    "agent.crewai.template_loader": "CrewAITemplate load_crewai_template",
+    "coding.assistant": "CodingAssistant",
+    "coding.state": "CodingResult",
+    "config.initial.init_data": "init_data",
+    "engine.budget": "Budget Usage",
+    "engine.events": "Event",
+    "errors": (
+        "BudgetExceededError ConfigError CrewyardError GuardrailError MissingExtraError "
+        "MissingKeyError ModelAuthError ModelError ModelOutputError RunCancelledError "
+        "RunConflictError RunNotFoundError RunParkedError RunTimeoutError StorageError "
+        "ToolError ToolServerError UsageError OutcomeUnknownError ScenarioNotFound"
+    ),
+    "knowledge.store": "Knowledge",
+    "runtime.server.app": "create_app",
+    "scenarios.loader": "ScenarioConfig ValidationResult get_scenario list_scenarios validate_scenario",
+    "search.models": "Shortlist",
+    "search.service": "search asearch",
+    "thought.result": "Thought",
+    "thought.thinker": "think",
+    "tools.context": "RunContext run_context",
+    "tools.executor": "ToolCall",
+    "tools.tool": "tool",
 }
+_MODULES = {name: module for module, names in _NAMES.items() for name in names.split()}
 
 __all__ = sorted(_MODULES)  # pyright: ignore[reportUnsupportedDunderAll]
 __getattr__, __dir__ = exporter(__name__, _MODULES)

@@ -7,8 +7,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from ..config.origin import Origin
-from ..config.yaml_reader import read_yaml
+from ..config.yaml_reader import Origin, read_yaml
 from ..llm.types import ChatModel, Message
 from ..util.language import estimate_tokens
 

@@ -32,7 +32,7 @@ class CodingRunner(Application[CodingResult]):
         self, settings: Settings, model: str | ChatModel | None, daily_budget: Budget | None = None
     ) -> None:
         super().__init__(settings, model, daily_budget)
-        # The resolved is built only if a turn needs a model, but errors in its YAML are raised now.
+        # The agents are resolved only if a turn needs a model, but their YAML is checked now.
         load_application_template(settings.config_dir, FOLDER, INPUTS)
         self.rules, _ = load_rules(settings.config_dir), self.template
 

@@ -11,10 +11,9 @@ from pydantic import Field
 from ..errors import ConfigError
 from ..util.language import Language
 from .folder import STATIC_ROOT, config_file
-from .origin import Origin
 from .placeholders import fill, names_in
 from .schema import Section, Text, load, suggest
-from .yaml_reader import YamlDocument, dotted, read_yaml
+from .yaml_reader import Origin, YamlDocument, dotted, read_yaml
 
 _FILE = "runtime/wording.yaml"
 

@@ -238,3 +238,24 @@ def _merge(source: yaml.Node, key: Key, document: YamlDocument, result: dict[str
     result.update(added)
     document.lines.update({k: v for k, v in merged.lines.items() if k[len(key)] in added})
     document.spellings.update({k: v for k, v in merged.spellings.items() if k[len(key)] in added})
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Where a piece of configuration came from."""
+
+    file: str
+    """A path, or a description of a database row."""
+    line: int
+    """0 for a database row."""
+    field: str
+
+    @property
+    def is_row(self) -> bool:
+        return self.line == 0
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line} {self.field}" if self.line else f"{self.file} {self.field}"
+
+    def problem(self, message: str) -> Problem:
+        return Problem(self.file, self.line, self.field, message)

@@ -4,7 +4,6 @@ import time
 from dataclasses import dataclass
 from typing import Any, Literal
 
-# MERGED from db.records: The rows of the journal.
 RunStatus = Literal[
     "queued",
     "running",

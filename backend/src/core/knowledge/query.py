@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 
+from .chunking import split_sentences
 from .formats.document import storable
-from .sentences import split_sentences
 from .terms import UNSPACED, fold, run_terms, terms, tokens, word_terms
 from .vocabulary import (
     CHINESE_ASKING,

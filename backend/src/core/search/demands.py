@@ -4,7 +4,7 @@ import re
 import unicodedata
 from datetime import date, timedelta
 
-from ..knowledge.sentences import split_sentences
+from ..knowledge.chunking import split_sentences
 from ..util.language import Language
 from .dates import NUMBER, number_in, take_period
 from .models import Demand

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
 
-from ..knowledge.chunking import leading
+from ..knowledge.chunking import leading, split_sentences
 from ..knowledge.query import Word, is_chinese, parse
-from ..knowledge.sentences import split_sentences
 from ..knowledge.terms import terms
 from .models import MAX_TEXT, Candidate, Demand, DropReason, Hit, Query
 from .policy import SearchPolicy

@@ -7,6 +7,9 @@ import re
 from collections.abc import Callable
 from datetime import datetime
 from decimal import Decimal, DecimalException
+from io import StringIO
+from itertools import islice
+from pathlib import Path
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -14,7 +17,8 @@ from filelock import FileLock
 from pydantic import Field
 
 from ..config.settings import load_settings
-from ..errors import ToolError
+from ..errors import ToolError, UsageError
+from ..util.text import read_text
 from .context import run_context
 
 MAX_EXPRESSION_CHARS = 500
@@ -80,6 +84,8 @@ _FLAGS = {
     "one-sided term": r"unlimited|sole discretion|without notice|无限|单方|不另行通知",
     "automatic renewal": r"renews? automatically|automatic(?:ally)? renew|自动续",
 }
+
+MAX_FILE_BYTES = 20 * 2**20
 
 
 def calculator(expression: str) -> str:
@@ -181,3 +187,24 @@ def _has(words: str, text: str) -> bool:
 def _first(pattern: re.Pattern[str], text: str) -> str | None:
     found = pattern.search(text)
     return next(filter(None, found.groups())) if found else None
+
+
+def file_reader(root: Path) -> Callable[..., str]:
+    def read_file(file_path: str, start_line: int = 1, line_count: int | None = None) -> str:
+        """Read a text file, or some of its lines. The path is relative to the allowed folder."""
+        path = (root / file_path).resolve()
+        if root not in path.parents:
+            raise ToolError(f'"{file_path}" is outside the allowed folder.')
+        if not path.is_file():
+            raise ToolError(f'There is no file "{file_path}".')
+        try:
+            text = read_text(path, MAX_FILE_BYTES)
+        except UsageError as error:
+            raise ToolError(f'"{file_path}" {error}') from None
+        start = max(start_line - 1, 0)
+        end = start + max(line_count, 0) if line_count else None
+        if not (lines := "".join(islice(StringIO(text), start, end))) and start:
+            raise ToolError(f'"{file_path}" has fewer than {start_line} lines.')
+        return lines
+
+    return read_file

@@ -8,8 +8,7 @@ from pydantic import BaseModel
 
 from ..agent.crewai.resolved import ResolvedCrew
 from ..config.folder import config_file
-from ..config.origin import Origin
-from ..config.yaml_reader import MAX_BYTES, dotted, read_yaml
+from ..config.yaml_reader import MAX_BYTES, Origin, dotted, read_yaml
 from ..db.records import Entry
 from ..errors import UsageError
 from ..knowledge.routing import ROUTING_FILE

@@ -10,7 +10,7 @@ from pydantic import BaseModel, TypeAdapter
 from ..agent.crewai.importers.json_project import find_json_crew
 from ..config.folder import STATIC_ROOT, find_yaml
 from ..errors import UsageError
-from ..scenarios.config import ScenarioConfig
+from ..scenarios.loader import ScenarioConfig
 from ..search.sources.listing import SOURCES_FILE
 from ..util.text import replace_file
 from .cases import CasesFile

@@ -117,7 +117,8 @@ def test_a_frozen_process_loses_its_locks_and_its_write(on_postgres):
     code = (
         "import os, signal; from core.db import database, postgres\n"
         "postgres.SILENCE_SECONDS = 1\n"
-        "with database.connect(os.environ['CREWYARD_DATABASE_URL']).write_on_kept_connection(False) as c:\n"
+        "connected = database.connect(os.environ['CREWYARD_DATABASE_URL'])\n"
+        "with connected.write_on_kept_connection(False) as c:\n"
         "    c.exec_driver_sql(\"UPDATE crewyard_providers SET quirks = 'frozen'\")\n"
         "    os.kill(os.getpid(), signal.SIGSTOP)"
     )

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from core.coding.edits import ParsedReply
 from core.coding.mermaid.diagram import Diagram
 from core.coding.source import split_lines
-from core.knowledge.numbers import known_numbers, stated_numbers
+from core.knowledge.grounding import known_numbers, stated_numbers
 from core.knowledge.query import MAX_CHARACTERS, parse
 from core.search.dates import day_of, take_period
 from core.search.sources.base import SourceError

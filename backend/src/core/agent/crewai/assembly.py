@@ -8,16 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from ...config.catalog import LLMCatalog, UserAgent
-from ...config.origin import Origin
 from ...config.placeholders import literal
 from ...config.schema import suggest
+from ...config.yaml_reader import Origin
 from ...errors import ConfigError, Problem, UsageError
 from ...llm.registry import default_model_name, resolve_model
 from ...llm.types import ChatModel
-from ...scenarios.config import ScenarioConfig
+from ...scenarios.loader import ScenarioConfig
 from ...tools import builtin
 from ...tools.allowlist import ToolEntry
-from ...tools.file_reader import file_reader
 from ...tools.tool import Tool, as_tool
 from . import adapter
 from .references import not_allowed_message
@@ -57,10 +56,10 @@ def choose_models(
 
 def apply_user_agent(template: CrewAITemplate, row: UserAgent) -> CrewAITemplate:
     if faults := user_agent_faults(template, row):
-        raise ConfigError(Origin.of_row(row, field).problem(text) for field, text in faults)
+        raise ConfigError(_row_origin(row, field).problem(text) for field, text in faults)
     values = {field: getattr(row, field) for field in (*AGENT_TEXTS, "tools")}
     changes = {k: v for k, v in {**values, "llm": row.model}.items() if v is not None}
-    origins = {f"agents.{row.agent}.{field}": Origin.of_row(row, field) for field in changes}
+    origins = {f"agents.{row.agent}.{field}": _row_origin(row, field) for field in changes}
     # A whole system prompt would hide the row's texts.
     shown = {"system_prompt": None} if changes.keys() & AGENT_TEXTS else {}
     agent = template.agents[row.agent].model_copy(update=changes | shown)
@@ -185,6 +184,8 @@ def import_object(path: str) -> Any:
     except (ImportError, AttributeError, SyntaxError, ValueError, TypeError) as error:
         unseen = isinstance(error, ModuleNotFoundError) and error.name == module.partition(".")[0]
         hint = ". Install it, or add its folder to PYTHONPATH." if unseen else ""
+        if module.startswith("crewai_tools") and isinstance(error, ImportError):
+            hint = '. It may not match your CrewAI. For a pair that does: pip install "crewai-tools>=1"'
         raise UsageError(f'cannot import "{path}": {error}{hint}') from error
 
 
@@ -197,6 +198,11 @@ def reader_root(template: CrewAITemplate, name: str) -> Path:
     return root.resolve()
 
 
+def _row_origin(row: UserAgent, field: str) -> Origin:
+    tenant = f", tenant {row.tenant_id}" if row.tenant_id else ""
+    return Origin(f"database row (user agent {row.name}{tenant})", 0, field)
+
+
 def _folder_of(template: CrewAITemplate, name: str) -> Path:
     return Path(template.origins[f"tools.{name}"].file).parent.absolute()
 
@@ -204,7 +210,7 @@ def _folder_of(template: CrewAITemplate, name: str) -> Path:
 def _load(template: CrewAITemplate, name: str, entry: ToolEntry) -> Tool | None:
     if entry.builtin == "read_file":
         root = reader_root(template, name)
-        return replace(as_tool(file_reader(root)), idempotent=True)
+        return replace(as_tool(builtin.file_reader(root)), idempotent=True)
     if entry.builtin:
         function = getattr(builtin, entry.builtin)
         return replace(as_tool(function), idempotent=True)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from ...config.folder import PathLike
 from ...config.settings import DEFAULT_TENANT, Settings
 from ...errors import UsageError
-from ...scenarios.config import ScenarioConfig
+from ...scenarios.loader import ScenarioConfig
 from ...util.hashing import digest
 from ...util.imports import quiet_imports
 

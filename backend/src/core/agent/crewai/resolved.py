@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 from ...config.wording import Wording, packaged_wording
 from ...errors import Problem, UsageError
 from ...llm.types import ChatModel
-from ...scenarios.config import ScenarioConfig
+from ...scenarios.loader import ScenarioConfig
 from ...thought.thinker import TOP_K, Thinker
 from ...tools.tool import Tool
 from ...util.hashing import canonical_json, digest

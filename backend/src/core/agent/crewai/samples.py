@@ -8,7 +8,7 @@ from ...config.settings import DEFAULT_TENANT, Settings
 from ...db.knowledge_read import reading
 from ...knowledge.results import SearchResult
 from ...knowledge.store import Knowledge
-from ...scenarios.config import ScenarioConfig
+from ...scenarios.loader import ScenarioConfig
 
 _filling = threading.Lock()
 

@@ -10,7 +10,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from ...knowledge.sentences import split_sentences
+from ...knowledge.chunking import split_sentences
 from ...llm.types import OnText
 from ...scenarios.outputs import Shape, outline
 from ...tools.executor import Toolbox

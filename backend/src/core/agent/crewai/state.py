@@ -13,7 +13,7 @@ from ...db.runs import session_runs
 from ...engine.events import Event
 from ...engine.loop import in_pool
 from ...engine.run import Run
-from ...knowledge.sentences import split_sentences
+from ...knowledge.chunking import split_sentences
 from ...llm.types import ChatModel
 from ...scenarios.outputs import SHAPES, Shape
 from ...thought.result import Thought

@@ -8,10 +8,10 @@ from typing import Any
 
 from pydantic import Field
 
-from ...config.origin import Origin
 from ...config.placeholders import names_in
 from ...config.schema import Section
 from ...config.wording import Wording, packaged_wording
+from ...config.yaml_reader import Origin
 from ...engine.budget import Budget
 from ...errors import Problem
 from ...scenarios.outputs import OutputType

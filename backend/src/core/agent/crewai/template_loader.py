@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from ...config.folder import config_file
-from ...config.origin import Origin
 from ...config.placeholders import names_in
 from ...config.schema import load, suggest
 from ...config.wording import load_wording, packaged_wording
-from ...config.yaml_reader import YamlDocument, dotted, read_yaml
+from ...config.yaml_reader import Origin, YamlDocument, dotted, read_yaml
 from ...engine.checks import as_text
 from ...errors import ConfigError, Problem
 from ...tools.allowlist import ToolEntry

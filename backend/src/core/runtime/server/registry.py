@@ -24,8 +24,13 @@ from ...knowledge import store
 from ...knowledge.results import SearchResult
 from ...knowledge.store import Knowledge
 from ...llm.types import ChatModel
-from ...scenarios.config import ScenarioConfig
-from ...scenarios.loader import ScenarioList, get_scenario, list_scenarios, scenario_folder
+from ...scenarios.loader import (
+    ScenarioConfig,
+    ScenarioList,
+    get_scenario,
+    list_scenarios,
+    scenario_folder,
+)
 from ...thought.result import Thought
 from ...thought.thinker import Thinker
 from ..runners import application_runner

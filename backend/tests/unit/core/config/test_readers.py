@@ -92,6 +92,8 @@ def test_text_that_yaml_takes_for_something_else_stays_as_typed():
         ("role: 费用—含税·共计 500 元", "gbk"),
         ("role: 项目由王堃负责，请在周五前提交报告。", "gbk"),
         ("這裏是公司的請假規定，員工應於兩週前提出申請。", "cp950"),
+        ("goal: Keep it at 20°C, within ±5 µm", "cp1252"),
+        ("goal: 发布计划 🚀 已经完成", "gb18030"),
         ("goal: Spend £50 at most", "cp1252"),
         ("goal: Don’t be naïve", "cp1252"),
         ("手順①：従業員は申請書を提出してください。", "cp932"),

@@ -4,9 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.knowledge.chunking import MAX_TOKENS, chunk, leading, split_evenly
+from core.knowledge.chunking import MAX_TOKENS, chunk, leading, split_evenly, split_sentences
 from core.knowledge.formats.plain import paragraphs
-from core.knowledge.sentences import split_sentences
 from core.knowledge.terms import terms
 from core.util.language import estimate_tokens
 

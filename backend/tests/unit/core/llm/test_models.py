@@ -56,7 +56,8 @@ def test_the_default_follows_the_first_key(monkeypatch):
 
 def test_resolving_imports_nothing_heavy():
     script = (
-        "import sys; from core.config.catalog import *; from core.llm.registry import resolve_model;"
+        "import sys; from core.config.catalog import *;"
+        "from core.llm.registry import resolve_model;"
         "resolve_model('p/m', LLMCatalog(providers=[Provider(name='p')])).context_tokens;"
         "print({'aiohttp', 'genai_prices'} & set(sys.modules))"
     )

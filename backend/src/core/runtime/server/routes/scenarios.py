@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from ....errors import Problem
 from ....knowledge.results import AddReport, IndexedFile
-from ....scenarios.config import ScenarioConfig
+from ....scenarios.loader import ScenarioConfig
 from ..access import TenantDep
 from ..errors import public_problem
 from ..responses import SSE_RESPONSES, SSEResponse, frame

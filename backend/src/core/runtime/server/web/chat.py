@@ -12,7 +12,7 @@ from ....agent.crewai.runner import KIND
 from ....db.database import Database
 from ....db.records import PENDING
 from ....db.runs import list_runs
-from ....scenarios.config import ScenarioConfig
+from ....scenarios.loader import ScenarioConfig
 from ..access import TenantDep
 from ..routes.bodies import Id
 from ..service import Service, ServiceDep, public_run, public_runs

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Request, Response
 
 from ....errors import Problem
 from ....knowledge.formats import READERS
-from ....scenarios.config import ScenarioConfig
+from ....scenarios.loader import ScenarioConfig
 from ..access import TenantDep
 from ..errors import public_problem
 from ..routes.bodies import Id
