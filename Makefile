@@ -6,7 +6,7 @@ export UV_COMPILE_BYTECODE = 1
 # In the order of collection, so that the slow integration tests do not come last.
 PYTEST = $(UV) run pytest -n 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test lint pins
+.PHONY: demo test test-crewai lint pins
 
 demo: $(UV)
 	$(UV) run crewyard run "How many days of annual leave do full-time employees get?" --docs examples/handbook
@@ -15,6 +15,11 @@ demo: $(UV)
 test: $(UV)
 	$(PYTEST)
 	@if $(UV) run python backend/tests/support/postgres.py; then $(PYTEST) --postgres; fi
+
+# The adapter beside the oldest and the newest CrewAI.
+test-crewai: $(UV)
+	$(UV) sync -q
+	scripts/test_crewai_versions.sh $(UV)
 
 lint: $(UV)
 	$(UV) run ruff check .

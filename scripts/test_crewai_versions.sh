@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# Run the adapter's tests beside the oldest CrewAI that we accept and the newest that installs, and
+# resume runs across the two. `make test` covers the pinned one. The argument is the path of uv.
+set -euo pipefail
+uv="$(realpath "$(command -v "$1")")"
+root="$(cd "$(dirname "$0")/.." && pwd)"
+oldest="$(sed -n 's/^ *"crewai>=\([0-9.]*\),.*/\1/p' "$root/pyproject.toml")"
+work="$(mktemp -d)"
+trap 'rm -rf "$work"' EXIT
+
+# Outside the project, whose pins uv would otherwise apply.
+cd "$work"
+"$uv" build -q --wheel -o . "$root"
+wheel="$(echo ./*.whl)"
+for pair in "oldest crewai==$oldest" "newest crewai"; do
+    read -r name wanted <<<"$pair"
+    "$uv" venv -q -p "$root/.venv/bin/python" "$name"
+    "$uv" pip install -q -p "$name" "$wanted" "${wheel}[server]" \
+        hypothesis pytest pytest-asyncio pytest-timeout pytest-xdist
+done
+
+cd "$root"
+tests=(backend/tests/integration/test_{approval,application,crewai_hooks,good_guest,mcp,resuming}.py
+    backend/tests/integration/test_{crew,crewai_versions}.py backend/tests/promises/test_prompts.py)
+for pair in "oldest newest" "newest oldest"; do
+    read -r name other <<<"$pair"
+    "$uv" pip show -q -p "$work/$name" crewai | sed -n "s/^Version:/The $name CrewAI is/p"
+    CREWYARD_TEST_OTHER_PYTHON="$work/$other/bin/python" \
+        "$work/$name/bin/python" -m pytest -q -n 2 -p no:cacheprovider "${tests[@]}"
+done
