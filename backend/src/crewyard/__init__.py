@@ -72,7 +72,9 @@ _NAMES = {
     ),
     "knowledge.store": "Knowledge",
     "runtime.server.app": "create_app",
-    "scenarios.loader": "ScenarioConfig ValidationResult get_scenario list_scenarios validate_scenario",
+    "scenarios.loader": (
+        "ScenarioConfig ValidationResult get_scenario list_scenarios validate_scenario"
+    ),
     "search.models": "Shortlist",
     "search.service": "search asearch",
     "thought.result": "Thought",

@@ -16,7 +16,6 @@ class Hub(ThreadingHTTPServer):
         self.files, self.downloads = {}, []
         self.stall_at = None
         self.bytes_per_response = None
-        self.ignores_ranges = False
         self.failures = []
         """The statuses with which the next downloads are refused."""
         self.released = threading.Event()
@@ -40,8 +39,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_error(hub.failures.pop(0))
             return
         start = int(self.headers.get("Range", "bytes=0-")[6:].split("-")[0])
-        start = 0 if hub.ignores_ranges else start
         self.send_response(206 if start else 200)
+        self.send_header("X-Repo-Commit", "0" * 40)
         self.send_header("ETag", f'"{hashlib.sha256(data).hexdigest()}"')
         self.send_header("Content-Length", str(len(data) - start))
         if start:

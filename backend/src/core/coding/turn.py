@@ -6,12 +6,14 @@ so the plan and the stored state agree even if that draft fails.
 
 from functools import partial
 
+from ..config.wording import packaged_wording
 from ..engine.loop import in_pool
 from ..engine.run import Run
 from ..errors import ModelOutputError
+from ..tools.executor import with_unreached_calls
 from .agents import CodingAgents
 from .architecture import update_architecture
-from .context import TurnConfig, TurnContext, fenced
+from .context import TurnConfig, TurnContext, fenced, notice_language
 from .drafting import answer, draft_task, respond_with_draft, seems_applied
 from .org.plan import Bookmark, Plan, Task
 from .planning import plan_request, warn_about_plan
@@ -24,7 +26,9 @@ _NOTE_CHARS = 1000
 
 
 async def run_turn(config: TurnConfig, run: Run) -> CodingResult:
-    return await _CodingTurn(TurnContext(run, config)).run()
+    context = TurnContext(run, config)
+    result, language = await _CodingTurn(context).run(), notice_language(context.response_language)
+    return with_unreached_calls(result, run, packaged_wording(), language)
 
 
 class _CodingTurn:

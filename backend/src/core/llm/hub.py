@@ -1,33 +1,23 @@
-"""Download files from the Hugging Face hub into the models folder. Everything here blocks.
-
-`hf_hub_download` writes to a new temporary file each time and deletes it on failure, so it cannot
-resume an interrupted download. The bytes are therefore fetched with a Range request on the hub's
-own session, which also applies its proxy and offline settings.
-"""
+"""Download files from the Hugging Face hub into the models folder. Everything here blocks."""
 
 import contextlib
 import errno
-import hashlib
+import glob
 import importlib.util
-import itertools
 import os
 import re
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
-from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
 
 from ..config.settings import load_settings
 from ..errors import MissingExtraError, ModelError, StorageError, UsageError
-from ..util.retry import RequestFailure, http_failure, with_retries_blocking
 
 _REPO = re.compile(r"(?!.*(--|\.\.))\w[\w.-]{0,95}(/\w[\w.-]{0,95})?", re.ASCII)
 _METADATA_SECONDS = 30
-_MAX_REQUESTS = 6
-"""How many requests in a row may add nothing to a file."""
 _MIN_PROGRESS_BYTES = 10**6
 
 
@@ -50,7 +40,7 @@ def download(repo: str, filenames: Sequence[str]) -> Path:
         if not (folder / name).is_file():
             with writing(folder, "download"):
                 if not (folder / name).is_file():
-                    _fetch(repo, name, folder / name)
+                    _fetch(repo, name, folder)
     return folder
 
 
@@ -102,90 +92,23 @@ def print_progress(line: str) -> None:
             print(line, file=sys.stderr, flush=True)
 
 
-def _fetch(repo: str, name: str, target: Path) -> None:
+def _fetch(repo: str, name: str, folder: Path) -> None:
+    # A killed download cannot be continued, so what it left is deleted: release 0.1.0's too.
+    staging, target = folder / ".download", folder / name
+    shutil.rmtree(staging, ignore_errors=True)
+    for part in folder.glob(f"{glob.escape(name)}.*.part"):
+        part.unlink()
     with _hub_errors(repo, name):
-        from huggingface_hub import get_hf_file_metadata, hf_hub_url
+        from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
-        url = hf_hub_url(repo, name)
-        remote = get_hf_file_metadata(url, timeout=_METADATA_SECONDS)
-        # The version is in the name, so that parts of two versions are never joined.
-        version = re.sub(r"\W", "", remote.etag or "")[:64]
-        part = target.with_name(f"{target.name}.{version}.part")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        for old in target.parent.glob("*.part"):
-            if old.name.rsplit(".", 2)[0] == target.name and (old != part or not version):
-                old.unlink()
-        attempt = partial(_append, url, part, remote.size, f"{repo}/{name}")
-        while True:
-            resumed = part.exists()
-            while not with_retries_blocking("A download", attempt, max_requests=_MAX_REQUESTS):
-                pass  # The connection broke after some progress, so the count starts again.
-            if not resumed or _intact(part, version):
-                break
-            part.unlink()
-    publish(part, target)
-
-
-def _append(url: str, part: Path, size: int | None, label: str) -> bool:
-    """Request the bytes that `part` lacks. Return True if it is whole, False if it only grew."""
-    from huggingface_hub import get_session
-    from huggingface_hub.constants import HF_HUB_DOWNLOAD_TIMEOUT
-    from huggingface_hub.utils import build_hf_headers
-
-    with part.open("ab") as file:
-        if (start := file.tell()) == size:
-            return True
-        if start > (size or 0):
-            start = file.seek(file.truncate(0))
-        require_space(part.parent, (size or 0) - start)
-        headers = build_hf_headers() | {"Accept-Encoding": "identity"}
-        headers |= {"Range": f"bytes={start}-"} if start else {}
-        resumable = False
-        try:
-            with get_session().stream(
-                "GET", url, headers=headers, timeout=HF_HUB_DOWNLOAD_TIMEOUT, follow_redirects=True
-            ) as response:
-                if response.status_code not in (200, 206):
-                    raise http_failure(response.status_code, response.headers)
-                if not (resumable := not start or response.status_code == 206):
-                    # The server ignored the range, and is sending the whole file.
-                    file.seek(file.truncate(0))
-                file.writelines(_with_progress(response.iter_bytes(), label, file.tell(), size))
-        except (OSError, RequestFailure):
-            raise
-        # The hub's releases use different HTTP libraries, whose errors share no base class.
-        except Exception as error:
-            reason = str(error) or type(error).__name__
-        else:
-            if size in (None, file.tell()):
-                return True
-            reason = f"{file.tell():,} bytes arrived instead of {size:,}"
-        if resumable and start < file.tell() <= (size or 0):
-            return False
-    raise RequestFailure(reason, retry=True)
-
-
-def _with_progress(
-    chunks: Iterator[bytes], label: str, done: int, size: int | None
-) -> Iterator[bytes]:
-    """Pass the chunks on, showing a bar on a terminal and otherwise a line for each tenth."""
-    from huggingface_hub.utils import tqdm
-
-    reported = None
-    with tqdm(desc=label, initial=done, total=size, unit="B", unit_scale=True, disable=None) as bar:
-        for chunk in itertools.chain([b""], chunks):
-            yield chunk
-            bar.update(len(chunk))
-            done += len(chunk)
-            if size and size > _MIN_PROGRESS_BYTES and done * 10 // size != reported:
-                reported = done * 10 // size
-                print_progress(f"Downloading {label}: {done / 1e6:,.0f} of {size / 1e6:,.0f} MB")
-
-
-def _intact(file: Path, version: str) -> bool:
-    """Check a resumed file, which a crash may have damaged. A large file's ETag is its SHA-256."""
-    with file.open("rb") as data:
-        return len(version) != 64 or hashlib.file_digest(data, "sha256").hexdigest() == version
+        size = get_hf_file_metadata(hf_hub_url(repo, name), timeout=_METADATA_SECONDS).size or 0
+        require_space(folder, size)
+        if size > _MIN_PROGRESS_BYTES:
+            print_progress(f"Downloading {repo}/{name}: {size / 1e6:,.0f} MB")
+        file = hf_hub_download(repo, name, local_dir=staging)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    publish(Path(file), target)
+    shutil.rmtree(staging)
 
 
 @contextlib.contextmanager
@@ -200,7 +123,7 @@ def _hub_errors(repo: str, name: str | None = None) -> Iterator[None]:
         if isinstance(error, OSError) and error.errno:
             raise
         response = getattr(error, "response", None)
-        status = getattr(response, "status_code", getattr(error, "status", None))
+        status = getattr(response, "status_code", None)
         if status in (401, 403, 404):
             raise UsageError(
                 f"The hub does not give {what} (HTTP {status}). Check the name; "
@@ -208,7 +131,7 @@ def _hub_errors(repo: str, name: str | None = None) -> Iterator[None]:
             ) from None
         cause = f"HTTP {status}" if status else str(error).split("\n")[0] or type(error).__name__
         raise ModelError(
-            f"Cannot download {what}: {cause.rstrip('.')}. Try again with a network (what has "
-            "arrived is kept), set HF_ENDPOINT to a mirror, or copy the models folder "
+            f"Cannot download {what}: {cause.rstrip('.')}. Try again with a network, "
+            "set HF_ENDPOINT to a mirror, or copy the models folder "
             f"({folder_of(repo).parent}) from a machine that has the model."
         ) from error

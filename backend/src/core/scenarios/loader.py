@@ -1,4 +1,4 @@
-"""Scenarios: the shape of their files, and reading them. Nothing is cached, so edits show at once."""
+"""The shape of scenario files, and reading them. Nothing is cached, so edits show at once."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping

@@ -41,7 +41,7 @@ def test_every_other_commit_fails_and_nothing_counts_twice(crew, monkeypatch, pa
             with self._translated():
                 raise psycopg.OperationalError("the answer to COMMIT was lost")
 
-    monkeypatch.setattr(Database, "write_again", flaky)
+    monkeypatch.setattr(Database, "write_on_kept_connection", flaky)
     result = crew.run("Pay")
     assert (result.status, paid, len(tries) > 10) == ("completed", [5], True)
     assert sql("SELECT model_calls, input_tokens FROM crewyard_spend") == [(4, 400)]
@@ -56,7 +56,7 @@ def test_a_process_that_stalls_before_a_tool_asks_again_whether_the_run_is_its_o
             return await super().run(*arguments)
 
     monkeypatch.setattr(executor, "Invocation", Stalling)
-    monkeypatch.setattr(executor, "_LEAVE_SECONDS", 0)
+    monkeypatch.setattr(executor, "_START_WINDOW_SECONDS", 0)
     with pytest.raises(RunConflictError, match="taken over"):
         crew.run("Pay")
     assert paid == []

@@ -185,7 +185,7 @@ def import_object(path: str) -> Any:
         unseen = isinstance(error, ModuleNotFoundError) and error.name == module.partition(".")[0]
         hint = ". Install it, or add its folder to PYTHONPATH." if unseen else ""
         if module.startswith("crewai_tools") and isinstance(error, ImportError):
-            hint = '. It may not match your CrewAI. For a pair that does: pip install "crewai-tools>=1"'
+            hint = '. For a version that matches your CrewAI: pip install "crewai-tools>=1"'
         raise UsageError(f'cannot import "{path}": {error}{hint}') from error
 
 

@@ -103,12 +103,6 @@ class AuditRecord(BaseModel):
         }
 
 
-def audit_schema() -> dict[str, Any]:
-    """The JSON Schema that is packaged as `react/react_thought.schema.json`."""
-    schema = AuditRecord.model_json_schema(mode="serialization")
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
-
-
 def new_record(id: str, snippets: Sequence[Snippet] = (), **fields: Any) -> AuditRecord:
     cited = [
         SnippetRecord(

@@ -72,11 +72,14 @@ def serve_stdio(registry: Registry, tenant_id: str, wire: BinaryIO) -> None:
             return types.CallToolResult(content=[text], isError=True)
 
     async def run() -> None:
-        stdout = anyio.wrap_file(io.TextIOWrapper(wire, encoding="utf-8"))
-        async with stdio_server(stdout=stdout) as streams:
+        async with stdio_server(stdout=anyio.wrap_file(stdout)) as streams:
             await server.run(*streams, server.create_initialization_options())
 
-    anyio.run(run)
+    stdout = io.TextIOWrapper(wire, encoding="utf-8")
+    try:
+        anyio.run(run)
+    finally:
+        stdout.detach()  # or it would close the process's stdout when it is collected
 
 
 def _tools(registry: Registry) -> list[types.Tool]:

@@ -168,7 +168,7 @@ class Registry:
             arguments["model"] = models[0]
         inherited = {name: resolved.tools[name] for name in resolved.passed}
         arguments["tools"] = inherited | arguments["tools"]
-        arguments |= {"budget": crew_runner.budget, "daily_budget": crew_runner.daily_budget}
+        arguments |= {"budget": crew_runner.budget, "daily_budget": crew_runner.daily_budgets}
         return config_dir or crew_runner.settings.config_dir, own_url
 
     def _building(self, scenario_id: str | None) -> Future[Crew]:

@@ -19,7 +19,7 @@ from core.knowledge.audit.records import (
     LATENCY,
     LOW_CONFIDENCE,
     PROMPT_RATE,
-    audit_schema,
+    AuditRecord,
     read_metrics,
 )
 from core.knowledge.evaluation import JudgedQuestion, evaluate
@@ -46,7 +46,8 @@ def records(database):
 
 
 def test_the_shipped_schema_is_that_of_the_records():
-    assert audit_schema() == SCHEMA
+    schema = AuditRecord.model_json_schema(mode="serialization")
+    assert {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema} == SCHEMA
 
 
 def test_a_thought_and_its_snippets_are_audited_once(make_thinker, handbook, database):

@@ -14,7 +14,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 from typing import Any, Protocol, Self, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -164,7 +164,7 @@ class EngineAgent(Agent):
         """One for each task, since an agent may work on several async tasks at once."""
         if task is not None:
             fields = {"agent": self, "crew": self.crew, "llm": self.llm, "max_iter": self.max_iter}
-            self.agent_executor = self.executor_class.model_construct(task=task, **fields)
+            self.agent_executor = _copy(_blank(self.executor_class), task=task, **fields)
         return self.agent_executor
 
     async def aexecute_task(self, task: Task, context: str | None = None, tools: Any = None) -> str:
@@ -402,6 +402,12 @@ def _texts(agent: Agent, task: Task) -> dict[str, str]:
 def _raw(output: Any) -> str:
     """A hook may return a changed output, or just its text."""
     return as_text(getattr(output, "raw", output))
+
+
+@cache
+def _blank(kind: type[M]) -> M:
+    """Pydantic inspects each default's factory for every new instance, so this one is copied."""
+    return kind.model_construct()
 
 
 def _copy(prototype: M, **fields: Any) -> M:

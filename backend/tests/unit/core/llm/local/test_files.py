@@ -1,4 +1,3 @@
-import hashlib
 import json
 import random
 import shutil
@@ -14,7 +13,6 @@ import pytest
 from core.errors import ModelError, StorageError, UsageError
 from core.llm.hub import download, folder_of
 from core.llm.local.files import gguf_file
-from core.util import retry
 from support.hub import serving_hub
 
 REPO = "acme/model"
@@ -24,7 +22,6 @@ FETCH = "from core.llm.local.files import gguf_file; gguf_file('acme/model')"
 
 @pytest.fixture
 def hub(monkeypatch):
-    monkeypatch.setattr(retry, "FIRST_WAIT_SECONDS", 0)
     with serving_hub(monkeypatch) as server:
         yield server
 
@@ -55,9 +52,7 @@ def safetensors_repository(**config):
 def test_progress_is_in_lines_where_stderr_is_no_terminal(hub, capsys):
     hub.files = {"small.json": b"{}", "large.bin": bytes(25 * 10**6)}
     download(REPO, list(hub.files))
-    first, *between, last = capsys.readouterr().err.splitlines()
-    assert first == "Downloading acme/model/large.bin: 0 of 25 MB"
-    assert between and last.endswith(": 25 of 25 MB")
+    assert capsys.readouterr().err == "Downloading acme/model/large.bin: 25 MB\n"
 
 
 def test_a_file_is_fetched_once_and_then_needs_no_network(hub, home):
@@ -71,52 +66,37 @@ def test_a_file_is_fetched_once_and_then_needs_no_network(hub, home):
         download(REPO, ["other.bin"])
 
 
-def test_a_killed_download_goes_on_where_it_stopped(hub):
+def test_a_killed_download_leaves_no_half_behind(hub):
     data = b"GGUF" + random.Random(0).randbytes(24 * 2**20)
     hub.files, hub.stall_at = {"m.gguf": data}, 22 * 2**20
+
+    def large_files():
+        return [file for file in folder_of(REPO).rglob("*") if file.stat().st_size > 2**20]
+
     with subprocess.Popen([sys.executable, "-c", FETCH]) as process:
-        while not any(part.stat().st_size for part in folder_of(REPO).glob("*.part")):
+        while not large_files():
             assert process.poll() is None
             time.sleep(0.02)
         process.kill()
     assert not (folder_of(REPO) / "m.gguf").exists()
+    (folder_of(REPO) / "m.gguf.of_release_0_1_0.part").write_bytes(data[: 2**21])
     hub.stall_at = None
     assert gguf_file(REPO).read_bytes() == data
+    assert large_files() == [folder_of(REPO) / "m.gguf"]
+
+
+def test_a_download_goes_on_after_a_broken_connection(hub):
+    data = random.Random(0).randbytes(15 * 2**20)
+    hub.files, hub.bytes_per_response = {"a.bin": data}, 12 * 2**20
+    assert (download(REPO, ["a.bin"]) / "a.bin").read_bytes() == data
     assert [start > 0 for _, start in hub.downloads] == [False, True]
 
 
-@pytest.mark.parametrize("version", [hashlib.sha256(b"abcdef").hexdigest(), "older"])
-@pytest.mark.parametrize("partial", [b"xx", b"x" * 6, b"x" * 9])
-def test_a_damaged_or_outdated_half_is_not_used(hub, version, partial):
-    hub.files = {"a.bin": b"abcdef"}
-    folder_of(REPO).mkdir(parents=True)
-    (folder_of(REPO) / f"a.bin.{version}.part").write_bytes(partial)
-    assert (download(REPO, ["a.bin"]) / "a.bin").read_bytes() == b"abcdef"
-    assert not list(folder_of(REPO).glob("*.part"))
-
-
-def test_a_download_goes_on_for_as_long_as_it_makes_progress(hub):
-    hub.files, hub.bytes_per_response, hub.failures = {"a.bin": b"abcdefghij"}, 1, [503, 429]
-    assert (download(REPO, ["a.bin"]) / "a.bin").read_bytes() == b"abcdefghij"
-    assert [start for _, start in hub.downloads] == list(range(10))
-
-
-def test_a_mirror_that_ignores_ranges_starts_again_and_is_given_up_on(hub):
-    hub.files, hub.bytes_per_response, hub.ignores_ranges = {"a.bin": b"abcdef"}, 2, True
-    with pytest.raises(ModelError, match="Cannot download"):
-        download(REPO, ["a.bin"])
-    hub.bytes_per_response = None
-    assert (download(REPO, ["a.bin"]) / "a.bin").read_bytes() == b"abcdef"
-
-
-@pytest.mark.parametrize(
-    ("status", "error", "requests"), [(503, ModelError, 6), (403, UsageError, 1)]
-)
-def test_a_refused_download(hub, status, error, requests):
+@pytest.mark.parametrize(("status", "error"), [(503, ModelError), (403, UsageError)])
+def test_a_refused_download(hub, status, error):
     hub.files, hub.failures = {"a.bin": b"abc"}, [status] * 10
     with pytest.raises(error, match=f"HTTP {status}"):
         download(REPO, ["a.bin"])
-    assert len(hub.failures) == 10 - requests
 
 
 def test_a_model_downloaded_by_release_0_1_0_is_found(hub, home):

@@ -219,6 +219,7 @@ calls:
   fetch: Page
   clock: Clock
   accounts: Accounts
+  hook: Hook
 
 roles:
   system: System

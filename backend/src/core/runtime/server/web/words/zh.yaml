@@ -218,6 +218,7 @@ calls:
   fetch: 读取页面
   clock: 时钟
   accounts: 账号
+  hook: 钩子
 
 roles:
   system: 系统
