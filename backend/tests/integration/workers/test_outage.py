@@ -38,7 +38,7 @@ def test_every_other_commit_fails_and_nothing_counts_twice(crew, monkeypatch, pa
             if fails and not committed:
                 connection.exec_driver_sql("SELECT pg_terminate_backend(pg_backend_pid())")
         if fails:
-            with self._translated():
+            with self._storage_errors():
                 raise psycopg.OperationalError("the answer to COMMIT was lost")
 
     monkeypatch.setattr(Database, "write_on_kept_connection", flaky)
