@@ -221,8 +221,9 @@ class _GuardedClient(httpx.AsyncClient):
             request.extensions["timeout"] = httpx.Timeout(_NOTIFICATION_SECONDS).as_dict()
         try:
             response = await super().send(request, **options)
-            if _is_same_host_redirect(response):
-                return response
+            if moved := _same_host_redirect(response):
+                await response.aclose()
+                response = await super().send(moved, **options)
             if request_id is not None:
                 return await _checked_response(response, request_id)
             await response.aclose()
@@ -232,12 +233,12 @@ class _GuardedClient(httpx.AsyncClient):
         return httpx.Response(202 if request.method == "POST" else 204, request=request)
 
 
-def _is_same_host_redirect(response: httpx.Response) -> bool:
-    """Whether this is a redirect that the SDK follows, such as from /mcp to /mcp/."""
-    if response.next_request is None or response.status_code not in (307, 308):
-        return False
-    old, new = response.request.url, response.next_request.url
-    return new.netloc == old.netloc and new.scheme in (old.scheme, "https")
+def _same_host_redirect(response: httpx.Response) -> httpx.Request | None:
+    """Such as from /mcp/ to /mcp. Older versions of the SDK follow none."""
+    if (moved := response.next_request) is None or response.status_code not in (307, 308):
+        return None
+    old, new = response.request.url, moved.url
+    return moved if new.netloc == old.netloc and new.scheme in (old.scheme, "https") else None
 
 
 async def _checked_response(
