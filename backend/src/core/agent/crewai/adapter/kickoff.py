@@ -21,7 +21,7 @@ from weakref import WeakKeyDictionary
 from crewai import Agent, Crew, CrewOutput, Task, TaskOutput
 from crewai.agents.agent_builder.base_agent_executor import BaseAgentExecutor
 from crewai.context import reset_current_task_id, set_current_task_id
-from crewai.events.listeners.tracing.utils import set_tui_mode
+from crewai.events.listeners.tracing.utils import set_suppress_tracing_messages, set_tui_mode
 from crewai.events.types import agent_events, crew_events, task_events
 from crewai.events.utils.console_formatter import set_suppress_console_output
 from crewai.hooks.contexts import ExecutionEndContext, OutputContext, StepContext
@@ -335,6 +335,7 @@ class EngineCrew(Crew):
         self._outcome = HookRefusedError(error) if isinstance(error, HookAborted) else error
         super()._dispatch_execution_end_failure(error)
         set_suppress_console_output(True)
+        set_suppress_tracing_messages(True)
         set_tui_mode(True)  # or on a machine's first kickoff, CrewAI offers its traces on stdin
         self._announce(None, even_unheard=True)
 
