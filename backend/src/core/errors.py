@@ -140,6 +140,12 @@ class GuardrailError(CrewyardError):
     code = "guardrail"
 
 
+class ProjectError(CrewyardError):
+    """A CrewAI project's own code raised. `__cause__` is its exception."""
+
+    code = "project"
+
+
 class ToolServerError(CrewyardError):
     """An MCP server could not be reached."""
 

@@ -6,6 +6,8 @@ from ._loader import exporter
 
 if TYPE_CHECKING:
     from core.agent.crewai.crew import Crew as Crew
+    from core.agent.crewai.durable.runner import durable as durable
+    from core.agent.crewai.durable.tool_calls import recorded as recorded
     from core.agent.crewai.factory import create_crew as create_crew
     from core.agent.crewai.result import Citation as Citation
     from core.agent.crewai.result import RunResult as RunResult
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
     from core.errors import ModelError as ModelError
     from core.errors import ModelOutputError as ModelOutputError
     from core.errors import OutcomeUnknownError as OutcomeUnknownError
+    from core.errors import ProjectError as ProjectError
     from core.errors import RunCancelledError as RunCancelledError
     from core.errors import RunConflictError as RunConflictError
     from core.errors import RunNotFoundError as RunNotFoundError
@@ -56,6 +59,8 @@ if TYPE_CHECKING:
 
 _NAMES = {
     "agent.crewai.crew": "Crew",
+    "agent.crewai.durable.runner": "durable",
+    "agent.crewai.durable.tool_calls": "recorded",
     "agent.crewai.factory": "create_crew",
     "agent.crewai.result": "Citation RunResult",
     "agent.crewai.template_loader": "CrewAITemplate load_crewai_template",
@@ -68,7 +73,7 @@ _NAMES = {
         "BudgetExceededError ConfigError CrewyardError GuardrailError MissingExtraError "
         "MissingKeyError ModelAuthError ModelError ModelOutputError RunCancelledError "
         "RunConflictError RunNotFoundError RunParkedError RunTimeoutError StorageError "
-        "ToolError ToolServerError UsageError OutcomeUnknownError ScenarioNotFound"
+        "ToolError ToolServerError UsageError OutcomeUnknownError ScenarioNotFound ProjectError"
     ),
     "knowledge.store": "Knowledge",
     "runtime.server.app": "create_app",

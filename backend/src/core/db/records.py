@@ -8,6 +8,7 @@ RunStatus = Literal[
     "queued",
     "running",
     "awaiting_approval",
+    "awaiting_input",
     "completed",
     "needs_clarification",
     "failed",
@@ -17,13 +18,23 @@ RunStatus = Literal[
 
 IN_PROGRESS: tuple[RunStatus, ...] = ("queued", "running")
 
+PAUSED: tuple[RunStatus, ...] = ("awaiting_approval", "awaiting_input")
+
 ANSWERED: tuple[RunStatus, ...] = ("completed", "needs_clarification")
 
 EntryStatus = Literal[
-    "new", "awaiting_approval", "approved", "refused", "started", "interrupted", "done", "failed"
+    "new",
+    "awaiting_approval",
+    "awaiting_input",
+    "approved",
+    "refused",
+    "started",
+    "interrupted",
+    "done",
+    "failed",
 ]
 
-PENDING: tuple[EntryStatus, ...] = ("awaiting_approval", "interrupted")
+PENDING: tuple[EntryStatus, ...] = ("awaiting_approval", "awaiting_input", "interrupted")
 """An entry that waits for a person."""
 
 

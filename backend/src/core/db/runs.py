@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, and_, delete, select, update
 
 from ..util.hashing import canonical_json
-from .records import ANSWERED, IN_PROGRESS, Entry, RunRecord
+from .records import ANSWERED, IN_PROGRESS, PAUSED, Entry, RunRecord
 from .statement import CompiledSql
 from .tables import configs, entries, progress, runs, tickets
 
@@ -57,6 +57,7 @@ def list_runs(
     statuses: Collection[str] | None = None,
     kind: str | None = None,
     scenario: str | None = None,
+    configs: Collection[str] | None = None,
 ) -> list[RunRecord]:
     """Newest first."""
     query = select(runs).order_by(runs.c.created_at.desc()).limit(limit)
@@ -66,7 +67,14 @@ def list_runs(
             query = query.where(runs.c[column] == value)
     if statuses is not None:
         query = query.where(runs.c.status.in_(statuses))
+    if configs is not None:
+        query = query.where(runs.c.config_hash.in_(configs))
     return [_run(row) for row in connection.execute(query)]
+
+
+def paused_config_hashes(connection: Connection, kind: str) -> list[str]:
+    query = select(runs.c.config_hash).where(runs.c.kind == kind, runs.c.status.in_(PAUSED))
+    return list(connection.scalars(query.distinct()))
 
 
 def session_runs(connection: Connection, run: RunRecord, limit: int) -> list[RunRecord]:
@@ -162,7 +170,7 @@ def renew_leases(connection: Connection, run_ids: Collection[str], owner: str) -
 
 
 def cancel_run(connection: Connection, run_id: str) -> bool:
-    unfinished = runs.c.status.in_((*IN_PROGRESS, "awaiting_approval", "failed", "parked"))
+    unfinished = runs.c.status.in_((*IN_PROGRESS, *PAUSED, "failed", "parked"))
     values = {"status": "cancelled", "owner": None, "updated_at": time.time()}
     statement = update(runs).where(runs.c.id == run_id, unfinished).values(values)
     return connection.execute(statement).rowcount == 1

@@ -33,7 +33,7 @@ class Journal:
         parallel calls arrive in any order.
         """
         body = canonical_json(request)
-        request_hash = digest(f"{kind}\0{step}\0{name}\0{body}")
+        request_hash = _hash(kind, step, name, body)
         occurrence = self._seen[request_hash]
         self._seen[request_hash] += 1
         if found := self._past.get((request_hash, occurrence)):
@@ -41,21 +41,26 @@ class Journal:
         self._asked_afresh |= kind == "model"
         return Entry(self._record.id, request_hash, occurrence, kind, step, name, body, time.time())
 
+    def has_next(self, kind: str, step: str, name: str, request: Any) -> bool:
+        """Whether `entry` would find this call in an earlier attempt."""
+        request_hash = _hash(kind, step, name, canonical_json(request))
+        return (request_hash, self._seen[request_hash]) in self._past
+
     def is_replaying(self, kind: str) -> bool:
         """Whether this attempt has kept to an earlier one's path, with such calls still ahead."""
-        return not self._asked_afresh and any(self._unreached(kind))
+        return not self._asked_afresh and any(self.unreached(kind))
 
     def has_diverged(self, entry: Entry) -> bool:
         """Whether an earlier attempt ran this tool in this step, in a call that this attempt has
         not come to. Its model was then asked afresh, and may be asking for the same thing again."""
         return any(
             (past.step, past.name) == (entry.step, entry.name) and past.status in _BEGUN
-            for past in self._unreached("tool")
+            for past in self.unreached("tool")
         )
 
     def unreached_calls(self) -> list[Entry]:
         """Tool calls that were begun or approved earlier, and that this attempt has not come to."""
-        return [past for past in self._unreached("tool") if past.status in (*_BEGUN, "approved")]
+        return [past for past in self.unreached("tool") if past.status in (*_BEGUN, "approved")]
 
     async def save(
         self,
@@ -89,7 +94,12 @@ class Journal:
         if not await self._store.write(work, durable=durable):
             raise await self._store.why_lost(record)
 
-    def _unreached(self, kind: str) -> Iterator[Entry]:
+    def unreached(self, *kinds: str) -> Iterator[Entry]:
+        """Earlier attempts' entries that this one has not come to, oldest first."""
         for past in self._past.values():
-            if past.kind == kind and past.occurrence >= self._seen[past.request_hash]:
+            if past.kind in kinds and past.occurrence >= self._seen[past.request_hash]:
                 yield past
+
+
+def _hash(kind: str, step: str, name: str, body: str) -> str:
+    return digest(f"{kind}\0{step}\0{name}\0{body}")

@@ -6,6 +6,7 @@ import logging
 import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
@@ -28,6 +29,9 @@ R = TypeVar("R", bound=BaseModel)
 GateStatus = Literal["passed", "retry", "degraded", "failed"]
 
 _FAILURE_WAIT_SECONDS = 0.5
+
+current_run: ContextVar["Run | None"] = ContextVar("crewyard_run", default=None)
+"""The innermost run whose body led here."""
 
 _log = logging.getLogger("crewyard")
 
@@ -121,11 +125,15 @@ class Run:
             self._time_out()  # unless it has been stopped already
             raise asyncio.CancelledError
 
-    @contextmanager
-    def step(self, name: str) -> Iterator[None]:
+    def adopt_task(self) -> None:
+        """Have the current task cancelled when the run stops."""
         self.require_live()
         if task := asyncio.current_task():
             self._tasks.add(task)
+
+    @contextmanager
+    def step(self, name: str) -> Iterator[None]:
+        self.adopt_task()
         self.emit(Event("step", self.id, name, "started"))
         started, status = time.time(), "failed"
         try:
@@ -139,14 +147,19 @@ class Run:
             self.stop(error)
             raise
         finally:
-            self._note_step(name, status, time.time() - started)
+            self.note_step(name, status, time.time() - started)
 
     def skip(self, name: str) -> None:
-        self._note_step(name, "skipped", 0.0)
+        self.note_step(name, "skipped", 0.0)
 
     def gate(self, name: str, verdict: GateStatus) -> None:
         """Note what a gate decided. The body acts on it."""
-        self._note_step(name, verdict, 0.0)
+        self.note_step(name, verdict, 0.0)
+
+    def note_step(self, name: str, status: str, seconds: float) -> None:
+        earlier = self._steps.get(name, {}).get("seconds", 0.0)
+        self._steps[name] = {"name": name, "status": status, "seconds": earlier + seconds}
+        self.emit(Event("step", self.id, name, status))
 
     async def recorded(
         self,
@@ -184,7 +197,9 @@ class Run:
             row = runs.row_of(self.record)
             inserted = self.store.write(lambda c: runs.insert_run(c, row, config))
             inserted.add_done_callback(self._inserted)
+        token = current_run.set(self)
         task = asyncio.ensure_future(body())
+        current_run.reset(token)
         self._tasks.add(task)
         try:
             return await task
@@ -211,11 +226,6 @@ class Run:
             if self.store.is_slow:
                 error = RunTimeoutError(f"{error} The database was locked or slow to answer.")
             self.stop(error)
-
-    def _note_step(self, name: str, status: str, seconds: float) -> None:
-        earlier = self._steps.get(name, {}).get("seconds", 0.0)
-        self._steps[name] = {"name": name, "status": status, "seconds": earlier + seconds}
-        self.emit(Event("step", self.id, name, status))
 
     async def _finish(self, status: RunStatus, result: dict[str, Any] | None = None) -> bool:
         record = self.record

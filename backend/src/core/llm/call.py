@@ -78,12 +78,11 @@ class ModelCaller:
         """From the journal if it is there, and otherwise from the model."""
         run, hooks = self.run, self.hooks
         entry = run.journal.entry("model", self.step, self.model.name, request_json(request))
-        for charge in (entry.result or {}).get("charges", ()):
-            run.meter.replay(Usage(**charge["usage"]), Spent(**charge["estimate"]))
+        replay_charges(run, entry)
         if entry.status == "done":
             reply = ModelReply.model_validate(entry.result["reply"])
         else:
-            reply = await self._send(entry, request, None if hooks.holds_text else on_text, whole)
+            reply = await self.send(entry, request, None if hooks.holds_text else on_text, whole)
         if whole:
             reply.require_whole(f"in the {self.step} step")
         if not reply.tool_calls:
@@ -91,9 +90,10 @@ class ModelCaller:
             reply = reply if text == reply.text else reply.model_copy(update={"text": text})
         return reply, entry
 
-    async def _send(
-        self, entry: Entry, request: ModelRequest, on_text: OnText | None, whole: bool
+    async def send(
+        self, entry: Entry, request: ModelRequest, on_text: OnText | None = None, whole: bool = True
     ) -> ModelReply:
+        """Ask the model, charge for it, and store the reply or the failure in the entry."""
         run, model = self.run, self.model
         if run.meter.limits_cost and await once(model.price, 1, 1) is None:
             raise UsageError(
@@ -139,6 +139,12 @@ class ModelCaller:
         entry.complete({"reply": reply.model_dump(mode="json"), **kept}, status)
         await run.journal.save(entry, also=work)
         return reply
+
+
+def replay_charges(run: Run, entry: Entry) -> None:
+    """Count what earlier attempts spent on this call."""
+    for charge in (entry.result or {}).get("charges", ()):
+        run.meter.replay(Usage(**charge["usage"]), Spent(**charge["estimate"]))
 
 
 def parse_reply(shape: type[S], text: str) -> S:

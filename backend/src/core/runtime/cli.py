@@ -13,7 +13,7 @@ from . import exit_messages
 from .commands import catalog, code, knowledge, run, runs, search, serve, thought, workbench
 from .console import logged_warnings_shown, out
 
-_RESUMABLE_COMMANDS = ("run", "search", "code", "runs")
+_RESUMABLE_COMMANDS = ("run", "exec", "search", "code", "runs")
 
 app = typer.Typer(
     help="Run CrewAI crews from YAML: isolated, resumable, budgeted and cited.",

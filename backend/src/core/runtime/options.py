@@ -50,6 +50,10 @@ App = Annotated[
     str | None,
     typer.Option("--app", metavar="MODULE:CREW", help="Your own crew object, with its tools."),
 ]
+Exec = Annotated[
+    str | None,
+    typer.Option("--exec", metavar="ENTRY", help="A project's entry point, as for crewyard exec."),
+]
 _MAX_ENV_BYTES = 2**20
 
 
@@ -116,7 +120,8 @@ def crew_for(
     if not isinstance(crew, Crew):
         raise UsageError(
             f'"{app}" is neither a crew from create_crew() nor a function for one. '
-            "For a CrewAI project, give the folder of its crew.jsonc or agents.yaml as --config."
+            "For a CrewAI project, wrap the function that builds it in durable(), or give the "
+            "folder of its crew.jsonc or agents.yaml as --config."
         )
     return crew
 

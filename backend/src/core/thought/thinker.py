@@ -54,7 +54,7 @@ class Thinker:
     """Any number of threads may share one. Building it blocks, and raises ConfigError."""
 
     def __init__(self, settings: Settings, database: Database) -> None:
-        self._settings, self.database = settings, database
+        self.settings, self.database = settings, database
         self._set_templates(load_thought_templates(settings.config_dir))
         self.auditor = ThoughtAuditor(settings, database, self.templates)
 
@@ -74,7 +74,7 @@ class Thinker:
         return other
 
     def _set_templates(self, templates: ThoughtTemplates) -> None:
-        self.templates, settings, database = templates, self._settings, self.database
+        self.templates, settings, database = templates, self.settings, self.database
         types = templates.task_types if settings.thought_engine else {}
         examples = tuple((name, task.examples) for name, task in types.items() if task.examples)
         if templates.embeddings and examples:
@@ -110,15 +110,15 @@ class Thinker:
             tenant_id=tenant_id,
             template_version=self.templates.revision,
             risk_profile=risk_profile or DEFAULT_RISK_PROFILE,
-            language=self._settings.language or language_of(question, earlier),
+            language=self.settings.language or language_of(question, earlier),
         )
         recent = earlier[-_EARLIER_MESSAGES:][::-1]
-        if self._settings.thought_engine:
+        if self.settings.thought_engine:
             self._classify_and_fill(thought, question, context, recent, rules)
         asked = list(dict.fromkeys(filter(str.strip, (question, *topics))))
         if knowledge is not None and asked:
             self._search(thought, knowledge, asked, recent, rules, top_k)
-        if self._settings.thought_engine:
+        if self.settings.thought_engine:
             self._decide(thought)
         thought.latency_ms = round((time.perf_counter() - started) * 1000, 3)
         return thought

@@ -35,6 +35,10 @@ Outcome = dict[str, Any]
 """`output` or `error`; with `unknown` where the call may have taken effect all the same."""
 
 
+class ReadyOutcome(dict[str, Any]):
+    """A function may return the `Outcome` to store. An empty one means that it was interrupted."""
+
+
 # A tool must begin this soon after its start is journalled. That is shorter than any lease.
 _START_WINDOW_SECONDS = 5.0
 
@@ -47,7 +51,9 @@ class ToolCall(BaseModel):
     id: str
     name: str
     arguments: dict[str, Any]
-    status: Literal["completed", "failed", "refused", "awaiting_approval", "interrupted"]
+    status: Literal[
+        "completed", "failed", "refused", "awaiting_approval", "awaiting_input", "interrupted"
+    ]
     output: str | None = None
     error: str | None = None
 
@@ -77,6 +83,23 @@ class Toolbox:
             hooked = await self._hooks.before_tool(self._step, tool, arguments)
             blocked, arguments = hooked is None, arguments if hooked is None else hooked
         entry = run.journal.entry("tool", self._step, tool.name if tool else name, arguments)
+        await self.advance(entry, tool, arguments, blocked)
+        call = describe_call(entry, self._wording)
+        if tool and call.output is not None:
+            output = await self._hooks.after_tool(self._step, tool, call.arguments, call.output)
+            call = call if output == call.output else call.model_copy(update={"output": output})
+        run.emit(Event("tool", run.id, call.name, call.status))
+        return call
+
+    async def advance(
+        self,
+        entry: Entry,
+        tool: Tool | None,
+        arguments: dict[str, Any] | str,
+        blocked: bool = False,
+    ) -> None:
+        """Take the entry as far as it can go: to its outcome, or to waiting for a person."""
+        run = self._run
         if entry.status == "started" and not (tool and tool.idempotent):
             entry.status = "interrupted"
             await run.journal.save(entry)
@@ -87,12 +110,11 @@ class Toolbox:
                 await self._try_call(entry, tool, arguments)
         if entry.status == "done" and "identity" in entry.result:
             run.unknown_outcomes[entry.result["identity"]] = entry.result
-        call = describe_call(entry, self._wording)
-        if tool and call.output is not None:
-            output = await self._hooks.after_tool(self._step, tool, call.arguments, call.output)
-            call = call if output == call.output else call.model_copy(update={"output": output})
-        run.emit(Event("tool", run.id, call.name, call.status))
-        return call
+
+    async def has_diverged(self, entry: Entry) -> bool:
+        """Whether this new call may repeat one of an earlier attempt, in other words."""
+        await asyncio.sleep(0)  # for the other calls of this reply to find their entries
+        return self._run.journal.has_diverged(entry)
 
     async def _is_blocked_since(self, entry: Entry, tool: Tool | None) -> bool:
         """An approval may be days old, and the host's hooks may forbid the call by now."""
@@ -140,10 +162,8 @@ class Toolbox:
             return type(error).__name__
 
     async def _needs_approval(self, entry: Entry, tool: Tool, arguments: dict[str, Any]) -> bool:
-        if self._run.record.epoch and not tool.idempotent:
-            await asyncio.sleep(0)  # for the other calls of this reply to find their entries
-            if self._run.journal.has_diverged(entry):
-                return True
+        if self._run.record.epoch and not tool.idempotent and await self.has_diverged(entry):
+            return True
         if not callable(tool.approval):
             return bool(tool.approval)
         try:
@@ -238,12 +258,12 @@ class Toolbox:
             entry.status = before
             return await self._run.journal.save(entry)
         await asyncio.wait([work])
-        if not work.cancelled() and (outcome := work.result()):
+        if not work.cancelled() and (outcome := work.result()) is not None:
             await self._store_outcome(entry, outcome)
         return None
 
     async def _store_outcome(self, entry: Entry, outcome: Outcome) -> None:
-        entry.complete(outcome)
+        entry.complete(outcome, "done" if outcome else "interrupted")
         await self._run.journal.save(entry)
 
 
@@ -305,6 +325,8 @@ def _comparable(arguments: dict[str, Any]) -> Any:
 
 
 def _outcome_of_value(tool: Tool, wording: Wording, value: Any) -> Outcome:
+    if isinstance(value, ReadyOutcome):
+        return value
     if inspect.isasyncgen(value):
         raise TypeError("an async generator cannot be a tool's result")
     if inspect.isgenerator(value):
@@ -323,13 +345,13 @@ def _outcome_of_error(tool: Tool, wording: Wording, error: BaseException) -> Out
     else:
         _log_failure(f"The tool {tool.name}", error)
         outcome = {"error": wording.prompt("tool_failed", error=type(error).__name__)}
+    return outcome | {"unknown": True} if may_have_taken_effect(error) else outcome
+
+
+def may_have_taken_effect(error: BaseException) -> bool:
     # HTTP clients each have timeout classes of their own.
     timed_out = any("Timeout" in kind.__name__ for kind in type(error).__mro__)
-    return (
-        outcome | {"unknown": True}
-        if timed_out or isinstance(error, OutcomeUnknownError)
-        else outcome
-    )
+    return timed_out or isinstance(error, OutcomeUnknownError)
 
 
 def _log_failure(what: str, error: BaseException) -> None:

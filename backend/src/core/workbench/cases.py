@@ -1,13 +1,14 @@
 """Eval cases: the shape of their file, checking a result against one, and saving a run as one."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
+from pydantic import Field, JsonValue, NonNegativeFloat, NonNegativeInt, PositiveInt
 
+from ..agent.crewai.durable.tool_calls import tool_key
 from ..agent.crewai.result import Grounding, RunResult
 from ..agent.crewai.schema import IntentType, one_or_more
 from ..config.schema import Section, Text, load
@@ -25,7 +26,9 @@ Texts = Annotated[tuple[Text, ...], one_or_more(Text)]
 
 
 class Expectations(Section):
-    status: Literal["completed", "needs_clarification", "awaiting_approval"] | None = None
+    status: (
+        Literal["completed", "needs_clarification", "awaiting_approval", "awaiting_input"] | None
+    ) = None
     intent: IntentType | None = None
     grounding: Grounding | None = None
     """With "supported", a quoted fallback fails the case."""
@@ -53,6 +56,8 @@ class Case(Section):
     name: Text
     message: Text | None = None
     inputs: dict[str, str] = Field(default_factory=dict)
+    json_inputs: dict[str, JsonValue] | None = None
+    """For a durable app: the inputs that are numbers, lists and the like, and not text."""
     tenant: Text | None = None
     risk_profile: Text | None = None
     history: tuple[Exchange, ...] = ()
@@ -108,9 +113,11 @@ def unmet(expect: Expectations, result: RunResult) -> Iterator[tuple[str, str]]:
         yield "intent", f"was {intent}, not {expect.intent}"
     if expect.grounding and result.grounding != expect.grounding:
         yield "grounding", f"was {result.grounding}, not {expect.grounding}"
-    for name in (name for name in expect.tools if name not in called):
+    for name in (name for name in expect.tools if not _is_among(name, called)):
         yield "tools", f"{name} was not called, or failed (called: {', '.join(called) or 'none'})"
-    for name in (name for name in asked_for if expect.no_tools is True or name in expect.no_tools):
+    for name in (
+        name for name in asked_for if expect.no_tools is True or _is_among(name, expect.no_tools)
+    ):
         yield "no_tools", f"{name} was called"
     for text in (text for text in expect.contains if not _has(response, text)):
         yield "contains", f'"{text}" is not in the response'
@@ -124,6 +131,10 @@ def unmet(expect: Expectations, result: RunResult) -> Iterator[tuple[str, str]]:
         yield "max_cost_usd", "the cost is unknown"
     elif expect.max_cost_usd is not None and (usage.cost_usd or 0) > expect.max_cost_usd:
         yield "max_cost_usd", f"it cost ${usage.cost_usd:.6f}"
+
+
+def _is_among(tool: str, names: Iterable[str]) -> bool:
+    return tool_key(tool) in map(tool_key, names)
 
 
 def _has(response: str, text: str) -> bool:
@@ -163,27 +174,37 @@ def _case_from(database: Database, run_id: str) -> Case:
     with database.read() as connection:
         record = require_run(connection, run_id, None)
         entries = runs.read_entries(connection, run_id)
-        tools = runs.read_config(connection, record.config_hash)["tools"]
+        stored = runs.read_config(connection, record.config_hash)
     if record.result is None or record.status in ("failed", "cancelled", "running"):
         raise UsageError(f"Run {run_id} is {record.status}, so it has no result to expect.")
     result = RunResult.model_validate(record.result)
     calls = [call.name for call in result.tool_calls if call.status != "failed"]
     # An eval approves nothing, so it gets no further than the first call that needs approval.
-    pause = next((i for i, name in enumerate(calls) if tools[name]["approval"] is True), None)
+    guarded = stored.get("approval") or [
+        name for name, tool in stored.get("tools", {}).items() if tool["approval"] is True
+    ]
+    keys = set(map(tool_key, guarded))
+    pause = next((i for i, name in enumerate(calls) if tool_key(name) in keys), None)
+    inputs, asks = record.request["inputs"], any(entry.kind == "input" for entry in entries)
     files = (Path(citation.source_ref.split(":")[0]).name for citation in result.citations)
     history = next((entry.result for entry in entries if entry.kind == "history"), None)
     return Case(
         name=f"run {run_id}",
         message=record.request["message"] or None,
-        inputs=record.request["inputs"],
+        inputs={name: value for name, value in inputs.items() if isinstance(value, str)},
+        json_inputs={n: v for n, v in inputs.items() if not isinstance(v, str)} or None,
         tenant=None if record.tenant_id == DEFAULT_TENANT else record.tenant_id,
-        risk_profile=record.request["risk_profile"],
+        risk_profile=record.request.get("risk_profile"),
         history=tuple(
             Exchange(user=asked, assistant=said)
-            for asked, said in history or record.request["history"] or ()
+            for asked, said in history or record.request.get("history") or ()
         ),
         expect=Expectations(
-            status=result.status if pause is None else "awaiting_approval",
+            status="awaiting_approval"
+            if pause is not None
+            else "awaiting_input"
+            if asks
+            else result.status,
             intent=result.intent.type if result.intent else None,
             grounding=result.grounding if pause is None else None,
             tools=tuple(dict.fromkeys(calls if pause is None else calls[: pause + 1])),

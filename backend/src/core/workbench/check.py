@@ -8,7 +8,13 @@ from pydantic import BaseModel
 
 from ..agent.crewai.assembly import reader_root, user_agent_faults
 from ..agent.crewai.files import PACKAGED, CrewFiles, crew_under, read_crew_files
-from ..agent.crewai.schema import AgentConfig, BasicAgent, BasicTask, TaskConfig, WorkflowFile
+from ..agent.crewai.schema import (
+    BasicAgent,
+    BasicTask,
+    CrewAIAgentConfig,
+    CrewAITaskConfig,
+    CrewAIWorkflowFile,
+)
 from ..agent.crewai.template import CrewAITemplate
 from ..agent.crewai.template_loader import load_application_template, load_crewai_template
 from ..coding.rules import FOLDER as CODING
@@ -28,9 +34,9 @@ from ..search.sources.listing import read_sources
 from ..tools.allowlist import ToolsFile
 
 FORMATS: dict[str, Any] = {
-    "crewai/agents.yaml": dict[str, AgentConfig],
-    "crewai/tasks.yaml": dict[str, TaskConfig],
-    "crewai/workflow.yaml": WorkflowFile,
+    "crewai/agents.yaml": dict[str, CrewAIAgentConfig],
+    "crewai/tasks.yaml": dict[str, CrewAITaskConfig],
+    "crewai/workflow.yaml": CrewAIWorkflowFile,
     "crewai/tools.yaml": ToolsFile,
     "database/llm_catalog.yaml": LLMCatalog,
     "database/user_agent_catalog.yaml": UserAgentCatalog,

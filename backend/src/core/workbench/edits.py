@@ -1,12 +1,15 @@
 """What differs between two configurations, by file and line."""
 
+import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
+from ..agent.crewai.durable.matching import masked
 from ..agent.crewai.resolved import ResolvedCrew
+from ..agent.crewai.schema import crewai_keys
 from ..config.folder import config_file
 from ..config.yaml_reader import MAX_BYTES, Origin, dotted, read_yaml
 from ..db.records import Entry
@@ -35,6 +38,22 @@ def edits_between(old: ResolvedCrew, new: ResolvedCrew) -> list[Edit]:
                 Edit(where=f"{where} ({path} removed)" if removed else where, old=was, new=now)
             )
     return edits
+
+
+def prompt_edits(recorded: Sequence[Entry], missed: Sequence[Entry]) -> Iterator[Edit]:
+    """A project's edits are in its code, and show only in the requests that it makes."""
+    asked = {entry.step: entry for entry in reversed(missed) if entry.kind == "model"}
+    for step, entry in reversed(asked.items()):
+        earlier = [old for old in recorded if (old.kind, old.step) == ("model", step)]
+        new = _prompt_lines(entry)
+        old = max(map(_prompt_lines, earlier), key=lambda lines: len(lines & new), default=set())
+        was, now = ("\n".join(sorted(lines)) or None for lines in (old - new, new - old))
+        yield Edit(where=f"the request to {entry.name} in the {step} step", old=was, new=now)
+
+
+def _prompt_lines(entry: Entry) -> set[str]:
+    messages = json.loads(entry.request)["messages"]
+    return {line for message in messages for line in masked(message["content"]).splitlines()}
 
 
 def search_edits(
@@ -87,6 +106,9 @@ def _values(crew: ResolvedCrew) -> Iterator[tuple[str, str]]:
     )
     for field in ("answer", "output", "rules", "budget"):
         if value := getattr(template.workflow, field):
+            yield f"workflow.{field}", str(value)
+    if template.uses_crewai_executor:
+        for field, value in {"executor": "crewai", **crewai_keys(template.workflow)}.items():
             yield f"workflow.{field}", str(value)
     yield from template.wording.texts.items()
     for agent, model in crew.models.items():

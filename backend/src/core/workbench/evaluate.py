@@ -12,6 +12,7 @@ from pydantic import BaseModel, computed_field
 
 from ..agent.crewai import adapter
 from ..agent.crewai.documents import chosen_knowledge
+from ..agent.crewai.durable.runner import ProjectRunner
 from ..agent.crewai.request import RunOptions, make_request
 from ..agent.crewai.resolved import ResolvedCrew
 from ..agent.crewai.result import RunResult
@@ -20,6 +21,7 @@ from ..agent.crewai.template_loader import load_crewai_template
 from ..agent.replies import Verdict
 from ..config.schema import suggest
 from ..config.settings import DEFAULT_TENANT, Settings
+from ..config.wording import packaged_wording
 from ..db.records import Entry
 from ..engine.budget import Usage
 from ..engine.history import usage_of
@@ -32,6 +34,8 @@ from .edits import edits_between, search_edits, without_stale_thought
 from .recording import Recording, entries_of, read_recording, recording_path, write_recording
 from .replay import ReplayInput, ReplayResult, for_each, replay_run
 from .stored_config import StoredConfigs, with_current_routing
+
+AnyRunner = CrewRunner | ProjectRunner
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
@@ -67,7 +71,7 @@ class EvalReport(BaseModel):
 class _Job:
     index: int
     name: str
-    crew: ResolvedCrew | None
+    crew: ResolvedCrew | ProjectRunner | None
     entries: Sequence[Entry] = ()
     stale: str | None = None
     """For a replay: what to say if a call was not recorded."""
@@ -89,12 +93,16 @@ class Suite:
         return self._file.scenario
 
     def with_documents(
-        self, runner: CrewRunner, docs: Sequence[Path] | None, collection: str | None
-    ) -> CrewRunner:
+        self, runner: AnyRunner, docs: Sequence[Path] | None, collection: str | None
+    ) -> AnyRunner:
         """The runner with the documents that the caller names, or else those of the file."""
         if not docs and collection is None:
             docs = [self._path.parent / name for name in self._file.docs]
             collection = self._file.collection
+        if isinstance(runner, ProjectRunner):
+            if docs or collection:
+                raise UsageError("A CrewAI project has its own knowledge, and takes no documents.")
+            return runner
         # A case may be there to show that another tenant finds nothing.
         tenants = {case.tenant for case in self._file.cases}
         knowledge = chosen_knowledge(
@@ -107,7 +115,7 @@ class Suite:
 
     def run_live(
         self,
-        runner: CrewRunner,
+        runner: AnyRunner,
         repeats: int | None,
         record: bool,
         at_once: int,
@@ -116,7 +124,7 @@ class Suite:
         """Models and tools are really called. A call that needs approval stays paused."""
         count = repeats or self._file.repeats
         jobs = [
-            _Job(index, _numbered(case.name, number, count), runner.resolved(case.tenant))
+            _Job(index, _numbered(case.name, number, count), _crew_of(runner, case))
             for index, case in enumerate(self._file.cases)
             for number in range(count)
         ]
@@ -125,12 +133,12 @@ class Suite:
             recording = Recording()
             for job, replay in zip(jobs, replays, strict=True):
                 case = self._file.cases[job.index]
-                crew = runner.resolved(case.tenant)
+                crew = _crew_of(runner, case)
                 recording.add(case.name, self._asked(case), crew, replay.entries)
             write_recording(recording_path(self._path), recording)
         return report
 
-    def replay(self, runner: CrewRunner | None, model: str | None) -> EvalReport:
+    def replay(self, runner: AnyRunner | None, model: str | None) -> EvalReport:
         """Nothing is called. Without the host's crew, tools are described as they were recorded."""
         recording, jobs = read_recording(recording_path(self._path)), list[_Job]()
         template = load_crewai_template(self._settings.config_dir)
@@ -140,7 +148,22 @@ class Suite:
                     _Job(index, case.name, None, (), self._at(index, "name", "is not recorded"))
                 )
                 continue
-            old = self._configs.restored(recording.blueprints[recorded.blueprint])
+            stored, asked = recording.blueprints[recorded.blueprint], self._asked(case).items()
+            own = [self._at(index, key) for key, now in asked if recorded.asked.get(key) != now]
+            if ("project" in stored) != isinstance(runner, ProjectRunner):
+                raise UsageError(
+                    "The recording is of a CrewAI project. Name it with --app or --exec."
+                    if "project" in stored
+                    else "The recording is of a crew from YAML, and not of a CrewAI project."
+                )
+            if isinstance(runner, ProjectRunner):
+                stale = "changed: " + "; ".join(own) if own else "the project has changed"
+                for number, calls in enumerate(recorded.attempts):
+                    name = _numbered(case.name, number, len(recorded.attempts))
+                    entries = () if own else entries_of(calls)
+                    jobs.append(_Job(index, name, runner.under_rules_of(stored), entries, stale))
+                continue
+            old = self._configs.restored(stored)
             tenant = case.tenant or DEFAULT_TENANT
             if runner:
                 hosts = runner.resolved(tenant)
@@ -153,8 +176,6 @@ class Suite:
                 )
             else:
                 new = self._configs.edited(old, template, tenant, model)
-            asked = self._asked(case).items()
-            own = [self._at(index, key) for key, now in asked if recorded.asked.get(key) != now]
             searched = search_edits(old, new, tenant, self._settings.config_dir)
             for number, calls in enumerate(recorded.attempts):
                 entries, thought_edits = without_stale_thought(entries_of(calls), new, searched)
@@ -174,7 +195,8 @@ class Suite:
     ) -> tuple[EvalReport, list[ReplayResult]]:
         self._require_runnable(jobs)
         adapter.load()
-        done = for_each(jobs, lambda job: self._try(job, timeout), at_once)
+        project = next((job.crew for job in jobs if isinstance(job.crew, ProjectRunner)), None)
+        done = for_each(jobs, lambda job: self._try(job, timeout), at_once, project)
         paid = (usage_of(entry) for _, replay in done for entry in replay.missed)
         spent = sum(filter(None, paid), Usage())
         report = EvalReport(file=str(self._path), trials=[trial for trial, _ in done], spent=spent)
@@ -185,8 +207,13 @@ class Suite:
         problems = []
         for index, crew in {job.index: job.crew for job in jobs if job.crew}.items():
             case, at = self._file.cases[index], ("cases", index)
+            if isinstance(crew, ProjectRunner):  # its tools are known only as it runs
+                if case.expect.rubric and not self._file.judge:
+                    message = 'needs a model. Name one as "judge" at the top of this file.'
+                    problems.append(self._document.problem((*at, "expect", "rubric"), message))
+                continue
             try:
-                make_request(crew.template, RunOptions(case.message, inputs=case.inputs))
+                make_request(crew.template, RunOptions(case.message, inputs=_inputs(case)))
             except UsageError as error:
                 problems.append(self._document.problem(at, str(error)))
             for key, names in (("tools", case.expect.tools), ("no_tools", case.expect.no_tools)):
@@ -224,7 +251,7 @@ class Suite:
 
         history = [(turn.user, turn.assistant) for turn in case.history]
         options = RunOptions(
-            case.message, None, case.tenant, case.inputs, None, case.risk_profile, history
+            case.message, None, case.tenant, _inputs(case), None, case.risk_profile, history
         )
         given = ReplayInput(options, job.entries)
         replay = await replay_run(
@@ -234,10 +261,15 @@ class Suite:
         trial.seconds = time.monotonic() - started
         return trial, replay
 
-    async def _judged(self, run: Run, crew: ResolvedCrew, case: Case, result: RunResult) -> Verdict:
-        wording, last = crew.template.wording, crew.template.workflow.steps[-1]
-        judge = self._file.judge
-        model = self._configs.model(judge) if judge else crew.models[last.agent]
+    async def _judged(
+        self, run: Run, crew: ResolvedCrew | ProjectRunner, case: Case, result: RunResult
+    ) -> Verdict:
+        judge = self._file.judge or ""
+        if isinstance(crew, ProjectRunner):
+            wording, model = packaged_wording(), self._configs.model(judge)
+        else:
+            wording, last = crew.template.wording, crew.template.workflow.steps[-1]
+            model = self._configs.model(judge) if judge else crew.models[last.agent]
         values = {"rubric": case.expect.rubric, "response": result.response}
         question = wording.prompt("rubric", message=case.message or dict(case.inputs), **values)
         request = ModelRequest([{"role": "user", "content": question}])
@@ -253,6 +285,14 @@ class Suite:
     def _at(self, index: int, field: str, message: str = "") -> str:
         problem = self._document.problem(("cases", index, *field.split(".")), message)
         return str(problem).removesuffix(": ")
+
+
+def _crew_of(runner: AnyRunner, case: Case) -> ResolvedCrew | ProjectRunner:
+    return runner if isinstance(runner, ProjectRunner) else runner.resolved(case.tenant)
+
+
+def _inputs(case: Case) -> dict[str, Any]:
+    return case.inputs | (case.json_inputs or {})
 
 
 def _numbered(name: str, number: int, count: int) -> str:

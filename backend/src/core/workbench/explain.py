@@ -6,7 +6,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from ..agent.crewai.durable.model_calls import price_of
+from ..agent.crewai.durable.runner import ProjectRunner
 from ..agent.crewai.resolved import ResolvedCrew
+from ..agent.prompts import PromptMessage, PromptPart
 from ..config.settings import Settings
 from ..db import runs
 from ..db.database import Database
@@ -15,7 +18,7 @@ from ..engine.budget import Usage
 from ..engine.history import usage_of
 from ..engine.lifecycle import require_run
 from ..engine.loop import engine_loop
-from ..errors import CrewyardError
+from ..errors import CrewyardError, UsageError
 from ..knowledge.results import Snippet, Strategy
 from ..llm.call import estimate_input_tokens
 from ..llm.types import ModelRequest
@@ -93,23 +96,47 @@ def explain_run(settings: Settings, run_id: str, tenant_id: str | None) -> Expla
         record = require_run(connection, run_id, tenant_id)
         given = ReplayInput.of_run(record, runs.read_entries(connection, run_id))
         stored = runs.read_config(connection, record.config_hash)
+    if "project" in stored:
+        raise UsageError(
+            f"Run {run_id} is of a CrewAI project, whose prompts come from its own code. "
+            f"They are in: crewyard runs show {run_id} --json"
+        )
     crew = configs.restored(stored)
     replay = engine_loop.wait(replay_run(configs.database, crew, given, stop))
     return _explanation(crew, replay, run_id)
 
 
-def estimate(crew: ResolvedCrew, entry: Entry, output_tokens: int | None = None) -> Usage:
-    sent = estimate_input_tokens(ModelRequest(**json.loads(entry.request)))
+def estimate(
+    crew: ResolvedCrew | ProjectRunner, entry: Entry, output_tokens: int | None = None
+) -> Usage:
+    request = json.loads(entry.request)
+    sent = estimate_input_tokens(ModelRequest(request["messages"], request.get("tools", ())))
     written = output_tokens or ASSUMED_OUTPUT_TOKENS
-    model = next(model for model in crew.models.values() if model.name == entry.name)
-    cost = model.price(sent, written)
+    if isinstance(crew, ProjectRunner):
+        cost = price_of(crew.project.catalog, entry.name, sent, written)
+    else:
+        model = next((model for model in crew.models.values() if model.name == entry.name), None)
+        cost = model.price(sent, written) if model else None
     return Usage(model_calls=1, input_tokens=sent, output_tokens=written, cost_usd=cost)
+
+
+def _crewais_prompts(crew: ResolvedCrew, replay: ReplayResult) -> list[Prompt]:
+    """CrewAI's own executor does not say where the parts of its prompts come from."""
+    first: dict[str, Prompt] = {}
+    for entry in replay.entries if crew.template.uses_crewai_executor else ():
+        if entry.kind == "model" and entry.step in crew.steps and entry.step not in first:
+            messages = [
+                PromptMessage(each["role"], [PromptPart(each["content"], "CrewAI's executor")])
+                for each in json.loads(entry.request)["messages"]
+            ]
+            first[entry.step] = Prompt(entry.step, crew.steps[entry.step].agent, messages)
+    return list(first.values())
 
 
 def _explanation(crew: ResolvedCrew, replay: ReplayResult, run_id: str | None) -> Explanation:
     steps = []
     conditions = {step.task: step.intents for step in crew.template.workflow.steps}
-    for prompt in replay.prompts:
+    for prompt in _crewais_prompts(crew, replay) or replay.prompts:
         opening = [message.message() for message in prompt.messages]
         calls = [
             (entry, request)

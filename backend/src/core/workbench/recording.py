@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
+from ..agent.crewai.durable.runner import ProjectRunner
 from ..agent.crewai.resolved import ResolvedCrew
 from ..db.records import Entry, EntryStatus
 from ..errors import UsageError
@@ -24,7 +25,7 @@ class RecordedCall(BaseModel):
     occurrence: int
     status: EntryStatus
     request: Any = None
-    """Left out for a model call, whose hash is enough."""
+    """Left out for a model call on our own executor, whose hash is enough."""
     result: Any
 
 
@@ -43,7 +44,11 @@ class Recording(BaseModel):
     cases: dict[str, RecordedCase] = {}
 
     def add(
-        self, name: str, asked: dict[str, Any], crew: ResolvedCrew, entries: Sequence[Entry]
+        self,
+        name: str,
+        asked: dict[str, Any],
+        crew: ResolvedCrew | ProjectRunner,
+        entries: Sequence[Entry],
     ) -> None:
         key = next(
             (key for key, known in self.blueprints.items() if known == _portable(crew)),
@@ -51,7 +56,8 @@ class Recording(BaseModel):
         )
         self.blueprints[key] = _portable(crew)
         case = self.cases.setdefault(name, RecordedCase(asked=asked, blueprint=key))
-        case.attempts.append([_recorded(entry) for entry in entries])
+        on_crewais = isinstance(crew, ProjectRunner) or crew.template.uses_crewai_executor
+        case.attempts.append([_recorded(entry, on_crewais) for entry in entries])
 
 
 def recording_path(cases: Path) -> Path:
@@ -78,14 +84,16 @@ def entries_of(calls: Sequence[RecordedCall]) -> list[Entry]:
     ]
 
 
-def _recorded(entry: Entry) -> RecordedCall:
+def _recorded(entry: Entry, whole: bool) -> RecordedCall:
     fields = {name: getattr(entry, name) for name in RecordedCall.model_fields}
-    request = None if entry.kind == "model" else json.loads(entry.request)
+    request = None if entry.kind == "model" and not whole else json.loads(entry.request)
     return RecordedCall(**{**fields, "request": request})
 
 
-def _portable(crew: ResolvedCrew) -> dict[str, Any]:
+def _portable(crew: ResolvedCrew | ProjectRunner) -> dict[str, Any]:
     """The stored crew, without the paths and lines of the machine that made it."""
+    if isinstance(crew, ProjectRunner):
+        return crew.config | {"project": ""}
     stored = json.loads(crew.json)
     stored["template"]["origins"] = {key: ["", 1, ""] for key in stored["template"]["wording"]}
     return {**stored, "output_dir": None}

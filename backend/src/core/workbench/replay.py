@@ -7,11 +7,16 @@ import asyncio
 import json
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import Connection
 
 from ..agent.crewai.crew_run import CrewRun
+from ..agent.crewai.durable.entry_point import EXEC
+from ..agent.crewai.durable.runner import ProjectRunner
+from ..agent.crewai.durable.values import decode
+from ..agent.crewai.durable.yaml_run import YamlRun
 from ..agent.crewai.request import CrewRequest, RunOptions, make_request
 from ..agent.crewai.resolved import ResolvedCrew
 from ..agent.crewai.result import RunResult
@@ -36,6 +41,9 @@ R = TypeVar("R")
 PAYING_TENANT = "workbench"
 """The tenant that pays for replays, so that they use up no real tenant's budget."""
 
+# These cost nothing and change nothing, apart from the calls inside them, so they may always run.
+_FREE = ("hook", "inputs", "memory", "state")
+
 OnMiss = Callable[[Entry], None]
 """Receives a call that was not recorded. It fills the entry in, raises, or lets it be made."""
 
@@ -49,8 +57,12 @@ class ReplayInput:
 
     @classmethod
     def of_run(cls, record: RunRecord, entries: Sequence[Entry]) -> "ReplayInput":
-        asked = CrewRequest.model_validate(record.request)
-        own = asked.model_dump(exclude={"budget", "scenario"})
+        if "values" in record.request:  # a project's
+            own: dict[str, Any] = {"inputs": decode(record.request["values"])}
+            own["message"] = own["inputs"].pop("message") if record.request["message"] else None
+        else:
+            asked = CrewRequest.model_validate(record.request)
+            own = asked.model_dump(exclude={"budget", "scenario"})
         return cls(
             RunOptions(**own, tenant_id=record.tenant_id, session_id=record.session_id), entries
         )
@@ -77,7 +89,7 @@ class ReplayResult:
 
 async def replay_run(
     database: Database,
-    crew: ResolvedCrew,
+    crew: ResolvedCrew | ProjectRunner,
     given: ReplayInput,
     on_miss: OnMiss,
     *,
@@ -89,36 +101,56 @@ async def replay_run(
     replay, real = ReplayResult(), Store.of(database)
 
     async def body() -> RunResult:
-        result = await crew_run.execute()
+        result = await execute()
         if afterwards:
             await afterwards(run, result)
         return result
 
     try:
         options, tenant_id = given.options, given.options.tenant_id or DEFAULT_TENANT
-        request = make_request(crew.template, options, crew.scenario).model_dump()
+        if isinstance(crew, ProjectRunner):
+            request, budget = crew.request_of(options), crew.budget
+        else:
+            request = make_request(crew.template, options, crew.scenario).model_dump()
+            budget = crew.template.workflow.budget
         record = new_record(real, "crew", tenant_id, options.session_id, "", request)
         run = Run(_DryStore(database), record, AttemptOptions(timeout))
-        run.meter = Meter(real, PAYING_TENANT, crew.template.workflow.budget, None)
+        run.meter = Meter(real, PAYING_TENANT, budget, None)
         run.journal = _ReplayJournal(real, record, given.entries, on_miss, replay, run.meter)
-        crew_run = (_EveryStep if every_step else CrewRun)(
-            run,
-            replace(crew, output_dir=None, audited=False),
-            lambda *prompt: replay.prompts.append(Prompt(*prompt)),
-        )
-        if isinstance(crew_run, _EveryStep):
-            crew_run.would_skip = replay.would_skip
+        execute = _body(run, crew, replay, every_step)
         replay.result = await run.execute(body)
     except CrewyardError as error:
         error.run_id, replay.error = None, error
     return replay
 
 
-def for_each(items: Sequence[T], work: Callable[[T], Awaitable[R]], at_once: int) -> list[R]:
+def _body(
+    run: Run, crew: ResolvedCrew | ProjectRunner, replay: ReplayResult, every_step: bool
+) -> Callable[[], Awaitable[RunResult]]:
+    if isinstance(crew, ProjectRunner):
+        return partial(crew.run, run, is_trial=True)
+    crew = replace(crew, output_dir=None, audited=False)
+    if crew.template.uses_crewai_executor:
+        return YamlRun(run, crew, is_trial=True).execute
+    crew_run = (_EveryStep if every_step else CrewRun)(
+        run, crew, lambda *prompt: replay.prompts.append(Prompt(*prompt))
+    )
+    if isinstance(crew_run, _EveryStep):
+        crew_run.would_skip = replay.would_skip
+    return crew_run.execute
+
+
+def for_each(
+    items: Sequence[T],
+    work: Callable[[T], Awaitable[R]],
+    at_once: int,
+    project: ProjectRunner | None = None,
+) -> list[R]:
     """Do the work on the engine's loop, so many at a time, and block for the results in order."""
 
     async def every() -> list[R]:
-        slots = asyncio.Semaphore(at_once)
+        # An entry point has the whole process to itself.
+        slots = asyncio.Semaphore(1 if project and project.kind == EXEC else at_once)
 
         async def one(item: T) -> R:
             async with slots:
@@ -126,7 +158,7 @@ def for_each(items: Sequence[T], work: Callable[[T], Awaitable[R]], at_once: int
 
         return await asyncio.gather(*map(one, items))
 
-    return engine_loop.wait(every())
+    return (project.wait if project else engine_loop.wait)(every())
 
 
 def answer_with(entry: Entry, reply: ModelReply | str) -> None:
@@ -136,11 +168,11 @@ def answer_with(entry: Entry, reply: ModelReply | str) -> None:
     entry.status, entry.result = "done", {"reply": reply.model_dump(mode="json")}
 
 
-def placeholder_reply(entry: Entry, crew: ResolvedCrew, text: str) -> str:
+def placeholder_reply(entry: Entry, crew: ResolvedCrew | ProjectRunner, text: str) -> str:
     """The text, or where JSON is asked for, one object that fits every shape of the crew's."""
     if "schema" not in json.loads(entry.request):
         return text
-    shape = SHAPES.get(crew.template.workflow.output)
+    shape = SHAPES.get(crew.template.workflow.output) if isinstance(crew, ResolvedCrew) else None
     fields = shape.model_json_schema()["properties"].items() if shape else ()
     data = {name: [] if "items" in field else field.get("enum", [""])[0] for name, field in fields}
     return json.dumps({"type": "question", "response": text, "valid": True, "data": data, **data})
@@ -192,7 +224,7 @@ class _ReplayJournal(Journal):
         if kind == "model":
             self._meter.require_room()  # an edited budget binds replayed calls too
         self._log.entries.append(entry)
-        if entry.status != "new" or kind == "hook":  # hooks cost nothing, and may always run
+        if entry.status != "new" or kind in _FREE:
             return entry
         if same := self._readings.get((kind, name, entry.request)):
             entry.status, entry.result = same.status, same.result

@@ -4,16 +4,18 @@ import contextlib
 import json
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any
 
 from pydantic import BaseModel, computed_field
 
 from ..agent.crewai import adapter
+from ..agent.crewai.durable.runner import ProjectRunner
 from ..agent.crewai.resolved import ResolvedCrew
 from ..agent.crewai.result import RunResult
 from ..agent.crewai.template_loader import CrewAITemplate, load_crewai_template
+from ..config.initial.init_data import open_database
 from ..config.settings import Settings
 from ..db.records import ANSWERED, Entry
 from ..db.runs import list_runs, read_config, read_entries
@@ -22,7 +24,7 @@ from ..engine.history import usage_of
 from ..errors import UsageError
 from ..llm.structured import extract_json
 from ..llm.types import ModelReply
-from .edits import Edit, edits_between, search_edits, without_stale_thought
+from .edits import Edit, edits_between, prompt_edits, search_edits, without_stale_thought
 from .explain import estimate
 from .replay import (
     OnMiss,
@@ -80,7 +82,7 @@ class WhatIfReport(BaseModel):
 class _PastRun:
     given: ReplayInput
     old: RunResult
-    crew: ResolvedCrew
+    crew: ResolvedCrew | ProjectRunner
 
 
 class WhatIf:
@@ -91,21 +93,66 @@ class WhatIf:
         tenant_id: str | None,
         model: str | None,
         inputs: Mapping[str, str],
+        project: ProjectRunner | None = None,
     ) -> None:
-        """`inputs` are for placeholders that the old runs were not given."""
-        template, configs = load_crewai_template(settings.config_dir), StoredConfigs(settings)
-        self._database = configs.database
+        """`inputs` are for placeholders that the old runs were not given. With `project`, its runs
+        are replayed on its code as it is now."""
+        self._database, self._project = (
+            project.database if project else open_database(settings),
+            project,
+        )
         self._edits: dict[str, Edit] = {}
         self._runs: list[_PastRun] = []
         self._passed_over = 0
+        if project:
+            self._find_project_runs(project, last, tenant_id, inputs)
+        else:
+            self._find_crew_runs(settings, last, tenant_id, model, inputs)
+        if not self._runs:
+            raise UsageError(
+                f"There is no finished run of this crew in {self._database.name}. Run it first."
+            )
+        adapter.load()
+
+    def _find_project_runs(
+        self, project: ProjectRunner, last: int, tenant_id: str | None, inputs: Mapping[str, str]
+    ) -> None:
+        with self._database.read() as connection:
+            config = cache(partial(read_config, connection))
+            records = list_runs(
+                connection,
+                last + _LOOK_PAST,
+                tenant_id=tenant_id,
+                statuses=ANSWERED,
+                kind=project.kind,
+            )
+            for record in [each for each in records if project.owns(config(each.config_hash))][
+                :last
+            ]:
+                given = ReplayInput.of_run(record, read_entries(connection, record.id))
+                options = replace(given.options, inputs={**inputs, **(given.options.inputs or {})})
+                old, then = RunResult.model_validate(record.result), config(record.config_hash)
+                self._runs.append(
+                    _PastRun(replace(given, options=options), old, project.under_rules_of(then))
+                )
+
+    def _find_crew_runs(
+        self,
+        settings: Settings,
+        last: int,
+        tenant_id: str | None,
+        model: str | None,
+        inputs: Mapping[str, str],
+    ) -> None:
+        template, configs = load_crewai_template(settings.config_dir), StoredConfigs(settings)
 
         @cache
         def edited_crew(
             config_hash: str, tenant: str
         ) -> tuple[ResolvedCrew, list[Edit], bool] | None:
             stored = read_config(connection, config_hash)
-            old = configs.restored(stored)
-            if not _is_same_crew(old.template, template):
+            old = None if "project" in stored else configs.restored(stored)
+            if old is None or not _is_same_crew(old.template, template):
                 return None
             new = configs.edited(old, template, tenant, model)
             for edit in edits_between(old, new):
@@ -136,29 +183,30 @@ class WhatIf:
                         ReplayInput.of_run(record, current if can_search else entries), old, new
                     )
                 )
-        if not self._runs:
-            raise UsageError(
-                f"There is no finished run of this crew in {self._database.name}. Run it first."
-            )
-        adapter.load()
 
     def plan(self) -> WhatIfPlan:
         """Two dry passes, in which a model that would be asked again repeats its recorded reply."""
+        expected = self._count(vary=False)
         return WhatIfPlan(
             runs=len(self._runs),
             other_crews_runs=self._passed_over,
             edits=list(self._edits.values()),
-            expected=self._count(vary=False),
-            knock_on=self._count(vary=True),
+            expected=expected,
+            knock_on=self._count(vary=True) if expected.model_calls else expected,
         )
 
     def replay(self, plan: WhatIfPlan, timeout: float | None) -> WhatIfReport:
-        replays = self._replay_all(lambda _: _block_tools, timeout)
+        replays = self._replay_all(lambda past: partial(_block_tools, past), timeout)
         runs = [_compared(s, r) for s, r in zip(self._runs, replays, strict=True)]
         return WhatIfReport(plan=plan, runs=runs, spent=sum((run.spent for run in runs), Usage()))
 
     def _count(self, vary: bool) -> Usage:
         replays = self._replay_all(lambda past: _recorded_replies(past, vary), None)
+        for past, replay in (
+            zip(self._runs, replays, strict=True) if self._project and not vary else ()
+        ):
+            for edit in prompt_edits(past.given.entries, replay.missed):
+                self._edits.setdefault(edit.where, edit)
         estimates = (
             estimate(past.crew, entry, entry.result["reply"]["usage"]["output_tokens"])
             for past, replay in zip(self._runs, replays, strict=True)
@@ -174,6 +222,7 @@ class WhatIf:
             self._runs,
             lambda s: replay_run(self._database, s.crew, s.given, on_miss(s), timeout=timeout),
             _AT_ONCE,
+            self._project,
         )
 
 
@@ -192,10 +241,17 @@ def _can_search_again(stored: Mapping[str, Any], crew: ResolvedCrew, tenant_id: 
     return not elsewhere and bool(for_run_of(crew.knowledge, tenant_id).files())
 
 
-def _block_tools(entry: Entry) -> None:
+def _block_tools(past: _PastRun, entry: Entry) -> None:
+    """A person gives the answer that they gave before. Code that calls a tool itself cannot be told
+    that the call is blocked, so it gets what the tool returned before."""
+    place = (entry.kind, entry.step, entry.name, "done")
+    earlier = [e.result for e in past.given.entries if (e.kind, e.step, e.name, e.status) == place]
     if entry.kind == "tool":
         error = "Blocked: this is a replay, and the original run never made this call."
         entry.status, entry.result = "done", {"error": error}
+        entry.result |= {"stand_in": earlier[0]} if earlier else {}
+    elif entry.kind == "input" and earlier:
+        entry.status, entry.result = "done", earlier[-1]
 
 
 def _recorded_replies(past: _PastRun, vary: bool) -> OnMiss:
@@ -205,7 +261,7 @@ def _recorded_replies(past: _PastRun, vary: bool) -> OnMiss:
             recorded[entry.step].append(ModelReply.model_validate(entry.result["reply"]))
 
     def on_miss(entry: Entry) -> None:
-        _block_tools(entry)
+        _block_tools(past, entry)
         if entry.kind != "model":
             return
         request, replies = json.loads(entry.request), recorded[entry.step]

@@ -164,7 +164,7 @@ class ResultBuilder:
         return self._crew.template.wording.notice(self._language(), name, **values)
 
     def _calls(self) -> list[ToolCall]:
-        return self._state.tool_calls(self._tasks)
+        return [*self._state.tool_calls(self._tasks), *self._state.crewais_calls]
 
     def _masks(self, citations: Sequence[Citation]) -> list[str]:
         if not (citations and (knowledge := self._crew.knowledge)):

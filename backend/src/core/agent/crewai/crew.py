@@ -13,27 +13,29 @@ from ...engine.loop import engine_loop
 from ...engine.queue import follow
 from ...engine.run import AttemptOptions
 from ...engine.runner import EventStream, resume
-from ...errors import Problem
+from ...errors import Problem, UsageError
 from .request import RunOptions
 from .result import RunResult
-from .runner import CrewRunner
+from .runner import BaseRunner, CrewRunner
 
 
 class Crew:
-    """Made by `create_crew`. It holds nothing of any one run, so every run may share it."""
+    """Made by `create_crew` or `durable`. It holds nothing of any one run, so all may share it."""
 
-    def __init__(self, runner: CrewRunner) -> None:
+    def __init__(self, runner: BaseRunner) -> None:
         self._runner = runner
 
     @property
     def models(self) -> dict[str, str]:
-        """Each agent's `provider/model`."""
+        """Each agent's `provider/model`. A durable app's are in its own code, so it lists none."""
+        if not isinstance(self._runner, CrewRunner):
+            return {}
         return {agent: model.name for agent, model in self._runner.resolved(None).models.items()}
 
     @property
     def warnings(self) -> tuple[Problem, ...]:
         """What in the YAML is not used, or had to be guessed."""
-        return self._runner.resolved(None).warnings
+        return self._runner.resolved(None).warnings if isinstance(self._runner, CrewRunner) else ()
 
     def run(
         self,
@@ -152,6 +154,7 @@ class Crew:
         approve: bool | None = None,
         reason: str | None = None,
         call_id: str | None = None,
+        answer: str | None = None,
         tenant_id: str | None = None,
         timeout: float | None = None,
         budget: Budget | None = None,
@@ -159,11 +162,14 @@ class Crew:
         """Go on with a paused, failed or crashed run, from any process, repeating no finished call.
 
         `approve` decides the pending tool calls, or only `call_id`; a refusal's `reason` reaches
-        the model. With `tenant_id`, another tenant's run is not found. A run that has nothing
-        to do returns its stored result. One that was submitted goes back to the workers, and this
-        waits for it.
+        the model. `answer` is for a run that is `awaiting_input`. With `tenant_id`, another
+        tenant's run is not found. A run that has nothing to do returns its stored result. One that
+        was submitted goes back to the workers, and this waits for it.
         """
-        decision, attempt = decision_of(approve, reason, call_id), AttemptOptions(timeout, budget)
+        decision, attempt = (
+            decision_of(approve, reason, call_id, answer),
+            AttemptOptions(timeout, budget),
+        )
         return engine_loop.wait(resume(self._runner, run_id, tenant_id, decision, attempt))
 
     async def aresume(
@@ -173,12 +179,13 @@ class Crew:
         approve: bool | None = None,
         reason: str | None = None,
         call_id: str | None = None,
+        answer: str | None = None,
         tenant_id: str | None = None,
         timeout: float | None = None,
         budget: Budget | None = None,
     ) -> RunResult:
         """Like `resume`."""
-        decision = decision_of(approve, reason, call_id)
+        decision = decision_of(approve, reason, call_id, answer)
         attempt = replace(_from_this_loop(timeout), budget=budget)
         return await engine_loop.call(resume(self._runner, run_id, tenant_id, decision, attempt))
 
@@ -189,17 +196,18 @@ class Crew:
         approve: bool | None = None,
         reason: str | None = None,
         call_id: str | None = None,
+        answer: str | None = None,
         tenant_id: str | None = None,
         timeout: float | None = None,
         budget: Budget | None = None,
     ) -> EventStream:
         """Like `aresume`, as events. They begin again at the first step."""
-        decision = decision_of(approve, reason, call_id)
+        decision = decision_of(approve, reason, call_id, answer)
         begin = partial(resume, self._runner, run_id, tenant_id, decision)
         return EventStream(begin, AttemptOptions(timeout, budget))
 
     def paused(self, *, tenant_id: str | None = None, limit: int = 100) -> list[RunResult]:
-        """The runs that wait for approval, newest first. Without `tenant_id`, every tenant's."""
+        """The runs that wait for a person, newest first. Without `tenant_id`, every tenant's."""
         return engine_loop.wait(self._runner.paused(tenant_id, limit))
 
     async def apaused(self, *, tenant_id: str | None = None, limit: int = 100) -> list[RunResult]:
@@ -222,11 +230,17 @@ class Crew:
         """
         from .adapter.plain import plain_crew
 
-        return plain_crew(self._runner.resolved(None))
+        return plain_crew(yaml_runner_of(self, "to_crewai").resolved(None))
 
 
-def runner_of(crew: Crew) -> CrewRunner:
+def runner_of(crew: Crew) -> BaseRunner:
     """For the command line, the server and workers."""
+    return crew._runner
+
+
+def yaml_runner_of(crew: Crew, needed_by: str) -> CrewRunner:
+    if not isinstance(crew._runner, CrewRunner):
+        raise UsageError(f"{needed_by} is for a crew from create_crew(), and not a durable app.")
     return crew._runner
 
 

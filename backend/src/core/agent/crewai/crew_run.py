@@ -69,7 +69,7 @@ class CrewRun:
         state = self._state
         if inputs != state.request.values:
             await self._use_hooked_inputs(inputs)
-        self._paths = _output_paths(self._template, self._crew.output_dir, state.request.values)
+        self._paths = output_paths(self._template, self._crew.output_dir, state.request.values)
         await prepare(self._run, self._crew, state)
         return not (state.thought and state.thought.blocked)
 
@@ -196,7 +196,7 @@ class CrewRun:
         return loop
 
 
-def _output_paths(
+def output_paths(
     template: CrewAITemplate, folder: Path | None, values: Mapping[str, str]
 ) -> dict[str, Path]:
     """Where each task's `output_file` goes. An input or a symbolic link could lead out of the

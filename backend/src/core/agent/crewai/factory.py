@@ -12,7 +12,6 @@ from ...config.settings import load_settings
 from ...db.catalog import read_catalog, read_user_agents, user_agent_names
 from ...db.database import Database
 from ...engine.budget import Budget
-from ...engine.checks import check_budget
 from ...errors import UsageError
 from ...llm.types import ChatModel
 from ...scenarios.loader import get_scenario
@@ -29,7 +28,7 @@ from .assembly import (
 from .crew import Crew
 from .documents import open_knowledge, scenario_knowledge
 from .resolved import ResolvedCrew
-from .runner import CrewRunner
+from .runner import CrewRunner, check_budgets
 from .template import CrewAITemplate
 from .template_loader import load_crewai_template
 
@@ -98,7 +97,7 @@ def create_crew(
         by_tenant[tenant].require_capable_models()
     for warning in by_tenant[None].warnings:
         logging.getLogger("crewyard").warning("%s", warning)
-    return Crew(CrewRunner(settings, database, catalog, by_tenant, budget, daily_budget))
+    return Crew(CrewRunner(settings, database, budget, daily_budget, catalog, by_tenant))
 
 
 def _templates_by_tenant(
@@ -121,6 +120,4 @@ def _check_arguments(model: object, budget: object, daily_budget: object) -> Non
         raise UsageError(
             f'model must be a name such as "openai/gpt-5.6-luna", not {type(model).__name__}.'
         )
-    daily = daily_budget.values() if isinstance(daily_budget, Mapping) else [daily_budget]
-    for each in (budget, *daily):
-        check_budget(each)
+    check_budgets(budget, daily_budget)

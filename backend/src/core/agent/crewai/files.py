@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -14,13 +14,26 @@ from ...tools.allowlist import ToolsFile
 from .importers.crew_class import take_from_class
 from .importers.json_project import find_json_crew, read_json_project
 from .importers.stock import as_unused, set_aside_foreign_files, simplify_entry
-from .schema import AgentConfig, StepKind, TaskConfig, WorkflowFile
+from .schema import (
+    AgentConfig,
+    CrewAIAgentConfig,
+    CrewAIAgentKeys,
+    CrewAICrewKeys,
+    CrewAITaskConfig,
+    CrewAITaskKeys,
+    CrewAIWorkflowFile,
+    StepKind,
+    TaskConfig,
+    WorkflowFile,
+)
 
 S = TypeVar("S", bound=Section)
 
 PACKAGED = STATIC_ROOT / "crewai"
 NAMES = ("agents", "tasks", "workflow", "tools")
 MAX_ENTRIES = 500
+
+_CREWAI_KEYS = {"agents": CrewAIAgentKeys, "tasks": CrewAITaskKeys, "workflow": CrewAICrewKeys}
 
 
 @dataclass
@@ -59,9 +72,15 @@ def read_crew_files(folder: Path) -> CrewFiles:
         set_aside_foreign_files(documents, files.warnings)
         documents.setdefault("workflow", YamlDocument(str(root / "workflow.yaml")))
     files.documents = {n: documents.get(n) or read_yaml(PACKAGED / f"{n}.yaml") for n in NAMES}
-    files.agents = _entries(files, "agents", AgentConfig)
-    files.tasks = _entries(files, "tasks", TaskConfig)
-    files.workflow = validate(files.documents["workflow"], WorkflowFile)
+    data = files.documents["workflow"].data
+    native = isinstance(data, dict) and data.get("executor") == "crewai"
+    files.agents = _entries(files, "agents", CrewAIAgentConfig if native else AgentConfig)
+    files.tasks = _entries(files, "tasks", CrewAITaskConfig if native else TaskConfig)
+    shape = CrewAIWorkflowFile if native else WorkflowFile
+    files.workflow = validate(files.documents["workflow"], shape)
+    for name, keys in () if native else _CREWAI_KEYS.items():
+        problems = files.documents[name].problems
+        problems[:] = [_with_executor_hint(problem, keys) for problem in problems]
     files.tools = validate(files.documents["tools"], ToolsFile)
     return files
 
@@ -71,6 +90,14 @@ def crew_under(folder: Path) -> Path | None:
     files = (*(f"{place}/agents.y*ml" for place in places), "crew.jsonc", "*/crew.jsonc")
     found = (path for pattern in files for path in sorted(folder.glob(pattern)))
     return next((path.parent for path in found), None)
+
+
+def _with_executor_hint(problem: Problem, keys: type[Section]) -> Problem:
+    key = problem.field.rpartition(".")[2]
+    if key not in keys.model_fields or not problem.message.startswith("unknown key"):
+        return problem
+    message = f'unknown key "{key}". It takes effect only with "executor: crewai" in workflow.yaml.'
+    return replace(problem, message=message)
 
 
 def _check_folder_level(folder: Path, files: CrewFiles) -> None:

@@ -43,6 +43,17 @@ class Prompter:
         task = self._framed("native_task", input=[PromptPart(work, f"the {asker} agent")])
         return [self._system(name, texts), PromptMessage("user", list(task))]
 
+    def for_crewai(self, step: WorkflowStep, description: str) -> str:
+        """A task's description for CrewAI's own executor, which adds the frames and the context."""
+        history = recent_turns(self._state.history, self._models[step.agent], ())
+        turns = [[PromptPart(f"{turn.role}: ", None), *turn.parts] for turn in history]
+        blocks = (
+            [PromptPart(description, None), *self._format(step)],
+            *self._context(step, None),
+            *([[self._words("earlier_turns")], *turns] if turns else ()),
+        )
+        return "".join(part.text for part in (*_joined(blocks), *self._message(step)))
+
     def _system(self, name: str, texts: Mapping[str, str]) -> PromptMessage:
         if whole := self._template.agents[name].system_prompt:
             text = fill(whole, self._state.request.values)
@@ -58,16 +69,21 @@ class Prompter:
             task += [_LINE, *self._framed("expected_output", expected_output=expected)]
         if config.markdown:
             task += [_LINE, self._words("markdown")]
-        if step.kind != "plain":
-            task += [_GAP, self._words(f"{step.kind}_format")]
-        if step.kind == "organization":
-            task += self._scenario_parts()
+        task += self._format(step)
         if context := _joined(self._context(step, texts.get("context"))):
             task = list(self._framed("task_with_context", task=task, context=context))
+        return [*task, *self._message(step)]
+
+    def _format(self, step: WorkflowStep) -> Iterator[PromptPart]:
+        if step.kind != "plain":
+            yield from (_GAP, self._words(f"{step.kind}_format"))
+        if step.kind == "organization":
+            yield from self._scenario_parts()
+
+    def _message(self, step: WorkflowStep) -> Iterator[PromptPart]:
         message = self._state.request.message
-        if message and "message" not in names_in(config.description):
-            task += [_GAP, self._words("message"), _LINE, PromptPart(message, _USER)]
-        return task
+        if message and "message" not in names_in(self._template.tasks[step.task].description):
+            yield from (_GAP, self._words("message"), _LINE, PromptPart(message, _USER))
 
     def _scenario_parts(self) -> Iterator[PromptPart]:
         workflow, origins = self._template.workflow, self._template.origins

@@ -10,8 +10,9 @@ from typing import Any, cast, get_args
 from ...config.schema import suggest
 from ...config.yaml_reader import Key
 from .files import PACKAGED, CrewFiles
-from .schema import AgentConfig, StepConfig, StepKind, TaskConfig, leaves_folder
-from .template import WorkflowStep
+from .importers.stock import KEPT_BY_EXEC
+from .schema import AgentConfig, CrewAICrewKeys, StepConfig, StepKind, TaskConfig, leaves_folder
+from .template import MANAGER, WorkflowStep
 
 # Enough of a word to match "analyst" with "analysis".
 _STEM_LETTERS = 5
@@ -42,6 +43,8 @@ def resolve_steps(files: CrewFiles) -> list[WorkflowStep]:
                 step = step.model_copy(update={"intents": ("question", "action")})
             steps.append(step)
     _check_order(files, steps)
+    if isinstance(files.workflow, CrewAICrewKeys):
+        _check_for_crewai(files, files.workflow, steps)
     return steps
 
 
@@ -68,6 +71,8 @@ def _agent_for(files: CrewFiles, config: StepConfig, at: Key) -> str:
         return named
     if config.task in files.agents:
         return config.task
+    if getattr(files.workflow, "process", None) == "hierarchical":
+        return getattr(files.workflow, "manager_agent", None) or MANAGER
     if not files.stock:
         fix = f'Add "agent: NAME".{suggest(config.task, files.agents)}'
         tasks.report((config.task,), f"has no agent. {fix}")
@@ -137,6 +142,7 @@ def left_out_message(name: str) -> str:
     return (
         f'the tool "{name}" lives in the project\'s Python, and is left out unless it is passed to '
         f'create_crew(tools=...), or listed in tools.yaml as {name}: {{python: "module:{name}"}}.'
+        f"{KEPT_BY_EXEC}"
     )
 
 
@@ -174,6 +180,34 @@ def _check_order(files: CrewFiles, steps: list[WorkflowStep]) -> None:
     answer = files.workflow and files.workflow.answer
     if answer and answer not in order:
         workflow.report(("answer",), f'no step runs a task "{answer}".{suggest(answer, order)}')
+
+
+def _check_for_crewai(files: CrewFiles, crew: CrewAICrewKeys, steps: list[WorkflowStep]) -> None:
+    agents, tasks, workflow = (files.documents[name] for name in ("agents", "tasks", "workflow"))
+    managed = crew.process == "hierarchical"
+    needs = {
+        "manager_agent": (managed, "process: hierarchical"),
+        "manager_llm": (managed, "process: hierarchical"),
+        "planning_llm": (crew.planning, "planning: true"),
+    }
+    for key, (is_met, needed) in needs.items():
+        if getattr(crew, key) and not is_met:
+            workflow.report((key,), f'has no effect without "{needed}".')
+    if (manager := crew.manager_agent) and manager not in files.agents:
+        fix = suggest(manager, files.agents)
+        workflow.report(("manager_agent",), f'no agent "{manager}".{fix}')
+    elif manager and _raw(files, "agents", manager).get("tools"):
+        agents.report((manager, "tools"), "a manager has no tools. Give them to another agent.")
+    if manager and crew.manager_llm:
+        workflow.report(("manager_llm",), f'set the llm of "{manager}" in agents.yaml instead.')
+    for name, agent in files.agents.items():
+        if agent and agent.system_prompt:
+            message = "is not taken by CrewAI's executor. Use the backstory, or system_template."
+            agents.report((name, "system_prompt"), message)
+    last = [task and task.async_execution for task in (files.tasks[s.task] for s in steps[-2:])]
+    if last == [True, True]:
+        message = "CrewAI's executor lets a crew end with one async task at most."
+        tasks.report((steps[-1].task, "async_execution"), message)
 
 
 def _raw(files: CrewFiles, file: str, name: str) -> dict[str, Any]:

@@ -102,7 +102,7 @@ class ResolvedCrew(ResolvedAgents):
         template = self.template
         named = template.tasks[step.task].tools or template.agents[step.agent].tools or ()
         if step.kind == "execution" or not self._has_execution:
-            named = (*named, *self._unassigned)
+            named = (*named, *self.unassigned_tools)
         usable = (name for name in dict.fromkeys(named) if name not in self.unusable_tools)
         return tuple(self.tools[name] for name in usable if name in self.tools)
 
@@ -167,7 +167,7 @@ class ResolvedCrew(ResolvedAgents):
         return any(step.kind == "execution" for step in self.template.workflow.steps)
 
     @cached_property
-    def _unassigned(self) -> tuple[str, ...]:
+    def unassigned_tools(self) -> tuple[str, ...]:
         return tuple(name for name in self.passed if name not in self.template.named_tools)
 
 

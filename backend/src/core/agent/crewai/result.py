@@ -25,13 +25,13 @@ class RunResult(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     run_id: str
-    status: Literal["completed", "needs_clarification", "awaiting_approval"]
+    status: Literal["completed", "needs_clarification", "awaiting_approval", "awaiting_input"]
     response: str
     citations: list[Citation] = []
     grounding: Grounding | None = None
     """How the response stands to the documents; None where it was not checked against any."""
     data: dict[str, Any] | None = None
-    """The validated shape that a scenario's `output.type` asks for."""
+    """The validated shape of a scenario's `output.type`, or a CrewAI project's typed output."""
     next_steps: list[str] = []
     intent: Intent | None = None
     tool_calls: list[ToolCall] = []

@@ -1,19 +1,22 @@
 """The crew as a kind of run: what `create_crew` worked out, and how a run begins or is restored."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from sqlalchemy import Connection
+
 from ...config.catalog import LLMCatalog
 from ...config.settings import DEFAULT_TENANT, Settings
 from ...db.database import Database
-from ...db.records import RunRecord
-from ...db.runs import list_runs, read_config
+from ...db.records import PAUSED, RunRecord
+from ...db.runs import list_runs, paused_config_hashes, read_config
 from ...engine import queue, runner
 from ...engine.approvals import Decision
 from ...engine.budget import Budget, overlaid
-from ...engine.checks import check_id
+from ...engine.checks import check_budget, check_id
 from ...engine.loop import in_pool
 from ...engine.run import AttemptOptions, Run
 from ...engine.runner import Body, NewRun
@@ -36,39 +39,30 @@ _MAX_RESTORED = 100
 
 
 @dataclass(frozen=True)
-class CrewRunner:
-    """Its async methods are awaited on the engine's loop."""
+class BaseRunner(ABC):
+    """What stands behind a `Crew`. Its async methods are awaited on the engine's loop."""
 
     settings: Settings
     database: Database
-    catalog: LLMCatalog
-    by_tenant: Mapping[str | None, ResolvedCrew]
-    """The key None is for every tenant that has no user agent of its own."""
-    budget: Budget | None = None
-    daily_budgets: Budget | Mapping[str, Budget] | None = None
-    _restored: dict[str, ResolvedCrew] = field(default_factory=dict, init=False)
-    kind = KIND
+    budget: Budget | None
+    daily_budgets: Budget | Mapping[str, Budget] | None
+    kind: str = field(default=KIND, kw_only=True)
     result_type = RunResult
 
-    def resolved(self, tenant_id: str | None) -> ResolvedCrew:
-        return self.by_tenant.get(tenant_id) or self.by_tenant[None]
+    @abstractmethod
+    def prepare(self, options: RunOptions) -> NewRun[RunResult]:
+        """Check a caller's arguments, before anything is stored or spent."""
+
+    @abstractmethod
+    async def restore(self, record: RunRecord, decision: Decision | None) -> Body[RunResult]: ...
+
+    @abstractmethod
+    def owns(self, stored: Mapping[str, Any]) -> bool:
+        """Whether it may resume the runs that have this stored configuration."""
 
     def daily_budget(self, tenant_id: str) -> Budget | None:
         own = self.daily_budgets
-        if isinstance(own, Mapping):
-            own = own.get(tenant_id) or own.get("*")
-        return overlaid(self.resolved(tenant_id).template.workflow.daily_budget, own)
-
-    def prepare(self, options: RunOptions) -> NewRun[RunResult]:
-        """Check a caller's arguments, before anything is stored or spent."""
-        check_id("tenant_id", options.tenant_id)
-        tenant = options.tenant_id or DEFAULT_TENANT
-        crew = self.resolved(tenant)
-        crew.thinker.strictness(tenant, options.risk_profile)  # refuses an unknown profile
-        request = make_request(crew.template, options, crew.scenario)
-        budget = overlaid(overlaid(crew.template.workflow.budget, self.budget), options.budget)
-        stored = request.model_copy(update={"budget": budget}).model_dump(mode="json")
-        return NewRun(tenant, options.session_id, stored, crew.json, partial(_run, crew))
+        return own.get(tenant_id) or own.get("*") if isinstance(own, Mapping) else own
 
     async def start(self, options: RunOptions, attempt: AttemptOptions) -> RunResult:
         return await runner.start(self, self.prepare(options), attempt)
@@ -85,12 +79,44 @@ class CrewRunner:
         check_id("tenant_id", tenant_id)
         if not (isinstance(limit, int) and 0 < limit <= MAX_LISTED):
             raise UsageError(f"limit must be a whole number from 1 to {MAX_LISTED:,}.")
-        found = await Store.of(self.database).read(
-            lambda c: list_runs(
-                c, limit, tenant_id=tenant_id, statuses=["awaiting_approval"], kind=KIND
-            )
-        )
+
+        def read(connection: Connection) -> list[RunRecord]:
+            hashes = paused_config_hashes(connection, self.kind)
+            own = [key for key in hashes if self.owns(read_config(connection, key))]
+            return list_runs(connection, limit, tenant_id=tenant_id, statuses=PAUSED, configs=own)
+
+        found = await Store.of(self.database).read(read)
         return [RunResult.model_validate(record.result) for record in found]
+
+
+@dataclass(frozen=True)
+class CrewRunner(BaseRunner):
+    """For a crew from YAML."""
+
+    catalog: LLMCatalog
+    by_tenant: Mapping[str | None, ResolvedCrew]
+    """The key None is for every tenant that has no user agent of its own."""
+    _restored: dict[str, ResolvedCrew] = field(default_factory=dict, init=False)
+
+    def resolved(self, tenant_id: str | None) -> ResolvedCrew:
+        return self.by_tenant.get(tenant_id) or self.by_tenant[None]
+
+    def owns(self, stored: Mapping[str, Any]) -> bool:
+        return "project" not in stored
+
+    def daily_budget(self, tenant_id: str) -> Budget | None:
+        own = super().daily_budget(tenant_id)
+        return overlaid(self.resolved(tenant_id).template.workflow.daily_budget, own)
+
+    def prepare(self, options: RunOptions) -> NewRun[RunResult]:
+        check_id("tenant_id", options.tenant_id)
+        tenant = options.tenant_id or DEFAULT_TENANT
+        crew = self.resolved(tenant)
+        crew.thinker.strictness(tenant, options.risk_profile)  # refuses an unknown profile
+        request = make_request(crew.template, options, crew.scenario)
+        budget = overlaid(overlaid(crew.template.workflow.budget, self.budget), options.budget)
+        stored = request.model_copy(update={"budget": budget}).model_dump(mode="json")
+        return NewRun(tenant, options.session_id, stored, crew.json, partial(_run, crew))
 
     async def restore(self, record: RunRecord, decision: Decision | None) -> Body[RunResult]:
         crew = await self.resolved_for(record)
@@ -107,6 +133,8 @@ class CrewRunner:
             return current
         if (crew := self._restored.get(key)) is None:
             stored = await Store.of(self.database).read(lambda c: read_config(c, key))
+            if not self.owns(stored):
+                raise not_this_crews(record, stored)
             crew = await in_pool("restore", partial(self._restore, stored, current.tools))
             if len(self._restored) >= _MAX_RESTORED:
                 self._restored.clear()
@@ -139,5 +167,24 @@ class CrewRunner:
         return with_routing(found, Routing.model_validate_json(stored["routing"]))
 
 
+def check_budgets(budget: object, daily_budget: object) -> None:
+    daily = daily_budget.values() if isinstance(daily_budget, Mapping) else [daily_budget]
+    for each in (budget, *daily):
+        check_budget(each)
+
+
+def not_this_crews(record: RunRecord, stored: Mapping[str, Any]) -> UsageError:
+    if (name := stored.get("project")) is None:
+        return UsageError(f"Run {record.id} is of a crew from create_crew(). Resume it with that.")
+    return UsageError(
+        f'Run {record.id} is of the durable app "{name}". Resume it with that app, or name it with '
+        f'--app module:app. If its function has been renamed, give durable() name="{name}".'
+    )
+
+
 async def _run(crew: ResolvedCrew, run: Run) -> RunResult:
+    if crew.template.uses_crewai_executor:
+        from .durable.yaml_run import YamlRun
+
+        return await YamlRun(run, crew).execute()
     return await CrewRun(run, crew).execute()

@@ -109,9 +109,86 @@ class WorkflowFile(Section):
         BeforeValidator(_task_names_as_steps, json_schema_input_type=list[StepConfig | str]),
     ] = ()
     """Default: every task, in the order of tasks.yaml, with no execution for small talk."""
+    executor: Literal["crewyard", "crewai"] = "crewyard"
+    """With crewai, CrewAI's own executor runs the agents, and CrewAI's other keys take effect."""
     answer: Text | None = None
     """The task whose output is the response. Default: the last one that runs."""
     budget: Budget | None = None
     """For one run."""
     daily_budget: Budget | None = None
     """For each tenant, per UTC day."""
+
+
+class CrewAIAgentKeys(Section):
+    """An agent's keys that only CrewAI's executor takes. Unset, each has CrewAI's default."""
+
+    reasoning: bool | None = None
+    max_reasoning_attempts: PositiveInt | None = None
+    planning: bool | None = None
+    max_rpm: PositiveInt | None = None
+    max_execution_time: PositiveInt | None = None
+    max_tokens: PositiveInt | None = None
+    inject_date: bool | None = None
+    date_format: Text | None = None
+    respect_context_window: bool | None = None
+    use_system_prompt: bool | None = None
+    system_template: Text | None = None
+    prompt_template: Text | None = None
+    response_template: Text | None = None
+    memory: bool | None = None
+    cache: bool | None = None
+    verbose: bool | None = None
+
+
+class CrewAITaskKeys(Section):
+    human_input: bool | None = None
+    """Pause for a person to accept the output, or to say what to change."""
+
+
+class EmbedderModel(Section):
+    model_name: Text | None = None
+
+
+class Embedder(Section):
+    """Its key and address come from the environment, as YAML is stored with each run."""
+
+    provider: Literal[
+        "amazon-bedrock", "azure", "cohere", "google-generativeai", "ollama", "openai", "voyageai"
+    ]
+    config: EmbedderModel = EmbedderModel()
+
+
+class CrewAICrewKeys(Section):
+    process: Literal["sequential", "hierarchical"] | None = None
+    manager_agent: Text | None = None
+    """In a hierarchical process, the agent that hands out the work. Default: CrewAI's own."""
+    manager_llm: Text | None = None
+    """The model of CrewAI's own manager. Default: the crew's."""
+    planning: bool | None = None
+    planning_llm: Text | None = None
+    memory: bool | None = None
+    """Each tenant has a memory of its own, in CREWYARD_HOME."""
+    embedder: Embedder | None = None
+    """For the memory. Default: OpenAI's."""
+    max_rpm: PositiveInt | None = None
+    cache: bool | None = None
+    verbose: bool | None = None
+
+
+class CrewAIAgentConfig(CrewAIAgentKeys, AgentConfig):
+    pass
+
+
+class CrewAITaskConfig(CrewAITaskKeys, TaskConfig):
+    pass
+
+
+class CrewAIWorkflowFile(CrewAICrewKeys, WorkflowFile):
+    pass
+
+
+def crewai_keys(section: Section) -> dict[str, Any]:
+    """Those keys that it sets which only CrewAI's executor takes."""
+    kinds = (CrewAIAgentKeys, CrewAITaskKeys, CrewAICrewKeys)
+    names = {name for kind in kinds if isinstance(section, kind) for name in kind.model_fields}
+    return section.model_dump(include=names, exclude_none=True) if names else {}

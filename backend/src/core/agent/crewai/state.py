@@ -51,6 +51,8 @@ class RunState:
     """For each task: its agent's loop, then those of the coworkers that it called on."""
     data: Shape | None = None
     missing_tools: list[ToolCall] = field(default_factory=list)
+    crewais_calls: list[ToolCall] = field(default_factory=list)
+    """The tool calls that were made on CrewAI's own executor, and so by no loop of ours."""
     files: list[str] = field(default_factory=list)
 
     @property

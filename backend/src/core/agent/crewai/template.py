@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -17,10 +17,21 @@ from ...errors import Problem
 from ...scenarios.outputs import OutputType
 from ...tools.allowlist import McpServer, ToolEntry
 from ...util.hashing import canonical_json, digest
-from .schema import AgentConfig, IntentType, StepKind, TaskConfig
+from .schema import (
+    AgentConfig,
+    CrewAIAgentConfig,
+    CrewAICrewKeys,
+    CrewAITaskConfig,
+    IntentType,
+    StepKind,
+    TaskConfig,
+)
 
 AGENT_TEXTS = ("role", "goal", "backstory")
 TASK_TEXTS = ("description", "expected_output")
+
+MANAGER, PLANNER = "(manager)", "(planner)"
+"""CrewAI's own agents. A template lists them, so that they get their models as the others do."""
 
 
 class WorkflowStep(Section):
@@ -45,6 +56,10 @@ class Workflow(Section):
     """A scenario's instructions, for the step that writes the reply."""
     inputs: dict[str, str] = Field(default_factory=dict)
     """Defaults for the placeholders that a run does not fill."""
+
+
+class CrewAIWorkflow(CrewAICrewKeys, Workflow):
+    executor: Literal["crewai"] = "crewai"
 
 
 @dataclass(frozen=True)
@@ -93,7 +108,14 @@ class CrewAITemplate:
     def working_agents(self) -> tuple[str, ...]:
         """The agents that have a step, and all the others too if one of those may delegate."""
         own = tuple(dict.fromkeys(step.agent for step in self.workflow.steps))
-        return tuple(self.agents) if any(self.agents[a].allow_delegation for a in own) else own
+        managed = getattr(self.workflow, "process", None) == "hierarchical"
+        if managed or any(self.agents[name].allow_delegation for name in own):
+            return tuple(self.agents)
+        return (*own, *self.agents.keys() & {PLANNER})
+
+    @property
+    def uses_crewai_executor(self) -> bool:
+        return isinstance(self.workflow, CrewAIWorkflow)
 
     @property
     def needs_message(self) -> bool:
@@ -154,10 +176,15 @@ def template_to_json(template: CrewAITemplate) -> dict[str, Any]:
 def template_from_json(data: Mapping[str, Any]) -> CrewAITemplate:
     origins = {path: Origin(*place) for path, place in data["origins"].items()}
     wording = Wording(data["wording"], {key: origins[key] for key in data["wording"]})
+    agent, task, workflow = (
+        (CrewAIAgentConfig, CrewAITaskConfig, CrewAIWorkflow)
+        if "executor" in data["workflow"]
+        else (AgentConfig, TaskConfig, Workflow)
+    )
     return CrewAITemplate(
-        agents={name: AgentConfig(**value) for name, value in data["agents"]},
-        tasks={name: TaskConfig(**value) for name, value in data["tasks"]},
-        workflow=Workflow(**data["workflow"]),
+        agents={name: agent(**value) for name, value in data["agents"]},
+        tasks={name: task(**value) for name, value in data["tasks"]},
+        workflow=workflow(**data["workflow"]),
         tools={name: ToolEntry(**value) for name, value in data["tools"]},
         mcp_servers={name: McpServer(**value) for name, value in data["mcp_servers"]},
         # A later release may have words that the stored run never needed.

@@ -15,8 +15,17 @@ from ...errors import ConfigError, Problem
 from ...tools.allowlist import ToolEntry
 from .files import PACKAGED, read_crew_files
 from .references import resolve_steps
-from .schema import BasicAgent, BasicTask
-from .template import AGENT_TEXTS, TASK_TEXTS, CrewAITemplate, Workflow, application_template
+from .schema import BasicAgent, BasicTask, CrewAIAgentConfig
+from .template import (
+    AGENT_TEXTS,
+    MANAGER,
+    PLANNER,
+    TASK_TEXTS,
+    CrewAITemplate,
+    CrewAIWorkflow,
+    Workflow,
+    application_template,
+)
 
 __all__ = ["CrewAITemplate", "load_crewai_template"]
 
@@ -53,17 +62,32 @@ def load_crewai_template(static_root: str | os.PathLike[str] | None = None) -> C
     if problems or files.workflow is None or files.tools is None:
         raise ConfigError(problems)
     defaults = {name: as_text(value) for name, value in files.inputs.items()}
+    workflow = {**dict(files.workflow), "steps": steps, "inputs": defaults}
+    kind = CrewAIWorkflow if workflow.pop("executor") == "crewai" else Workflow
+    agents = {name: agent for name, agent in files.agents.items() if agent}
+    origins = {k: v for n, d in files.documents.items() for k, v in _origins(n, d)}
+    for name, key in _crewais_own_agents(workflow):
+        agents[name] = CrewAIAgentConfig(role="-", goal="-", backstory="-", llm=workflow[key])
+        origins[f"agents.{name}.llm"] = origins.get(f"workflow.{key}", origins["workflow.executor"])
     return CrewAITemplate(
-        agents={name: agent for name, agent in files.agents.items() if agent},
+        agents=agents,
         tasks={name: task for name, task in files.tasks.items() if task},
-        workflow=Workflow(**{**dict(files.workflow), "steps": steps, "inputs": defaults}),
+        workflow=kind(**workflow),
         tools={name: entry or ToolEntry() for name, entry in (files.tools.tools or {}).items()},
         mcp_servers=files.tools.mcp_servers or {},
         wording=wording,
-        origins={k: v for n, d in files.documents.items() for k, v in _origins(n, d)},
+        origins=origins,
         stock=files.stock,
         warnings=tuple(sorted(files.warnings, key=lambda problem: (problem.file, problem.line))),
     )
+
+
+def _crewais_own_agents(workflow: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    """Each one's name, and the key that names its model."""
+    if workflow.get("process") == "hierarchical" and not workflow["manager_agent"]:
+        yield MANAGER, "manager_llm"
+    if workflow.get("planning"):
+        yield PLANNER, "planning_llm"
 
 
 def load_application_template(

@@ -1,4 +1,4 @@
-"""`run` and `chat`."""
+"""`run`, `chat` and `exec`."""
 
 import re
 import sys
@@ -28,12 +28,15 @@ from ..options import (
     UserAgent,
     crew_for,
     parse_inputs,
+    settings_for,
 )
 from ..views.results import (
     describe_call,
     follow,
     print_model_names,
     queued_run_events,
+    say_how_to_go_on,
+    show_exec_result,
     show_result,
     warn_if_documents_unused,
     warn_if_no_worker,
@@ -54,6 +57,8 @@ _QUIT = re.compile(r"/?(?:quit|exit|退出)[.。!！]?", re.IGNORECASE)
 def register(app: typer.Typer) -> None:
     app.command()(run)
     app.command()(chat)
+    # What follows the entry point is the project's own.
+    app.command("exec", context_settings={"allow_interspersed_args": False})(execute)
 
 
 def run(
@@ -115,11 +120,33 @@ def run(
         flags = f" --app {app}" if app else f" --config {config}" if config else ""
     result = follow(events, as_json)
     warn_if_nothing_found(runner, result)
-    if result.status == "awaiting_approval":
-        err.print(
-            f"Go on with: crewyard runs resume {result.run_id}{flags} --approve (or --refuse)"
-        )
-    return None
+    return say_how_to_go_on(result, flags)
+
+
+def execute(
+    entry: Annotated[str, typer.Argument(metavar="SCRIPT|MODULE:FUNCTION")],
+    arguments: Annotated[list[str] | None, typer.Argument(metavar="[ARGS]")] = None,
+    approval: Annotated[
+        list[str] | None, typer.Option(metavar="TOOL", help="It waits for a person. Repeatable.")
+    ] = None,
+    idempotent: Annotated[
+        list[str] | None, typer.Option(metavar="TOOL", help="It may be run twice. Repeatable.")
+    ] = None,
+    tenant: Tenant = None,
+    timeout: Timeout = None,
+    as_json: Json = False,
+) -> None:
+    """Run a CrewAI project's own entry point as one run, which `runs resume` can go on with."""
+    from ...agent.crewai.durable.entry_point import EntryPoint, exec_runner
+    from ...engine.run import AttemptOptions
+
+    settings, point = settings_for(), EntryPoint(entry, Path.cwd())
+    runner = exec_runner(
+        point, settings, approval or (), idempotent or (), output_to_stderr=as_json
+    )
+    point.remember(settings)
+    options = point.options(arguments or (), tenant)
+    show_exec_result(runner.wait(runner.start(options, AttemptOptions(timeout))), as_json)
 
 
 def chat(
@@ -185,9 +212,15 @@ def _ask_for_approvals(
 ) -> None:
     """Ask the user to approve each paused call. Any reply but a yes refuses, and is the reason."""
     while call := next((call for call in result.tool_calls if call.is_pending), None):
+        if call.status == "awaiting_input":
+            if (answer := read_line("answer> ")) is None:
+                return say_how_to_go_on(result)
+            result = crew.resume(result.run_id, answer=answer, call_id=call.id, timeout=timeout)
+            show_result(result, as_json)
+            continue
         if not (reply := read_line(plain(f"Run {describe_call(call)}? [y, or why not] "))):
             err.print(f"It stays paused. See: crewyard runs resume {result.run_id} --help")
-            return
+            return None
         approve = reply.lower() in ("y", "yes", "是", "好", "同意")
         result = crew.resume(
             result.run_id,
@@ -197,3 +230,4 @@ def _ask_for_approvals(
             timeout=timeout,
         )
         show_result(result, as_json)
+    return None

@@ -12,6 +12,7 @@ from ..console import count, out, print_json
 from ..options import (
     App,
     Config,
+    Exec,
     Json,
     Session,
     Tenant,
@@ -21,7 +22,7 @@ from ..options import (
     settings_beside,
     settings_for,
 )
-from ..views.results import follow, warn_if_no_worker
+from ..views.results import follow, show_exec_result, warn_if_no_worker
 from ..views.runs import print_run, print_runs, print_usage, show_any_result
 
 RunId = Annotated[str, typer.Argument(metavar="RUN_ID")]
@@ -91,8 +92,10 @@ def resume(
     ] = None,
     reason: Annotated[str | None, typer.Option(help="Why you refuse; the model is told.")] = None,
     call: Annotated[str | None, typer.Option(help="Decide only the call with this id.")] = None,
+    answer: Annotated[str | None, typer.Option(help="Your reply to the run's question.")] = None,
     config: Config = None,
     app: App = None,
+    entry: Exec = None,
     tenant: Tenant = None,
     timeout: Timeout = None,
     as_json: Json = False,
@@ -103,13 +106,17 @@ def resume(
     from ...engine.approvals import decision_of
     from ...engine.loop import engine_loop
     from ...engine.run import AttemptOptions
-    from ..runners import CREW, FollowOnlyRunner, application_runner
+    from ..runners import CREW, EXEC, FollowOnlyRunner, application_runner, runner_for_exec_run
 
-    decision = decision_of(approve, reason, call)
+    decision = decision_of(approve, reason, call, answer)
     own = runner_of(crew_for(config, app)) if app else None
     database = own.database if own else database_for(config)
     record = engine_loop.wait(lifecycle.find(database, run_id, tenant))
     kind = record.kind
+    if kind == EXEC:
+        project = runner_for_exec_run(record, settings_for(config), entry, as_json)
+        resuming = runner.resume(project, run_id, tenant, decision, AttemptOptions(timeout))
+        return show_exec_result(project.wait(resuming), as_json)
     if engine_loop.wait(lifecycle.is_queued(database, run_id)):
         chosen = FollowOnlyRunner(kind, database)
         warn_if_no_worker(database, run_id)
@@ -120,7 +127,7 @@ def resume(
     else:
         chosen = application_runner(kind, own.settings if own else settings_for(config))
     resuming = runner.resume(chosen, run_id, tenant, decision, AttemptOptions(timeout))
-    show_any_result(kind, engine_loop.wait(resuming), as_json)
+    return show_any_result(kind, engine_loop.wait(resuming), as_json)
 
 
 def cancel(run_id: RunId, tenant: Tenant = None, as_json: Json = False) -> None:

@@ -57,7 +57,8 @@ def serve(
     from ..server.serving import assemble
 
     def announce(address: str, models: list[str]) -> None:
-        err.print(plain(f"Serving on {address} with {', '.join(models)}. Ctrl-C stops it."))
+        using = ", ".join(models) or "the app's own models"
+        err.print(plain(f"Serving on {address} with {using}. Ctrl-C stops it."))
 
     with contextlib.suppress(KeyboardInterrupt):
         arguments = _registry_arguments(config, model, app, docs, collection)

@@ -1,8 +1,9 @@
 """`init`, `check`, `explain`, `whatif` and `eval`."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -14,6 +15,7 @@ from ..options import (
     Collection,
     Config,
     Docs,
+    Exec,
     Inputs,
     Json,
     Message,
@@ -84,7 +86,7 @@ def explain(
     as_json: Json = False,
 ) -> None:
     """Show each agent's prompt, and where its parts come from."""
-    from ...agent.crewai.crew import runner_of
+    from ...agent.crewai.crew import yaml_runner_of
     from ...agent.crewai.request import RunOptions
     from ...workbench.explain import explain_message, explain_run
     from ...workbench.replay import ReplayInput
@@ -105,7 +107,7 @@ def explain(
             scenario=scenario,
             user_agent=user_agent,
         )
-        crew_runner = runner_of(crew)
+        crew_runner = yaml_runner_of(crew, "explain")
         if not app:
             warn_if_documents_unused(crew_runner, tenant)
         explanation = explain_message(
@@ -120,18 +122,28 @@ def whatif(
     model: Model = None,
     tenant: Tenant = None,
     inputs: Inputs = None,
+    app: Annotated[
+        str | None, typer.Option(metavar="MODULE:APP", help="A durable app, whose runs to replay.")
+    ] = None,
+    entry: Exec = None,
     html: Annotated[Path, typer.Option(help="Where the page goes.")] = Path("whatif.html"),
     plan: Annotated[bool, typer.Option("--plan", help="Only say what it would cost.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask before spending.")] = False,
     timeout: Timeout = None,
     as_json: Json = False,
 ) -> None:
-    """Replay recent runs under the edited YAML. Old is shown beside new, and no tool is run."""
+    """Replay recent runs under edited YAML or code, old beside new. No tool is run."""
     from ...util.text import write_text
     from ...workbench.whatif import WhatIf
+    from ..runners import ProjectRunner, entry_point_last_run_here
     from ..views.whatif import whatif_page
 
-    replayer = WhatIf(settings_for(config), last, tenant, model, parse_inputs(inputs))
+    settings = settings_for(config)
+    entry = entry or (None if config or app else entry_point_last_run_here(settings))
+    project = _own_runner(config, app, entry, model=model) if app or entry else None
+    if not isinstance(project, ProjectRunner | None):
+        raise UsageError("whatif replays a crew from YAML with no --app. Give its --config.")
+    replayer = WhatIf(settings, last, tenant, model, parse_inputs(inputs), project)
     planned = replayer.plan()
     views.show_plan(planned)
     if plan:
@@ -156,6 +168,10 @@ def evaluate(
     scenario: Scenario = None,
     user_agent: UserAgent = None,
     app: App = None,
+    entry: Exec = None,
+    approval: Annotated[
+        list[str] | None, typer.Option(metavar="TOOL", help="With --exec: it pauses the case.")
+    ] = None,
     repeats: Annotated[int | None, typer.Option(min=1, max=100, help="Goes at each case.")] = None,
     concurrency: Annotated[int, typer.Option(min=1, help="Cases at once.")] = 8,
     timeout: Timeout = None,
@@ -168,7 +184,6 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Run cases with expectations. The exit status is 1 if any fails."""
-    from ...agent.crewai.crew import runner_of
     from ...util.text import write_text
     from ...workbench.evaluate import Suite, junit_xml
 
@@ -176,15 +191,18 @@ def evaluate(
         raise UsageError("Give only one of --record, --replay and --save-run.")
     if replay and repeats:
         raise UsageError("--replay plays each recorded go once, so it takes no --repeats.")
+    if approval and not entry:
+        raise UsageError("--approval goes with --exec.")
     if save_run:
         return _save(save_run, cases, config, as_json)
     suite = Suite(cases, settings_for(config))
     if replay:
-        report = suite.replay(runner_of(crew_for(config, app)) if app else None, model)
+        report = suite.replay(_own_runner(config, app, entry) if app or entry else None, model)
     else:
         scenario = scenario or suite.scenario
-        crew = crew_for(config, app, model=model, scenario=scenario, user_agent=user_agent)
-        crew_runner = suite.with_documents(runner_of(crew), docs, collection)
+        set_up = {"model": model, "scenario": scenario, "user_agent": user_agent}
+        runner = _own_runner(config, app, entry, approval or (), **set_up)
+        crew_runner = suite.with_documents(runner, docs, collection)
         report = suite.run_live(crew_runner, repeats, record, concurrency, timeout)
     (print_json if as_json else views.show_eval)(report)
     if record and any(trial.error for trial in report.trials):
@@ -194,6 +212,26 @@ def evaluate(
     if report.failed:
         raise typer.Exit(1)
     return None
+
+
+def _own_runner(
+    config: Path | None,
+    app: str | None,
+    entry: str | None,
+    approval: Sequence[str] = (),
+    **set_up: Any,
+) -> Any:
+    """That of the crew, the durable app or the entry point that the options name."""
+    from ...agent.crewai.crew import runner_of
+    from ...agent.crewai.durable.entry_point import EntryPoint, exec_runner
+
+    if entry is None:
+        return runner_of(crew_for(config, app, **set_up))
+    if config or app or any(set_up.values()):
+        raise UsageError("A project's entry point sets itself up, so it takes no other set-up.")
+    return exec_runner(
+        EntryPoint(entry, Path.cwd()), settings_for(), approval, output_to_stderr=True
+    )
 
 
 def _save(run_id: str, cases: Path, config: Path | None, as_json: bool) -> None:

@@ -15,7 +15,7 @@ from starlette.exceptions import HTTPException
 from ...config.folder import STATIC_ROOT
 from ...config.settings import Settings
 from ...engine.history import RunReport
-from ...errors import CrewyardError, Problem, StorageError, UsageError
+from ...errors import CrewyardError, Problem, ProjectError, StorageError, UsageError
 
 R = TypeVar("R", bound=BaseModel)
 
@@ -23,6 +23,7 @@ R = TypeVar("R", bound=BaseModel)
 _FOLDERS = re.compile(r"""(?<![^\s"'(=])(?:[A-Za-z]:|~)?[/\\](?:[^\s"'/\\]+[/\\])+""")
 _WITHHELD = {
     StorageError.code: "The server's storage failed. Its log says why.",
+    ProjectError.code: "The crew's own code failed. The server's log says why.",
     "internal": "The server failed. Its log says why.",
 }
 

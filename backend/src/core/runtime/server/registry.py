@@ -16,6 +16,7 @@ from ...agent.crewai.assembly import passed_tools
 from ...agent.crewai.crew import Crew, runner_of
 from ...agent.crewai.documents import chosen_knowledge, scenario_knowledge
 from ...agent.crewai.factory import create_crew
+from ...agent.crewai.runner import CrewRunner
 from ...config.folder import require_folder
 from ...config.initial.init_data import open_database
 from ...config.settings import load_settings
@@ -160,14 +161,16 @@ class Registry:
         if not isinstance(crew, Crew):
             raise UsageError(f"crew must come from create_crew(), not be {type(crew).__name__}.")
         crew_runner, arguments = runner_of(crew), self._arguments
-        own_url, resolved = crew_runner.settings.resolved_database_url, crew_runner.resolved(None)
+        own_url = crew_runner.settings.resolved_database_url
         if database_url not in (None, own_url):
             raise UsageError("The server uses its crew's database. Leave database_url out.")
-        models = list(resolved.models.values())
-        if arguments["model"] is None and len({model.name for model in models}) == 1:
-            arguments["model"] = models[0]
-        inherited = {name: resolved.tools[name] for name in resolved.passed}
-        arguments["tools"] = inherited | arguments["tools"]
+        if isinstance(crew_runner, CrewRunner):
+            resolved = crew_runner.resolved(None)
+            models = list(resolved.models.values())
+            if arguments["model"] is None and len({model.name for model in models}) == 1:
+                arguments["model"] = models[0]
+            inherited = {name: resolved.tools[name] for name in resolved.passed}
+            arguments["tools"] = inherited | arguments["tools"]
         arguments |= {"budget": crew_runner.budget, "daily_budget": crew_runner.daily_budgets}
         return config_dir or crew_runner.settings.config_dir, own_url
 

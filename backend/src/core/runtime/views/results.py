@@ -13,7 +13,7 @@ from ..console import count, err, money, one_line, out, plain, print_json
 
 if TYPE_CHECKING:
     from ...agent.crewai.result import RunResult
-    from ...agent.crewai.runner import CrewRunner
+    from ...agent.crewai.runner import BaseRunner
     from ...db.database import Database
     from ...engine.budget import Usage
     from ...engine.events import Event
@@ -78,7 +78,8 @@ def queued_run_events(runner: "Runner[Any]", run_id: str) -> "AsyncIterator[Even
 
 
 def print_model_names(names: Iterable[str]) -> None:
-    err.print(plain(f"Model: {', '.join(dict.fromkeys(names))}"), style="dim")
+    if shown := ", ".join(dict.fromkeys(names)):
+        err.print(plain(f"Model: {shown}"), style="dim")
 
 
 def warn_if_no_worker(database: "Database", run_id: str) -> None:
@@ -106,6 +107,20 @@ def show_result(result: "RunResult", as_json: bool, streamed: bool = False) -> N
     err.print(f"\nrun {result.run_id}: {summary(result.usage)}", style="dim")
 
 
+def show_exec_result(result: "RunResult", as_json: bool) -> None:
+    """A project that has run to its end has printed its own answer."""
+    printed = result.status == "completed" and not as_json
+    bare = result.model_copy(update={"response": "", "data": None, "files": []})
+    show_result(bare if printed else result, as_json)
+    say_how_to_go_on(result)
+
+
+def say_how_to_go_on(result: "RunResult", flags: str = "") -> None:
+    ways = {"awaiting_approval": "--approve (or --refuse)", "awaiting_input": '--answer "TEXT"'}
+    if way := ways.get(result.status):
+        err.print(f"Go on with: crewyard runs resume {result.run_id}{flags} {way}")
+
+
 def describe_call(call: "ToolCall") -> str:
     return f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}"
 
@@ -120,11 +135,12 @@ def tokens(usage: "Usage") -> str:
     return f"{usage.input_tokens:,} + {usage.output_tokens:,} tokens"
 
 
-def warn_if_documents_unused(crew_runner: "CrewRunner", tenant_id: str | None) -> None:
+def warn_if_documents_unused(crew_runner: "BaseRunner", tenant_id: str | None) -> None:
+    from ...agent.crewai.runner import CrewRunner
     from ...db.knowledge_read import reading
 
-    resolved = crew_runner.resolved(tenant_id)
-    if resolved.knowledge or resolved.scenario:
+    resolved = crew_runner.resolved(tenant_id) if isinstance(crew_runner, CrewRunner) else None
+    if resolved is None or resolved.knowledge or resolved.scenario:
         return
     with reading(crew_runner.database, tenant_id or DEFAULT_TENANT, DEFAULT_COLLECTION) as reader:
         if reader.passage_count:
@@ -135,7 +151,7 @@ def warn_if_documents_unused(crew_runner: "CrewRunner", tenant_id: str | None) -
             )
 
 
-def warn_if_nothing_found(crew_runner: "CrewRunner", result: "RunResult") -> None:
+def warn_if_nothing_found(crew_runner: "BaseRunner", result: "RunResult") -> None:
     from ...db.runs import read_entries
     from ...thought.result import Thought
 
@@ -175,7 +191,11 @@ def explain_miss(strategy: "Strategy", nearest: "Sequence[Snippet]") -> Iterator
 
 def _sections(result: "RunResult") -> dict[str, list[str]]:
     return {
-        "Waiting": [describe_call(call) for call in result.tool_calls if call.is_pending],
+        "Waiting": [
+            describe_call(call)
+            for call in result.tool_calls
+            if call.is_pending and call.status != "awaiting_input"
+        ],
         "Data": [
             f"{k}: {json.dumps(v, ensure_ascii=False)}" for k, v in (result.data or {}).items()
         ],

@@ -25,6 +25,15 @@ def load() -> PromptFormat:
     return prompt_format()
 
 
+def intercept() -> None:
+    """Prepare for runs on CrewAI's own executor. It blocks the first time."""
+    _import()
+    with host_preserved():
+        from .project import install
+
+    install()
+
+
 @contextlib.contextmanager
 def host_preserved() -> Iterator[None]:
     """Keep what is imported in the block, CrewAI above all, from changing the host's process."""

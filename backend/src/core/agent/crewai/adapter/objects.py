@@ -1,23 +1,35 @@
 """Build CrewAI's `Agent`, `Task` and `Crew` objects from a resolved template."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from typing import Any, TypeVar
 
 import crewai
 from crewai import Agent, BaseLLM, Crew, Task
+from crewai.tools import BaseTool
 from crewai.utilities.i18n import I18N_DEFAULT
+from crewai.utilities.pydantic_schema_utils import create_model_from_schema
 from pydantic import BaseModel, PrivateAttr
 
 from ....config.placeholders import fill
 from ....engine.loop import engine_loop
+from ....errors import ToolError
 from ....llm.call import schema_of
-from ....llm.types import ChatModel, Message, ModelRequest
+from ....llm.types import ChatModel, Message, ModelReply, ModelRequest
+from ....tools.executor import describe_call
+from ....tools.invoke import Invocation
+from ....tools.tool import Tool
 from ...prompts import PROMPT_VERSION, PromptFormat
+from ..durable.model_calls import ask_own_model
+from ..durable.scope import Scope, current_scope
+from ..durable.tool_calls import journalled_tool
+from ..durable.values import plain
 from ..resolved import ResolvedAgents
+from ..schema import crewai_keys
 from ..template import AGENT_TEXTS, TASK_TEXTS, CrewAITemplate, WorkflowStep
 
 C = TypeVar("C", bound=Crew)
+T = TypeVar("T")
 
 _FRAMES = ("role_playing", "native_task", "task_no_tools", "expected_output", "task_with_context")
 _TOOL_FRAMES = ("delegate_work", "ask_question")
@@ -47,7 +59,8 @@ def build_crew(
             **template.agents[name].model_dump(
                 include={*AGENT_TEXTS, "max_iter", "allow_delegation"}
             ),
-            llm=_llm_for(resolved.models[name]),
+            **crewai_keys(template.agents[name]),
+            llm=llm_for(resolved.models[name]),
             # A request is retried, never a task, whose tools have already run.
             max_retry_limit=0,
         )
@@ -60,10 +73,11 @@ def build_crew(
             name=step.task,
             description=config.description,
             expected_output=config.expected_output or "",
-            agent=agents[step.agent],
+            agent=agents.get(step.agent),
             context=[tasks[name] for name in template.context_of(step)],
             async_execution=config.async_execution,
             markdown=config.markdown,
+            **crewai_keys(config),
         )
     return make_crew(agents=list(agents.values()), tasks=list(tasks.values()), tracing=False)
 
@@ -73,7 +87,8 @@ def fill_texts(
 ) -> None:
     """Fill the placeholders of a crew from `build_crew`. CrewAI's own interpolation makes several
     passes, in which braces in a user's text would be taken for placeholders."""
-    for name, agent in zip(names, crew.agents, strict=True):
+    agents = [*crew.agents, crew.manager_agent][: len(names)]
+    for name, agent in zip(names, agents, strict=True):
         for field in AGENT_TEXTS:
             setattr(agent, field, fill(getattr(template.agents[name], field), values))
     for task in crew.tasks:
@@ -86,7 +101,7 @@ def fill_texts(
 class CatalogLLM(BaseLLM):
     """One of our models as a CrewAI `BaseLLM`. It holds no key, so no dump of it can leak one.
 
-    Only CrewAI's own executor calls it, in a crew from `to_crewai`.
+    Only CrewAI's own executor calls it.
     """
 
     _chat: ChatModel = PrivateAttr()
@@ -97,10 +112,17 @@ class CatalogLLM(BaseLLM):
         """CrewAI would lay its own retries over ours."""
 
     def call(self, messages: Any, tools: Any = None, *_args: Any, **kwargs: Any) -> Any:
-        return engine_loop.wait(self._complete(messages, tools, kwargs.get("response_model")))
+        reply = _wait(
+            self._complete(current_scope(), messages, tools, kwargs.get("response_model"))
+        )
+        return self._returned(reply, kwargs.get("available_functions"))
 
     async def acall(self, messages: Any, tools: Any = None, *_args: Any, **kwargs: Any) -> Any:
-        return await engine_loop.call(self._complete(messages, tools, kwargs.get("response_model")))
+        work = self._complete(
+            scope := current_scope(), messages, tools, kwargs.get("response_model")
+        )
+        reply = await (scope.project.aon_engine(work) if scope else engine_loop.call(work))
+        return self._returned(reply, kwargs.get("available_functions"))
 
     def supports_function_calling(self) -> bool:
         return "tools" in self._chat.capabilities
@@ -111,7 +133,9 @@ class CatalogLLM(BaseLLM):
     def get_context_window_size(self) -> int:
         return self._chat.context_tokens
 
-    async def _complete(self, messages: Any, tools: Any, shape: type[BaseModel] | None) -> Any:
+    async def _complete(
+        self, scope: Scope | None, messages: Any, tools: Any, shape: type[BaseModel] | None
+    ) -> ModelReply:
         given = [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
         declared = [
             {key: tool["function"][key] for key in ("name", "description", "parameters")}
@@ -119,8 +143,16 @@ class CatalogLLM(BaseLLM):
         ]
         schema = schema_of(shape) if shape and not declared else None
         request = ModelRequest([self._as_message(m) for m in given], declared, schema=schema)
+        if scope:
+            reply = await ask_own_model(scope, self._chat, request)
+            scope.project.last_replies[scope.step] = reply.text
+            return reply
         reply = await self._chat.complete(request)
         reply.require_whole("outside the engine")
+        return reply
+
+    def _returned(self, reply: ModelReply, functions: Mapping[str, Any] | None) -> Any:
+        """Given functions, CrewAI's models run the one that is asked for and return its result."""
         self._track_token_usage_internal(
             {
                 "prompt_tokens": reply.usage.input_tokens or 0,
@@ -129,6 +161,9 @@ class CatalogLLM(BaseLLM):
         )
         if not reply.tool_calls:
             return reply.text
+        first = reply.tool_calls[0]
+        if functions and first.name in functions and isinstance(first.arguments, dict):
+            return str(functions[first.name](**first.arguments))
         self._states[reply.tool_calls[0].id] = reply.provider_state
         return [
             {"id": c.id, "function": {"name": c.name, "arguments": json.dumps(c.arguments)}}
@@ -146,7 +181,45 @@ class CatalogLLM(BaseLLM):
         return converted
 
 
-def _llm_for(model: ChatModel) -> CatalogLLM:
+class OwnTool(BaseTool):
+    """One of our tools as a CrewAI tool."""
+
+    _tool: Tool = PrivateAttr()
+
+    @classmethod
+    def of(cls, tool: Tool) -> "OwnTool":
+        made = cls(
+            name=tool.wire_name,
+            description=tool.declaration["description"],
+            args_schema=create_model_from_schema(tool.parameters),
+        )
+        made._tool = tool
+        return made
+
+    def _run(self, /, **arguments: Any) -> Any:
+        tool = self._tool
+        required = tool.parameters.get("required", ())
+        given = {k: plain(v) for k, v in arguments.items() if v is not None or k in required}
+        if scope := current_scope():
+            call = describe_call(_wait(journalled_tool(scope, tool, given)), scope.project.wording)
+            return call.error if call.output is None else call.output
+        if tool.approval:
+            return f"{tool.name} did not run: it needs approval, which only Crewyard's runs give."
+        try:
+            return _wait(Invocation(tool.function).run(tool.check(given)))
+        except ToolError as error:
+            return str(error)
+        except Exception as error:
+            return f"{tool.name} failed with {type(error).__name__}."
+
+
+def _wait(work: Coroutine[Any, Any, T]) -> T:
+    if scope := current_scope():
+        return scope.project.result_of(scope.project.on_engine(work))
+    return engine_loop.wait(work)
+
+
+def llm_for(model: ChatModel) -> CatalogLLM:
     llm = CatalogLLM(model=model.name, provider=model.name.partition("/")[0])
     llm._chat = model
     return llm

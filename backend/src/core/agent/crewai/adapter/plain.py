@@ -1,51 +1,33 @@
-"""`to_crewai`: the same agents and tasks as a plain `crewai.Crew`."""
+"""A template's agents and tasks as a plain `crewai.Crew`, on CrewAI's own executor."""
 
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from crewai import Agent, Crew, Task
-from crewai.tools import BaseTool
-from crewai.utilities.pydantic_schema_utils import create_model_from_schema
-from pydantic import PrivateAttr
+from crewai.tasks.conditional_task import ConditionalTask
+from pydantic import BaseModel, PrivateAttr
 
 from ....config.placeholders import names_in
-from ....engine.loop import engine_loop
-from ....errors import ToolError
-from ....tools.invoke import Invocation
-from ....tools.tool import Tool
 from ..request import RunOptions, make_request
 from ..resolved import ResolvedCrew
-from ..template import WorkflowStep
-from .objects import build_crew, fill_texts
+from ..schema import crewai_keys
+from ..template import MANAGER, PLANNER, WorkflowStep
+from .objects import OwnTool, build_crew, fill_texts, llm_for
 
 
-class _PlainTool(BaseTool):
-    _tool: Tool = PrivateAttr()
+class _FilledByUs(Crew):
+    """CrewAI's own interpolation would take braces in a user's text for placeholders."""
 
-    def _run(self, **arguments: Any) -> Any:
-        tool = self._tool
-        if tool.approval:
-            return f"{tool.name} did not run: it needs approval, which only Crewyard's runs give."
-        required = tool.parameters.get("required", ())
-        given = {k: v for k, v in arguments.items() if v is not None or k in required}
-        try:
-            return engine_loop.wait(Invocation(tool.function).run(tool.check(given)))
-        except ToolError as error:
-            return str(error)
-        except Exception as error:
-            return f"{tool.name} failed with {type(error).__name__}."
+    _fill: Callable[[dict[str, Any]], None] = PrivateAttr()
+
+    def _interpolate_inputs(self, inputs: dict[str, Any]) -> None:
+        """The inputs are as the host's hooks left them."""
+        self._fill(inputs)
 
 
 def plain_crew(resolved: ResolvedCrew) -> Crew:
-    template, names = resolved.template, resolved.template.working_agents
-
-    def make_task(step: WorkflowStep, **fields: Any) -> Task:
-        config = template.tasks[step.task]
-        return Task(
-            **fields,
-            tools=[_plain_tool(tool) for tool in resolved.tools_of(step)],
-            guardrails=list(config.guardrail) if config.guardrail else None,
-            guardrail_max_retries=config.guardrail_max_retries,
-        )
+    """For `to_crewai`: every task runs, outside the engine."""
+    template = resolved.template
 
     def fill_in(inputs: dict[str, Any] | None) -> None:
         """Returning no inputs keeps CrewAI from filling the texts a second time."""
@@ -55,16 +37,78 @@ def plain_crew(resolved: ResolvedCrew) -> Crew:
             if request.message and "message" not in names_in(template.tasks[step.task].description):
                 task.description += f"\n\n{template.wording.prompt('message')}\n{request.message}"
 
-    crew = build_crew(resolved, template.workflow.steps, names, Agent, make_task, Crew)
+    crew, names = _build(resolved, Crew, lambda _step, fields: Task(**fields))
     crew.before_kickoff_callbacks.append(fill_in)
     return crew
 
 
-def _plain_tool(tool: Tool) -> BaseTool:
-    plain = _PlainTool(
-        name=tool.wire_name,
-        description=tool.declaration["description"],
-        args_schema=create_model_from_schema(tool.parameters),
-    )
-    plain._tool = tool
-    return plain
+def kick_off_plain_crew(
+    resolved: ResolvedCrew,
+    values: Mapping[str, str],
+    begin: Callable[[dict[str, Any]], Mapping[str, str]],
+    describe: Callable[[WorkflowStep, str], str],
+    should_run: Callable[[WorkflowStep], bool],
+    task_done: Callable[[WorkflowStep, str], None],
+    shapes: Mapping[str, type[BaseModel]],
+) -> Any:
+    """For `executor: crewai`, inside a run. `begin` takes the inputs as the host's hooks left
+    them, and `describe` completes a task's description once it is filled."""
+    template = resolved.template
+
+    def make_task(step: WorkflowStep, fields: dict[str, Any]) -> Task:
+        fields |= {
+            "callback": lambda output: task_done(step, output.raw),
+            "output_pydantic": shapes.get(step.task),
+        }
+        if step.intents:
+            return ConditionalTask(condition=lambda _: should_run(step), **fields)
+        return Task(**fields)
+
+    def fill_in(inputs: dict[str, Any]) -> None:
+        fill_texts(crew, template, names, begin(inputs))
+        for step, task in zip(template.workflow.steps, crew.tasks, strict=True):
+            task.description = describe(step, task.description)
+
+    crew, names = _build(resolved, _FilledByUs, make_task)
+    crew._fill = fill_in
+    # With no inputs at all, CrewAI would not come to fill the texts.
+    return crew.kickoff(inputs={"message": "", **values})
+
+
+def _build(
+    resolved: ResolvedCrew, kind: Any, new_task: Callable[[WorkflowStep, dict[str, Any]], Task]
+) -> tuple[Any, list[str]]:
+    """The crew, and the names of its agents, with that of its manager last."""
+    template, keys = resolved.template, crewai_keys(resolved.template.workflow)
+    manager = keys.get("manager_agent")
+    names = [name for name in template.working_agents if name not in (MANAGER, PLANNER, manager)]
+    for name, key in ((MANAGER, "manager_llm"), (PLANNER, "planning_llm")):
+        keys |= {key: llm_for(resolved.models[name])} if name in template.agents else {}
+
+    def make_task(step: WorkflowStep, **fields: Any) -> Task:
+        config = template.tasks[step.task]
+        fields |= {
+            "tools": [OwnTool.of(tool) for tool in resolved.tools_of(step)],
+            "guardrails": list(config.guardrail) if config.guardrail else None,
+            "guardrail_max_retries": config.guardrail_max_retries,
+        }
+        return new_task(step, fields | ({"agent": None} if step.agent == manager else {}))
+
+    def make_crew(agents: list[Agent], **fields: Any) -> Crew:
+        if manager:
+            keys["manager_agent"] = agents.pop()
+        if keys.get("process") == "hierarchical":
+            # Work that a manager hands on comes with no task's tools.
+            for name, agent in zip(names, agents, strict=True):
+                own = (*(template.agents[name].tools or ()), *resolved.unassigned_tools)
+                agent.tools = [OwnTool.of(resolved.tools[n]) for n in own if n in resolved.tools]
+            for task in fields["tasks"]:
+                if task.agent and task.tools:
+                    task.agent.tools = list(
+                        {t.name: t for t in (*task.agent.tools, *task.tools)}.values()
+                    )
+                task.tools = []
+        return kind(agents=agents, **fields, **keys)
+
+    every = [*names, manager] if manager else names
+    return build_crew(resolved, template.workflow.steps, every, Agent, make_task, make_crew), every

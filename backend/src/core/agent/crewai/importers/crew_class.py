@@ -16,7 +16,7 @@ from ....config.yaml_reader import YamlDocument
 from ....errors import Problem, UsageError
 from ....util.text import read_text
 from ..schema import AgentConfig, TaskConfig, leaves_folder
-from .stock import unused
+from .stock import KEPT_BY_EXEC, unused
 
 MAX_SOURCE_BYTES = 2**20
 
@@ -51,7 +51,7 @@ def take_from_class(folder: Path, documents: dict[str, YamlDocument]) -> list[Pr
                     return list(_ClassReader(str(path), ast.parse(text), documents).read())
         except (UsageError, SyntaxError, ValueError, RecursionError, MemoryError):
             message = "cannot be read as Python, so whatever it sets for the crew is left out."
-            return [Problem(str(path), 1, "", message)]
+            return [Problem(str(path), 1, "", message + KEPT_BY_EXEC)]
     return []
 
 
@@ -73,12 +73,13 @@ class _ClassReader:
                 odd = (k for k in method.keywords if ast.unparse(k) not in _USUAL)
                 yield from (self._problem(k, name, unused(k.arg or "")) for k in odd)
             elif method.kind not in _SHAPES:
-                yield Problem(self._file, method.line, name, "is not run. Call it around the run.")
+                message = f"is not run. Call it around the run.{KEPT_BY_EXEC}"
+                yield Problem(self._file, method.line, name, message)
             elif isinstance(self._documents[method.kind].data.get(method.key), dict):
                 yield from self._take(name, method)
             else:
                 message = f"has no entry in {method.kind}.yaml, and is left out. Add one."
-                yield Problem(self._file, method.line, name, message)
+                yield Problem(self._file, method.line, name, message + KEPT_BY_EXEC)
         yield from self._put_tasks_in_order()
 
     def _take(self, name: str, method: _Method) -> Iterator[Problem]:
@@ -96,7 +97,7 @@ class _ClassReader:
                 document.lines.setdefault((method.key, field), document.line((method.key,)))
             else:
                 message = f"cannot be taken over from Python. Set it in {method.kind}.yaml."
-                yield self._problem(keyword, name, message)
+                yield self._problem(keyword, name, message + KEPT_BY_EXEC)
 
     def _value(self, keyword: ast.keyword) -> Any:
         node = keyword.value

@@ -9,6 +9,8 @@ from ....errors import Problem
 from ....tools.allowlist import ToolsFile
 from ..schema import WorkflowFile
 
+KEPT_BY_EXEC = " To lose nothing, run the project's own entry point with: crewyard exec"
+
 # CrewAI's own keys, which must not be taken for misspellings of ours.
 _CREWAI_KEYS = ("output_json", "output_pydantic", "max_rpm", "max_retry_limit", "max_tokens")
 _SHAPED = " Ask for JSON in expected_output, and validate the task's text in result.outputs."
@@ -55,7 +57,9 @@ def simplify_entry(document: YamlDocument, key: str) -> Iterator[Problem]:
         entry["guardrail"] = [rule for rule in listed if not _function_name(rule)] or None
     for name in functions:
         message = f'"{name}" names a Python function, which is not run. Write the rule in words.'
-        yield document.problem((key, "guardrails" if rules else "guardrail"), message)
+        yield document.problem(
+            (key, "guardrails" if rules else "guardrail"), message + KEPT_BY_EXEC
+        )
 
 
 def _simplify_llm(document: YamlDocument, key: str) -> Iterator[Problem]:
@@ -67,7 +71,8 @@ def _simplify_llm(document: YamlDocument, key: str) -> Iterator[Problem]:
     if not model:
         yield document.problem((key, "llm"), "names no model, so the default one is used.")
     elif others:
-        yield document.problem((key, "llm"), f"only its model is used, not {', '.join(others)}.")
+        message = f"only its model is used, not {', '.join(others)}.{KEPT_BY_EXEC}"
+        yield document.problem((key, "llm"), message)
 
 
 def _function_name(rule: object) -> object:
@@ -80,11 +85,11 @@ def as_unused(problem: Problem) -> Problem:
     """Turn the error about an unknown key into a warning."""
     _, asks, guess = problem.message.partition(" Did you mean")
     hint = "" if problem.field.endswith(_CREWAI_KEYS) else asks + guess
-    return replace(problem, message=unused(problem.field.rpartition(".")[2]) + hint)
+    return replace(problem, message=unused(problem.field.rpartition(".")[2], hint))
 
 
-def unused(key: str) -> str:
-    return f"Crewyard does not use this key.{_INSTEAD.get(key, '')}"
+def unused(key: str, hint: str = "") -> str:
+    return f"Crewyard does not use this key.{_INSTEAD.get(key, '')}{hint}{KEPT_BY_EXEC}"
 
 
 def _tool_name(tool: object) -> object:

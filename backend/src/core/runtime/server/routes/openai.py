@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ....agent.crewai.request import RunOptions
 from ....agent.crewai.result import RunResult
-from ....engine.approvals import decision_of
+from ....engine.approvals import Decision, decision_of
 from ....errors import ScenarioNotFound, UsageError
 from ....scenarios.outputs import outline
 from ....util.hashing import digest
@@ -32,17 +32,19 @@ _WORDS: dict[Language, dict[str, str]] = {
     "en": {
         "sources": "Sources:",
         "decide": "Reply **approve** or **refuse**.",
+        "answer": "Your next message is the answer. To leave it empty, reply **approve**.",
         "again": "The answer was interrupted, and starts again:",
     },
     "zh": {
         "sources": "来源：",
         "decide": "请回复 **批准** 或 **拒绝**。",
+        "answer": "你的下一条消息即为回答。如需留空，请回复 **批准**。",
         "again": "回答被中断，重新开始：",
     },
 }
 _DECISIONS = {"approve": True, "refuse": False, "批准": True, "拒绝": False}
 _RULE = "\n\n---\n"
-_PAUSE = re.compile(r"\(run ([0-9a-f]{1,64})/([0-9a-f]{8})\)\Z")
+_PAUSE = re.compile(r"\((?:run|question) ([0-9a-f]{1,64})/([0-9a-f]{8})\)\Z")
 
 
 class ContentPart(BaseModel):
@@ -134,6 +136,8 @@ def footer(result: RunResult, language: Language) -> str:
         )
         mark = f"(run {result.run_id}/{_fingerprint(result)})"
         return f"{_RULE}{''.join(calls)}\n{words['decide']} {mark}"
+    if result.status == "awaiting_input":
+        return f"{_RULE}{words['answer']} (question {result.run_id}/{_fingerprint(result)})"
     sources = dict.fromkeys(citation.source_ref for citation in result.citations)
     lines = (f"\n- {_code(source)}" for source in sources)
     blocks = (result.data and outline(result.data), sources and words["sources"] + "".join(lines))
@@ -182,7 +186,7 @@ async def _job(service: Service, tenant: str, body: Chat) -> tuple[Job, Language
     language = service.settings.language or language_of(within_limit(message))
     if earlier and (approval := _approval_reply(message, earlier[-1][1])):
         run = await service.blocking(record_of, service.database, approval.run_id, tenant)
-        decision = decision_of(approval.decision(run.result))
+        decision = approval.decision(run.result)
         return await Job.for_resume(service, tenant, run.id, decision), language
     history = [(asked, without_footer(reply)) for asked, reply in earlier]
     options = RunOptions(message, tenant_id=tenant, history=history)
@@ -246,12 +250,12 @@ class _ApprovalReply:
     run_id: str
     shown: str
     """A hash of the pending calls that the user was shown."""
-    approve: bool
+    given: Decision
 
-    def decision(self, stored: dict[str, Any] | None) -> bool | None:
+    def decision(self, stored: dict[str, Any] | None) -> Decision | None:
         """None if the run now waits on other calls, as when a front end sends a turn again."""
         waiting = _fingerprint(RunResult.model_validate(stored)) if stored else None
-        return self.approve if waiting in (self.shown, _digest([])) else None
+        return self.given if waiting in (self.shown, _digest([])) else None
 
 
 def _restart_notice(language: Language) -> str:
@@ -262,7 +266,11 @@ def _approval_reply(message: str, previous_reply: str) -> _ApprovalReply | None:
     """Only the bare word decides, so that "do not approve" is an ordinary message."""
     approve = _DECISIONS.get(message.strip().rstrip(".!。！").lower())
     paused = _PAUSE.search(previous_reply.rstrip())
-    return _ApprovalReply(paused[1], paused[2], approve) if paused and approve is not None else None
+    if paused and paused[0].startswith("(question"):
+        given = decision_of(None, answer="" if approve else message)
+    else:
+        given = decision_of(approve)
+    return _ApprovalReply(paused[1], paused[2], given) if paused and given else None
 
 
 def _fingerprint(result: RunResult) -> str:

@@ -55,6 +55,7 @@ class Resumption(_Attempt):
     approve: bool | None = None
     reason: Text | None = None
     call_id: Id | None = None
+    answer: Text | None = Field(default=None, description="For a run that is `awaiting_input`.")
 
 
 NEW_RUN_RESPONSES = SSE_RESPONSES | {
@@ -129,10 +130,10 @@ async def resume_run(
     tenant: TenantDep,
     body: Resumption | None = None,
 ) -> Any:
-    """Approve or refuse a paused run's tool calls, or go on with a failed or crashed run."""
+    """Decide a paused run's calls or answer it, or go on with a failed or crashed run."""
     body = body or Resumption()
     require_own(body.tenant_id, tenant)
-    decision = decision_of(body.approve, body.reason, body.call_id)
+    decision = decision_of(body.approve, body.reason, body.call_id, body.answer)
     job = await Job.for_resume(service, tenant, run_id, decision, body.timeout)
     return await _respond(request, job, body.stream)
 

@@ -10,7 +10,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 
 from ....agent.crewai.runner import KIND
 from ....db.database import Database
-from ....db.records import PENDING
+from ....db.records import PAUSED, PENDING
 from ....db.runs import list_runs
 from ....scenarios.loader import ScenarioConfig
 from ..access import TenantDep
@@ -143,5 +143,5 @@ def _recent_conversations(
             when = datetime.fromtimestamp(run.created_at, UTC).isoformat(timespec="seconds")
             conversation = found.setdefault(run.session_id, _Conversation(run.session_id, when))
             conversation.title = run.request["message"][:120]
-            conversation.awaits_approval |= run.status == "awaiting_approval"
+            conversation.awaits_approval |= run.status in PAUSED
     return list(found.values())[:_MAX_CONVERSATIONS]

@@ -165,8 +165,9 @@ turns.addEventListener("submit", (event) => {
   const form = event.target;
   if (!form.matches(".approval")) return;
   event.preventDefault();
-  const reason = form.elements.reason.value.trim() || null;
-  resume(form.closest(".turn"), { approve: false, reason, call_id: form.dataset.call });
+  const { answer, reason } = form.elements;
+  const decision = answer ? { answer: answer.value } : { approve: false, reason: reason.value.trim() || null };
+  resume(form.closest(".turn"), { ...decision, call_id: form.dataset.call });
 });
 
 // Follow a growing answer, unless the reader has scrolled up.

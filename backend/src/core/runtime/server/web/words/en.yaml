@@ -91,6 +91,8 @@ chat:
   next: Next steps
   approval: "{tool} needs your approval"
   interrupted: "{tool} was interrupted, and may have taken effect. Run it again?"
+  question: The crew has a question
+  answer: Your answer, if any
   approve: Approve
   refuse: Refuse
   reason: Reason, if you refuse
@@ -182,6 +184,7 @@ search:
 
 # Of runs other than a crew's.
 kinds:
+  exec: CrewAI project
   search: Search
   coding: Coding
 
@@ -220,6 +223,10 @@ calls:
   clock: Clock
   accounts: Accounts
   hook: Hook
+  input: Question
+  inputs: Inputs
+  memory: Memory
+  state: Flow state
 
 roles:
   system: System
@@ -237,6 +244,7 @@ status:
   done: Completed
   needs_clarification: Asked back
   awaiting_approval: Awaiting approval
+  awaiting_input: Awaiting an answer
   approved: Approved
   paused: Paused
   skipped: Skipped
@@ -323,6 +331,7 @@ errors:
   cancelled: Stopped.
   budget_exceeded: The budget is used up.
   guardrail: The answer broke one of this crew's rules.
+  project: The crew's own code failed. The server's log says why.
   tool_server: A tool server could not be reached.
   unauthorized: You are no longer signed in. Reload the page to sign in again.
   forbidden_host: The server does not answer to this address.

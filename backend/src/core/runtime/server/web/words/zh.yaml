@@ -91,6 +91,8 @@ chat:
   next: 下一步
   approval: "{tool} 需要你的批准"
   interrupted: "{tool} 执行时中断，可能已经生效。要重新执行吗？"
+  question: 助手有一个问题
+  answer: 你的回答，可以留空
   approve: 批准
   refuse: 拒绝
   reason: 如拒绝，请填写原因
@@ -181,6 +183,7 @@ search:
   last_seen: 最近入选
 
 kinds:
+  exec: CrewAI 项目
   search: 搜索
   coding: 编程
 
@@ -219,6 +222,10 @@ calls:
   clock: 时钟
   accounts: 账号
   hook: 钩子
+  input: 提问
+  inputs: 输入
+  memory: 记忆
+  state: Flow 状态
 
 roles:
   system: 系统
@@ -235,6 +242,7 @@ status:
   done: 已完成
   needs_clarification: 待澄清
   awaiting_approval: 待批准
+  awaiting_input: 待回答
   approved: 已批准
   paused: 已暂停
   skipped: 已跳过
@@ -318,6 +326,7 @@ errors:
   cancelled: 已停止。
   budget_exceeded: 预算已用完。
   guardrail: 回答违反了此场景的规则。
+  project: 项目自身的代码出错，详情见服务器日志。
   tool_server: 无法连接工具服务器。
   unauthorized: 登录已失效，请刷新页面后重新登录。
   forbidden_host: 服务器不接受通过此地址访问。

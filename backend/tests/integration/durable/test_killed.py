@@ -1,0 +1,51 @@
+"""Each project gives plain CrewAI's result, however often its process is killed."""
+
+import os
+from collections import Counter
+
+import pytest
+
+from support.any_model import any_model, without_serials
+from support.cli import python
+
+pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+
+NAMES = """tools_and_types parallel_tools react hierarchy planning reasoning guardrails_and_json
+memory knowledge async_tasks review Untidy ManyWays OwnThreads ClientRunsTheTool Feedback"""
+# Beside the oldest and the newest CrewAI, CI has time only for the comparison.
+MODE = "whole" if os.environ.get("CREWYARD_TEST_OTHER_PYTHON") else "kill"
+
+
+def outcome(result):
+    calls = sorted((call["name"], call["status"]) for call in result.get("tool_calls", ()))
+    kept = {key: result.get(key) for key in ("status", "response", "data", "outputs", "warnings")}
+    return without_serials(kept | {"calls": calls})
+
+
+@pytest.mark.parametrize("name", NAMES.split())
+def test_killed_after_every_journal_write(model_server, tmp_path, name):
+    model_server.handler = any_model
+    ran = python("-m", "support.project_driver", name, tmp_path, MODE, HOME=str(tmp_path))
+    plain, *killed, whole = ran.json
+    asked = Counter(h["Authorization"].removeprefix("Bearer ") for h in model_server.headers)
+
+    result, expected = without_serials(whole["result"]), without_serials(plain["result"])
+    assert (result["status"], result["warnings"]) == ("completed", []), result["status"]
+    assert result["response"] == expected.get("response"), expected
+    if "outputs" in expected:
+        assert sorted(result["outputs"].values()) == sorted(expected["outputs"])
+        assert result["data"] == expected["data"]
+    assert whole["effects"] == plain["effects"]
+    total = asked[f"{whole['trial']}-first"]
+    assert total == asked["plain-first"] == result["usage"]["model_calls"]
+
+    assert MODE == "whole" or len(killed) >= total
+    for trial in killed:
+        assert len(set(trial["effects"])) == len(trial["effects"])
+        if trial["result"]["status"] == "killed while a tool ran":
+            assert name in ("parallel_tools", "async_tasks", "ManyWays")
+            continue
+        assert outcome(trial["result"]) == outcome(whole["result"]), trial["result"]["status"]
+        assert trial["effects"] == whole["effects"]
+        assert trial["result"]["finished_before"] + asked[f"{trial['trial']}-resumed"] == total
+        assert trial["result"]["usage"] == whole["result"]["usage"]
