@@ -5,6 +5,7 @@ Each attempt has its own API key, by which the test counts its requests.
 """
 
 import contextlib
+import gc
 import itertools
 import json
 import os
@@ -13,12 +14,16 @@ import sys
 import traceback
 from pathlib import Path
 
+from core.agent.crewai.durable.http_calls import _authorities
 from core.db.database import Database
 from crewyard import durable
 from support.database import sql
 
 durable(dict)  # so that it is Crewyard that imports CrewAI, with its telemetry off
+# What each fork would otherwise import for itself.
+import genai_prices.data  # noqa: E402, F401
 import lancedb  # noqa: E402, F401
+import openai.resources  # noqa: E402, F401
 
 from support.projects import PROJECTS  # noqa: E402
 
@@ -66,7 +71,7 @@ def plain():
 
 def see_through(trial, begin):
     """Approve what is pending, as a person would who has checked that it has not happened."""
-    app = durable(PROJECTS[NAME], approval=["pay"])
+    app = durable(PROJECTS[NAME], approval=["pay"] if "pay" in effects("plain") else [])
     result = begin(app)
     while result.status in ("awaiting_approval", "awaiting_input"):
         call = next(call for call in result.tool_calls if call.is_pending)
@@ -123,4 +128,6 @@ def trials():
             return
 
 
+_authorities(True, *map(os.environ.get, ("SSL_CERT_FILE", "SSL_CERT_DIR")))
+gc.freeze()
 print(json.dumps(list(trials())))

@@ -100,7 +100,8 @@ def _listed_rates(listing: "ModelInfo", tokens: Tokens) -> dict[str, float]:
             rate = reached[-1] if reached else rate.base
         if rate is not None:
             rates[name] = float(rate)
-    return rates
+    # An embedding model is listed with a price for its input alone.
+    return {"output_mtok": 0.0} | rates if "embed" in listing.id else rates
 
 
 @cache

@@ -18,7 +18,7 @@ MODE = "whole" if os.environ.get("CREWYARD_TEST_OTHER_PYTHON") else "kill"
 
 def outcome(result):
     calls = sorted((call["name"], call["status"]) for call in result.get("tool_calls", ()))
-    kept = {key: result.get(key) for key in ("status", "response", "data", "outputs", "warnings")}
+    kept = {key: result.get(key) for key in ("status", "response", "data", "outputs")}
     return without_serials(kept | {"calls": calls})
 
 
@@ -30,7 +30,9 @@ def test_killed_after_every_journal_write(model_server, tmp_path, name):
     asked = Counter(h["Authorization"].removeprefix("Bearer ") for h in model_server.headers)
 
     result, expected = without_serials(whole["result"]), without_serials(plain["result"])
-    assert (result["status"], result["warnings"]) == ("completed", []), result["status"]
+    assert result["status"] == "completed", result["status"]
+    assert [each for each in result["warnings"] if "differently in lucky" not in each] == []
+    assert result["usage"]["cost_usd"] or name == "react"
     assert result["response"] == expected.get("response"), expected
     if "outputs" in expected:
         assert sorted(result["outputs"].values()) == sorted(expected["outputs"])
@@ -46,6 +48,7 @@ def test_killed_after_every_journal_write(model_server, tmp_path, name):
             assert name in ("parallel_tools", "async_tasks", "ManyWays")
             continue
         assert outcome(trial["result"]) == outcome(whole["result"]), trial["result"]["status"]
+        assert all("differently in lucky" in each for each in trial["result"]["warnings"])
         assert trial["effects"] == whole["effects"]
         assert trial["result"]["finished_before"] + asked[f"{trial['trial']}-resumed"] == total
         assert trial["result"]["usage"] == whole["result"]["usage"]

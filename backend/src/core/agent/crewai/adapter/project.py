@@ -5,6 +5,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 from weakref import WeakValueDictionary
 
+# OpenAI's client fails if it is used while another thread is half-way through these imports.
+import crewai.llms.providers.openai.completion  # noqa: F401
+import genai_prices  # noqa: F401
 from crewai import Crew
 from crewai.flow.runtime import Flow
 

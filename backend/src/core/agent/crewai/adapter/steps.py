@@ -18,6 +18,8 @@ from ..durable.scope import RunStopped, Scope, current_scope, entered, intercept
 from .calls import names_of
 from .isolation import claim
 
+# The step of a task that has no name and is in no crew, such as that of CrewAI's planner.
+_UNLISTED = "task"
 _INTERNAL_FLOWS = ("AgentExecutor", "EncodingFlow", "RecallFlow")
 
 
@@ -117,25 +119,27 @@ async def _call_method(method: partial[Any]) -> Any:
 
 def _task(scope: Scope, execute: Any, task: Task, agent: Any, *args: Any, **kwargs: Any) -> Any:
     with scope.project.step(scope, _name_of(task, agent)) as name:
-        output = execute(agent, *args, **kwargs)
-        scope.project.note_output(scope, name, task, output.raw)
-        return output
+        return _noted(scope, name, task, execute(agent, *args, **kwargs))
 
 
 async def _atask(
     scope: Scope, execute: Any, task: Task, agent: Any, *args: Any, **kwargs: Any
 ) -> Any:
     with scope.project.step(scope, _name_of(task, agent)) as name:
-        output = await execute(agent, *args, **kwargs)
+        return _noted(scope, name, task, await execute(agent, *args, **kwargs))
+
+
+def _noted(scope: Scope, name: str, task: Task, output: Any) -> Any:
+    if name != _UNLISTED:
         scope.project.note_output(scope, name, task, output.raw)
-        return output
+    return output
 
 
 def _name_of(task: Task, agent: Any) -> str:
     """Not its description, as CrewAI has it: that may hold users' text, and steps are logged."""
     tasks = getattr(getattr(agent or task.agent, "crew", None), "tasks", ())
     numbers = (f"task_{number}" for number, other in enumerate(tasks, 1) if other is task)
-    return task.name or next(numbers, "task")
+    return task.name or next(numbers, _UNLISTED)
 
 
 def _task_on_a_thread(_scope: Scope, execute: Any, _task: Task, *args: Any) -> None:

@@ -176,7 +176,7 @@ class Matcher:
                 busy = self.working.copy().difference(*self._waiting.values())
                 if idle > _MAX_WAIT_SECONDS:
                     self.working -= busy  # they are at something else, and need not be waited for
-                elif idle > quiet and not busy:
+                if idle > quiet and not busy:
                     return
                 await asyncio.sleep(_POLL_SECONDS)
         finally:

@@ -45,6 +45,8 @@ class Scope:
 
 
 _scope: ContextVar[Scope | None] = ContextVar("crewyard_scope", default=None)
+# CrewAI and asyncio run a pool's job in a context of their own, which lacks the job's strand.
+_thread = threading.local()
 
 
 def current_scope() -> Scope | None:
@@ -52,7 +54,10 @@ def current_scope() -> Scope | None:
     scope = _scope.get()
     if scope is None or scope.project.run is not current_run.get():
         return None
-    return scope if scope.project.pid == os.getpid() else None
+    if scope.project.pid != os.getpid():
+        return None
+    own = getattr(_thread, "strands", frozenset())
+    return scope if own <= scope.strands else replace(scope, strands=scope.strands | own)
 
 
 @contextlib.contextmanager
@@ -65,13 +70,13 @@ def entered(scope: Scope | None) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def strand(scope: Scope, **changes: Any) -> Iterator[None]:
+def strand(scope: Scope, **changes: Any) -> Iterator[Scope]:
     """Work that may go on beside other work of the run."""
     mark, working = object(), scope.project.matcher.working
     working.add(mark)
     try:
-        with entered(replace(scope, strands=scope.strands | {mark}, **changes)):
-            yield
+        with entered(inner := replace(scope, strands=scope.strands | {mark}, **changes)):
+            yield inner
     finally:
         working.discard(mark)
 
@@ -110,6 +115,7 @@ def _start(scope: Scope, start: Callable[[], None], thread: threading.Thread) ->
     context, run = copy_context(), thread.run
 
     def run_in_context() -> None:
+        _thread.strands = scope.strands
         with contextlib.suppress(RunStopped):
             context.run(run)
 
@@ -123,8 +129,12 @@ def _submit(
     scope: Scope, submit: Any, _pool: object, work: Callable[..., Any], /, *args: Any, **kwargs: Any
 ) -> Future[Any]:
     def job() -> Any:
-        with strand(scope):
-            return work(*args, **kwargs)
+        with strand(scope) as inner:
+            _thread.strands = inner.strands
+            try:
+                return work(*args, **kwargs)
+            finally:
+                _thread.strands = frozenset()
 
     context = copy_context()
     with entered(None):  # a pool's threads may serve the host, or other runs, later
