@@ -19,6 +19,7 @@ from ....llm.types import ChatModel, Message, ModelReply, ModelRequest
 from ....tools.executor import describe_call
 from ....tools.invoke import Invocation
 from ....tools.tool import Tool
+from ....util.language import estimate_tokens
 from ...prompts import PROMPT_VERSION, PromptFormat
 from ..durable.model_calls import ask_own_model
 from ..durable.scope import Scope, current_scope
@@ -129,6 +130,10 @@ class CatalogLLM(BaseLLM):
 
     def supports_stop_words(self) -> bool:
         return False
+
+    def get_input_tokens_count(self, messages: Any, *args: Any, **kwargs: Any) -> int:
+        """CrewAI's own estimate logs a warning with each call."""
+        return estimate_tokens(str(messages))
 
     def get_context_window_size(self) -> int:
         return self._chat.context_tokens

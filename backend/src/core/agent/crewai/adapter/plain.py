@@ -56,13 +56,13 @@ def kick_off_plain_crew(
     template = resolved.template
 
     def make_task(step: WorkflowStep, fields: dict[str, Any]) -> Task:
-        fields |= {
-            "callback": lambda output: task_done(step, output.raw),
-            "output_pydantic": shapes.get(step.task),
-        }
-        if step.intents:
-            return ConditionalTask(condition=lambda _: should_run(step), **fields)
-        return Task(**fields)
+        kind = ConditionalTask if step.intents else Task
+        task = kind(output_pydantic=shapes.get(step.task), **fields)
+        # Set afterwards, or CrewAI would warn that its checkpoints cannot store them.
+        task.callback = lambda output: task_done(step, output.raw)
+        if isinstance(task, ConditionalTask):
+            task.condition = lambda _: should_run(step)
+        return task
 
     def fill_in(inputs: dict[str, Any]) -> None:
         fill_texts(crew, template, names, begin(inputs))
@@ -80,15 +80,16 @@ def _build(
 ) -> tuple[Any, list[str]]:
     """The crew, and the names of its agents, with that of its manager last."""
     template, keys = resolved.template, crewai_keys(resolved.template.workflow)
-    manager = keys.get("manager_agent")
+    manager, managed = keys.get("manager_agent"), keys.get("process") == "hierarchical"
     names = [name for name in template.working_agents if name not in (MANAGER, PLANNER, manager)]
     for name, key in ((MANAGER, "manager_llm"), (PLANNER, "planning_llm")):
         keys |= {key: llm_for(resolved.models[name])} if name in template.agents else {}
 
     def make_task(step: WorkflowStep, **fields: Any) -> Task:
         config = template.tasks[step.task]
+        tools = () if managed and not config.tools else resolved.tools_of(step)
         fields |= {
-            "tools": [OwnTool.of(tool) for tool in resolved.tools_of(step)],
+            "tools": [OwnTool.of(tool) for tool in tools],
             "guardrails": list(config.guardrail) if config.guardrail else None,
             "guardrail_max_retries": config.guardrail_max_retries,
         }
@@ -97,17 +98,10 @@ def _build(
     def make_crew(agents: list[Agent], **fields: Any) -> Crew:
         if manager:
             keys["manager_agent"] = agents.pop()
-        if keys.get("process") == "hierarchical":
-            # Work that a manager hands on comes with no task's tools.
-            for name, agent in zip(names, agents, strict=True):
-                own = (*(template.agents[name].tools or ()), *resolved.unassigned_tools)
-                agent.tools = [OwnTool.of(resolved.tools[n]) for n in own if n in resolved.tools]
-            for task in fields["tasks"]:
-                if task.agent and task.tools:
-                    task.agent.tools = list(
-                        {t.name: t for t in (*task.agent.tools, *task.tools)}.values()
-                    )
-                task.tools = []
+        # Work that a manager hands on comes with no task's tools.
+        for name, agent in zip(names, agents, strict=True) if managed else ():
+            own = (*(template.agents[name].tools or ()), *resolved.unassigned_tools)
+            agent.tools = [OwnTool.of(resolved.tools[n]) for n in own if n in resolved.tools]
         return kind(agents=agents, **fields, **keys)
 
     every = [*names, manager] if manager else names

@@ -14,7 +14,7 @@ from crewai.memory.unified_memory import Memory
 
 from ..durable.calls import RecordedRead, first_inputs
 from ..durable.flow_state import FlowState
-from ..durable.scope import RunStopped, Scope, current_scope, entered, intercept
+from ..durable.scope import Scope, current_scope, entered, intercept
 from .calls import names_of
 from .isolation import claim
 
@@ -146,7 +146,7 @@ def _task_on_a_thread(_scope: Scope, execute: Any, _task: Task, *args: Any) -> N
     """CrewAI would wait for ever on a task whose thread ends in anything but an `Exception`."""
     try:
         execute(*args)
-    except RunStopped as stop:
+    except BaseException as stop:
         next(each for each in args if isinstance(each, Future)).set_exception(stop)
 
 

@@ -11,7 +11,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -161,7 +161,11 @@ class ProjectRun:
 
     def result_of(self, begun: Future[Any]) -> Any:
         """From the project's threads: wait for what `on_engine` began."""
-        if isinstance(result := begun.result(), RunStopped):
+        try:
+            result = begun.result()
+        except CancelledError:
+            raise RunStopped from None
+        if isinstance(result, RunStopped):
             raise result
         return result
 
