@@ -1,4 +1,5 @@
-"""Crewyard, with its journal on, against plain CrewAI, pydantic-ai and Agno.
+"""Crewyard, with its journal on, against plain CrewAI, pydantic-ai and Agno. `crewyard` is our own
+executor, and `durable` is CrewAI's under our journal.
 
 A run is three agents, one tool call and four model calls. Each runtime has a process of its own;
 this one serves the model on loopback. The peers are installed with uv on first use.
@@ -27,6 +28,7 @@ from support.crews import agent_of, text_of, tool_results
 from support.model_server import ModelServer, Reply
 
 HERE = Path(__file__).absolute().parent
+OURS = ("crewyard", "durable")
 PEERS = {
     "crewai": ["crewai==1.15.30"],
     "pydantic-ai": ["pydantic-ai-slim[openai]==2.82.0", "openai==3.76.1"],
@@ -165,10 +167,11 @@ def burst(worker, runs):
 
 
 def with_ratios(rows, key):
-    if "crewyard" not in rows:
-        return rows
-    ours = rows["crewyard"][key]
-    return {name: row | {"crewyard_ratio": ours / row[key]} for name, row in rows.items()}
+    ours = {name: rows[name][key] for name in OURS if name in rows}
+    return {
+        name: row | {f"{own}_ratio": figure / row[key] for own, figure in ours.items()}
+        for name, row in rows.items()
+    }
 
 
 def measure(runtimes, measures, rounds):
@@ -203,7 +206,7 @@ def show(results):
 
 
 def main():
-    runtimes, measures = ["crewyard", *PEERS], ["cpu", "burst", "crowd", "memory"]
+    runtimes, measures = [*OURS, *PEERS], ["cpu", "burst", "crowd", "memory"]
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

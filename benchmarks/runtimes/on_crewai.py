@@ -16,7 +16,7 @@ STEPS = {
 }
 
 
-async def answer(message):
+def build():
     llm, agents, tasks = LLM(model=f"openai/{MODEL}"), [], []
     for name, (tools, shape) in STEPS.items():
         texts = TEXTS[name]
@@ -35,8 +35,13 @@ async def answer(message):
         )
         agents.append(agent)
         tasks.append(task)
-    result = await Crew(agents=agents, tasks=tasks, tracing=False).akickoff({"message": message})
+    return Crew(agents=agents, tasks=tasks, tracing=False)
+
+
+async def answer(message):
+    result = await build().akickoff({"message": message})
     return result.pydantic.response
 
 
-serve(answer)
+if __name__ == "__main__":
+    serve(answer)

@@ -26,6 +26,10 @@ resumable: ContextVar[list[str] | None] = ContextVar("crewyard_resumable", defau
 """A run whose caller leaves is cancelled for good. The command line sets this to a list, so that
 Ctrl-C leaves the run resumable instead. The list collects the ids of the runs under way."""
 
+threads_left_behind = threading.Event()
+"""Set when a run that owns its process has stopped early. The command line then does not wait for
+the project's threads, which may be in a request that nobody needs any more."""
+
 
 def in_own_thread(work: Callable[[], T], name: str) -> Future[T]:
     """Do the work on a new daemon thread. Unlike a ThreadPoolExecutor, this never delays the

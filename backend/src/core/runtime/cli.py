@@ -1,19 +1,22 @@
 """The `crewyard` command. Command modules import the library inside their functions, so that
 `--help` stays quick."""
 
+import os
 import sys
+import threading
 from contextvars import copy_context
 from typing import Annotated
 
 import typer
 
-from ..engine.loop import resumable
+from ..engine.loop import resumable, threads_left_behind
 from ..errors import CrewyardError
 from . import exit_messages
 from .commands import catalog, code, knowledge, run, runs, search, serve, thought, workbench
 from .console import logged_warnings_shown, out
 
 _RESUMABLE_COMMANDS = ("run", "exec", "search", "code", "runs")
+_EXIT_SECONDS = 3.0
 
 app = typer.Typer(
     help="Run CrewAI crews from YAML: isolated, resumable, budgeted and cited.",
@@ -52,6 +55,17 @@ def _begin(
 def main() -> None:
     """Exit with 0 when done, 1 when a run failed, 2 for bad usage or configuration, and 130 after
     Ctrl-C."""
+    try:
+        _run_command()
+    except SystemExit as stop:
+        if threads_left_behind.is_set():
+            late = threading.Timer(_EXIT_SECONDS, os._exit, (stop.code or 0,))
+            late.daemon = True
+            late.start()
+        raise
+
+
+def _run_command() -> None:
     run_ids: list[str] = []
     try:
         try:

@@ -1,5 +1,6 @@
 """`crewyard exec`, in real processes: a project as `crewai create` lays it out."""
 
+import contextlib
 import json
 import os
 import signal
@@ -94,10 +95,15 @@ def project(model_server, tmp_path, monkeypatch):
     return folder
 
 
+@contextlib.contextmanager
 def start(folder, *arguments):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     command = [sys.executable, "-P", "-m", "crewyard", *arguments]
-    return subprocess.Popen(command, cwd=folder, text=True, **pipes)
+    with subprocess.Popen(command, cwd=folder, text=True, **pipes) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 def crewyard(folder, *arguments, typed="", expect=0):
@@ -149,7 +155,9 @@ def test_stopped_in_the_middle(project, model_server, cli, how):
 
 
 def test_faults_are_named(project, cli):
-    (project / "slow.py").write_text("import time\ntime.sleep(600)")
+    (project / "slow.py").write_text(
+        "import threading, time\nthreading.Thread(target=time.sleep, args=[600]).start()"
+    )
     (project / "bad.py").write_text("print('begun')\n{}['price']")
     assert "deadline" in crewyard(project, "exec", "--timeout", "1", "slow.py", expect=1).err
     error = crewyard(project, "exec", "--json", "bad.py", expect=1).json["error"]

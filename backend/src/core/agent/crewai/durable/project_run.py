@@ -22,7 +22,7 @@ from ....config.wording import Wording, packaged_wording
 from ....db.records import PENDING, Entry
 from ....engine.checks import as_text
 from ....engine.events import Event, Paused
-from ....engine.loop import engine_loop, in_own_thread, once
+from ....engine.loop import engine_loop, in_own_thread, once, threads_left_behind
 from ....engine.run import Run, TextStream
 from ....errors import CrewyardError, GuardrailError, ModelAuthError, ModelError, ProjectError
 from ....llm.call import replay_charges
@@ -280,6 +280,8 @@ class ProjectRun:
                     self._unfinished.pop()()
                 return _text_and_data(self.last_output if output is None else output), None
         except BaseException as error:
+            if not self.in_service:
+                threads_left_behind.set()
             return None, error
 
     async def _fail(self, error: BaseException) -> NoReturn:
