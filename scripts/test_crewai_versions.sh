@@ -21,10 +21,11 @@ done
 
 cd "$root"
 tests=(backend/tests/integration/test_{approval,application,crewai_hooks,good_guest,mcp,resuming}.py
-    backend/tests/integration/test_{crew,crewai_versions}.py backend/tests/promises/test_prompts.py)
+    backend/tests/integration/test_{crew,crewai_versions}.py backend/tests/promises/test_prompts.py
+    backend/tests/integration/durable/test_{killed,service,yaml}.py)
 for pair in "oldest newest" "newest oldest"; do
     read -r name other <<<"$pair"
     "$uv" pip show -q -p "$work/$name" crewai | sed -n "s/^Version:/The $name CrewAI is/p"
-    CREWYARD_TEST_OTHER_PYTHON="$work/$other/bin/python" \
+    CREWYARD_TEST_KILL_STRIDE=1000 CREWYARD_TEST_OTHER_PYTHON="$work/$other/bin/python" \
         "$work/$name/bin/python" -m pytest -q -n 2 -p no:cacheprovider "${tests[@]}"
 done

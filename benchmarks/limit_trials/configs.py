@@ -4,9 +4,11 @@ import json
 from pathlib import Path
 
 from core.agent.crewai import files
+from core.agent.crewai.durable import entry_point
 from core.agent.crewai.importers import crew_class
 from core.agent.crewai.template_loader import load_crewai_template
 from core.config import catalog, thought_templates, yaml_reader
+from core.config.settings import load_settings
 from core.scenarios import loader
 from core.search.sources import listing
 from core.workbench import cases, recording
@@ -99,6 +101,14 @@ def source_count(size):
     listed = [{"name": f"s{n}", "type": "knowledge"} for n in range(size)]
     write(listing.SOURCES_FILE, json.dumps({"sources": listed}))
     return lambda: listing.read_sources(Path.cwd())
+
+
+@limit("Its `.env`, under `exec`", entry_point.MAX_ENV_BYTES, "larger than", far=1000)
+def env_size(size):
+    write("main.py", "")
+    sparse(".env", size)
+    entry = entry_point.EntryPoint("main.py", Path.cwd())
+    return lambda: entry_point.exec_runner(entry, load_settings(), output_to_stderr=False)
 
 
 @limit("A CrewAI project's `crew.py`", crew_class.MAX_SOURCE_BYTES, "cannot be read as", far=100)

@@ -7,16 +7,18 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 import typer.main
 import yaml
 
+from core.agent.crewai import adapter
 from core.runtime.cli import app
 from crewyard import create_app
 from support import coding, newsroom
-from support.cli import ROOT
+from support.cli import ROOT, python
 from support.crews import agent_of, edit, text_of, three_agents, write_files
 from support.model_server import Reply
 from support.serving import served
@@ -36,6 +38,37 @@ class MyCustomTool(BaseTool):
 
     def _run(self, argument: str) -> str:
         return argument
+"""
+CREW = """
+from crewai import Agent, Crew, Task
+from crewai.project import CrewBase, agent, crew, task
+
+@CrewBase
+class MyCrew:
+    @agent
+    def researcher(self):
+        return Agent(config=self.agents_config["researcher"], llm="openai/gpt-4o-mini")
+
+    @task
+    def research_task(self):
+        return Task(config=self.tasks_config["research_task"], agent=self.researcher())
+
+    @task
+    def writing_task(self):
+        return Task(config=self.tasks_config["writing_task"], agent=self.researcher())
+
+    @crew
+    def crew(self):
+        return Crew(agents=self.agents, tasks=self.tasks)
+"""
+MAIN = """
+from my_crew.crew import MyCrew
+
+def run():
+    print(MyCrew().crew().kickoff({"topic": "bees"}))
+
+if __name__ == "__main__":
+    run()
 """
 
 
@@ -69,9 +102,14 @@ def clone(cli, tmp_path, monkeypatch):
         agents=f"researcher: {agent}\nwriter: {agent}",
         tasks=f"research_task: {task}\nwriting_task: {task}",
     )
-    coding.write(tmp_path / "src", {"my_crew/tools/custom_tool.py": TOOL})
+    sources = {"tools/custom_tool.py": TOOL, "crew.py": CREW, "main.py": MAIN}
+    coding.write(tmp_path / "src/my_crew", sources)
     monkeypatch.syspath_prepend(tmp_path / "src")
-    return tmp_path
+    monkeypatch.setenv("CREWAI_STORAGE_DIR", str(tmp_path / "crewai"))
+    adapter.load()  # so that it is Crewyard that imports CrewAI, with its telemetry off
+    yield tmp_path
+    for name in [name for name in sys.modules if name.partition(".")[0] == "my_crew"]:
+        del sys.modules[name]
 
 
 def every_agent():
@@ -127,13 +165,15 @@ def test_the_commands_and_programs(request, model_server, cli, clone, capsys, mo
                 lay_over_the_config(text)
             for line in text.replace("\\\n", "").splitlines() if language == "sh" else ():
                 program, *words = shlex.split(line.replace("/tmp/", f"{clone}/"), comments=True)
-                if program == "crewyard" and not NOT_RUN.search(line):
+                if program == "crewyard" and "exec " in line:  # it takes its process over
+                    python("-m", "crewyard", *words)
+                elif program == "crewyard" and not NOT_RUN.search(line):
                     cli(*words)
                 elif program in ("git", "curl"):
                     flags = ["--fail", "--noproxy", "*"] if program == "curl" else []
                     subprocess.run([program, *flags, *words], check=True, capture_output=True)
-    if "result" in scope:
-        assert scope["result"].status == "completed"
+    for name in scope.keys() & {"result", "report"}:
+        assert scope[name].status == "completed"
     if page.name in ("README.md", "quick-start.zh.md"):
         assert [call.status for call in scope["result"].tool_calls] == ["completed"]
 

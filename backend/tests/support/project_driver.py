@@ -1,4 +1,4 @@
-"""Run one project on plain CrewAI, then durably, then killed after each journal write in turn.
+"""Run one project on plain CrewAI, then durably, then killed after every nth journal write.
 It prints what happened, as JSON. CrewAI is imported once, and every attempt is a fork.
 
 Each attempt has its own API key, by which the test counts its requests.
@@ -27,7 +27,7 @@ import openai.resources  # noqa: E402, F401
 
 from support.projects import PROJECTS  # noqa: E402
 
-NAME, SCRATCH = sys.argv[1], Path(sys.argv[2])
+NAME, SCRATCH, STRIDE = sys.argv[1], Path(sys.argv[2]), int(sys.argv[3])
 INPUTS = {"topic": "tea"}
 ANSWERS = {"human_input": ["Shorter", ""], "human_feedback": ["Yes"], "ask": ["Leeds"]}
 
@@ -119,7 +119,7 @@ def resumed(trial):
 
 def trials():
     yield {"trial": "plain", "result": fork("plain", "first", plain), "effects": effects("plain")}
-    for number in itertools.count(1) if sys.argv[3] == "kill" else [0]:
+    for number in itertools.count(min(STRIDE, 3), STRIDE):
         trial = f"t{number}"
         whole = fork(trial, "first", lambda n=number, t=trial: killed_after_commit(n, t))
         result = whole or fork(trial, "resumed", lambda t=trial: resumed(t))

@@ -8,12 +8,15 @@ import pytest
 from support.any_model import any_model, without_serials
 from support.cli import python
 
-pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+pytestmark = [
+    pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork"),
+    pytest.mark.one_pass,
+]
 
 NAMES = """tools_and_types parallel_tools react hierarchy planning reasoning guardrails_and_json
 memory knowledge async_tasks review Untidy ManyWays OwnThreads ClientRunsTheTool Feedback"""
-# Beside the oldest and the newest CrewAI, CI has time only for the comparison.
-MODE = "whole" if os.environ.get("CREWYARD_TEST_OTHER_PYTHON") else "kill"
+# 1 kills each project after every write in turn, which takes too long for CI.
+STRIDE = int(os.environ.get("CREWYARD_TEST_KILL_STRIDE", "5"))
 
 
 def outcome(result):
@@ -23,9 +26,9 @@ def outcome(result):
 
 
 @pytest.mark.parametrize("name", NAMES.split())
-def test_killed_after_every_journal_write(model_server, tmp_path, name):
+def test_killed_after_journal_writes(model_server, tmp_path, name):
     model_server.handler = any_model
-    ran = python("-m", "support.project_driver", name, tmp_path, MODE, HOME=str(tmp_path))
+    ran = python("-m", "support.project_driver", name, tmp_path, str(STRIDE), HOME=str(tmp_path))
     plain, *killed, whole = ran.json
     asked = Counter(h["Authorization"].removeprefix("Bearer ") for h in model_server.headers)
 
@@ -41,7 +44,7 @@ def test_killed_after_every_journal_write(model_server, tmp_path, name):
     total = asked[f"{whole['trial']}-first"]
     assert total == asked["plain-first"] == result["usage"]["model_calls"]
 
-    assert MODE == "whole" or len(killed) >= total
+    assert len(killed) >= max(1, total // STRIDE)
     for trial in killed:
         assert len(set(trial["effects"])) == len(trial["effects"])
         if trial["result"]["status"] == "killed while a tool ran":

@@ -8,11 +8,12 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
+from crewyard import create_app, durable
 from support.crews import agent_of, text_of, tool_results
 from support.model_server import Raw, Reply
 from support.newsroom import Site as Publisher
 from support.newsroom import Story, editors, rss, write_sources
-from support.serving import new_key
+from support.serving import new_key, served
 from support.waiting import wait_until
 from support.web import TICKET, answering, chromium, filing
 
@@ -108,6 +109,24 @@ def chunks(*texts, before_last=None):
         yield chunk(texts[-1], before_last and "stop")
 
     return Raw(200, body(), "text/event-stream", chunk_delay=0.02)
+
+
+def test_a_crewai_project_asks_and_is_answered(browser, model_server):
+    def build():
+        from support.projects import agent, crew, task
+
+        return crew(task("Answer {message}", agent(), human_input=True))
+
+    model_server.handler = lambda body: Reply("Short." if MARKUP in text_of(body) else "Long.")
+    with served(create_app(crew=durable(build))) as url, browser.new_page() as page:
+        page.goto(url)
+        link(page, "Start a chat").first.click()
+        say(page, "Why?")
+        for shown, answer in (("Long.", MARKUP), ("Short.", "")):
+            form = page.get_by_role("form", name="The crew has a question").filter(has_text=shown)
+            form.get_by_role("textbox").fill(answer)
+            button(form, "Send").click()
+        expect(last_turn(page).locator(".prose")).to_have_text("Short.")
 
 
 def test_upload_ask_cite_approve_and_reload(page, model_server, home):

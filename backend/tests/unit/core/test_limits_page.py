@@ -22,6 +22,7 @@ SOURCES = {
     "Its text, with aliases expanded": "config.yaml_reader:MAX_EXPANDED_CHARACTERS",
     "Agents in a crew, and tasks": "agent.crewai.files:MAX_ENTRIES",
     "A CrewAI project's `crew.py`": "agent.crewai.importers.crew_class:MAX_SOURCE_BYTES",
+    "Its `.env`, under `exec`": "agent.crewai.durable.entry_point:MAX_ENV_BYTES",
     "A whole number in a catalog": "config.catalog:_MAX_INTEGER",
     "Scenario files": "scenarios.loader:MAX_FILES",
     "A scenario's passages": "scenarios.loader:Rag.top_k",

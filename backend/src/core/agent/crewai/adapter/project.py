@@ -18,6 +18,7 @@ from ..durable.scope import follow_threads
 from ..durable.tool_calls import recorded_names, tool_key
 from .calls import intercept_calls
 from .isolation import intercept_shared_state
+from .overhead import intercept_overhead
 from .steps import intercept_steps, tool_names_in
 
 _lock = threading.Lock()
@@ -33,6 +34,7 @@ def install() -> None:
             intercept_calls()
             intercept_steps()
             intercept_shared_state()
+            intercept_overhead()
             follow_threads()
             watch_http()
             _is_installed = True

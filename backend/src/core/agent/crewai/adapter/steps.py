@@ -14,9 +14,10 @@ from crewai.memory.unified_memory import Memory
 
 from ..durable.calls import RecordedRead, first_inputs
 from ..durable.flow_state import FlowState
-from ..durable.scope import Scope, current_scope, entered, intercept
+from ..durable.scope import Scope, current_scope, entered, intercept, strand
 from .calls import names_of
 from .isolation import claim
+from .overhead import avoid_thread_hops
 
 # The step of a task that has no name and is in no crew, such as that of CrewAI's planner.
 _UNLISTED = "task"
@@ -82,7 +83,8 @@ async def _akickoff(
 
 async def _flow_kickoff(scope: Scope, kickoff: Any, flow: Any, *args: Any, **kwargs: Any) -> Any:
     if _is_internal(flow):
-        with entered(replace(scope, in_agent=True)):
+        avoid_thread_hops(flow)
+        with strand(scope, in_agent=True):
             return await kickoff(*args, **kwargs)
     scope.project.has_branches = True
     return await _akickoff(scope, kickoff, flow, *args, **kwargs)
