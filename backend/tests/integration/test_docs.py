@@ -172,7 +172,7 @@ def test_the_commands_and_programs(request, model_server, cli, clone, capsys, mo
                 elif program in ("git", "curl"):
                     flags = ["--fail", "--noproxy", "*"] if program == "curl" else []
                     subprocess.run([program, *flags, *words], check=True, capture_output=True)
-    for name in scope.keys() & {"result", "report"}:
+    for name in scope.keys() & {"result", "newsletter"}:
         assert scope[name].status == "completed"
     if page.name in ("README.md", "quick-start.zh.md"):
         assert [call.status for call in scope["result"].tool_calls] == ["completed"]

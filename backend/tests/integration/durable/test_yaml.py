@@ -61,7 +61,7 @@ def test_a_manager_plans_and_hands_out_the_work(own, model_server, tmp_path, pay
 
 
 def test_memory_and_human_input(own, model_server, tmp_path):
-    tasks = "buy: {description: 'Buy {item}', expected_output: A receipt, agent: buyer, human_input: true}"
+    tasks = "buy: {description: 'Buy {item}', expected_output: It, agent: buyer, human_input: true}"
     crew = create_crew(config_dir=folder_with(tmp_path, "memory: true", tasks=tasks))
     for recalls in (False, True):
         model_server.requests.clear()
@@ -140,7 +140,8 @@ def test_whatif_and_eval_on_a_durable_app(own, model_server, tmp_path, cli, effe
             def buy(self):
                 clerk = agent(tools=[look_up])
                 clerk.backstory = BACKSTORY
-                said = crew(task(f"Buy {self.state['count'] + 1} at {datetime.now()}", clerk)).kickoff()
+                wish = f"Buy {self.state['count'] + 1} at {datetime.now()}"
+                said = crew(task(wish, clerk)).kickoff()
                 return said.raw + send_mail(said.raw).points[0]
 
         app = durable(Shop)

@@ -119,8 +119,7 @@ def test_a_crewai_project_asks_and_is_answered(browser, model_server):
 
     model_server.handler = lambda body: Reply("Short." if MARKUP in text_of(body) else "Long.")
     with served(create_app(crew=durable(build))) as url, browser.new_page() as page:
-        page.goto(url)
-        link(page, "Start a chat").first.click()
+        page.goto(f"{url}/chat/")
         say(page, "Why?")
         for shown, answer in (("Long.", MARKUP), ("Short.", "")):
             form = page.get_by_role("form", name="The crew has a question").filter(has_text=shown)

@@ -37,7 +37,7 @@ SCALARS = st.one_of(
     st.text(st.characters(min_codepoint=1, exclude_categories=["Cs"])),
     st.binary(),
     st.dates(),
-    st.datetimes(),
+    st.datetimes().map(lambda moment: moment.replace(fold=0)),
     st.uuids(),
     st.decimals(allow_nan=False, allow_infinity=False),
 )

@@ -157,7 +157,11 @@ def _as_text(value: Any, lost: list[Any]) -> dict[str, str]:
     lost.append(value)
     if _is_live_object(value):
         return dict.fromkeys(("text", "repr"), f"<{type(value).__qualname__}>")
-    return {"text": without_secrets(as_text(value)), "repr": without_secrets(as_text(repr(value)))}
+    return {"text": _shown(str(value)), "repr": _shown(repr(value))}
+
+
+def _shown(text: str) -> str:
+    return without_secrets(as_text(text))
 
 
 def _fields(value: Any) -> dict[str, Any] | None:
