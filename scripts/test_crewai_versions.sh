@@ -25,7 +25,7 @@ tests=(backend/tests/integration/test_{approval,application,crewai_hooks,good_gu
     backend/tests/integration/durable/test_{killed,service,yaml}.py)
 for pair in "oldest newest" "newest oldest"; do
     read -r name other <<<"$pair"
-    "$uv" pip show -q -p "$work/$name" crewai | sed -n "s/^Version:/The $name CrewAI is/p"
+    "$uv" pip show -p "$work/$name" crewai 2>/dev/null | sed -n "s/^Version:/The $name CrewAI is/p"
     CREWYARD_TEST_KILL_STRIDE=1000 CREWYARD_TEST_OTHER_PYTHON="$work/$other/bin/python" \
         "$work/$name/bin/python" -m pytest -q -n 2 -p no:cacheprovider "${tests[@]}"
 done

@@ -22,7 +22,7 @@ from support.database import sql
 durable(dict)  # so that it is Crewyard that imports CrewAI, with its telemetry off
 # What each fork would otherwise import for itself.
 import genai_prices.data  # noqa: E402, F401
-import lancedb  # noqa: E402, F401
+import lancedb.background_loop  # noqa: E402
 import openai.resources  # noqa: E402, F401
 
 from support.projects import PROJECTS  # noqa: E402
@@ -42,6 +42,8 @@ def fork(trial, attempt, work):
     if (pid := os.fork()) == 0:
         os.environ.update(OPENAI_API_KEY=f"{trial}-{attempt}", LEDGER=str(SCRATCH / trial))
         os.dup2(2, 1)
+        signal.alarm(120)  # a fork that hangs must not outlive its test
+        lancedb.background_loop.LOOP.__init__()  # older versions do not restart their thread
         try:
             os.write(writing, json.dumps(work()).encode())
         except BaseException:

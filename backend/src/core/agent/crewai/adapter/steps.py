@@ -14,7 +14,7 @@ from crewai.memory.unified_memory import Memory
 
 from ..durable.calls import RecordedRead, first_inputs
 from ..durable.flow_state import FlowState
-from ..durable.scope import Scope, current_scope, entered, intercept, strand
+from ..durable.scope import MAIN_STEP, Scope, current_scope, entered, intercept, strand
 from .calls import names_of
 from .isolation import claim
 from .overhead import avoid_thread_hops
@@ -120,14 +120,14 @@ async def _call_method(method: partial[Any]) -> Any:
 
 
 def _task(scope: Scope, execute: Any, task: Task, agent: Any, *args: Any, **kwargs: Any) -> Any:
-    with scope.project.step(scope, _name_of(task, agent)) as name:
+    with scope.project.step(scope, _name_of(scope, task, agent)) as name:
         return _noted(scope, name, task, execute(agent, *args, **kwargs))
 
 
 async def _atask(
     scope: Scope, execute: Any, task: Task, agent: Any, *args: Any, **kwargs: Any
 ) -> Any:
-    with scope.project.step(scope, _name_of(task, agent)) as name:
+    with scope.project.step(scope, _name_of(scope, task, agent)) as name:
         return _noted(scope, name, task, await execute(agent, *args, **kwargs))
 
 
@@ -137,10 +137,11 @@ def _noted(scope: Scope, name: str, task: Task, output: Any) -> Any:
     return output
 
 
-def _name_of(task: Task, agent: Any) -> str:
+def _name_of(scope: Scope, task: Task, agent: Any) -> str:
     """Not its description, as CrewAI has it: that may hold users' text, and steps are logged."""
     tasks = getattr(getattr(agent or task.agent, "crew", None), "tasks", ())
-    numbers = (f"task_{number}" for number, other in enumerate(tasks, 1) if other is task)
+    outer = "" if scope.step == MAIN_STEP else f"{scope.step}."
+    numbers = (f"{outer}task_{number}" for number, other in enumerate(tasks, 1) if other is task)
     return task.name or next(numbers, _UNLISTED)
 
 

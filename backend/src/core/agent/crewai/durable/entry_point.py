@@ -125,6 +125,8 @@ def _enter(entry: EntryPoint) -> None:
                 dotenv.load_dotenv(stream=io.StringIO(read_text(path, MAX_ENV_BYTES)))
             except UsageError as error:
                 raise UsageError(f"{path} {error}.") from None
+            except ValueError as error:
+                raise UsageError(f"{path} has a value that cannot be set here: {error}.") from None
 
 
 class _Main:

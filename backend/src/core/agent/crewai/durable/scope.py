@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from .model_calls import ModelCall
     from .project_run import ProjectRun
 
+MAIN_STEP = "main"
+
 
 class RunStopped(BaseException):
     """Unwinds the project's code after a pause, a deadline, a cancel or a spent budget. It is not
@@ -28,7 +30,7 @@ class Scope:
     """Where in its run some code is."""
 
     project: "ProjectRun"
-    step: str = "main"
+    step: str = MAIN_STEP
     within: str = ""
     """The journalled call whose own code this is. A replay skips it, with all that it calls."""
     model_call: "ModelCall | None" = None
