@@ -322,9 +322,10 @@ def test_text_that_is_hard_to_store(model_server):
     assert "nul \x00 half ? emoji 😀" in text_of(model_server.requests[0])
 
 
-def test_to_crewai_is_a_plain_crew_that_runs(model_server):
+def test_to_crewai_is_a_plain_crew_that_runs(model_server, tmp_path, monkeypatch):
     import crewai
 
+    monkeypatch.setenv("CREWAI_STORAGE_DIR", str(tmp_path))
     paid = []
     pay = tool(lambda: paid.append(1), name="pay", approval=True)
     model_server.handler = three_agents(calls=[("lookup_order", {"order_id": "A1"}), ("pay", {})])

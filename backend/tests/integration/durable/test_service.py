@@ -75,7 +75,7 @@ async def test_runs_at_once_share_nothing_and_leave_nothing(own, model_server, t
     assert not any(b"secret-" in data for data in kept)
 
 
-def test_memory_is_a_tenants_own_and_knowledge_a_runs(own, model_server):
+def test_memory_is_a_tenants_own_and_knowledge_a_runs(own, model_server, tmp_path):
     app = durable(own.memory)
     app.run(inputs=TEA, tenant_id="a")
     for tenant, recalls in (("b", False), ("a", True)):
@@ -92,6 +92,8 @@ def test_memory_is_a_tenants_own_and_knowledge_a_runs(own, model_server):
         durable(with_document).run(tenant_id=tenant)
     last = text_of(model_server.requests[-1])
     assert ("Only for a." in last, "Only for b." in last) == (False, True)
+    kept = [path.read_bytes() for path in (tmp_path / "crewai").rglob("*") if path.is_file()]
+    assert not any(b"Only for" in data for data in kept)
 
 
 def test_objects_that_runs_would_share_are_refused(own, model_server):

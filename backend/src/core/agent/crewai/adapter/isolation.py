@@ -1,5 +1,6 @@
 """Keep the runs of CrewAI's own executor apart from each other, and from the host's process."""
 
+import contextlib
 import copy
 import threading
 import uuid
@@ -116,19 +117,25 @@ def _runs_knowledge(scope: Scope, init: Any, knowledge: Any, *args: Any, **kwarg
     storage = knowledge.storage
     if not (scope.project.in_service and knowledge.sources) or given_storage:
         return
-    client: Any = storage._get_client() if type(storage).__name__ == "KnowledgeStorage" else None
+    if type(storage).__name__ == "KnowledgeStorage":
+        client = storage._client = copy.copy(storage._get_client())
+        storage.collection_name = uuid.uuid4().hex
+        _move_to_memory(client)
+        scope.project.cleanup.callback(_drop, client, f"knowledge_{storage.collection_name}")
+
+
+def _move_to_memory(client: Any) -> None:
+    """The default store is Chroma, and in later versions a local Qdrant."""
     if type(client).__name__ == "ChromaDBClient":
         import chromadb
         from chromadb.config import Settings
 
-        storage.collection_name, storage._client = uuid.uuid4().hex, copy.copy(client)
         with _opening_chroma:
-            in_memory = chromadb.EphemeralClient(Settings(anonymized_telemetry=False))
-        storage._client.client = in_memory
-        scope.project.cleanup.callback(_drop, in_memory, storage.collection_name)
+            client.client = chromadb.EphemeralClient(Settings(anonymized_telemetry=False))
+    elif type(client).__name__ == "QdrantClient" and client.client.init_options.get("path"):
+        client.client = type(client.client)(location=":memory:")
 
 
 def _drop(client: Any, name: str) -> None:
-    for collection in client.list_collections():
-        if collection.name.endswith(name):
-            client.delete_collection(collection.name)
+    with contextlib.suppress(Exception):  # each store has its own error for one never made
+        client.delete_collection(collection_name=name)
