@@ -6,6 +6,7 @@ import resource
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -55,6 +56,7 @@ def test_ctrl_c_ends_the_wait_for_a_locked_database(cli):
     with locked():
         waiting = start("keys", "create")
         assert "locked" in waiting.stderr.readline()
+        time.sleep(0.5)  # Rich prints a line again if it is interrupted just after writing it
         waiting.send_signal(signal.SIGINT)
         assert ending(waiting) == (130, "Stopped.\n")
 
