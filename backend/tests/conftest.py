@@ -1,5 +1,6 @@
 import os
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -27,6 +28,18 @@ def home(request, tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("CREWYARD_HOME", str(tmp_path / "home"))
     yield from use_a_database(request, monkeypatch, tmp_path / "home")
+
+
+@pytest.fixture(autouse=True)
+def own_modules(tmp_path):
+    """A module that one test writes and imports must not stand in for another's of that name."""
+    before = set(sys.modules)
+    yield
+    for name in sys.modules.copy().keys() - before:
+        if str(getattr(sys.modules.get(name), "__dict__", {}).get("__file__")).startswith(
+            str(tmp_path)
+        ):
+            del sys.modules[name]
 
 
 @pytest.fixture(scope="session")
