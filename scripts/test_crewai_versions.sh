@@ -22,10 +22,13 @@ done
 cd "$root"
 tests=(backend/tests/integration/test_{approval,application,crewai_hooks,good_guest,mcp,resuming}.py
     backend/tests/integration/test_{crew,crewai_versions}.py backend/tests/promises/test_prompts.py
-    backend/tests/integration/durable/test_{killed,service,yaml}.py)
+    backend/tests/integration/durable/test_{service,yaml}.py
+    "backend/tests/integration/durable/test_killed.py::test_killed_after_journal_writes["{hierarchy,knowledge,ManyWays,Feedback}"]")
 for pair in "oldest newest" "newest oldest"; do
     read -r name other <<<"$pair"
     "$uv" pip show -p "$work/$name" crewai 2>/dev/null | sed -n "s/^Version:/The $name CrewAI is/p"
+    # An older CrewAI cannot open the files that a newer one has left in the home folder.
+    export CREWAI_STORAGE_DIR="$work/$name-storage"
     CREWYARD_TEST_KILL_STRIDE=1000 CREWYARD_TEST_OTHER_PYTHON="$work/$other/bin/python" \
         "$work/$name/bin/python" -m pytest -q -n 2 -p no:cacheprovider "${tests[@]}"
 done

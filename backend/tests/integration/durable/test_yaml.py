@@ -8,6 +8,8 @@ import pytest
 from crewyard import ConfigError, create_crew, load_crewai_template, tool
 from support.crews import config_folder, edit, text_of, three_agents, write_files
 
+pytestmark = pytest.mark.one_pass
+
 AGENTS = """
     buyer: {role: Buyer, goal: 'Buy {item}', backstory: Thrifty., inject_date: true}
     writer: {role: Writer, goal: Write, backstory: Brief.}
