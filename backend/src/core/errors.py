@@ -135,7 +135,7 @@ class BudgetExceededError(CrewyardError):
 
 
 class GuardrailError(CrewyardError):
-    """A task's output still broke its guardrail after the retries."""
+    """A guardrail blocked the run or failed, or an output still broke one after the retries."""
 
     code = "guardrail"
 

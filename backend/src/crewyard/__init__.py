@@ -53,6 +53,7 @@ if TYPE_CHECKING:
     from core.thought.result import Thought as Thought
     from core.thought.thinker import think as think
     from core.tools.context import RunContext as RunContext
+    from core.tools.context import ask_user as ask_user
     from core.tools.context import run_context as run_context
     from core.tools.executor import ToolCall as ToolCall
     from core.tools.tool import tool as tool
@@ -84,7 +85,7 @@ _NAMES = {
     "search.service": "search asearch",
     "thought.result": "Thought",
     "thought.thinker": "think",
-    "tools.context": "RunContext run_context",
+    "tools.context": "RunContext ask_user run_context",
     "tools.executor": "ToolCall",
     "tools.tool": "tool",
 }

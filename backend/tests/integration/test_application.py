@@ -34,7 +34,9 @@ class Poetry:
     database: object
     body: object
     kind = "poetry"
-    result_type = Verses
+
+    def result_of(self, record, attempt):
+        return Verses.model_validate(record.result)
 
     def daily_budget(self, tenant_id):
         return None

@@ -18,7 +18,10 @@ def agent_of(body):
 
 
 def text_of(body):
-    return "\n".join(message["content"] or "" for message in body["messages"])
+    contents = (message["content"] or "" for message in body["messages"])
+    return "\n".join(
+        text if isinstance(text, str) else text[-1].get("text", "") for text in contents
+    )
 
 
 def tool_results(body):

@@ -12,15 +12,21 @@ from ..config.wording import Wording
 from ..engine.events import Paused, span
 from ..engine.hooks import NO_HOOKS, CallHooks
 from ..engine.run import Run
-from ..errors import ModelOutputError
-from ..llm.call import ModelCaller
+from ..errors import ModelError, ModelOutputError
+from ..llm.call import ModelCaller, estimate_input_tokens, is_about_length, schema_of
 from ..llm.types import ChatModel, Message, ModelReply, ModelRequest, OnText, ToolRequest
 from ..tools.executor import Toolbox, ToolCall
 from ..tools.tool import Tool
+from ..util.hashing import canonical_json
 
 S = TypeVar("S", bound=BaseModel)
 
+T = TypeVar("T")
 MAX_CALLS_AT_ONCE = 64
+# Token counts are estimates, so a request that is refused as too long is sent again, this much as
+# long and this many times.
+_SHORTER, _SHORTER_TRIES = 0.6, 3
+_SHORTEST_RESULT = 400
 
 
 def agent_span(agent: str, model: ChatModel, step: str) -> AbstractContextManager[object]:
@@ -54,9 +60,15 @@ class AgentLoop:
     handoffs: Mapping[str, Handoff] = field(default_factory=dict)
     max_rounds: int = 0
     hooks: CallHooks = NO_HOOKS
+    room: int | None = None
+    """The most tokens to send. With None, a request is shortened only once it is refused."""
+    earlier_turns: int = 0
+    """How many pairs of messages after the first are the session's earlier turns."""
     calls: list[ToolCall] = field(default_factory=list)
     hit_limit: bool = False
     was_cut: bool = False
+    was_shortened: bool = False
+    """Earlier turns or parts of tools' results were left out, to fit the model's context."""
 
     def __post_init__(self) -> None:
         self._rounds = 0
@@ -68,17 +80,27 @@ class AgentLoop:
         self.messages.append({"role": "user", "content": text})
 
     async def reply_as(
-        self, shape: type[S], on_text: OnText | None = None, schema: dict[str, Any] | None = None
+        self,
+        shape: type[S],
+        on_text: OnText | None = None,
+        schema: dict[str, Any] | None = None,
+        *,
+        with_tools: bool = False,
     ) -> S:
-        request = ModelRequest(list(self.messages), schema=schema)
-        value = await self.caller.call_for(shape, request, on_text)
+        schema = schema or schema_of(shape)
+        if with_tools and self._declared:
+            request, reply = await self._until_answered(on_text, True, schema)
+            value = await self.caller.read_as(shape, request, reply, on_text)
+        else:
+            value = await self._fitted(
+                lambda: self.caller.call_for(shape, self._request(schema=schema), on_text)
+            )
         self.messages.append({"role": "assistant", "content": value.model_dump_json()})
         return value
 
     async def reply_even_if_cut(self, on_text: OnText | None) -> ModelReply:
         """One reply without tools, which is kept even if it hit the output limit."""
-        request = ModelRequest(list(self.messages))
-        reply = await self.caller.call(request, on_text, whole=False)
+        reply = await self._fitted(lambda: self.caller.call(self._request(), on_text, whole=False))
         self.messages.append(reply.as_message())
         self.was_cut = reply.truncated
         return reply
@@ -89,23 +111,72 @@ class AgentLoop:
         Text that comes before a tool call is not the answer, so none is streamed while tools are
         on offer. With `eager` it is streamed anyway, and replaced if a tool call follows.
         """
+        _, reply = await self._until_answered(on_text, eager, None)
+        ignored_limit: Message = {"role": "assistant", "content": reply.text or "..."}
+        self.messages.append(ignored_limit if reply.tool_calls else reply.as_message())
+        return reply.text.strip()
+
+    async def _until_answered(
+        self, on_text: OnText | None, eager: bool, schema: dict[str, Any] | None
+    ) -> tuple[ModelRequest, ModelReply]:
+        """The last request, and its reply, which is not among the messages yet."""
+
+        def request() -> ModelRequest:
+            return self._request(self._declared, not self.hit_limit, schema=schema)
+
         while True:
             last = self._rounds >= self.max_rounds
             if last and self._declared and not self.hit_limit:
                 self.hit_limit = True
                 self.tell(self.wording.prompt("tool_limit"))
-            request = ModelRequest(list(self.messages), self._declared, not self.hit_limit)
             streamed = on_text if eager or last or not self._declared else None
-            reply = await self.caller.call(request, streamed)
+            reply = await self._fitted(lambda shown=streamed: self.caller.call(request(), shown))
             if last and reply.tool_calls:
                 self.hit_limit = True
-                self.messages.append({"role": "assistant", "content": reply.text or "..."})
-                return reply.text.strip()
-            self.messages.append(reply.as_message())
+                return request(), reply.model_copy(update={"tool_calls": ()}) if schema else reply
             if not reply.tool_calls:
-                return reply.text.strip()
+                return request(), reply
+            self.messages.append(reply.as_message())
             self._rounds += 1
             await self._run_calls(reply.tool_calls)
+
+    def _request(self, *arguments: Any, **named: Any) -> ModelRequest:
+        return ModelRequest(list(self.messages), *arguments, **named)
+
+    async def _fitted(self, ask: Callable[[], Awaitable[T]]) -> T:
+        if self.room is not None:
+            self._shorten(self.room)
+        for _ in range(_SHORTER_TRIES):
+            try:
+                return await ask()
+            except ModelError as error:
+                self.room = int(self._tokens() * _SHORTER)
+                if not (is_about_length(error) and self._shorten(self.room)):
+                    raise
+        return await ask()
+
+    def _tokens(self) -> int:
+        return estimate_input_tokens(ModelRequest(self.messages, self._declared))
+
+    def _shorten(self, room: int) -> bool:
+        """Leave out the oldest turns, then the ends of tools' results, then the latest turn.
+        Return whether anything was left out."""
+        shortened = False
+        while self._tokens() > room:
+            results = (at for at, message in enumerate(self.messages) if message["role"] == "tool")
+            at = max(results, key=lambda at: len(self.messages[at]["content"]), default=None)
+            text = "" if at is None else self.messages[at]["content"]
+            if self.earlier_turns > (len(text) > _SHORTEST_RESULT):
+                del self.messages[1:3]
+                self.earlier_turns -= 1
+            elif at is not None and len(text) > _SHORTEST_RESULT:
+                notice = self.wording.prompt("tool_shortened")[: _SHORTEST_RESULT // 5]
+                content = f"{text[: len(text) * 3 // 4]}\n{notice}"
+                self.messages[at] = self.messages[at] | {"content": content}
+            else:
+                break
+            shortened = self.was_shortened = True
+        return shortened
 
     async def _run_calls(self, wanted: Sequence[ToolRequest]) -> None:
         if len(wanted) > MAX_CALLS_AT_ONCE:
@@ -123,10 +194,20 @@ class AgentLoop:
         if any(call.is_pending for call in made):
             raise Paused
         for request, outcome in zip(wanted, outcomes, strict=True):
-            text = (outcome.error or outcome.output) if isinstance(outcome, ToolCall) else outcome
+            assert not isinstance(outcome, BaseException)
             self.messages.append(
-                {"role": "tool", "tool_call_id": request.id, "content": text or ""}
+                {"role": "tool", "tool_call_id": request.id, **self._told(outcome)}
             )
+
+    def _told(self, outcome: ToolCall | str) -> Message:
+        if isinstance(outcome, str):
+            return {"content": outcome}
+        text = outcome.error or outcome.output or ""
+        if outcome.original_arguments is not None:
+            edited = self.wording.prompt("tool_edited", arguments=canonical_json(outcome.arguments))
+            text = f"{edited}\n{text}"
+        pictures = self._toolbox.pictures.get(outcome.id)
+        return {"content": text, "files": pictures} if pictures else {"content": text}
 
     async def _run_call(self, request: ToolRequest) -> ToolCall | str:
         handoff = self.handoffs.get(request.name)

@@ -1,17 +1,18 @@
 """What prompts are made of: parts that know their source, in CrewAI's frames, under a version."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from ..config.yaml_reader import Origin, read_yaml
+from ..engine.files import File
 from ..llm.types import ChatModel, Message
 from ..util.language import estimate_tokens
 
-PROMPT_VERSION = 1
+PROMPT_VERSION = 2
 """Raise it with any change to how a request is built, and keep the old way for stored runs."""
 
 # Token counts are estimates, and tool results and the answer need room too.
@@ -27,9 +28,30 @@ class PromptPart(NamedTuple):
 class PromptMessage(NamedTuple):
     role: str
     parts: Sequence[PromptPart]
+    files: Sequence[File] = ()
 
     def message(self) -> Message:
-        return {"role": self.role, "content": "".join(part.text for part in self.parts)}
+        text = {"role": self.role, "content": "".join(part.text for part in self.parts)}
+        return text | {"files": list(self.files)} if self.files else text
+
+
+class Turn(NamedTuple):
+    """An earlier message with its response."""
+
+    asked: str
+    answered: str
+    record: str = ""
+    """What else happened in it, such as the calls of tools."""
+    files: Sequence[File] = ()
+
+    @property
+    def user_text(self) -> str:
+        return "\n\n".join(filter(None, (self.asked, self.record)))
+
+    @property
+    def tokens(self) -> int:
+        files = sum(file["tokens"] for file in self.files)
+        return estimate_tokens(self.user_text) + estimate_tokens(self.answered) + files + 8
 
 
 @dataclass(frozen=True)
@@ -60,20 +82,22 @@ def first_prompt_format() -> PromptFormat:
 
 
 def recent_turns(
-    history: Sequence[Sequence[str]], model: ChatModel, rest: Iterable[PromptMessage]
+    history: Sequence[Turn], model: ChatModel, rest: Sequence[PromptMessage]
 ) -> list[PromptMessage]:
     """The latest whole turns that fit in the model's context beside the rest of the prompt."""
     if not history:
         return []
     room = model.context_tokens * _CONTEXT_SHARE
     room -= sum(estimate_tokens(part.text) for message in rest for part in message.parts)
+    room -= sum(file["tokens"] for message in rest for file in message.files)
     kept: list[PromptMessage] = []
-    for asked, answered in reversed(history):
-        room -= estimate_tokens(asked) + estimate_tokens(answered) + 8
-        if room < 0:
+    for turn in reversed(history):
+        if (room := room - turn.tokens) < 0:
             break
-        turn = {"user": asked, "assistant": answered}
-        kept[:0] = [PromptMessage(k, [PromptPart(text, "history")]) for k, text in turn.items()]
+        kept[:0] = [
+            PromptMessage("user", [PromptPart(turn.user_text, "history")], turn.files),
+            PromptMessage("assistant", [PromptPart(turn.answered, "history")]),
+        ]
     return kept
 
 

@@ -1,7 +1,7 @@
 """The JSON that the crew asks of models. Reading is lenient where the meaning is plain."""
 
-from functools import cache
-from typing import Annotated, Any
+from functools import lru_cache
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, WithJsonSchema, create_model
 
@@ -13,17 +13,14 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list) else [] if value in (None, "") else [value]
 
 
-def _lowered(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
 Lines = Annotated[list[str], BeforeValidator(_listed)]
 
 
 class Intent(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    type: Annotated[IntentType, BeforeValidator(_lowered)]
+    type: IntentType | str
+    """A built-in type, or one of the intents in workflow.yaml."""
     confidence: Annotated[float | None, WithJsonSchema({"type": "number"})] = None
     plan: Lines = []
 
@@ -43,6 +40,15 @@ class Verdict(BaseModel):
     feedback: Annotated[str | None, WithJsonSchema({"type": "string"})] = None
 
 
-@cache
-def organized_with(data: type[BaseModel]) -> type[Organized]:
-    return create_model("Organized", __base__=Organized, data=(data, ...))
+@lru_cache(maxsize=64)
+def intent_among(own: tuple[str, ...]) -> type[Intent]:
+    """Reads the Intent agent's reply, whose type is a built-in one or one of the team's own."""
+    names = {name.lower(): name for name in (*get_args(IntentType), *own)}
+
+    def named(value: Any) -> Any:
+        return names.get(text := value.strip().lower(), text) if isinstance(value, str) else value
+
+    choices: Any = Literal[tuple(names.values())]
+    return create_model(
+        "Intent", __base__=Intent, type=(Annotated[choices, BeforeValidator(named)], ...)
+    )

@@ -146,7 +146,9 @@ class ProjectStore:
         live = holder and holder.status == "running" and not self._run.store.is_abandoned(holder)
         history = [
             [past.request["message"][:_HISTORY_CHARS], past.result["response"][:_HISTORY_CHARS]]
-            for past in runs.session_runs(connection, self._run.record, 4 * _HISTORY_TURNS)
+            for past in runs.session_runs(
+                connection, self._run.record, 4 * _HISTORY_TURNS, ANSWERED
+            )
             if past.result and past.result["command"] not in VIEWS
         ][-_HISTORY_TURNS:]
         answered = bool(holder and holder.status in ANSWERED)

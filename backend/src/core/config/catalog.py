@@ -14,7 +14,7 @@ from .folder import config_file
 from .schema import Section, Text, suggest, validate
 from .yaml_reader import Key, YamlDocument, read_yaml
 
-Capability = Literal["tools", "json_schema", "json_object", "small", "embeddings"]
+Capability = Literal["tools", "json_schema", "json_object", "images", "pdf", "small", "embeddings"]
 Quirk = Literal[
     "max_completion_tokens",
     "no_tool_choice",
@@ -77,12 +77,15 @@ class UserAgent(Section):
     name: Text
     tenant_id: Text | None = None
     """Leave it out for every tenant. A tenant's own entry wins."""
+    user_id: Text | None = None
+    """Leave it out for every user of the tenant. A user's own entry wins."""
     agent: Text = "execution"
     """The agent in agents.yaml that this overrides."""
     role: Text | None = None
     goal: Text | None = None
     backstory: Text | None = None
     model: Text | None = None
+    """For the whole crew."""
     tools: tuple[Text, ...] | None = None
 
 
@@ -124,7 +127,7 @@ def read_catalog_files(config_dir: Path | None) -> CatalogFiles:
     agents = list(_entries(users, "agents"))
     _check_entries(llm, providers, ("name",))
     _check_entries(llm, models, ("provider", "name"))
-    _check_entries(users, agents, ("name", "tenant_id"))
+    _check_entries(users, agents, ("name", "tenant_id", "user_id"))
     for key, provider in providers:
         _check_provider(llm, key, provider)
     if llm.readable:
@@ -196,7 +199,7 @@ def _entries(document: YamlDocument, section: str) -> Iterator[_Entry]:
     for index, item in enumerate(listed):
         if isinstance(item, dict):
             fields = {k: v.strip() if isinstance(v, str) else v for k, v in item.items()}
-            for name in ("name", "provider", "tenant_id", "api_key_env", "base_url"):
+            for name in ("name", "provider", "tenant_id", "user_id", "api_key_env", "base_url"):
                 if spelling := document.spellings.get((section, index, name)):
                     fields[name] = spelling
             yield (section, index), fields

@@ -1,21 +1,42 @@
 """Check a YAML document against a pydantic model, and describe each error with its likely fix."""
 
 import copy
+import json
 from collections.abc import Iterable
 from functools import cache
 from types import UnionType
 from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, StringConstraints, TypeAdapter, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    StringConstraints,
+    TypeAdapter,
+    ValidationError,
+)
 from pydantic_core import ErrorDetails
 from rapidfuzz import fuzz, process
 
 from ..errors import ConfigError, Problem
+from ..util.json_schema import checked_schema
 from .yaml_reader import Key, YamlDocument
 
 T = TypeVar("T")
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+def _schema_as_text(value: Any) -> str:
+    if isinstance(value, str) and value.lstrip().startswith("{"):
+        value = json.loads(value)
+    if not isinstance(value, dict):
+        raise ValueError('must be a JSON Schema, with "type: object" and so on indented under it.')
+    return checked_schema(value)
+
+
+SchemaText = Annotated[str, BeforeValidator(_schema_as_text, json_schema_input_type=dict[str, Any])]
+"""A JSON Schema. It is kept as text, since a stored mapping loses the order of its keys."""
 
 
 class Section(BaseModel):

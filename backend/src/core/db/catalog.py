@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
-from sqlalchemy import ColumnElement, Connection, Table, literal_column, select
+from sqlalchemy import ColumnElement, Connection, Table, delete, literal_column, select, text
 
 from ..config.catalog import CatalogModel, LLMCatalog, Provider, UserAgent, value_fault
 from ..config.schema import Section
@@ -20,6 +20,13 @@ Row = dict[str, Any]
 """Values by column, with lists decoded."""
 
 _LISTS = ("capabilities", "quirks", "fallbacks", "tools")
+_COLUMNS = [column.name for column in user_agents.columns]
+_PUT_USER_AGENT = text(
+    f"INSERT INTO {user_agents.name} ({', '.join(_COLUMNS)})"
+    f" VALUES ({', '.join(f':{name}' for name in _COLUMNS)})"
+    " ON CONFLICT (name, tenant_id, user_id) DO UPDATE SET "
+    + ", ".join(f"{name} = excluded.{name}" for name in _COLUMNS)
+)
 
 
 def read_catalog(database: Database) -> LLMCatalog:
@@ -33,15 +40,40 @@ def read_catalog(database: Database) -> LLMCatalog:
     )
 
 
-def read_user_agents(database: Database, name: str) -> list[UserAgent]:
-    """Every tenant's entry of this name; the one for all tenants comes first."""
-    with database.read() as connection:
-        return _entries(connection, user_agents, UserAgent, user_agents.c.name == name)
+def find_user_agent(
+    connection: Connection, name: str, tenant_id: str | None, user_id: str | None
+) -> Row | None:
+    """The row that applies: the user's own, else the tenant's, else that for every tenant."""
+    rows = user_agent_rows(connection, tenant_id, user_id, user_agents.c.name == name)
+    return max(rows, key=lambda row: (bool(row["user_id"]), bool(row["tenant_id"])), default=None)
+
+
+def user_agent_rows(
+    connection: Connection, tenant_id: str | None, user_id: str | None, *where: ColumnElement[bool]
+) -> list[Row]:
+    """Those that this user of this tenant may choose."""
+    owners = (("tenant_id", tenant_id), ("user_id", user_id))
+    visible = (user_agents.c[column].in_(["", owner or ""]) for column, owner in owners)
+    return read_rows(connection, user_agents, *visible, *where)
 
 
 def user_agent_names(database: Database) -> list[str]:
     with database.read() as connection:
         return sorted(connection.scalars(select(user_agents.c.name).distinct()))
+
+
+def put_user_agent(connection: Connection, entry: UserAgent) -> None:
+    values = stored(to_row(user_agents, entry, 0))
+    connection.execute(_PUT_USER_AGENT, values)
+
+
+def delete_user_agents(
+    connection: Connection, tenant_id: str | None, user_id: str | None, name: str | None = None
+) -> int:
+    """Exactly this owner's row of that name, or with no name all of this owner's."""
+    wanted = {"tenant_id": tenant_id or "", "user_id": user_id or "", "name": name}
+    where = (user_agents.c[key] == value for key, value in wanted.items() if value is not None)
+    return connection.execute(delete(user_agents).where(*where)).rowcount
 
 
 def read_rows(connection: Connection, table: Table, *where: ColumnElement[bool]) -> list[Row]:
@@ -68,7 +100,7 @@ def in_order(table: Table, rows: list[Row]) -> list[Row]:
 def to_row(table: Table, entry: Section, position: int) -> Row:
     row = entry.model_dump(mode="json")
     if table is user_agents:
-        return row | {"tenant_id": row["tenant_id"] or ""}
+        return row | {"tenant_id": row["tenant_id"] or "", "user_id": row["user_id"] or ""}
     return row | {"position": position}
 
 
@@ -83,9 +115,8 @@ def label(table: Table, row: Row) -> str:
     """A row's key as people write it."""
     if table is models:
         return f"{row['provider']}/{row['name']}"
-    return (
-        f"{row['name']} (tenant {row['tenant_id']})" if row.get("tenant_id") else str(row["name"])
-    )
+    owners = [f"{kind} {row[f'{kind}_id']}" for kind in ("tenant", "user") if row.get(f"{kind}_id")]
+    return f"{row['name']} ({', '.join(owners)})" if owners else str(row["name"])
 
 
 def to_entry(table: Table, shape: type[S], row: Row) -> S:
@@ -95,7 +126,7 @@ def to_entry(table: Table, shape: type[S], row: Row) -> S:
         for column, value in row.items()
         if column in shape.model_fields
         and value is not None
-        and (column, value) != ("tenant_id", "")
+        and (column, value) not in (("tenant_id", ""), ("user_id", ""))
     }
     faults = [f"{k} {fault}" for k, v in fields.items() if (fault := value_fault(k, v))]
     try:

@@ -1,5 +1,6 @@
 """The rows of the journal."""
 
+import json
 import time
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -36,6 +37,7 @@ EntryStatus = Literal[
 
 PENDING: tuple[EntryStatus, ...] = ("awaiting_approval", "awaiting_input", "interrupted")
 """An entry that waits for a person."""
+_FROM_PEOPLE = ("edited", "answers")
 
 
 @dataclass(slots=True)
@@ -56,6 +58,7 @@ class RunRecord:
     epoch: int = 0
     owner: str | None = None
     scenario: str | None = None
+    user_id: str | None = None
 
 
 @dataclass(slots=True)
@@ -83,4 +86,17 @@ class Entry:
         """An interruption has an id of its own, so that the first approval, sent again, is not
         taken for a wish to run the call a second time."""
         again = f"-{round(self.started_at * 1000):x}" if self.status == "interrupted" else ""
+        if self.status == "awaiting_input" and (answers := (self.result or {}).get("answers")):
+            again = f"-q{len(answers) + 1}"  # nor may an answer pass for that of a later question
         return f"{self.request_hash[:16]}-{self.occurrence}{again}"
+
+    @property
+    def arguments(self) -> Any:
+        """What a tool call runs with: the model's arguments, or those that its approver gave."""
+        edited = (self.result or {}).get("edited")
+        return json.loads(self.request) if edited is None else edited
+
+    @property
+    def from_people(self) -> dict[str, Any]:
+        """The edits and answers that people gave a tool call. They stay in each later result."""
+        return {key: value for key, value in (self.result or {}).items() if key in _FROM_PEOPLE}

@@ -5,20 +5,22 @@ import time
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from sqlalchemy import Connection, Row, and_, delete, select, update
+from sqlalchemy import ColumnElement, Connection, Row, and_, delete, or_, select, update
 
 from ..util.hashing import canonical_json
-from .records import ANSWERED, IN_PROGRESS, PAUSED, Entry, RunRecord
+from .blobs import delete_unused_blobs
+from .records import IN_PROGRESS, PAUSED, Entry, RunRecord
 from .statement import CompiledSql
-from .tables import configs, entries, progress, runs, tickets
+from .tables import blobs, configs, entries, progress, runs, tickets
 
 _INSERT_CONFIG = CompiledSql(
     "INSERT INTO crewyard_configs (hash, body) VALUES (:hash, :body) ON CONFLICT DO NOTHING"
 )
 _INSERT_RUN = CompiledSql(
     "INSERT INTO crewyard_runs (id, kind, tenant_id, session_id, status, config_hash, request,"
-    " epoch, owner, scenario, created_at, updated_at) VALUES (:id, :kind, :tenant_id, :session_id,"
-    " :status, :config_hash, :request, :epoch, :owner, :scenario, :created_at, :updated_at)"
+    " epoch, owner, scenario, user_id, created_at, updated_at) VALUES (:id, :kind, :tenant_id,"
+    " :session_id, :status, :config_hash, :request, :epoch, :owner, :scenario, :user_id,"
+    " :created_at, :updated_at)"
 )
 _TOUCH = "UPDATE crewyard_runs SET updated_at = :updated_at WHERE id = :id AND epoch = :epoch"
 _TOUCH_OWN = CompiledSql(_TOUCH)
@@ -58,11 +60,12 @@ def list_runs(
     kind: str | None = None,
     scenario: str | None = None,
     configs: Collection[str] | None = None,
+    user_id: str | None = None,
 ) -> list[RunRecord]:
     """Newest first."""
     query = select(runs).order_by(runs.c.created_at.desc()).limit(limit)
     equal = {"tenant_id": tenant_id, "session_id": session_id, "kind": kind, "scenario": scenario}
-    for column, value in equal.items():
+    for column, value in (*equal.items(), ("user_id", user_id)):
         if value is not None:
             query = query.where(runs.c[column] == value)
     if statuses is not None:
@@ -77,17 +80,30 @@ def paused_config_hashes(connection: Connection, kind: str) -> list[str]:
     return list(connection.scalars(query.distinct()))
 
 
-def session_runs(connection: Connection, run: RunRecord, limit: int) -> list[RunRecord]:
-    """The answered runs of this run's session, oldest first."""
-    found = list_runs(
-        connection,
-        limit,
-        tenant_id=run.tenant_id,
-        session_id=run.session_id,
-        statuses=ANSWERED,
-        kind=run.kind,
+def session_runs(
+    connection: Connection, run: RunRecord, limit: int, statuses: Collection[str] | None = None
+) -> list[RunRecord]:
+    """The latest other runs of this run's session, oldest first. Two users who happen on the same
+    session id do not see each other's."""
+    query = select(runs).where(
+        runs.c.tenant_id == run.tenant_id,
+        runs.c.session_id == run.session_id,
+        runs.c.kind == run.kind,
+        runs.c.id != run.id,
+        or_(runs.c.user_id.is_(None), runs.c.user_id == run.user_id),
+        *(() if statuses is None else [runs.c.status.in_(statuses)]),
     )
-    return found[::-1]
+    found = connection.execute(query.order_by(runs.c.created_at.desc()).limit(limit))
+    return [_run(row) for row in found][::-1]
+
+
+def entries_of_runs(
+    connection: Connection, run_ids: Collection[str], kinds: Collection[str]
+) -> list[Entry]:
+    """Oldest first."""
+    query = select(entries).where(entries.c.run_id.in_(run_ids), entries.c.kind.in_(kinds))
+    found = connection.execute(query.order_by(entries.c.started_at)) if run_ids else ()
+    return [Entry(**_parsed(row, "result")) for row in found]
 
 
 def read_entries(connection: Connection, run_id: str, kind: str | None = None) -> list[Entry]:
@@ -188,15 +204,25 @@ def purge_runs(
         chosen &= runs.c.tenant_id == tenant_id
     if session_id is not None:
         chosen &= runs.c.session_id == session_id
+    return _delete_runs(connection, chosen)
+
+
+def delete_runs_of_user(connection: Connection, tenant_id: str, user_id: str) -> int:
+    """Whatever their status. One that is running stops when its process finds the row gone."""
+    return _delete_runs(connection, and_(runs.c.tenant_id == tenant_id, runs.c.user_id == user_id))
+
+
+def _delete_runs(connection: Connection, chosen: ColumnElement[bool]) -> int:
     # Locked, so that none is resumed between losing its journal and losing its row.
     ids = select(runs.c.id).where(chosen).with_for_update()
     for table in (entries, progress, tickets):
         connection.execute(delete(table).where(table.c.run_id.in_(ids)))
     count = connection.execute(delete(runs).where(chosen)).rowcount
     if connection.dialect.name == "postgresql":
-        # A new run that is not committed yet may rely on a configuration that looks unused.
-        connection.exec_driver_sql(f"LOCK {configs.name} IN EXCLUSIVE MODE")
+        # A new run that is not committed yet may rely on a configuration or file that looks unused.
+        connection.exec_driver_sql(f"LOCK {configs.name}, {blobs.name} IN EXCLUSIVE MODE")
     connection.execute(delete(configs).where(configs.c.hash.not_in(select(runs.c.config_hash))))
+    delete_unused_blobs(connection)
     return count
 
 

@@ -57,8 +57,9 @@ user_agents = Table(
     "crewyard_user_agents",
     metadata,
     Column("name", Text, primary_key=True),
-    # Empty for every tenant, since a key cannot be NULL.
+    # Empty for every tenant, or every user, since a key cannot be NULL.
     Column("tenant_id", Text, primary_key=True, server_default=text("''")),
+    Column("user_id", Text, primary_key=True, server_default=text("''")),
     Column("agent", Text),
     Column("role", Text),
     Column("goal", Text),
@@ -106,6 +107,15 @@ runs = Table(
     Column("owner", Text),
     Column("created_at", Double, nullable=False),
     Column("updated_at", Double, nullable=False),
+    Column("user_id", Text),
+    Index(
+        "crewyard_runs_by_user",
+        "tenant_id",
+        "user_id",
+        "created_at",
+        postgresql_where=text("user_id IS NOT NULL"),
+        sqlite_where=text("user_id IS NOT NULL"),
+    ),
     Index("crewyard_runs_by_session", "tenant_id", "session_id", "created_at"),
     Index("crewyard_runs_by_scenario", "tenant_id", "scenario", "created_at"),
     Index("crewyard_runs_by_time", "created_at"),
@@ -133,6 +143,33 @@ entries = Table(
     Column("result", Text),
     Column("started_at", Double, nullable=False),
     Column("seconds", Double),
+)
+
+blobs = Table(
+    "crewyard_blobs",
+    metadata,
+    Column("tenant_id", Text, primary_key=True),
+    Column("hash", Text, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+run_blobs = Table(
+    "crewyard_run_blobs",
+    metadata,
+    Column("run_id", Text, ForeignKey(runs.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("hash", Text, primary_key=True),
+    Column("tenant_id", Text, nullable=False),
+    Index("crewyard_run_blobs_by_hash", "tenant_id", "hash"),
+)
+
+preferences = Table(
+    "crewyard_preferences",
+    metadata,
+    Column("tenant_id", Text, primary_key=True),
+    Column("user_id", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("text", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
 )
 
 # Totals hold no user text, and outlive a purge of the runs.

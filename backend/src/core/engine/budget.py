@@ -40,6 +40,11 @@ class Spent:
     tokens: int = 0
     cost_usd: float = 0.0
 
+    def add(self, usage: Usage, estimate: "Spent") -> None:
+        """Add a call's tokens and cost. The call itself is counted before it is made."""
+        self.tokens += (usage.input_tokens or 0) + (usage.output_tokens or 0) + estimate.tokens
+        self.cost_usd += (usage.cost_usd or 0) + estimate.cost_usd
+
 
 class Budget(Section):
     """No model call starts once a limit is reached. Calls in flight may take tokens and cost
@@ -49,6 +54,14 @@ class Budget(Section):
     tokens: NonNegativeInt | None = None
     """Input and output together."""
     cost_usd: NonNegativeFloat | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class SharedBudget:
+    """One limit over several runs of this process, and what they have spent of it."""
+
+    budget: Budget
+    spent: Spent
 
 
 def reached(budget: Budget, spent: Spent) -> str | None:

@@ -1,8 +1,9 @@
 """What callers give to any kind of run, checked before anything is stored or spent."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from ..errors import UsageError
 from .budget import Budget
@@ -25,6 +26,21 @@ def checked_message(message: object, what: str = "message", limit: int = MAX_MES
     if len(message) > limit:
         raise UsageError(f"The {what} is longer than {limit:,} characters.")
     return as_text(message)
+
+
+def checked_object(name: str, value: object, limit: int) -> dict[str, Any]:
+    """A copy of a mapping, as it will be after it has been stored as JSON."""
+    if not isinstance(value, Mapping):
+        raise UsageError(f"{name} must map names to values, not be {type(value).__name__}.")
+    try:
+        text = to_json(dict(value))
+        copy = from_json(text, allow_inf_nan=False)
+    except ValueError as error:
+        cause = str(error).partition("\n")[0][:200]
+        raise UsageError(f"{name} must hold only values that JSON can: {cause}") from None
+    if len(text) > limit:
+        raise UsageError(f"{name} is longer than {limit:,} bytes as JSON.")
+    return copy
 
 
 def check_budget(budget: object) -> None:

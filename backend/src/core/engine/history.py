@@ -37,6 +37,7 @@ class RunReport(BaseModel):
     kind: str
     status: str
     tenant_id: str
+    user_id: str | None = None
     session_id: str | None
     created_at: str
     request: dict[str, Any]
@@ -132,6 +133,7 @@ def _report(record: RunRecord, entries: list[Entry]) -> RunReport:
         kind=record.kind,
         status=record.status,
         tenant_id=record.tenant_id,
+        user_id=record.user_id,
         session_id=record.session_id,
         created_at=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(record.created_at)),
         request=record.request,

@@ -38,13 +38,14 @@ def new_record(
     session_id: str | None,
     config_hash: str,
     request: dict[str, Any],
+    run_id: str | None = None,
 ) -> RunRecord:
     now = time.time()
     # The time comes first so that new rows go to the end of the index.
-    run_id = f"{int(now):08x}{uuid.uuid4().hex[-15:]}"
+    run_id = run_id or f"{int(now):08x}{uuid.uuid4().hex[-15:]}"
     return RunRecord(
         run_id, kind, tenant_id, session_id, "running", config_hash, request, now, now,
-        owner=store.owner, scenario=request.get("scenario"),
+        owner=store.owner, scenario=request.get("scenario"), user_id=request.get("user_id"),
     )  # fmt: skip
 
 

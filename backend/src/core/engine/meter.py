@@ -7,30 +7,40 @@ from sqlalchemy import Connection
 
 from ..db.postgres import advisory_lock
 from ..db.spending import add_spending, spent_today
-from .budget import Budget, Spent, Usage, reached, require_room
+from .budget import Budget, SharedBudget, Spent, Usage, reached, require_room
 from .store import Store
+
+_NO_LIMIT = Budget()
 
 
 class Meter:
     def __init__(
-        self, store: Store, tenant_id: str, budget: Budget | None, daily_budget: Budget | None
+        self,
+        store: Store,
+        tenant_id: str,
+        budget: Budget | None,
+        daily_budget: Budget | None,
+        shared: SharedBudget | None = None,
     ) -> None:
         self._store, self._tenant_id = store, tenant_id
         self._budget, self._daily = budget, daily_budget
-        self._spent = Spent()
+        self._spent, self._shared = Spent(), shared or SharedBudget(_NO_LIMIT, Spent())
         self.usage = Usage()
 
     @property
     def limits_cost(self) -> bool:
-        return any(b is not None and b.cost_usd is not None for b in (self._budget, self._daily))
+        budgets = (self._budget, self._daily, self._shared.budget)
+        return any(b is not None and b.cost_usd is not None for b in budgets)
 
     def require_room(self) -> None:
         require_room(self._budget, self._spent, "The run's")
+        require_room(self._shared.budget, self._shared.spent, "The batch's")
 
     async def admit(self, model: str) -> None:
         """Count a call before it is made, so that concurrent calls cannot all take the last one."""
         self.require_room()
         self._spent.model_calls += 1
+        self._shared.spent.model_calls += 1
         if self._daily is not None:
             spent = await self._store.write(partial(self._reserve, model))
             require_room(self._daily, spent, f'For today, tenant "{self._tenant_id}"\'s')
@@ -51,6 +61,7 @@ class Meter:
     ) -> Callable[[Connection], None]:
         """Count an admitted call. The result adds it to the tenant's totals in a transaction."""
         self._add(usage, estimate)
+        self._shared.spent.add(usage, estimate)
 
         def work(connection: Connection) -> None:
             if release := self.release(asked):
@@ -73,9 +84,7 @@ class Meter:
 
     def _add(self, usage: Usage, estimate: Spent) -> None:
         self.usage += usage
-        self._spent.tokens += (usage.input_tokens or 0) + (usage.output_tokens or 0)
-        self._spent.tokens += estimate.tokens
-        self._spent.cost_usd += (usage.cost_usd or 0) + estimate.cost_usd
+        self._spent.add(usage, estimate)
 
     def _reserve(self, model: str, connection: Connection) -> Spent:
         if self._daily is not None and self._daily.model_calls is not None:

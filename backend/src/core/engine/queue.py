@@ -1,18 +1,21 @@
 """Hand a run of any kind to the workers, and wait for it. Awaited on the engine's loop."""
 
 import asyncio
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
 from ..db import queue, runs
+from ..db.blobs import add_blobs
 from ..db.queue import Ticket
 from ..db.records import RunRecord
 from ..errors import RunConflictError
+from ..util.hashing import canonical_json, digest
 from . import lifecycle
 from .checks import check_id, check_timeout
 from .following import wait_for_result
@@ -22,7 +25,7 @@ from .store import Store
 
 R = TypeVar("R", bound=BaseModel)
 
-_IDENTITY = ("message", "inputs", "scenario")
+_IDENTITY = ("scenario", "user_id", "files", "output_schema")
 
 
 async def submit(
@@ -51,6 +54,7 @@ async def submit(
         if earlier := queue.insert_ticket(connection, ticket):
             return earlier
         runs.insert_run(connection, row, new.config)
+        add_blobs(connection, record.id, new.files)
         queues.enqueue(connection, queue_name, record.id, new.tenant_id, 0, trace=trace)
         return record
 
@@ -70,7 +74,7 @@ async def follow(
     check_timeout(attempt.timeout)
     await find(runner, run_id, tenant_id)
     record = await wait_for_result(runner.database, run_id, tenant_id, attempt)
-    return runner.result_type.model_validate(record.result)
+    return runner.result_of(record, attempt)
 
 
 async def start_on_workers(
@@ -99,5 +103,12 @@ async def start_on_workers(
         raise timed_out from error
 
 
+def hash_of_asked(request: Mapping[str, Any]) -> str:
+    """A run whose guardrails rewrite its stored message keeps this as `asked_hash`."""
+    return digest(canonical_json([request.get("message"), request.get("inputs")]))
+
+
 def _identity(record: RunRecord) -> object:
-    return record.kind, record.session_id, [record.request.get(name) for name in _IDENTITY]
+    request = record.request
+    asked = request.get("asked_hash") or hash_of_asked(request)
+    return record.kind, record.session_id, asked, [request.get(name) or None for name in _IDENTITY]

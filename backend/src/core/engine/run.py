@@ -14,11 +14,13 @@ from pydantic import BaseModel
 from sqlalchemy import Connection
 
 from ..db import runs
+from ..db.blobs import add_blobs
 from ..db.records import Entry, RunRecord, RunStatus
 from ..errors import CrewyardError, RunCancelledError, RunTimeoutError, StorageError
 from ..util.hashing import canonical_json
-from .budget import Budget
+from .budget import Budget, SharedBudget
 from .events import Event, Listener, Paused, notify, span
+from .files import RunFiles
 from .journal import Journal
 from .loop import resumable
 from .meter import Meter
@@ -49,6 +51,11 @@ class AttemptOptions:
     """Async tools run here, as they may use things that are bound to it."""
     is_interruption: Callable[[BaseException], bool] | None = None
     """Picks the errors that must not be stored as a failure, as the run will be queued again."""
+    deps: Any = None
+    """The host's own objects, for its tools. They are never stored."""
+    output_type: Any = None
+    """The Python type of the result's data, of which a run stores only the schema."""
+    shared_budget: SharedBudget | None = None
     began: float = field(default_factory=time.monotonic)
 
     @property
@@ -66,7 +73,9 @@ class Run:
         self.store, self.record, self.attempt = store, record, attempt
         self.id = record.id
         self.journal = Journal(store, record, past)
-        self.meter = Meter(store, record.tenant_id, attempt.budget, attempt.daily_budget)
+        budgets = (attempt.budget, attempt.daily_budget, attempt.shared_budget)
+        self.meter = Meter(store, record.tenant_id, *budgets)
+        self.files, self.deps = RunFiles(store, record.tenant_id), attempt.deps
         self._steps = {step["name"]: step for step in record.steps or ()}
         self.unknown_outcomes: dict[str, dict[str, Any]] = {}
         """Tool calls that may have taken effect, by tool and arguments."""
@@ -194,9 +203,13 @@ class Run:
     async def _run_body(self, body: Callable[[], Awaitable[R]], config: str | None) -> R:
         if config is not None:
             # Writes commit in order, so the body need not wait: its first may share this commit.
-            row = runs.row_of(self.record)
-            inserted = self.store.write(lambda c: runs.insert_run(c, row, config))
-            inserted.add_done_callback(self._inserted)
+            row, files = runs.row_of(self.record), dict(self.files.held)
+
+            def insert(connection: Connection) -> None:
+                runs.insert_run(connection, row, config)
+                add_blobs(connection, self.id, files)
+
+            self.store.write(insert).add_done_callback(self._inserted)
         token = current_run.set(self)
         task = asyncio.ensure_future(body())
         current_run.reset(token)

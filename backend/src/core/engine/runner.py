@@ -2,9 +2,9 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Coroutine, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -12,10 +12,11 @@ from pydantic import BaseModel
 
 from ..db.database import Database
 from ..db.records import Entry, RunRecord
+from ..db.runs import read_entries
 from ..errors import CrewyardError, RunNotFoundError, UsageError
 from ..util.hashing import digest
 from . import lifecycle
-from .approvals import Decision
+from .approvals import Decision, calls_to_edit
 from .budget import Budget, overlaid
 from .checks import check_budget, check_id, check_timeout
 from .events import Event
@@ -47,13 +48,16 @@ class NewRun(Generic[R]):
     config: str
     """Everything else that decides what the run does, as canonical JSON."""
     body: Body[R]
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    """The bytes of the files that the request names, by hash."""
+    run_id: str | None = None
+    """For a caller that must find the run again after a crash. Default: a new one."""
 
     def record(self, store: Store, kind: str) -> RunRecord:
         check_id("tenant_id", self.tenant_id)
         check_id("session_id", self.session_id)
-        return lifecycle.new_record(
-            store, kind, self.tenant_id, self.session_id, _hash(self.config), self.request
-        )
+        whose, key = (self.tenant_id, self.session_id), _hash(self.config)
+        return lifecycle.new_record(store, kind, *whose, key, self.request, self.run_id)
 
 
 class Runner(Protocol[R_co]):
@@ -64,12 +68,17 @@ class Runner(Protocol[R_co]):
     def kind(self) -> str: ...
 
     @property
-    def result_type(self) -> type[R_co]: ...
-
-    @property
     def database(self) -> Database: ...
 
     def daily_budget(self, tenant_id: str) -> Budget | None: ...
+
+    def result_of(self, record: RunRecord, attempt: AttemptOptions) -> R_co:
+        """The result that a run has stored."""
+        ...
+
+    async def check_edits(self, record: RunRecord, call: Entry, arguments: dict[str, Any]) -> None:
+        """Raise UsageError if the call's tool would not take these arguments."""
+        ...
 
     async def restore(self, record: RunRecord, decision: Decision | None) -> Body[R_co]:
         """The body of a stored run, on the configuration that it began with. If this raises,
@@ -82,6 +91,7 @@ async def start(runner: Runner[R], new: NewRun[R], attempt: AttemptOptions) -> R
     store = Store.of(runner.database)
     record = new.record(store, runner.kind)
     run = prepare_attempt(runner, store, record, attempt)
+    run.files.hold(new.files)
     return await run.execute(partial(new.body, run), new.config)
 
 
@@ -98,15 +108,19 @@ async def resume(
     async with _before_the_run(run_id, attempt):
         record = await find(runner, run_id, tenant_id)
         _raise_budget(record, attempt)
+        if decision and decision.arguments:
+            calls = await store.read(lambda c: read_entries(c, run_id, "tool"))
+            for call in calls_to_edit(decision, record, calls):
+                await runner.check_edits(record, call, call.arguments | decision.arguments)
         queued = await lifecycle.is_queued(runner.database, run_id)
     if queued:
         record = await _resume_on_workers(runner, record, decision, attempt)
-        return runner.result_type.model_validate(record.result)
+        return runner.result_of(record, attempt)
     async with _before_the_run(run_id, attempt):
         body = await runner.restore(record, decision)
         past = await lifecycle.claim_run(store, record, decision)
     if past is None:
-        return runner.result_type.model_validate(record.result)
+        return runner.result_of(record, attempt)
     run = prepare_attempt(runner, store, record, attempt, past)
     return await run.execute(partial(body, run))
 

@@ -1,6 +1,7 @@
 """A model call inside a run: journalled, metered and traced."""
 
 import asyncio
+import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -19,14 +20,21 @@ from ..engine.events import span
 from ..engine.hooks import NO_HOOKS, CallHooks
 from ..engine.loop import once
 from ..engine.run import Run
-from ..errors import CrewyardError, ModelOutputError, UsageError
+from ..errors import CrewyardError, ModelError, ModelOutputError, UsageError
 from ..util.hashing import canonical_json
 from ..util.language import estimate_tokens
+from .files import as_taken_by, with_contents, without_files
 from .structured import extract_json
 from .types import ChatModel, ModelReply, ModelRequest, OnText
 
 S = TypeVar("S", bound=BaseModel)
 
+_TOO_LONG = re.compile(
+    r"context.(length|window|size|limit)|maximum context|the context of|prompt is too long"
+    r"|input (length|token count)|token limit|too many (input )?tokens|reduce the length"
+    r"|exceeds? max length|上下文|超长",
+    re.IGNORECASE,
+)
 _UNKNOWN = Usage(input_tokens=None, output_tokens=None, cost_usd=None)
 
 
@@ -51,7 +59,12 @@ class ModelCaller:
     ) -> S:
         """Ask for JSON of this shape, and for one repair if the reply does not have it."""
         request = replace(request, schema=request.schema or schema_of(shape))
-        reply = await self.call(request, on_text)
+        return await self.read_as(shape, request, await self.call(request, on_text), on_text)
+
+    async def read_as(
+        self, shape: type[S], request: ModelRequest, reply: ModelReply, on_text: OnText | None
+    ) -> S:
+        """The reply to this request, repaired once if it does not have the shape."""
         try:
             return parse_reply(shape, reply.text)
         except ValueError as error:
@@ -59,7 +72,8 @@ class ModelCaller:
                 "repair", reason=error, schema=canonical_json(request.schema)
             )
         repair = [reply.as_message(), {"role": "user", "content": text}]
-        request = replace(request, messages=[*request.messages, *repair])
+        messages = [*request.messages, *repair]
+        request = replace(request, messages=messages, may_call_tools=not request.tools)
         reply, entry = await self._reply(request, on_text, True)
         try:
             return parse_reply(shape, reply.text)
@@ -103,8 +117,10 @@ class ModelCaller:
         # The charges of every attempt at this call are kept, so that budgets hold across resumes.
         charges = (entry.result or {}).get("charges", [])
         kept: dict[str, Any] = {"charges": charges}
+        request = await with_contents(request, run.files, self.wording)
+        request = as_taken_by(model.capabilities, request)
         if (messages := await self.hooks.before_model(request.messages)) != request.messages:
-            request, kept["sent"] = replace(request, messages=messages), messages
+            request, kept["sent"] = replace(request, messages=messages), without_files(messages)
         await run.meter.admit(model.name)
         entry.started_at, received = time.time(), ""
 
@@ -139,6 +155,11 @@ class ModelCaller:
         entry.complete({"reply": reply.model_dump(mode="json"), **kept}, status)
         await run.journal.save(entry, also=work)
         return reply
+
+
+def is_about_length(error: ModelError) -> bool:
+    """Whether the provider refused a request as too long for the model's context."""
+    return _TOO_LONG.search(str(error)) is not None
 
 
 def replay_charges(run: Run, entry: Entry) -> None:
@@ -176,6 +197,7 @@ def request_json(request: ModelRequest) -> dict[str, Any]:
 
 def estimate_input_tokens(request: ModelRequest) -> int:
     framing = 4 * len(request.messages)
+    framing += sum(file["tokens"] for m in request.messages for file in m.get("files", ()))
     calls = [message["tool_calls"] for message in request.messages if "tool_calls" in message]
     extras = canonical_json([calls, request.tools]) if calls or request.tools else ""
     return framing + estimate_tokens("".join(m["content"] for m in request.messages) + extras)

@@ -6,6 +6,7 @@ import re
 from ..config.catalog import CatalogModel, LLMCatalog, Provider
 from ..config.schema import suggest
 from ..errors import ModelError, UsageError
+from .files import as_taken_by
 from .providers.endpoint import api_key
 from .providers.hosted import HostedModel
 from .types import ChatModel, ModelReply, ModelRequest, OnText
@@ -94,7 +95,7 @@ class _FallbackChain:
                 continue
             _log.warning("%s failed; trying %s", self.name, model.name)
             try:
-                return await model.complete(request, on_text)
+                return await model.complete(as_taken_by(model.capabilities, request), on_text)
             except (ModelError, UsageError) as error:
                 failures.append(error)
         raise type(failures[0])("\nFallback: ".join(map(str, failures)))

@@ -16,8 +16,10 @@ Message = dict[str, Any]
 - `{"role": "system" | "user", "content": str}`
 - `{"role": "assistant", "content": str}`, or what `ModelReply.as_message` gives
 - `{"role": "tool", "tool_call_id": str, "content": str}`
-"""
 
+A user's or a tool's message may also have `files`. The journal has only their names and hashes. A
+model gets those that it can take, each with its `name`, `media_type` and `data` in base64.
+"""
 OnText = Callable[[str], None]
 """Receives all of the answer's text so far, without reasoning. A retry starts it again."""
 

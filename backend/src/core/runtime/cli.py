@@ -12,7 +12,19 @@ import typer
 from ..engine.loop import resumable, threads_left_behind
 from ..errors import CrewyardError
 from . import exit_messages
-from .commands import catalog, code, knowledge, run, runs, search, serve, thought, workbench
+from .commands import (
+    batch,
+    catalog,
+    code,
+    knowledge,
+    run,
+    runs,
+    search,
+    serve,
+    thought,
+    users,
+    workbench,
+)
 from .console import logged_warnings_shown, out
 
 _RESUMABLE_COMMANDS = ("run", "exec", "search", "code", "runs")
@@ -27,7 +39,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for module in (run, search, code, workbench, catalog, runs, knowledge, thought, serve):
+for module in (
+    run,
+    batch,
+    search,
+    code,
+    workbench,
+    catalog,
+    users,
+    runs,
+    knowledge,
+    thought,
+    serve,
+):
     module.register(app)
 
 

@@ -6,11 +6,14 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic_core import to_jsonable_python
 from rich.cells import cell_len
 from rich.console import Console
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 # Markup is off, so that users' and models' text is printed as it is.
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -70,6 +73,20 @@ def print_rows(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
             cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
         )
         out.print("  ".join(cells).rstrip(), style="bold" if index == 0 else None)
+
+
+def progress_bar() -> "Progress":
+    from rich import progress
+
+    return progress.Progress(
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(),
+        progress.TextColumn("{task.description}", markup=False),
+        console=err,
+        transient=True,
+        disable=not err.is_terminal,
+    )
 
 
 def read_line(prompt: str) -> str | None:

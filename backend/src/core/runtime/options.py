@@ -1,6 +1,7 @@
 """Options that several commands share, and the settings, database and crew that they select."""
 
 import inspect
+import json
 import os
 import re
 import sys
@@ -26,6 +27,19 @@ Config = Annotated[
 ]
 Model = Annotated[str | None, typer.Option("--model", help="A provider/model, or local.")]
 Tenant = Annotated[str | None, typer.Option("--tenant", help="The tenant's id.")]
+User = Annotated[str | None, typer.Option("--user", help="The user's id.")]
+Metadata = Annotated[
+    list[str] | None,
+    typer.Option("--metadata", metavar="K=V", help="For tools, in run_context(). Repeatable."),
+]
+Files = Annotated[
+    list[Path] | None,
+    typer.Option("--file", help="A picture or a document that goes with the message. Repeatable."),
+]
+OutputSchema = Annotated[
+    Path | None,
+    typer.Option("--output-schema", metavar="FILE", help="A JSON Schema for the result's data."),
+]
 Message = Annotated[str | None, typer.Argument(help="Optional for a crew that takes only inputs.")]
 Docs = Annotated[
     list[Path] | None, typer.Option("--docs", help="A file or folder to answer from. Repeatable.")
@@ -87,10 +101,19 @@ def settings_beside(project: Path, config: Path | None) -> Settings:
     return load_settings(config_dir=config) if theirs else settings_for(config)
 
 
-def parse_inputs(pairs: list[str] | None) -> dict[str, str]:
+def read_schema(path: Path | None) -> dict[str, Any] | None:
+    """A JSON Schema, written in JSON or YAML."""
+    from ..config.schema import SchemaText, load
+    from ..config.yaml_reader import read_yaml
+
+    shape: Any = SchemaText
+    return path and json.loads(load(read_yaml(path), shape))
+
+
+def parse_inputs(pairs: list[str] | None, flag: str = "--input") -> dict[str, str]:
     for pair in pairs or ():
         if "=" not in pair[1:]:
-            raise UsageError(f'--input takes NAME=VALUE, and "{pair}" is not that.')
+            raise UsageError(f'{flag} takes NAME=VALUE, and "{pair}" is not that.')
     return {name.strip(): value for name, _, value in (p.partition("=") for p in pairs or ())}
 
 
@@ -105,6 +128,8 @@ def crew_for(
 
     find_project_modules(first=app is not None)
     given = {name: value for name, value in arguments.items() if value}
+    if app is not None:
+        given.pop("user_agent", None)  # each run names it as well
     if app is None:
         _mention_unread_keys()
         settings = settings_for(config)

@@ -11,16 +11,18 @@ from typing import Any
 from ..agent.crewai.crew import Crew, runner_of
 from ..agent.crewai.durable.entry_point import EXEC, EntryPoint, exec_runner
 from ..agent.crewai.durable.runner import ProjectRunner
-from ..agent.crewai.result import RunResult
+from ..agent.crewai.edited_calls import check_edited_call
+from ..agent.crewai.result import stored_result
 from ..agent.crewai.runner import KIND as CREW
 from ..agent.crewai.runner import CrewRunner
 from ..config.initial.init_data import open_database
 from ..config.settings import Settings
 from ..db.database import Database
-from ..db.records import ANSWERED, RunRecord
+from ..db.records import ANSWERED, Entry, RunRecord
 from ..db.runs import list_runs, read_config
 from ..engine.approvals import Decision
 from ..engine.loop import in_pool
+from ..engine.run import AttemptOptions
 from ..engine.runner import Body, Runner
 from ..engine.store import Store
 from ..errors import UsageError
@@ -81,9 +83,13 @@ class FollowOnlyRunner:
     kind: str
     database: Database
 
-    @property
-    def result_type(self) -> type[Any]:
-        return RunResult if self.kind in (CREW, EXEC) else _application(self.kind)[1]
+    def result_of(self, record: RunRecord, attempt: AttemptOptions) -> Any:
+        if self.kind in (CREW, EXEC):
+            return stored_result(record)
+        return _application(self.kind)[1].model_validate(record.result)
+
+    async def check_edits(self, record: RunRecord, call: Entry, arguments: dict[str, Any]) -> None:
+        await check_edited_call(self.database, record, call, arguments)
 
     def daily_budget(self, tenant_id: str) -> None:
         return None
@@ -95,7 +101,7 @@ class FollowOnlyRunner:
 def _require_one_meaning(crews: Sequence[CrewRunner]) -> None:
     """A stored run names its tools, and not its crew."""
     meanings: dict[str, object] = {}
-    for resolved in (each for crew in crews for each in crew.by_tenant.values()):
+    for resolved in (crew.base for crew in crews):
         for name, tool in resolved.tools.items():
             listed = resolved.template.origins.get(f"tools.{name}")
             code = tool.function if name in resolved.passed else listed and listed.file
@@ -128,24 +134,27 @@ class Runners:
         async with self._building:
             if record.kind not in self._applications:
                 # A run names its own models. This one spares the worker a default that it may lack.
-                model = next(
-                    (m for c in self._crews for m in c.resolved(None).models.values()), None
-                )
+                model = next((m for c in self._crews for m in c.base.models.values()), None)
                 make = partial(application_runner, record.kind, self.crew_runner.settings, model)
                 self._applications[record.kind] = await in_pool("restore", make)
         return self._applications[record.kind]
 
     async def _crew_for(self, record: RunRecord) -> Runner[Any]:
-        """The first of those that lack the fewest of the run's tools."""
+        """The first of those that lack the fewest of the run's tools and guardrails."""
         store, lacks = Store.of(self.crew_runner.database), []
         if len(self._crews) < len(self._all):
             stored = await store.read(lambda c: read_config(c, record.config_hash))
             if "project" in stored or not self._crews:
                 # One that does not own the run says why it cannot take it.
                 return next((each for each in self._all if each.owns(stored)), self.crew_runner)
+        # Crews with the same tools may differ in their deps and guardrails.
+        if own := next((c for c in self._crews if c.base.hash == record.config_hash), None):
+            return own
         for crew in self._crews:
             try:
-                lacks.append(len((await crew.resolved_for(record)).absent_tools))
+                resolved = await crew.resolved_for(record)
+                unguarded = set(resolved.guarded) - set(crew.host.guarded)
+                lacks.append(len(resolved.absent_tools) + len(unguarded))
             except UsageError:
                 lacks.append(math.inf)
             if lacks[-1] == 0:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, PrivateAttr
+from pydantic import AfterValidator, ConfigDict, Field, PrivateAttr, model_validator
 
 from ..config.folder import STATIC_ROOT, PathLike, config_file
-from ..config.schema import Section, Text, suggest, validate
+from ..config.schema import SchemaText, Section, Text, suggest, validate
 from ..config.settings import Settings, load_settings
 from ..config.yaml_reader import Origin, YamlDocument, dotted, read_yaml
 from ..errors import Problem, ScenarioNotFound, UsageError
@@ -43,7 +43,19 @@ class Rag(Section):
 
 
 class Output(Section):
-    type: OutputType
+    type: OutputType = "general_answer"
+    json_schema: SchemaText | None = Field(default=None, alias="schema")
+    """A JSON Schema for the result's data, in place of a type."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    @model_validator(mode="after")
+    def _one_shape(self) -> Self:
+        if self.json_schema and self.type != "general_answer":
+            raise ValueError('has both "type" and "schema". Keep one.')
+        if not (self.json_schema or "type" in self.model_fields_set):
+            raise ValueError('needs a "type", such as general_answer, or a "schema".')
+        return self
 
 
 class Audit(Section):

@@ -5,14 +5,13 @@ import io
 import re
 from urllib.parse import quote
 
+from ..util.text import as_csv_cell
 from .models import Account, Article, Shortlist, notice
 from .text import one_line
 
 _COLUMNS = ("rank", "title", "account", "published", "score", "reason", "source_ref", "source")
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&#!$]")
 _BLOCK_START = re.compile(r"^(?:\d+(?=[.)](?: |$))|(?=[-+=]))")
-# A spreadsheet that splits at semicolons would begin a cell after one.
-_FORMULA = re.compile(r"(?:^|(?<=;))(?=[\s\"]*[-=+@＝＋－＠])")
 
 
 def to_csv(shortlist: Shortlist) -> str:
@@ -22,7 +21,7 @@ def to_csv(shortlist: Shortlist) -> str:
     writer.writerow([*_COLUMNS, "url"])
     for article in shortlist.articles:
         values = (getattr(article, column) for column in (*_COLUMNS, "url"))
-        writer.writerow(_FORMULA.sub("'", v) if isinstance(v, str) else v for v in values)
+        writer.writerow(map(as_csv_cell, values))
     text = file.getvalue()
     return text if text.isascii() else f"\ufeff{text}"
 

@@ -4,7 +4,7 @@ import copy
 import os
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ..config.initial.init_data import open_database
@@ -37,7 +37,7 @@ from .messages import (
     words_of,
 )
 from .result import Thought, ask_for_slots, ask_for_topic, summarise
-from .task_types import Prediction, word_classifier
+from .task_types import Examples, Prediction, word_classifier
 
 if TYPE_CHECKING:
     from ..knowledge.store import Knowledge
@@ -74,15 +74,21 @@ class Thinker:
         return other
 
     def _set_templates(self, templates: ThoughtTemplates) -> None:
-        self.templates, settings, database = templates, self.settings, self.database
-        types = templates.task_types if settings.thought_engine else {}
+        self.templates = templates
+        types = templates.task_types if self.settings.thought_engine else {}
         examples = tuple((name, task.examples) for name, task in types.items() if task.examples)
-        if templates.embeddings and examples:
+        self._classify = self._classifier(examples)
+
+    def _classifier(self, examples: Examples) -> Callable[[str], Prediction]:
+        if self.templates.embeddings and examples:
             from .embedding_classifier import embedding_classifier
 
-            self._classify = embedding_classifier(examples, templates.embeddings, database).classify
-        else:
-            self._classify = word_classifier(examples).classify
+            return embedding_classifier(examples, self.templates.embeddings, self.database).classify
+        return word_classifier(examples).classify
+
+    def intent_of(self, message: str, examples: Examples) -> Prediction:
+        """Which of a team's intents the message has, by their examples alone. It blocks."""
+        return self._classifier(examples)(message)
 
     def think(
         self,

@@ -15,6 +15,7 @@ def _variable_name(name: str) -> str:
 
 
 Builtin = Literal[
+    "ask_user",
     "calculator",
     "current_time",
     "read_file",

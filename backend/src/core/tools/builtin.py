@@ -19,6 +19,7 @@ from pydantic import Field
 from ..config.settings import load_settings
 from ..errors import ToolError, UsageError
 from ..util.text import read_text
+from .context import ask_user as ask_user
 from .context import run_context
 
 MAX_EXPRESSION_CHARS = 500

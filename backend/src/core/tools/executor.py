@@ -1,12 +1,8 @@
 """A tool call inside a run: checked, approved, journalled, and never made twice unasked."""
 
 import asyncio
-import inspect
 import json
-import logging
-import re
 import time
-import traceback
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,30 +10,25 @@ from functools import partial
 from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
-from pydantic_core import to_json, to_jsonable_python
+from pydantic_core import to_jsonable_python
 
 from ..config.schema import describe_faults
 from ..config.wording import Wording
+from ..db.blobs import add_blobs
 from ..db.records import PENDING, Entry, EntryStatus
 from ..engine.events import Event, mark_failed, span
+from ..engine.files import File
 from ..engine.hooks import NO_HOOKS, CallHooks
 from ..engine.run import Run
-from ..errors import OutcomeUnknownError, ToolError, UsageError
+from ..errors import UsageError
 from ..util.hashing import canonical_json, digest
 from ..util.language import Language
 from . import context
 from .invoke import Invocation
-from .tool import DEFAULT_MAX_OUTPUT_CHARS, DEFAULT_TIMEOUT, Tool
+from .outcomes import Outcome, log_failure, outcome_of_error, outcome_of_value
+from .tool import DEFAULT_TIMEOUT, Tool
 
 R = TypeVar("R", bound=BaseModel)
-
-Outcome = dict[str, Any]
-"""`output` or `error`; with `unknown` where the call may have taken effect all the same."""
-
-
-class ReadyOutcome(dict[str, Any]):
-    """A function may return the `Outcome` to store. An empty one means that it was interrupted."""
-
 
 # A tool must begin this soon after its start is journalled. That is shorter than any lease.
 _START_WINDOW_SECONDS = 5.0
@@ -56,6 +47,10 @@ class ToolCall(BaseModel):
     ]
     output: str | None = None
     error: str | None = None
+    question: str | None = None
+    """What it asks, while it is `awaiting_input`."""
+    original_arguments: dict[str, Any] | None = None
+    """What the model asked for, where the approver edited the arguments."""
 
     @property
     def is_pending(self) -> bool:
@@ -76,6 +71,8 @@ class Toolbox:
         self._run, self._step, self._wording, self._hooks = run, step, wording, hooks
         self._tools = {name: tool for tool in tools for name in (tool.name, tool.wire_name)}
         self._names = ", ".join(tool.wire_name for tool in tools) or "none"
+        self.pictures: dict[str, list[File]] = {}
+        """Those that calls returned, by the call's id."""
 
     async def call(self, name: str, arguments: dict[str, Any] | str) -> ToolCall:
         run, tool, blocked = self._run, self._tools.get(name), False
@@ -85,6 +82,7 @@ class Toolbox:
         entry = run.journal.entry("tool", self._step, tool.name if tool else name, arguments)
         await self.advance(entry, tool, arguments, blocked)
         call = describe_call(entry, self._wording)
+        self.pictures[call.id] = (entry.result or {}).get("files", [])
         if tool and call.output is not None:
             output = await self._hooks.after_tool(self._step, tool, call.arguments, call.output)
             call = call if output == call.output else call.model_copy(update={"output": output})
@@ -107,9 +105,10 @@ class Toolbox:
             if blocked or await self._is_blocked_since(entry, tool):
                 await self._store_outcome(entry, {"error": self._wording.prompt("tool_blocked")})
             else:
-                await self._try_call(entry, tool, arguments)
+                await self._try_call(entry, tool, entry.from_people.get("edited", arguments))
         if entry.status == "done" and "identity" in entry.result:
-            run.unknown_outcomes[entry.result["identity"]] = entry.result
+            outcome = {k: v for k, v in entry.result.items() if k not in entry.from_people}
+            run.unknown_outcomes[entry.result["identity"]] = outcome
 
     async def has_diverged(self, entry: Entry) -> bool:
         """Whether this new call may repeat one of an earlier attempt, in other words."""
@@ -120,14 +119,14 @@ class Toolbox:
         """An approval may be days old, and the host's hooks may forbid the call by now."""
         if entry.status == "new" or tool is None:
             return False
-        return not await self._hooks.still_allows(tool, json.loads(entry.request))
+        return not await self._hooks.still_allows(tool, entry.arguments)
 
     async def _try_call(self, entry: Entry, tool: Tool | None, given: dict[str, Any] | str) -> None:
-        run, record = self._run, self._run.record
+        run = self._run
         if tool is None:
             error = self._wording.prompt("tool_unknown", name=entry.name, names=self._names)
             return await self._store_outcome(entry, {"error": error})
-        if isinstance(arguments := self._checked(tool, given), str):
+        if isinstance(arguments := checked_arguments(tool, given), str):
             error = self._wording.prompt("tool_arguments", reason=arguments)
             return await self._store_outcome(entry, {"error": error})
         # After a call that may have taken effect, the same call is the same payment, however the
@@ -141,25 +140,14 @@ class Toolbox:
             if earlier
             else digest(f"{run.id}/{entry.request_hash}/{entry.occurrence}")
         )
-        context.current.set(context.RunContext(record.tenant_id, run.id, record.session_id, key))
+        context.current.set(context.context_of(run, key))
         # A side effect is pointless if no model call is left to report it.
         run.meter.require_room()
         if entry.status == "new" and await self._needs_approval(entry, tool, arguments):
             entry.status = "awaiting_approval"
             return await run.journal.save(entry)
+        context.asker.set(context.answering_from(entry.from_people.get("answers", ())))
         return await self._execute(entry, tool, arguments, {"identity": identity, "key": key})
-
-    def _checked(self, tool: Tool, given: dict[str, Any] | str) -> dict[str, Any] | str:
-        """The function's arguments, or what is wrong with the model's."""
-        try:
-            return "they must be one JSON object" if isinstance(given, str) else tool.check(given)
-        except UsageError:
-            raise
-        except ValueError as error:
-            return describe_faults(error) if isinstance(error, ValidationError) else str(error)
-        except Exception as error:
-            _log_failure(f"Checking the arguments of {tool.name}", error)
-            return type(error).__name__
 
     async def _needs_approval(self, entry: Entry, tool: Tool, arguments: dict[str, Any]) -> bool:
         if self._run.record.epoch and not tool.idempotent and await self.has_diverged(entry):
@@ -171,7 +159,7 @@ class Toolbox:
                 check = partial(tool.approval, dict(arguments))
                 return await Invocation(check, self._run.attempt.caller_loop).run({}) is not False
         except Exception as error:
-            _log_failure(f"The approval check of {tool.name}", error)
+            log_failure(f"The approval check of {tool.name}", error)
             return True
 
     async def _execute(
@@ -228,7 +216,7 @@ class Toolbox:
         attributes = {"gen_ai.tool.name": tool.name, "gen_ai.tool.call.id": entry.id}
         with span("execute_tool", tool.name, attributes) as current:
             running = asyncio.create_task(
-                invocation.run(arguments, partial(_outcome_of_value, tool, wording))
+                invocation.run(arguments, partial(outcome_of_value, tool, wording))
             )
             try:
                 done, _ = await asyncio.wait([running], timeout=seconds)
@@ -242,7 +230,7 @@ class Toolbox:
                 error = wording.prompt("tool_timeout", seconds=f"{seconds:g}")
                 outcome: Outcome = {"error": error, "unknown": True}
             elif error := asyncio.CancelledError() if running.cancelled() else running.exception():
-                outcome = _outcome_of_error(tool, wording, error)
+                outcome = outcome_of_error(tool, wording, error)
             else:
                 outcome = running.result()
             if "error" in outcome:
@@ -263,12 +251,31 @@ class Toolbox:
         return None
 
     async def _store_outcome(self, entry: Entry, outcome: Outcome) -> None:
-        entry.complete(outcome, "done" if outcome else "interrupted")
-        await self._run.journal.save(entry)
+        run, blobs = self._run, outcome.pop("blobs", {})
+        status = "awaiting_input" if "question" in outcome else "done" if outcome else "interrupted"
+        entry.complete(outcome | entry.from_people, status)
+        run.files.hold(blobs)
+        await run.journal.save(
+            entry, also=(lambda c: add_blobs(c, run.id, blobs)) if blobs else None
+        )
+
+
+def checked_arguments(tool: Tool, given: dict[str, Any] | str) -> dict[str, Any] | str:
+    """The function's arguments, or what is wrong with those given."""
+    try:
+        return "they must be one JSON object" if isinstance(given, str) else tool.check(given)
+    except UsageError:
+        raise
+    except ValueError as error:
+        return describe_faults(error) if isinstance(error, ValidationError) else str(error)
+    except Exception as error:
+        log_failure(f"Checking the arguments of {tool.name}", error)
+        return type(error).__name__
 
 
 def describe_call(entry: Entry, wording: Wording) -> ToolCall:
     given, result = json.loads(entry.request), entry.result or {}
+    given, edited = given if isinstance(given, dict) else {}, result.get("edited")
     status: Any = entry.status
     if status == "refused":
         name = "tool_interrupted" if result["interrupted"] else "tool_refused"
@@ -278,10 +285,14 @@ def describe_call(entry: Entry, wording: Wording) -> ToolCall:
     return ToolCall(
         id=entry.id,
         name=entry.name,
-        arguments=given if isinstance(given, dict) else {},
+        arguments=given if edited is None else edited,
         status=status,
         output=result.get("output"),
         error=result.get("error"),
+        question=(result.get("question") or given.get("question"))
+        if status == "awaiting_input"
+        else None,
+        original_arguments=None if edited is None else given,
     )
 
 
@@ -298,7 +309,7 @@ def with_unreached_calls(result: R, run: Run, wording: Wording, language: Langua
         names[fate].append(entry.name)
         if fate != "ran":
             error = wording.notice(language, f"diverged_{fate}", tools=entry.name)
-            entry = replace(entry, status="done", result={"error": error})
+            entry = replace(entry, status="done", result=entry.from_people | {"error": error})
         calls.append(describe_call(entry, wording))
     if not calls:
         return result
@@ -322,50 +333,3 @@ def _comparable(arguments: dict[str, Any]) -> Any:
     return json.loads(
         plain, parse_float=lambda text: int(n) if (n := float(text)).is_integer() else n
     )
-
-
-def _outcome_of_value(tool: Tool, wording: Wording, value: Any) -> Outcome:
-    if isinstance(value, ReadyOutcome):
-        return value
-    if inspect.isasyncgen(value):
-        raise TypeError("an async generator cannot be a tool's result")
-    if inspect.isgenerator(value):
-        value = list(value)
-    try:
-        text = value if isinstance(value, str) else to_json(value, fallback=str).decode()
-    except ValueError:
-        # The tool did its work, so it must not be reported as failed.
-        text = str(value)
-    return {"output": _capped(tool, wording, text)}
-
-
-def _outcome_of_error(tool: Tool, wording: Wording, error: BaseException) -> Outcome:
-    if isinstance(error, ToolError):
-        outcome: Outcome = {"error": _capped(tool, wording, str(error))}
-    else:
-        _log_failure(f"The tool {tool.name}", error)
-        outcome = {"error": wording.prompt("tool_failed", error=type(error).__name__)}
-    return outcome | {"unknown": True} if may_have_taken_effect(error) else outcome
-
-
-def may_have_taken_effect(error: BaseException) -> bool:
-    # HTTP clients each have timeout classes of their own.
-    timed_out = any("Timeout" in kind.__name__ for kind in type(error).__mro__)
-    return timed_out or isinstance(error, OutcomeUnknownError)
-
-
-def _log_failure(what: str, error: BaseException) -> None:
-    """The message and the source lines may hold secrets, so only the type and places are logged."""
-    places = [f"{f.filename}:{f.lineno}" for f in traceback.extract_tb(error.__traceback__)]
-    message = f"{what} raised {type(error).__name__} at {' < '.join(places[:-4:-1])}"
-    if isinstance(error, RuntimeError) and re.search("different (event )?loop", str(error)):
-        message += ". It uses something of your event loop, so start the run from there, with arun."
-    logging.getLogger("crewyard").warning("%s", message)
-
-
-def _capped(tool: Tool, wording: Wording, text: str) -> str:
-    limit = tool.max_output_chars or DEFAULT_MAX_OUTPUT_CHARS
-    shown = text[:limit].encode(errors="replace").decode()
-    if len(text) <= limit:
-        return shown
-    return f"{shown}\n{wording.prompt('tool_cut', shown=limit, total=len(text))}"

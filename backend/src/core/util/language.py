@@ -31,6 +31,16 @@ def estimate_tokens(text: str) -> int:
     return wide + (len(text) - wide + 3) // 4
 
 
+def clipped(text: str, max_tokens: int) -> str:
+    """The text's start, with an ellipsis, if the whole has more tokens than that."""
+    if estimate_tokens(text) <= max_tokens:
+        return text
+    start = text[: 4 * max_tokens]
+    while (tokens := estimate_tokens(start)) > max_tokens:
+        start = start[: len(start) * max_tokens // tokens]
+    return f"{start}…"
+
+
 def _is_chinese(line: str) -> bool:
     """One Chinese word that is quoted in an English line does not make it Chinese."""
     han = len(_HAN.findall(line))

@@ -16,6 +16,9 @@ from ..errors import StorageError, UsageError
 
 _HEAD_BYTES = 8192
 _HAN = re.compile("[\u3400-\u9fff]")
+# A spreadsheet that splits at semicolons would begin a cell after one.
+_FORMULA = re.compile(r"(?:^|(?<=;))(?=[\s\"]*[-=+@＝＋－＠])")
+_NEGATIVE = re.compile(r"-[0-9]+(?:[.,][0-9]+)?")
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 # Text that is labelled with one of these often has characters of its superset.
 _SUPERSETS = {
@@ -111,6 +114,13 @@ def detect_encoding(data: bytes, charset: str | None = None, *, is_html: bool = 
 
 def has_chinese(text: str) -> bool:
     return _HAN.search(text) is not None
+
+
+def as_csv_cell(value: object) -> object:
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    if not isinstance(value, str) or _NEGATIVE.fullmatch(value):
+        return value
+    return _FORMULA.sub("'", value)
 
 
 def write_text(path: Path, text: str) -> None:

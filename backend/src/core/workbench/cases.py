@@ -1,24 +1,30 @@
 """Eval cases: the shape of their file, checking a result against one, and saving a run as one."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator
+from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import yaml
 from pydantic import Field, JsonValue, NonNegativeFloat, NonNegativeInt, PositiveInt
 
+from ..agent.crewai.conversation import Conversation
 from ..agent.crewai.durable.tool_calls import tool_key
 from ..agent.crewai.result import Grounding, RunResult
-from ..agent.crewai.schema import IntentType, one_or_more
-from ..config.schema import Section, Text, load
+from ..agent.crewai.schema import IntentName, one_or_more
+from ..config.schema import SchemaText, Section, Text, load
 from ..config.settings import DEFAULT_TENANT
+from ..config.wording import packaged_wording
 from ..config.yaml_reader import MAX_BYTES, YamlDocument, parse_yaml, read_yaml
 from ..db import runs
+from ..db.blobs import read_blob
 from ..db.database import Database
+from ..db.records import RunRecord
 from ..engine.lifecycle import require_run
-from ..errors import ConfigError, UsageError
-from ..util.text import read_text, write_text
+from ..errors import ConfigError, StorageError, UsageError
+from ..util.text import read_text, replace_file, write_text
 
 MAX_REPEATS = 100
 
@@ -29,7 +35,7 @@ class Expectations(Section):
     status: (
         Literal["completed", "needs_clarification", "awaiting_approval", "awaiting_input"] | None
     ) = None
-    intent: IntentType | None = None
+    intent: IntentName | None = None
     grounding: Grounding | None = None
     """With "supported", a quoted fallback fails the case."""
     tools: Texts = ()
@@ -59,6 +65,14 @@ class Case(Section):
     json_inputs: dict[str, JsonValue] | None = None
     """For a durable app: the inputs that are numbers, lists and the like, and not text."""
     tenant: Text | None = None
+    user_id: Text | None = None
+    metadata: dict[str, JsonValue] | None = None
+    user_agent: Text | None = None
+    files: Texts | None = None
+    """They come with the message. The paths are relative to this file."""
+    output_schema: SchemaText | None = None
+    today: date | None = None
+    """The date that the agents are told. Default: the real one, or in a replay the recorded one."""
     risk_profile: Text | None = None
     history: tuple[Exchange, ...] = ()
     """What was said earlier in the session."""
@@ -95,8 +109,10 @@ def read_cases(path: Path) -> tuple[CasesFile, YamlDocument]:
 
 
 def as_list_item(case: Case, indent: int) -> str:
-    data: list[Any] = [case.model_dump(mode="json", exclude_defaults=True)]
-    text = yaml.safe_dump(data, allow_unicode=True, sort_keys=False, width=100)
+    data = case.model_dump(mode="json", exclude_defaults=True)
+    if case.output_schema:
+        data["output_schema"] = json.loads(case.output_schema)
+    text = yaml.safe_dump([data], allow_unicode=True, sort_keys=False, width=100)
     return "".join(" " * indent + line + "\n" for line in text.rstrip("\n").split("\n"))
 
 
@@ -148,7 +164,7 @@ def _has(response: str, text: str) -> bool:
 
 def save_case(database: Database, run_id: str, path: Path) -> Case:
     """Add it to the file, leaving every line that is there as it is."""
-    case = _case_from(database, run_id)
+    case = _case_from(database, run_id, path)
     if not path.exists():
         write_text(path, f"cases:\n{as_list_item(case, 2)}")
         return case
@@ -170,7 +186,7 @@ def save_case(database: Database, run_id: str, path: Path) -> Case:
     return case
 
 
-def _case_from(database: Database, run_id: str) -> Case:
+def _case_from(database: Database, run_id: str, path: Path) -> Case:
     with database.read() as connection:
         record = require_run(connection, run_id, None)
         entries = runs.read_entries(connection, run_id)
@@ -185,9 +201,11 @@ def _case_from(database: Database, run_id: str) -> Case:
     ]
     keys = set(map(tool_key, guarded))
     pause = next((i for i, name in enumerate(calls) if tool_key(name) in keys), None)
-    inputs, asks = record.request["inputs"], any(entry.kind == "input" for entry in entries)
+    inputs = record.request["inputs"]
+    asks = any(entry.kind == "input" or "answers" in entry.from_people for entry in entries)
     files = (Path(citation.source_ref.split(":")[0]).name for citation in result.citations)
     history = next((entry.result for entry in entries if entry.kind == "history"), None)
+    earlier = Conversation(history or record.request.get("history") or (), packaged_wording())
     return Case(
         name=f"run {run_id}",
         message=record.request["message"] or None,
@@ -195,10 +213,13 @@ def _case_from(database: Database, run_id: str) -> Case:
         json_inputs={n: v for n, v in inputs.items() if not isinstance(v, str)} or None,
         tenant=None if record.tenant_id == DEFAULT_TENANT else record.tenant_id,
         risk_profile=record.request.get("risk_profile"),
-        history=tuple(
-            Exchange(user=asked, assistant=said)
-            for asked, said in history or record.request.get("history") or ()
-        ),
+        user_id=record.user_id,
+        metadata=record.request.get("metadata") or None,
+        user_agent=stored.get("user_agent"),
+        files=tuple(_saved_files(database, record, path)) or None,
+        output_schema=record.request.get("output_schema"),
+        today=record.request.get("today"),
+        history=tuple(Exchange(user=t.user_text, assistant=t.answered) for t in earlier.turns),
         expect=Expectations(
             status="awaiting_approval"
             if pause is not None
@@ -211,3 +232,18 @@ def _case_from(database: Database, run_id: str) -> Case:
             cites=tuple(dict.fromkeys(files)) if pause is None else (),
         ),
     )
+
+
+def _saved_files(database: Database, record: RunRecord, cases: Path) -> Iterator[str]:
+    """Write the run's files beside the cases. Of a document, the run has kept only the text."""
+    for number, file in enumerate(record.request.get("files", ()), 1):
+        name = re.sub(r"[^\w.-]", "_", file["name"]).lstrip(".")[-80:]
+        name += "" if "hash" in file or name.endswith(".txt") else ".txt"
+        relative = f"{cases.stem}-files/{record.id}-{number}/{name}"
+        with database.read() as connection:
+            data = read_blob(connection, record.tenant_id, file.get("hash") or file["text_hash"])
+        try:
+            replace_file(cases.parent / relative, data or b"")
+        except OSError as error:
+            raise StorageError(f"Cannot write {error.filename}: {error.strerror}.") from None
+        yield relative

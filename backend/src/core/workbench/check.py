@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ..agent.crewai.assembly import reader_root, user_agent_faults
+from ..agent.crewai.assembly import reader_root
 from ..agent.crewai.files import PACKAGED, CrewFiles, crew_under, read_crew_files
 from ..agent.crewai.schema import (
     BasicAgent,
@@ -17,6 +17,7 @@ from ..agent.crewai.schema import (
 )
 from ..agent.crewai.template import CrewAITemplate
 from ..agent.crewai.template_loader import load_application_template, load_crewai_template
+from ..agent.crewai.user_agents import catalog_faults
 from ..coding.rules import FOLDER as CODING
 from ..coding.rules import INPUTS, CommandWords, FileRules, load_rules
 from ..config.catalog import CatalogFiles, LLMCatalog, UserAgentCatalog, read_catalog_files
@@ -94,7 +95,7 @@ def check(folder: Path | None) -> CheckReport:
         filled = set(template.workflow.inputs) | ({"message"} if template.needs_message else set())
         report.inputs = [name for name in template.inputs if name not in filled]
         report.warnings += template.warnings
-        report.errors += (*_tool_faults(template), *_user_agent_faults(template, catalogs))
+        report.errors += (*_tool_faults(template), *catalog_faults(template, catalogs))
     # Apart from the template, so that one fault does not hide the other. In a CrewAI project,
     # --model is the usual way past a provider that is not listed.
     files = read_crew_files(folder or PACKAGED)
@@ -122,12 +123,6 @@ def _model_faults(files: CrewFiles, catalogs: CatalogFiles) -> Iterator[Problem]
                 find_model(agent.llm, catalogs.llm)
         except UsageError as error:
             yield files.documents["agents"].problem((name, "llm"), f"{error} --model overrides it.")
-
-
-def _user_agent_faults(template: CrewAITemplate, catalogs: CatalogFiles) -> Iterator[Problem]:
-    for index, row in enumerate(catalogs.user_agents.agents if catalogs.user_agents else ()):
-        for field, message in user_agent_faults(template, row):
-            yield catalogs.user_agent_document.problem(("agents", index, field), message)
 
 
 def _strays(folder: Path) -> Iterator[Problem]:

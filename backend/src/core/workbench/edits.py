@@ -104,7 +104,10 @@ def _values(crew: ResolvedCrew) -> Iterator[tuple[str, str]]:
         "workflow.steps",
         "; ".join(_shown(s.model_dump(exclude_none=True).values()) for s in steps),
     )
-    for field in ("answer", "output", "rules", "budget"):
+    for name, intent in template.workflow.intents:
+        for field, value in intent.model_dump(exclude_defaults=True).items():
+            yield f"workflow.intents.{name}.{field}", _shown(value)
+    for field in ("answer", "output", "output_schema", "rules", "budget", "skip_intent_above"):
         if value := getattr(template.workflow, field):
             yield f"workflow.{field}", str(value)
     if template.uses_crewai_executor:

@@ -1,22 +1,28 @@
 """`crewyard eval`: run cases against the crew, live or from a recording, and report on them."""
 
+import json
 import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 from xml.etree import ElementTree
 
 from pydantic import BaseModel, computed_field
 
 from ..agent.crewai import adapter
+from ..agent.crewai.attachments import read_attachments, require_readable
 from ..agent.crewai.documents import chosen_knowledge
 from ..agent.crewai.durable.runner import ProjectRunner
+from ..agent.crewai.host import HostCode
 from ..agent.crewai.request import RunOptions, make_request
 from ..agent.crewai.resolved import ResolvedCrew
 from ..agent.crewai.result import RunResult
 from ..agent.crewai.runner import CrewRunner
+from ..agent.crewai.schema import IntentType
+from ..agent.crewai.template import CrewAITemplate
 from ..agent.crewai.template_loader import load_crewai_template
 from ..agent.replies import Verdict
 from ..config.schema import suggest
@@ -75,13 +81,14 @@ class _Job:
     entries: Sequence[Entry] = ()
     stale: str | None = None
     """For a replay: what to say if a call was not recorded."""
+    today: date | None = None
 
 
 class Suite:
     def __init__(self, path: Path, settings: Settings) -> None:
         self._path, self._settings = path, settings
         self._file, self._document = read_cases(path)
-        self._configs = StoredConfigs(settings)
+        self._configs, self._inputs = StoredConfigs(settings), dict[int, ReplayInput]()
         if judge := self._file.judge:
             try:
                 self._configs.model(judge)
@@ -110,8 +117,7 @@ class Suite:
         )
         if knowledge is None:
             return runner
-        with_docs = {t: replace(b, knowledge=knowledge) for t, b in runner.by_tenant.items()}
-        return replace(runner, by_tenant=with_docs)
+        return replace(runner, base=replace(runner.base, knowledge=knowledge))
 
     def run_live(
         self,
@@ -122,9 +128,9 @@ class Suite:
         timeout: float | None,
     ) -> EvalReport:
         """Models and tools are really called. A call that needs approval stays paused."""
-        count = repeats or self._file.repeats
+        count, today = repeats or self._file.repeats, date.today()
         jobs = [
-            _Job(index, _numbered(case.name, number, count), _crew_of(runner, case))
+            _Job(index, _numbered(case.name, number, count), _crew_of(runner, case), today=today)
             for index, case in enumerate(self._file.cases)
             for number in range(count)
         ]
@@ -134,7 +140,7 @@ class Suite:
             for job, replay in zip(jobs, replays, strict=True):
                 case = self._file.cases[job.index]
                 crew = _crew_of(runner, case)
-                recording.add(case.name, self._asked(case), crew, replay.entries)
+                recording.add(case.name, self._asked(case), crew, replay.entries, today)
             write_recording(recording_path(self._path), recording)
         return report
 
@@ -166,28 +172,29 @@ class Suite:
             old = self._configs.restored(stored)
             tenant = case.tenant or DEFAULT_TENANT
             if runner:
-                hosts = runner.resolved(tenant)
+                hosts = runner.resolved(tenant, case.user_id, case.user_agent)
                 knowledge = hosts.knowledge or with_current_routing(old.knowledge, runner.settings)
                 new = replace(
                     hosts,
                     prompt_format=old.prompt_format,
-                    models=self._models(old, runner, tenant),
+                    host=HostCode(),
+                    guarded=old.guarded,
+                    models=self._models(old, hosts.template),
                     knowledge=old.knowledge and knowledge,
                 )
             else:
-                new = self._configs.edited(old, template, tenant, model)
+                new = self._configs.edited(old, template, tenant, case.user_id, model)
             searched = search_edits(old, new, tenant, self._settings.config_dir)
             for number, calls in enumerate(recorded.attempts):
                 entries, thought_edits = without_stale_thought(entries_of(calls), new, searched)
                 changed = [edit.where for edit in (*edits_between(old, new), *thought_edits)] + own
                 stale = "changed: " + "; ".join(changed) if changed else "no YAML has changed"
                 name = _numbered(case.name, number, len(recorded.attempts))
-                jobs.append(_Job(index, name, new, () if own else entries, stale))
+                jobs.append(_Job(index, name, new, () if own else entries, stale, recorded.today))
         return self._run(jobs, len(jobs), None)[0]
 
-    def _models(self, old: ResolvedCrew, runner: CrewRunner, tenant: str) -> dict[str, ChatModel]:
+    def _models(self, old: ResolvedCrew, template: CrewAITemplate) -> dict[str, ChatModel]:
         """With no key the host's crew falls back to another model, which is not an edit."""
-        template = runner.resolved(tenant).template
         return {a: self._configs.model_for(old, template, a, None) for a in template.working_agents}
 
     def _run(
@@ -208,14 +215,19 @@ class Suite:
         for index, crew in {job.index: job.crew for job in jobs if job.crew}.items():
             case, at = self._file.cases[index], ("cases", index)
             if isinstance(crew, ProjectRunner):  # its tools are known only as it runs
+                self._inputs[index] = ReplayInput(self._options(case))
                 if case.expect.rubric and not self._file.judge:
                     message = 'needs a model. Name one as "judge" at the top of this file.'
                     problems.append(self._document.problem((*at, "expect", "rubric"), message))
                 continue
             try:
-                make_request(crew.template, RunOptions(case.message, inputs=_inputs(case)))
+                self._inputs[index] = self._input_for(case, crew)
             except UsageError as error:
                 problems.append(self._document.problem(at, str(error)))
+            known = [*get_args(IntentType), *crew.template.workflow.own_intents]
+            if (intent := case.expect.intent) and intent not in known:
+                message = f'cannot be "{intent}".{suggest(intent, known)}'
+                problems.append(self._document.problem((*at, "expect", "intent"), message))
             for key, names in (("tools", case.expect.tools), ("no_tools", case.expect.no_tools)):
                 for name in (
                     n for n in (names if isinstance(names, tuple) else ()) if n not in crew.tools
@@ -249,17 +261,36 @@ class Suite:
                 faults += [] if verdict.valid else [("rubric", verdict.feedback or "is not met")]
             trial.failures = [self._at(job.index, f"expect.{key}", text) for key, text in faults]
 
-        history = [(turn.user, turn.assistant) for turn in case.history]
-        options = RunOptions(
-            case.message, None, case.tenant, _inputs(case), None, case.risk_profile, history
-        )
-        given = ReplayInput(options, job.entries)
+        given = replace(self._inputs[job.index], entries=job.entries)
+        if given.request:
+            dated = given.request.model_copy(update={"today": case.today or job.today})
+            given = replace(given, request=dated)
         replay = await replay_run(
             self._configs.database, crew, given, on_miss, timeout=timeout, afterwards=judge
         )
         trial.result, trial.error = replay.result, replay.error and str(replay.error)
         trial.seconds = time.monotonic() - started
         return trial, replay
+
+    def _options(self, case: Case) -> RunOptions:
+        return RunOptions(
+            case.message,
+            tenant_id=case.tenant,
+            inputs=case.inputs | (case.json_inputs or {}),
+            risk_profile=case.risk_profile,
+            history=[(turn.user, turn.assistant) for turn in case.history],
+            user_id=case.user_id,
+            metadata=case.metadata,
+            files=[self._path.parent / name for name in case.files or ()],
+            output_type=case.output_schema and json.loads(case.output_schema),
+            user_agent=case.user_agent,
+        )
+
+    def _input_for(self, case: Case, crew: ResolvedCrew) -> ReplayInput:
+        attached = read_attachments((options := self._options(case)).files)
+        require_readable(attached.files, crew.file_readers, crew.template.uses_crewai_executor)
+        request = make_request(crew.template, options, crew.scenario, attached.files)
+        return ReplayInput(options, (), request, attached.contents)
 
     async def _judged(
         self, run: Run, crew: ResolvedCrew | ProjectRunner, case: Case, result: RunResult
@@ -288,11 +319,9 @@ class Suite:
 
 
 def _crew_of(runner: AnyRunner, case: Case) -> ResolvedCrew | ProjectRunner:
-    return runner if isinstance(runner, ProjectRunner) else runner.resolved(case.tenant)
-
-
-def _inputs(case: Case) -> dict[str, Any]:
-    return case.inputs | (case.json_inputs or {})
+    if isinstance(runner, ProjectRunner):
+        return runner
+    return runner.resolved(case.tenant or DEFAULT_TENANT, case.user_id, case.user_agent)
 
 
 def _numbered(name: str, number: int, count: int) -> str:

@@ -2,30 +2,40 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from pydantic import BaseModel
 
 from ..agent.crewai.durable.model_calls import price_of
 from ..agent.crewai.durable.runner import ProjectRunner
+from ..agent.crewai.request import RunOptions
 from ..agent.crewai.resolved import ResolvedCrew
+from ..agent.crewai.runner import CrewRunner
 from ..agent.prompts import PromptMessage, PromptPart
+from ..agent.replies import Intent
 from ..config.settings import Settings
 from ..db import runs
-from ..db.database import Database
 from ..db.records import Entry
 from ..engine.budget import Usage
 from ..engine.history import usage_of
 from ..engine.lifecycle import require_run
 from ..engine.loop import engine_loop
-from ..errors import CrewyardError, UsageError
+from ..errors import CrewyardError, ModelOutputError, UsageError
 from ..knowledge.results import Snippet, Strategy
 from ..llm.call import estimate_input_tokens
 from ..llm.types import ModelRequest
 from ..thought.result import Thought
 from ..util.hashing import canonical_json
 from ..util.language import estimate_tokens
-from .replay import Prompt, ReplayInput, ReplayResult, answer_with, placeholder_reply, replay_run
+from .replay import (
+    Prompt,
+    ReplayInput,
+    ReplayResult,
+    answer_with_placeholder,
+    placeholder_text,
+    replay_run,
+)
 from .stored_config import StoredConfigs
 
 ASSUMED_OUTPUT_TOKENS = 150
@@ -66,20 +76,29 @@ class Explanation(BaseModel):
     """How the documents were searched."""
     near_misses: list[Snippet] | None = None
     """Where no passage was confident: the best that there were."""
+    sure_intent: Intent | None = None
+    """Where the examples alone gave the intent, so that there is no Intent call."""
     steps: list[PromptReport]
     usage: Usage
 
 
-def explain_message(database: Database, crew: ResolvedCrew, given: ReplayInput) -> Explanation:
+def explain_message(runner: CrewRunner, options: RunOptions) -> Explanation:
     """Every step is shown, with placeholders for what earlier steps would have said."""
 
     def on_miss(entry: Entry) -> None:
-        if entry.kind == "model":
-            answer_with(
-                entry, placeholder_reply(entry, crew, f"<what the {entry.step} step will say>")
-            )
+        if entry.kind != "model":
+            return
+        if entry.step in asked and entry.step in crew.steps and not on_crewais:
+            raise ModelOutputError("A placeholder needs no repair.")
+        asked.add(entry.step)
+        answer_with_placeholder(entry, placeholder_text(entry.step))
 
-    replay = engine_loop.wait(replay_run(database, crew, given, on_miss, every_step=True))
+    crew, request, attached = runner.plan(options)
+    on_crewais = crew.template.uses_crewai_executor
+    # A placeholder is no answer for the output guardrails to judge.
+    crew = replace(crew, guarded=[side for side in crew.guarded if side == "input"])
+    given, asked = ReplayInput(options, (), request, attached.contents), set[str]()
+    replay = engine_loop.wait(replay_run(runner.database, crew, given, on_miss, every_step=True))
     if replay.error:
         raise replay.error
     return _explanation(crew, replay, None)
@@ -137,12 +156,13 @@ def _explanation(crew: ResolvedCrew, replay: ReplayResult, run_id: str | None) -
     steps = []
     conditions = {step.task: step.intents for step in crew.template.workflow.steps}
     for prompt in _crewais_prompts(crew, replay) or replay.prompts:
-        opening = [message.message() for message in prompt.messages]
+        ends = [prompt.messages[0].message(), prompt.messages[-1].message()]
         calls = [
             (entry, request)
             for entry in replay.entries
             if entry.kind == "model" and entry.step == prompt.step
-            if (request := json.loads(entry.request))["messages"][: len(opening)] == opening
+            # Earlier turns may have been left out, to make room for tools' results.
+            if _has_all((request := json.loads(entry.request))["messages"], ends)
         ]
         if not calls:
             continue
@@ -169,15 +189,20 @@ def _explanation(crew: ResolvedCrew, replay: ReplayResult, run_id: str | None) -
         explanation.strategy = thought.strategy
         if thought.strategy and not thought.confident_snippets:
             explanation.near_misses = thought.snippets[:_NEAR_MISSES]
+    for entry in (e for e in replay.entries if e.kind == "intent" and e.status == "done"):
+        if entry.result["confidence"] >= (crew.template.workflow.skip_intent_above or 1):
+            explanation.sure_intent = Intent(**entry.result)
     return explanation
 
 
+def _has_all(sent: list[dict[str, Any]], wanted: list[dict[str, Any]]) -> bool:
+    return all(message in sent for message in wanted)
+
+
 def _messages(prompt: Prompt, sent: list[dict[str, Any]]) -> Iterator[MessageReport]:
-    for index, message in enumerate(sent):
-        if index < len(prompt.messages):
-            parts = [
-                (text, source and str(source)) for text, source in prompt.messages[index].parts
-            ]
+    for message in sent:
+        if own := next((each for each in prompt.messages if each.message() == message), None):
+            parts = [(text, source and str(source)) for text, source in own.parts]
         else:
             calls = (
                 f"{c['name']} {canonical_json(c['arguments'])}"
@@ -189,5 +214,11 @@ def _messages(prompt: Prompt, sent: list[dict[str, Any]]) -> Iterator[MessageRep
         yield MessageReport(
             role=message["role"],
             content=message["content"],
-            parts=[PartReport(text=t, source=s, tokens=estimate_tokens(t)) for t, s in parts],
+            parts=[
+                *(
+                    PartReport(text=file["name"], source="a file", tokens=file["tokens"])
+                    for file in message.get("files", ())
+                ),
+                *(PartReport(text=t, source=s, tokens=estimate_tokens(t)) for t, s in parts),
+            ],
         )

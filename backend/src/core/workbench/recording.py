@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from datetime import date
 from pathlib import Path
 from typing import Any, Literal
 
@@ -34,6 +35,7 @@ class RecordedCase(BaseModel):
     """The case's own values that reach a model, to tell which one has changed."""
     blueprint: str
     """The key of its crew in `Recording.blueprints`."""
+    today: date | None = None
     attempts: list[list[RecordedCall]] = []
 
 
@@ -49,13 +51,14 @@ class Recording(BaseModel):
         asked: dict[str, Any],
         crew: ResolvedCrew | ProjectRunner,
         entries: Sequence[Entry],
+        today: date | None,
     ) -> None:
         key = next(
             (key for key, known in self.blueprints.items() if known == _portable(crew)),
             str(len(self.blueprints) + 1),
         )
         self.blueprints[key] = _portable(crew)
-        case = self.cases.setdefault(name, RecordedCase(asked=asked, blueprint=key))
+        case = self.cases.setdefault(name, RecordedCase(asked=asked, blueprint=key, today=today))
         on_crewais = isinstance(crew, ProjectRunner) or crew.template.uses_crewai_executor
         case.attempts.append([_recorded(entry, on_crewais) for entry in entries])
 

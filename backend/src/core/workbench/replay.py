@@ -5,22 +5,27 @@ It is the real crew on the real engine: only the journal and the store differ.
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import Connection
 
+from ..agent.agent_loop import AgentLoop
 from ..agent.crewai.crew_run import CrewRun
 from ..agent.crewai.durable.entry_point import EXEC
 from ..agent.crewai.durable.runner import ProjectRunner
 from ..agent.crewai.durable.values import decode
 from ..agent.crewai.durable.yaml_run import YamlRun
-from ..agent.crewai.request import CrewRequest, RunOptions, make_request
+from ..agent.crewai.host import providing_deps
+from ..agent.crewai.request import CrewRequest, RunOptions, require_inputs
 from ..agent.crewai.resolved import ResolvedCrew
-from ..agent.crewai.result import RunResult
+from ..agent.crewai.result import RunResult, with_asker
+from ..agent.crewai.template import WorkflowStep
+from ..agent.data_shape import Data
 from ..agent.prompts import PromptMessage
+from ..agent.replies import Intent
 from ..config.settings import DEFAULT_TENANT
 from ..db.database import Database
 from ..db.records import PENDING, Entry, RunRecord
@@ -31,9 +36,9 @@ from ..engine.loop import engine_loop
 from ..engine.meter import Meter
 from ..engine.run import AttemptOptions, Run
 from ..engine.store import Store
-from ..errors import CrewyardError
-from ..llm.types import ModelReply
-from ..scenarios.outputs import SHAPES
+from ..errors import CrewyardError, ModelOutputError
+from ..llm.structured import plain_schema
+from ..llm.types import ModelReply, OnText
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -42,7 +47,7 @@ PAYING_TENANT = "workbench"
 """The tenant that pays for replays, so that they use up no real tenant's budget."""
 
 # These cost nothing and change nothing, apart from the calls inside them, so they may always run.
-_FREE = ("hook", "inputs", "memory", "state")
+_FREE = ("guardrail", "hook", "inputs", "intent", "memory", "state", "summary")
 
 OnMiss = Callable[[Entry], None]
 """Receives a call that was not recorded. It fills the entry in, raises, or lets it be made."""
@@ -54,18 +59,26 @@ class ReplayInput:
 
     options: RunOptions
     entries: Sequence[Entry] = ()
+    request: CrewRequest | None = None
+    """For a crew from YAML. Its files' bytes are in the database, or else in `contents`."""
+    contents: Mapping[str, bytes] = field(default_factory=dict)
 
     @classmethod
     def of_run(cls, record: RunRecord, entries: Sequence[Entry]) -> "ReplayInput":
-        if "values" in record.request:  # a project's
-            own: dict[str, Any] = {"inputs": decode(record.request["values"])}
-            own["message"] = own["inputs"].pop("message") if record.request["message"] else None
-        else:
-            asked = CrewRequest.model_validate(record.request)
-            own = asked.model_dump(exclude={"budget", "scenario"})
-        return cls(
-            RunOptions(**own, tenant_id=record.tenant_id, session_id=record.session_id), entries
+        stored = record.request
+        options = RunOptions(
+            stored["message"] or None,
+            record.session_id,
+            record.tenant_id,
+            stored["inputs"],
+            user_id=record.user_id,
+            metadata=stored.get("metadata"),
         )
+        if "values" not in stored:
+            return cls(options, entries, CrewRequest.model_validate(stored))
+        inputs = decode(stored["values"])  # a project's
+        message = inputs.pop("message") if stored["message"] else None
+        return cls(replace(options, message=message, inputs=inputs), entries)
 
 
 class Prompt(NamedTuple):
@@ -101,7 +114,8 @@ async def replay_run(
     replay, real = ReplayResult(), Store.of(database)
 
     async def body() -> RunResult:
-        result = await execute()
+        async with providing_deps(run, crew.host.deps):
+            result = with_asker(await execute(), run.record)
         if afterwards:
             await afterwards(run, result)
         return result
@@ -111,12 +125,18 @@ async def replay_run(
         if isinstance(crew, ProjectRunner):
             request, budget = crew.request_of(options), crew.budget
         else:
-            request = make_request(crew.template, options, crew.scenario).model_dump()
+            assert given.request
+            asked = given.request.model_copy(
+                update={"inputs": crew.template.workflow.inputs | given.request.inputs}
+            )
+            require_inputs(crew.template, asked)
+            request = asked.model_dump(mode="json")
             budget = crew.template.workflow.budget
         record = new_record(real, "crew", tenant_id, options.session_id, "", request)
         run = Run(_DryStore(database), record, AttemptOptions(timeout))
         run.meter = Meter(real, PAYING_TENANT, budget, None)
         run.journal = _ReplayJournal(real, record, given.entries, on_miss, replay, run.meter)
+        run.files.hold(given.contents)
         execute = _body(run, crew, replay, every_step)
         replay.result = await run.execute(body)
     except CrewyardError as error:
@@ -168,29 +188,56 @@ def answer_with(entry: Entry, reply: ModelReply | str) -> None:
     entry.status, entry.result = "done", {"reply": reply.model_dump(mode="json")}
 
 
-def placeholder_reply(entry: Entry, crew: ResolvedCrew | ProjectRunner, text: str) -> str:
-    """The text, or where JSON is asked for, one object that fits every shape of the crew's."""
-    if "schema" not in json.loads(entry.request):
-        return text
-    shape = SHAPES.get(crew.template.workflow.output) if isinstance(crew, ResolvedCrew) else None
-    fields = shape.model_json_schema()["properties"].items() if shape else ()
-    data = {name: [] if "items" in field else field.get("enum", [""])[0] for name, field in fields}
-    return json.dumps({"type": "question", "response": text, "valid": True, "data": data, **data})
+def answer_with_placeholder(entry: Entry, text: str) -> None:
+    """The text, or where JSON is asked for, a value with the fields that its schema requires."""
+    if (schema := json.loads(entry.request).get("schema")) is None:
+        return answer_with(entry, text)
+    holder = {"properties": {"value": schema}, "$defs": schema.get("$defs", {})}
+    value = _example(plain_schema(holder)["properties"]["value"], text)
+    if schema.get("title") == "Intent":
+        value = {"type": "question"}
+    return answer_with(entry, json.dumps(value))
+
+
+def _example(schema: dict[str, Any], text: str) -> Any:
+    if options := schema.get("anyOf"):
+        return _example(options[0], text)
+    if schema["type"] == "object":
+        return {
+            name: _example(schema["properties"][name], text) for name in schema.get("required", ())
+        }
+    usual = {"string": text, "array": [], "boolean": True}.get(schema["type"], 1)
+    return schema.get("enum", [usual])[0]
 
 
 class _EveryStep(CrewRun):
     would_skip: set[str]
 
     def should_run(self, task: str) -> bool:
+        state, step = self._state, self._crew.steps[task]
+        # Each step is shown as it is for an intent that leads to it.
+        if step.intents and not state.will_run(step):
+            state.intent = Intent(
+                type="question" if "question" in step.intents else step.intents[0]
+            )
+        steps = self._crew.steps
+        state.outputs = {n: text for n, text in state.outputs.items() if state.will_run(steps[n])}
         # The placeholder for the intent always says "question", also of a greeting or a request.
-        thought = self._state.thought
-        if (
-            thought
-            and thought.next_step not in ("reply", "act")
-            and self._results.no_answer_possible()
-        ):
+        answers = state.thought and state.thought.next_step not in ("reply", "act")
+        if answers and self._results.no_answer_possible():
             self.would_skip.add(task)
         return True
+
+    async def _attempt(self, step: WorkflowStep, loop: AgentLoop, on_text: OnText | None) -> str:
+        try:
+            return await super()._attempt(step, loop, on_text)
+        except ModelOutputError:  # no placeholder fits every schema
+            self._state.data = Data({}, None)
+            return placeholder_text(step.task)
+
+
+def placeholder_text(step: str) -> str:
+    return f"<what the {step} step will say>"
 
 
 class _DryStore(Store):

@@ -17,6 +17,7 @@ from .cases import CasesFile
 from .check import FORMATS
 
 _SAMPLES = "scenarios/samples"
+_PRESETS = STATIC_ROOT.with_name("presets")
 
 
 class Scaffold(BaseModel):
@@ -25,19 +26,20 @@ class Scaffold(BaseModel):
     kept: list[str] = []
 
 
-def scaffold(folder: Path) -> Scaffold:
+def scaffold(folder: Path, preset: str | None = None) -> Scaffold:
     """YAML that is there already is never touched. The schemas are always written afresh."""
     if find_yaml(folder / "agents.yaml") or find_json_crew(folder):
         raise UsageError(
             f'"{folder}" already holds a crew, which a new crewai folder in it would hide. '
             "Name another folder."
         )
-    report = Scaffold(folder=str(folder))
+    report, replaced = Scaffold(folder=str(folder)), _preset_files(folder, preset)
     try:
         _write_schema(folder, "cases", CasesFile)
         for relative, shape in FORMATS.items():
             name = relative.removesuffix(".yaml").replace("/", "-")
-            _copy(relative, folder, _write_schema(folder, name, shape), report)
+            source = replaced.get(relative, STATIC_ROOT / relative)
+            _copy(source, folder / relative, _write_schema(folder, name, shape), report)
         if (sources := folder / SOURCES_FILE).exists():
             report.kept.append(str(sources))
         else:
@@ -56,7 +58,7 @@ def _copy_scenarios(folder: Path, schema: str, report: Scaffold) -> None:
     """All or none, since a later `init` adds nothing to them."""
     try:
         for path in sorted((STATIC_ROOT / "scenarios").glob("*.yaml")):
-            _copy(f"scenarios/{path.name}", folder, schema, report)
+            _copy(path, folder / "scenarios" / path.name, schema, report)
         for path in filter(Path.is_file, (STATIC_ROOT / _SAMPLES).rglob("*")):
             replace_file(folder / path.relative_to(STATIC_ROOT), path.read_bytes())
     except BaseException:
@@ -64,12 +66,20 @@ def _copy_scenarios(folder: Path, schema: str, report: Scaffold) -> None:
         raise
 
 
-def _copy(relative: str, folder: Path, schema: str, report: Scaffold) -> None:
-    path = folder / relative
+def _preset_files(folder: Path, preset: str | None) -> dict[str, Path]:
+    """A preset's files fit only each other, so none may be there already in another form."""
+    found = (_PRESETS / preset).glob("*.yaml") if preset else ()
+    files = {f"crewai/{path.name}": path for path in found}
+    if taken := next(filter(None, (find_yaml(folder / name) for name in sorted(files))), None):
+        raise UsageError(f'"{taken}" is there already. Name another folder for the preset.')
+    return files
+
+
+def _copy(source: Path, path: Path, schema: str, report: Scaffold) -> None:
     if found := find_yaml(path):
         report.kept.append(str(found))
         return
-    text = (STATIC_ROOT / relative).read_text(encoding="utf-8")
+    text = source.read_text(encoding="utf-8")
     replace_file(path, f"# yaml-language-server: $schema=../{schema}\n{text}".encode())
     report.created.append(str(path))
 

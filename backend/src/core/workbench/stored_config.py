@@ -4,14 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from ..agent.crewai.assembly import apply_scenario, apply_user_agent, gather_tools, model_finder
+from ..agent.crewai.assembly import apply_scenario, gather_tools, model_finder, with_user_memory
 from ..agent.crewai.documents import named_knowledge
 from ..agent.crewai.resolved import ResolvedCrew, restore_crew
 from ..agent.crewai.template import CrewAITemplate
+from ..agent.crewai.user_agents import apply_user_agent, find_user_agent
 from ..config.catalog import Capability, LLMCatalog
 from ..config.initial.init_data import open_database
 from ..config.settings import Settings
-from ..db.catalog import read_catalog, read_user_agents
+from ..db.catalog import read_catalog
 from ..errors import UsageError
 from ..knowledge.routing import Routing
 from ..llm.registry import default_model_name
@@ -42,15 +43,21 @@ class StoredConfigs:
         return restore_crew(stored, self.recorded_model, {}, knowledge, self._thinker)
 
     def edited(
-        self, old: ResolvedCrew, template: CrewAITemplate, tenant_id: str, model: str | None
+        self,
+        old: ResolvedCrew,
+        template: CrewAITemplate,
+        tenant_id: str,
+        user_id: str | None,
+        model: str | None,
     ) -> ResolvedCrew:
         """The old crew under a new template. It keeps its prompt format, and each agent keeps the
         model that it ran on, unless its `llm` or `model` says otherwise."""
         scenario = get_scenario(old.scenario, self._settings.config_dir) if old.scenario else None
         template = apply_scenario(template, scenario) if scenario else template
-        rows = read_user_agents(self.database, old.user_agent) if old.user_agent else []
-        if own := [row for row in rows if row.tenant_id in (None, tenant_id)]:
-            template = apply_user_agent(template, max(own, key=lambda row: bool(row.tenant_id)))
+        row = old.user_agent and find_user_agent(self.database, old.user_agent, tenant_id, user_id)
+        template = apply_user_agent(template, row, old.passed) if row else template
+        if old.template.workflow.user_memory:  # it may have been switched on in code
+            template = with_user_memory(template)
         models = {
             agent: self.model_for(old, template, agent, model) for agent in template.working_agents
         }
@@ -62,7 +69,8 @@ class StoredConfigs:
         }
         tools = gather_tools(template, known)
         new = replace(old, template=template, models=models, tools=tools, thinker=self._thinker)
-        new = replace(new, knowledge=with_current_routing(old.knowledge, self._settings))
+        knowledge = with_current_routing(old.knowledge, self._settings)
+        new = replace(new, knowledge=knowledge, persona_agent=row.agent if row else None)
         return new.with_scenario(scenario) if scenario else new
 
     def recorded_model(self, name: str) -> ChatModel:

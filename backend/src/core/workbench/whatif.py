@@ -31,8 +31,8 @@ from .replay import (
     ReplayInput,
     ReplayResult,
     answer_with,
+    answer_with_placeholder,
     for_each,
-    placeholder_reply,
     replay_run,
 )
 from .stored_config import StoredConfigs
@@ -148,13 +148,13 @@ class WhatIf:
 
         @cache
         def edited_crew(
-            config_hash: str, tenant: str
+            config_hash: str, tenant: str, user: str | None
         ) -> tuple[ResolvedCrew, list[Edit], bool] | None:
             stored = read_config(connection, config_hash)
             old = None if "project" in stored else configs.restored(stored)
             if old is None or not _is_same_crew(old.template, template):
                 return None
-            new = configs.edited(old, template, tenant, model)
+            new = configs.edited(old, template, tenant, user, model)
             for edit in edits_between(old, new):
                 self._edits.setdefault(edit.where, edit)
             searched = search_edits(old, new, tenant, settings.config_dir)
@@ -167,7 +167,8 @@ class WhatIf:
             for record in records:
                 if len(self._runs) == last:
                     break
-                if (found := edited_crew(record.config_hash, record.tenant_id)) is None:
+                found = edited_crew(record.config_hash, record.tenant_id, record.user_id)
+                if found is None:
                     self._passed_over += 1
                     continue
                 new, searched, can_search = found
@@ -266,12 +267,14 @@ def _recorded_replies(past: _PastRun, vary: bool) -> OnMiss:
             return
         request, replies = json.loads(entry.request), recorded[entry.step]
         # Of replies in JSON, the last had the right shape. Others follow the rounds of tool calls.
-        shaped = "schema" in request
+        shaped = "schema" in request and not request.get("tools")
         index = len(replies) - 1 if shaped else sum("tool_calls" in m for m in request["messages"])
         if not 0 <= index < len(replies):
-            answer_with(entry, placeholder_reply(entry, past.crew, _OTHER))
+            answer_with_placeholder(entry, _OTHER)
         else:
-            answer_with(entry, _varied(replies[index], shaped) if vary else replies[index])
+            answer_with(
+                entry, _varied(replies[index], "schema" in request) if vary else replies[index]
+            )
 
     return on_miss
 
@@ -280,7 +283,9 @@ def _varied(reply: ModelReply, shaped: bool) -> ModelReply:
     text = _OTHER
     if shaped:
         with contextlib.suppress(ValueError, TypeError):
-            text = json.dumps({**extract_json(reply.text), "plan": [_OTHER], "response": _OTHER})
+            value = extract_json(reply.text)
+            ours = isinstance(value, dict) and value.keys() & {"type", "response"}
+            text = json.dumps(value | {"plan": [_OTHER], "response": _OTHER} if ours else value)
     return reply if reply.tool_calls else reply.model_copy(update={"text": text})
 
 

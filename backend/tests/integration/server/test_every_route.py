@@ -64,6 +64,8 @@ def first(start, make_app, model_server):
     for name in ("okapi.md", "plans.md"):
         api.post(DOCUMENTS, files={"file": (name, b"The zebra plan is okapi.")}, headers=key)
     ask = {"message": "The zebra plan okapi", "scenario": SCENARIO, "session_id": "talk"}
+    ask["user_id"] = "ada"
+    api.put("/api/user-agents/plans.md", json={"backstory": "An okapi"}, headers=key)
     model_server.handler = three_agents("chat", answer="It is okapi.", usage=(493_827, 1))
     answered = api.post("/api/runs", json=ask, headers=key).json()
     model_server.handler = three_agents(calls=[("refund", {"order_id": "okapi"})], usage=(0, 1))
@@ -89,6 +91,7 @@ def first(start, make_app, model_server):
         **dict.fromkeys(("session_id", "session"), "talk"),
         "run_id": paused["run_id"],
         "name": "plans.md",
+        "user_id": "ada",
         "approve": True,
         "messages": [
             {"role": "user", "content": "Go"},
@@ -105,7 +108,13 @@ def test_a_second_tenant_reaches_nothing_of_the_firsts(first, model_server, refu
     def state():
         search = {"query": "zebra", "collection": SCENARIO}
         found = api.post("/internal/knowledge/search", json=search, headers=own).json()["snippets"]
-        return [found, *(api.get(path, headers=own).json() for path in ("/api/runs", DOCUMENTS))]
+        return [
+            found,
+            *(
+                api.get(path, headers=own).json()
+                for path in ("/api/runs", "/api/user-agents", DOCUMENTS)
+            ),
+        ]
 
     before, second = state(), bearer(new_key("second"))
     for path, body, response in walk(api, app, known, second):

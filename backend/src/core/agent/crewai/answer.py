@@ -1,14 +1,16 @@
 """From the tasks' outputs to a checked, cited `RunResult`."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ...engine.run import Run, TextStream
-from ...llm.call import schema_of
+from ...errors import ModelOutputError
+from ...llm.files import takes_bytes
 from ...llm.types import OnText
 from ...tools.executor import ToolCall, with_unreached_calls
 from ...util.language import Language, language_of
+from ..guardrails import checked_output
 from .resolved import ResolvedCrew
 from .result import Citation, RunResult
 from .state import RunState
@@ -38,10 +40,10 @@ class ResultBuilder:
     def streamer(self, step: WorkflowStep) -> OnText | None:
         """What streams this step's text, if it is the answer. Where there are passages, each
         sentence is held back until it has been checked."""
-        answers = step.task == (self._workflow.answer or self._tasks[-1])
-        if not (self._run.attempt.streaming and answers) or self._found_nothing():
+        answers = self._run.attempt.streaming and step is self._state.answering_step(self._workflow)
+        if not answers or self._found_nothing() or "output" in self._crew.guarded:
             return None
-        whole = self._is_plain or self._state.data_shape(self._workflow)
+        whole = self._is_kept_whole() or self._state.data_shape(self._crew.template)
         withholds = self._state.passages and not whole
         if not withholds or (evidence := self._evidence()) is None:
             return self._stream.show
@@ -50,6 +52,15 @@ class ResultBuilder:
     def show(self, response: str) -> None:
         """End the stream of text with the final response."""
         self._stream.show(response, final=True)
+
+    async def guarded(self, result: RunResult) -> RunResult:
+        """Through the host's output guardrails, where no model can be asked to try again."""
+        if "output" not in self._crew.guarded:
+            return result
+        guardrails, data = self._crew.host.output_guardrails, self._state.data
+        text = await checked_output(self._run, guardrails, result.response, lambda: data)
+        changes = {"response": text, "next_steps": []}
+        return result if text == result.response else result.model_copy(update=changes)
 
     def asking_back(self, question: str) -> RunResult:
         return self._result("needs_clarification", question)
@@ -61,17 +72,21 @@ class ResultBuilder:
             for status in ("interrupted", "awaiting_approval")
             if (names := [call.name for call in pending if call.status == status])
         ]
-        return self._result("awaiting_approval", " ".join(notices))
+        questions = [call.question or "" for call in pending if call.status == "awaiting_input"]
+        status = "awaiting_approval" if notices else "awaiting_input"
+        return self._result(status, "\n\n".join(filter(None, (" ".join(notices), *questions))))
 
     def finished(self) -> RunResult:
         state = self._state
         done = [task for task in self._tasks if task in state.outputs]
         last = self._workflow.answer if self._workflow.answer in done else done[-1]
+        if state.request.output_schema and state.data is None:
+            raise ModelOutputError(f"The {last} step gave no data of the run's output_type.")
         text, more = self._grounded(state.outputs[last])
         if grounding := more.get("grounding"):
             self._run.gate("answer_check", "passed" if grounding == "supported" else "degraded")
         only_quotes = grounding == "quoted" and text.startswith(self._notice("unsupported"))
-        warnings, asides = self._warnings(shows_model_text=not only_quotes), []
+        warnings, asides = self._warnings(shows_model_text=not only_quotes), list(self._asides())
         if grounding == "unconfirmed":
             notice = self._notice("suggested" if state.passages else "unconfirmed")
             (asides if self._is_plain else warnings).append(notice)
@@ -89,7 +104,7 @@ class ResultBuilder:
             not_found = state.thought and state.thought.not_found
             return not_found or "", {"grounding": "not_found"}
         evidence = self._evidence()
-        if evidence and evidence.passages and not (state.data or self._is_plain):
+        if evidence and evidence.passages and not (state.data or self._is_kept_whole()):
             return self._checked(text, evidence)
         return text, self._annotated(text, evidence)
 
@@ -97,7 +112,7 @@ class ResultBuilder:
         """For text that is kept whole: a review proposes figures of its own, and with no passage
         there is nothing to quote."""
         organized, data = self._state.organized, self._state.data
-        more: dict[str, Any] = {"data": data and data.model_dump(mode="json")}
+        more: dict[str, Any] = {"data": data.json, "output": data.output} if data else {}
         if organized:
             more["next_steps"] = organized.next_steps
         if evidence and evidence.passages:
@@ -137,12 +152,15 @@ class ResultBuilder:
 
         also = [
             *state.request.inputs.values(),
-            *(asked for asked, _ in state.history),
+            *(turn.user_text for turn in state.conversation.turns),
+            *state.file_texts,
+            *(text for _, text in state.preferences),
+            str(state.request.today or ""),
             *(text for _, text in template.texts()),
             *(call.output or call.error or "" for call in self._calls()),
         ]
-        if shape := state.data_shape(self._workflow):
-            also.append(str(schema_of(shape)))  # a reply may well say "High" or "P2"
+        if shape := state.data_shape(template):
+            also.append(shape.text)  # a reply may well say "High" or "P2"
         strict = any("small" in model.capabilities for model in self._crew.models.values())
         return Evidence(
             state.question,
@@ -154,13 +172,43 @@ class ResultBuilder:
     def _found_nothing(self) -> bool:
         state = self._state
         asked = state.intent is not None and state.intent.type == "question"
-        return asked and state.passages == [] and not self._calls()
+        has_other_matter = self._calls() or self._has_files() or state.request.output_schema
+        return asked and state.passages == [] and not has_other_matter
+
+    def _has_files(self) -> bool:
+        state = self._state
+        return bool(state.request.files) or any(turn.files for turn in state.conversation.turns)
+
+    def _is_kept_whole(self) -> bool:
+        """What a model read in a picture cannot be checked, so nothing is cut beside files."""
+        return self._is_plain or self._has_files()
+
+    def _asides(self) -> Iterator[str]:
+        """What the models were not shown as it was."""
+        state = self._state
+        loops = [loop for each in state.loops.values() for loop in each]
+        if state.conversation.was_summarised:
+            yield self._notice("summarised")
+        if state.was_shortened or any(loop.was_shortened for loop in loops):
+            yield self._notice("shortened")
+        notices = (
+            self._notice(
+                "read_as_text" if "text_hash" in file else "not_seen",
+                name=file["name"],
+                model=loop.model.name,
+            )
+            for loop in loops
+            for message in loop.messages
+            for file in message.get("files", ())
+            if "hash" in file and not takes_bytes(loop.model.capabilities, file)
+        )
+        yield from dict.fromkeys(notices)
 
     def _language(self) -> Language:
         thought, question = self._state.thought, self._state.question
         return self._crew.language or (thought.language if thought else language_of(question))
 
-    def _notice(self, name: str, **values: object) -> str:
+    def _notice(self, name: str, /, **values: object) -> str:
         return self._crew.template.wording.notice(self._language(), name, **values)
 
     def _calls(self) -> list[ToolCall]:

@@ -16,13 +16,13 @@ from ...config.initial.init_data import open_database
 from ...config.schema import describe_faults
 from ...config.settings import Settings
 from ...db.catalog import read_catalog
-from ...db.records import RunRecord
+from ...db.records import Entry, RunRecord
 from ...db.runs import read_config
 from ...engine.approvals import Decision
 from ...engine.budget import Budget, overlaid
 from ...engine.hooks import CallHooks
 from ...engine.loop import in_pool
-from ...engine.run import Run
+from ...engine.run import AttemptOptions, Run
 from ...engine.runner import Body, R
 from ...errors import GuardrailError
 from ...llm.types import ChatModel
@@ -31,6 +31,8 @@ from ...util.hashing import canonical_json
 from ..agent_loop import AgentLoop, agent_span
 from . import adapter
 from .assembly import choose_models, model_finder
+from .conversation import Conversation
+from .edited_calls import check_edited_call
 from .prompter import Prompter
 from .request import CrewRequest
 from .resolved import CONFIG_FORMAT, ResolvedAgents, require_known_format, restore_agents
@@ -47,6 +49,7 @@ class Application(ABC, Generic[R]):
 
     kind: ClassVar[str]
     task_inputs: ClassVar[TaskInputs]
+    result_type: type[R]
 
     def __init__(
         self,
@@ -84,6 +87,12 @@ class Application(ABC, Generic[R]):
     def daily_budget(self, tenant_id: str) -> Budget | None:
         """All kinds of run draw on the same daily budget of a tenant."""
         return overlaid(self.template.workflow.daily_budget, self._daily_budget)
+
+    def result_of(self, record: RunRecord, attempt: AttemptOptions) -> R:
+        return self.result_type.model_validate(record.result)
+
+    async def check_edits(self, record: RunRecord, call: Entry, arguments: dict[str, Any]) -> None:
+        await check_edited_call(self.database, record, call, arguments)
 
     async def restore(self, record: RunRecord, decision: Decision | None) -> Body[R]:
         def read() -> Body[R]:
@@ -138,7 +147,8 @@ class _OneTask(Generic[T]):
     history: Sequence[Sequence[str]]
 
     async def begin(self, inputs: Mapping[str, str]) -> bool:
-        self._state = RunState(CrewRequest(message="", inputs=dict(inputs)), self.history)
+        conversation = Conversation(self.history, self.agents.template.wording)
+        self._state = RunState(CrewRequest(message="", inputs=dict(inputs)), conversation)
         return True
 
     def should_run(self, task: str) -> bool:

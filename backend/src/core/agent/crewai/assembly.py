@@ -1,4 +1,4 @@
-"""Resolve a template: apply a scenario or a user agent, and find its models and tools' code."""
+"""Resolve a template: apply a scenario, and find its models and tools' code."""
 
 import importlib
 from collections import Counter
@@ -7,10 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ...config.catalog import LLMCatalog, UserAgent
+from ...config.catalog import LLMCatalog
 from ...config.placeholders import literal
-from ...config.schema import suggest
-from ...config.yaml_reader import Origin
 from ...errors import ConfigError, Problem, UsageError
 from ...llm.registry import default_model_name, resolve_model
 from ...llm.types import ChatModel
@@ -19,8 +17,7 @@ from ...tools import builtin
 from ...tools.allowlist import ToolEntry
 from ...tools.tool import Tool, as_tool
 from . import adapter
-from .references import not_allowed_message
-from .template import AGENT_TEXTS, CrewAITemplate
+from .template import CrewAITemplate
 
 
 def model_finder(catalog: LLMCatalog, own: Iterable[ChatModel] = ()) -> Callable[[str], ChatModel]:
@@ -46,47 +43,23 @@ def choose_models(
             try:
                 models[agent] = named(own)
             except UsageError as error:
-                problems.append(origin.problem(f"{error} --model overrides it."))
+                fix = "" if origin.is_row else " --model overrides it."
+                problems.append(origin.problem(f"{error}{fix}"))
         else:
             models[agent] = named(forced or default or default_model_name(catalog))
     if problems:
-        raise ConfigError(problems)
+        raise ConfigError(dict.fromkeys(problems))
     return models
 
 
-def apply_user_agent(template: CrewAITemplate, row: UserAgent) -> CrewAITemplate:
-    if faults := user_agent_faults(template, row):
-        raise ConfigError(_row_origin(row, field).problem(text) for field, text in faults)
-    values = {field: getattr(row, field) for field in (*AGENT_TEXTS, "tools")}
-    changes = {k: v for k, v in {**values, "llm": row.model}.items() if v is not None}
-    origins = {f"agents.{row.agent}.{field}": _row_origin(row, field) for field in changes}
-    # A whole system prompt would hide the row's texts.
-    shown = {"system_prompt": None} if changes.keys() & AGENT_TEXTS else {}
-    agent = template.agents[row.agent].model_copy(update=changes | shown)
-    agents = {**template.agents, row.agent: agent}
-    return replace(template, agents=agents, origins={**template.origins, **origins})
-
-
-def user_agent_faults(template: CrewAITemplate, row: UserAgent) -> list[tuple[str, str]]:
-    """Each field at fault, with its message."""
-    faults = [
-        ("tools", not_allowed_message(name, list(template.tools)))
-        for name in row.tools or ()
-        if name not in template.tools
-    ]
-    if row.agent not in template.agents:
-        faults.append(("agent", f'no agent "{row.agent}".{suggest(row.agent, template.agents)}'))
-    return faults
-
-
 def apply_scenario(template: CrewAITemplate, scenario: ScenarioConfig) -> CrewAITemplate:
-    """The scenario's agent takes the place of the execution step's. The organization step writes
-    the reply, so it is held to the same instructions. A scenario's texts have no placeholders."""
-    steps, given = template.workflow.steps, scenario.agent
-    name = next((step.agent for step in steps if step.kind == "execution"), None)
-    if name is None or not any(step.kind == "organization" for step in steps):
-        message = "needs a crew with an execution step and an organization step."
+    """The scenario's agent takes the place of the general execution step's. An organization step
+    writes the reply, so it is held to the same instructions. Its texts have no placeholders."""
+    given = scenario.agent
+    if (general := template.workflow.general_step) is None:
+        message = "needs a crew with an execution step for questions."
         raise ConfigError([scenario.origin("agent").problem(message)])
+    name = general.agent
     instructions = "\n".join(f"- {line}" for line in given.instructions)
     system_prompt = (given.system_prompt or "").strip()
     texts = {"role": given.role, "goal": given.goal, "backstory": instructions or given.goal}
@@ -106,15 +79,25 @@ def apply_scenario(template: CrewAITemplate, scenario: ScenarioConfig) -> CrewAI
         "workflow.rules": scenario.origin(
             "agent", "system_prompt" if system_prompt else "instructions"
         ),
-        "workflow.output": scenario.origin("output", "type"),
+        "workflow.output": scenario.origin(
+            "output", "schema" if scenario.output.json_schema else "type"
+        ),
     }
-    changes = {"rules": system_prompt or instructions or None, "output": scenario.output.type}
+    changes = {
+        "rules": system_prompt or instructions or None,
+        "output": scenario.output.type,
+        "output_schema": scenario.output.json_schema,
+    }
     return replace(
         template,
         agents={**template.agents, name: agent},
         workflow=template.workflow.model_copy(update=changes),
         origins={**template.origins, **origins},
     )
+
+
+def with_user_memory(template: CrewAITemplate) -> CrewAITemplate:
+    return replace(template, workflow=template.workflow.model_copy(update={"user_memory": True}))
 
 
 def passed_tools(sources: Iterable[Any]) -> dict[str, Tool]:
@@ -196,11 +179,6 @@ def reader_root(template: CrewAITemplate, name: str) -> Path:
             f'there is no folder "{root.resolve()}". The path is relative to this file.'
         )
     return root.resolve()
-
-
-def _row_origin(row: UserAgent, field: str) -> Origin:
-    tenant = f", tenant {row.tenant_id}" if row.tenant_id else ""
-    return Origin(f"database row (user agent {row.name}{tenant})", 0, field)
 
 
 def _folder_of(template: CrewAITemplate, name: str) -> Path:

@@ -1,7 +1,8 @@
 """`Crew`: the ways to start, follow, resume and cancel a run."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+import contextlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,9 +15,13 @@ from ...engine.queue import follow
 from ...engine.run import AttemptOptions
 from ...engine.runner import EventStream, resume
 from ...errors import Problem, UsageError
+from .attachments import Attachment
+from .batch import Batch, BatchProgress, BatchRun, Row
 from .request import RunOptions
-from .result import RunResult
+from .result import RunResult, T
 from .runner import BaseRunner, CrewRunner
+from .user_agents import UserAgents
+from .users import UserMemory, forget
 
 
 class Crew:
@@ -30,12 +35,25 @@ class Crew:
         """Each agent's `provider/model`. A durable app's are in its own code, so it lists none."""
         if not isinstance(self._runner, CrewRunner):
             return {}
-        return {agent: model.name for agent, model in self._runner.resolved(None).models.items()}
+        crew = self._runner.base
+        with contextlib.suppress(UsageError):  # a bad user agent fails only its own runs
+            crew = self._runner.resolved(None)
+        return {agent: model.name for agent, model in crew.models.items()}
 
     @property
     def warnings(self) -> tuple[Problem, ...]:
         """What in the YAML is not used, or had to be guessed."""
-        return self._runner.resolved(None).warnings if isinstance(self._runner, CrewRunner) else ()
+        return self._runner.base.warnings if isinstance(self._runner, CrewRunner) else ()
+
+    @property
+    def user_agents(self) -> UserAgents:
+        """The personas that a run may choose with `user_agent=`. Its methods block."""
+        return UserAgents(self._runner.database, yaml_runner_of(self, "user_agents").variant)
+
+    @property
+    def user_memory(self) -> UserMemory:
+        """The preferences that users have asked to have remembered. Its methods block."""
+        return UserMemory(self._runner.database)
 
     def run(
         self,
@@ -48,13 +66,22 @@ class Crew:
         budget: Budget | None = None,
         risk_profile: str | None = None,
         history: Sequence[tuple[str, str]] | None = None,
-    ) -> RunResult:
+        user_id: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        files: Iterable[Attachment] | None = None,
+        output_type: type[T] | Mapping[str, Any] | None = None,
+        user_agent: str | None = None,
+        deps: Any = None,
+    ) -> RunResult[T]:
         """Run to an answer or a pause. `inputs` fill the YAML's `{placeholders}`.
 
         `history`, as (message, response) pairs, is for a host that keeps the conversation itself.
+        Tools read `user_id`, `metadata` and `deps` with `run_context()`; `deps` is never stored.
+        `files` are paths, or (name, bytes) pairs. `output_type` is a type that pydantic knows, or a
+        JSON Schema, and the result's `output` is of it.
         """
-        options = RunOptions(message, session_id, tenant_id, inputs, budget, risk_profile, history)
-        return engine_loop.wait(self._runner.start(options, AttemptOptions(timeout)))
+        options = RunOptions.among(locals())
+        return engine_loop.wait(self._runner.start(options, AttemptOptions(timeout, deps=deps)))
 
     async def arun(
         self,
@@ -67,10 +94,17 @@ class Crew:
         budget: Budget | None = None,
         risk_profile: str | None = None,
         history: Sequence[tuple[str, str]] | None = None,
-    ) -> RunResult:
+        user_id: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        files: Iterable[Attachment] | None = None,
+        output_type: type[T] | Mapping[str, Any] | None = None,
+        user_agent: str | None = None,
+        deps: Any = None,
+    ) -> RunResult[T]:
         """Like `run`. Cancelling the task that awaits this cancels the run."""
-        options = RunOptions(message, session_id, tenant_id, inputs, budget, risk_profile, history)
-        return await engine_loop.call(self._runner.start(options, _from_this_loop(timeout)))
+        options = RunOptions.among(locals())
+        attempt = _from_this_loop(AttemptOptions(timeout, deps=deps))
+        return await engine_loop.call(self._runner.start(options, attempt))
 
     def stream(
         self,
@@ -83,10 +117,16 @@ class Crew:
         budget: Budget | None = None,
         risk_profile: str | None = None,
         history: Sequence[tuple[str, str]] | None = None,
+        user_id: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        files: Iterable[Attachment] | None = None,
+        output_type: type | Mapping[str, Any] | None = None,
+        user_agent: str | None = None,
+        deps: Any = None,
     ) -> EventStream:
         """Like `arun`, as events that end with the result. Leaving early cancels the run."""
-        options = RunOptions(message, session_id, tenant_id, inputs, budget, risk_profile, history)
-        return EventStream(partial(self._runner.start, options), AttemptOptions(timeout))
+        options = RunOptions.among(locals())
+        return EventStream(partial(self._runner.start, options), AttemptOptions(timeout, deps=deps))
 
     def submit(
         self,
@@ -99,13 +139,18 @@ class Crew:
         budget: Budget | None = None,
         risk_profile: str | None = None,
         history: Sequence[tuple[str, str]] | None = None,
+        user_id: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        files: Iterable[Attachment] | None = None,
+        output_type: type | Mapping[str, Any] | None = None,
+        user_agent: str | None = None,
         idempotency_key: str | None = None,
     ) -> str:
         """Queue a run for the workers, and return its id. `timeout` counts from when one takes it.
 
         A tenant's second submit with the same `idempotency_key` returns the first one's id.
         """
-        options = RunOptions(message, session_id, tenant_id, inputs, budget, risk_profile, history)
+        options = RunOptions.among(locals())
         return engine_loop.wait(self._runner.submit(options, timeout, idempotency_key))
 
     async def asubmit(
@@ -119,33 +164,82 @@ class Crew:
         budget: Budget | None = None,
         risk_profile: str | None = None,
         history: Sequence[tuple[str, str]] | None = None,
+        user_id: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        files: Iterable[Attachment] | None = None,
+        output_type: type | Mapping[str, Any] | None = None,
+        user_agent: str | None = None,
         idempotency_key: str | None = None,
     ) -> str:
         """Like `submit`."""
-        options = RunOptions(message, session_id, tenant_id, inputs, budget, risk_profile, history)
+        options = RunOptions.among(locals())
         return await engine_loop.call(self._runner.submit(options, timeout, idempotency_key))
 
+    def map(
+        self,
+        rows: Iterable[Row],
+        *,
+        batch_id: str | None = None,
+        budget: Budget | None = None,
+        concurrency: int = 8,
+        message: str | None = None,
+        inputs: Mapping[str, Any] | None = None,
+        output_type: type[T] | Mapping[str, Any] | None = None,
+        tenant_id: str | None = None,
+        user_id: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        user_agent: str | None = None,
+        deps: Any = None,
+        timeout: float | None = None,
+        on_progress: Callable[[BatchProgress], object] | None = None,
+    ) -> Batch[T]:
+        """Run each row, a message or a mapping of columns, and block until all have ended.
+
+        With the same `batch_id` again, only what is left is done. `budget` is for the whole batch,
+        over all its tries, and `timeout` for each row. `message` is a template over the columns.
+        A row that fails has its `error`, and stops no other.
+        """
+        who = {"user_id": user_id, "metadata": metadata, "user_agent": user_agent}
+        options = RunOptions(message, None, tenant_id, inputs, output_type=output_type, **who)
+        attempt = AttemptOptions(timeout, deps=deps, output_type=output_type)
+        batch = BatchRun(self._runner, batch_id, options, attempt, budget, concurrency)
+        return batch.execute(rows, on_progress)
+
     def wait(
-        self, run_id: str, *, tenant_id: str | None = None, timeout: float | None = None
-    ) -> RunResult:
+        self,
+        run_id: str,
+        *,
+        tenant_id: str | None = None,
+        timeout: float | None = None,
+        output_type: type[T] | None = None,
+    ) -> RunResult[T]:
         """The run's answer or pause, or its error. `timeout` ends only the wait."""
-        return engine_loop.wait(follow(self._runner, run_id, tenant_id, AttemptOptions(timeout)))
+        attempt = AttemptOptions(timeout, output_type=output_type)
+        return engine_loop.wait(follow(self._runner, run_id, tenant_id, attempt))
 
     async def await_result(
-        self, run_id: str, *, tenant_id: str | None = None, timeout: float | None = None
-    ) -> RunResult:
+        self,
+        run_id: str,
+        *,
+        tenant_id: str | None = None,
+        timeout: float | None = None,
+        output_type: type[T] | None = None,
+    ) -> RunResult[T]:
         """Like `wait`."""
-        return await engine_loop.call(
-            follow(self._runner, run_id, tenant_id, AttemptOptions(timeout))
-        )
+        attempt = AttemptOptions(timeout, output_type=output_type)
+        return await engine_loop.call(follow(self._runner, run_id, tenant_id, attempt))
 
     def follow(
-        self, run_id: str, *, tenant_id: str | None = None, timeout: float | None = None
+        self,
+        run_id: str,
+        *,
+        tenant_id: str | None = None,
+        timeout: float | None = None,
+        output_type: type | None = None,
     ) -> EventStream:
         """Like `await_result`, as events from the run's first. Leaving early does not cancel it."""
-        return EventStream(
-            partial(follow, self._runner, run_id, tenant_id), AttemptOptions(timeout)
-        )
+        attempt = AttemptOptions(timeout, output_type=output_type)
+        return EventStream(partial(follow, self._runner, run_id, tenant_id), attempt)
 
     def resume(
         self,
@@ -155,21 +249,23 @@ class Crew:
         reason: str | None = None,
         call_id: str | None = None,
         answer: str | None = None,
+        arguments: Mapping[str, Any] | None = None,
         tenant_id: str | None = None,
         timeout: float | None = None,
         budget: Budget | None = None,
-    ) -> RunResult:
+        deps: Any = None,
+        output_type: type[T] | None = None,
+    ) -> RunResult[T]:
         """Go on with a paused, failed or crashed run, from any process, repeating no finished call.
 
         `approve` decides the pending tool calls, or only `call_id`; a refusal's `reason` reaches
-        the model. `answer` is for a run that is `awaiting_input`. With `tenant_id`, another
-        tenant's run is not found. A run that has nothing to do returns its stored result. One that
-        was submitted goes back to the workers, and this waits for it.
+        the model, and `arguments` are the approver's edits. `answer` is for a run that is
+        `awaiting_input`. With `tenant_id`, another tenant's run is not found. A run that has
+        nothing to do returns its stored result. One that was submitted goes back to the workers,
+        and this waits for it.
         """
-        decision, attempt = (
-            decision_of(approve, reason, call_id, answer),
-            AttemptOptions(timeout, budget),
-        )
+        decision = decision_of(approve, reason, call_id, answer, arguments)
+        attempt = AttemptOptions(timeout, budget, deps=deps, output_type=output_type)
         return engine_loop.wait(resume(self._runner, run_id, tenant_id, decision, attempt))
 
     async def aresume(
@@ -180,13 +276,18 @@ class Crew:
         reason: str | None = None,
         call_id: str | None = None,
         answer: str | None = None,
+        arguments: Mapping[str, Any] | None = None,
         tenant_id: str | None = None,
         timeout: float | None = None,
         budget: Budget | None = None,
-    ) -> RunResult:
+        deps: Any = None,
+        output_type: type[T] | None = None,
+    ) -> RunResult[T]:
         """Like `resume`."""
-        decision = decision_of(approve, reason, call_id, answer)
-        attempt = replace(_from_this_loop(timeout), budget=budget)
+        decision = decision_of(approve, reason, call_id, answer, arguments)
+        attempt = _from_this_loop(
+            AttemptOptions(timeout, budget, deps=deps, output_type=output_type)
+        )
         return await engine_loop.call(resume(self._runner, run_id, tenant_id, decision, attempt))
 
     def stream_resume(
@@ -197,22 +298,30 @@ class Crew:
         reason: str | None = None,
         call_id: str | None = None,
         answer: str | None = None,
+        arguments: Mapping[str, Any] | None = None,
         tenant_id: str | None = None,
         timeout: float | None = None,
         budget: Budget | None = None,
+        deps: Any = None,
+        output_type: type | None = None,
     ) -> EventStream:
         """Like `aresume`, as events. They begin again at the first step."""
-        decision = decision_of(approve, reason, call_id, answer)
+        decision = decision_of(approve, reason, call_id, answer, arguments)
         begin = partial(resume, self._runner, run_id, tenant_id, decision)
-        return EventStream(begin, AttemptOptions(timeout, budget))
+        attempt = AttemptOptions(timeout, budget, deps=deps, output_type=output_type)
+        return EventStream(begin, attempt)
 
-    def paused(self, *, tenant_id: str | None = None, limit: int = 100) -> list[RunResult]:
+    def paused(
+        self, *, tenant_id: str | None = None, user_id: str | None = None, limit: int = 100
+    ) -> list[RunResult]:
         """The runs that wait for a person, newest first. Without `tenant_id`, every tenant's."""
-        return engine_loop.wait(self._runner.paused(tenant_id, limit))
+        return engine_loop.wait(self._runner.paused(tenant_id, user_id, limit))
 
-    async def apaused(self, *, tenant_id: str | None = None, limit: int = 100) -> list[RunResult]:
+    async def apaused(
+        self, *, tenant_id: str | None = None, user_id: str | None = None, limit: int = 100
+    ) -> list[RunResult]:
         """Like `paused`."""
-        return await engine_loop.call(self._runner.paused(tenant_id, limit))
+        return await engine_loop.call(self._runner.paused(tenant_id, user_id, limit))
 
     def cancel(self, run_id: str, *, tenant_id: str | None = None) -> bool:
         """Stop a run for good, in whichever process it is. False if it had already ended."""
@@ -221,6 +330,20 @@ class Crew:
     async def acancel(self, run_id: str, *, tenant_id: str | None = None) -> bool:
         """Like `cancel`."""
         return await engine_loop.call(lifecycle.cancel(self._runner.database, run_id, tenant_id))
+
+    def forget(self, *, user_id: str, tenant_id: str | None = None) -> int:
+        """Erase one user's runs, files, memory and user agents, and return how many runs that was.
+
+        Paused and running ones go too, whichever crew began them.
+        """
+        runner = self._runner
+        return engine_loop.wait(forget(runner.database, runner.settings.home, tenant_id, user_id))
+
+    async def aforget(self, *, user_id: str, tenant_id: str | None = None) -> int:
+        """Like `forget`."""
+        runner = self._runner
+        erasing = forget(runner.database, runner.settings.home, tenant_id, user_id)
+        return await engine_loop.call(erasing)
 
     def to_crewai(self) -> Any:
         """A new plain `crewai.Crew`, for `kickoff(inputs={"message": ...})`.
@@ -244,5 +367,5 @@ def yaml_runner_of(crew: Crew, needed_by: str) -> CrewRunner:
     return crew._runner
 
 
-def _from_this_loop(timeout: float | None) -> AttemptOptions:
-    return AttemptOptions(timeout, caller_loop=asyncio.get_running_loop())
+def _from_this_loop(attempt: AttemptOptions) -> AttemptOptions:
+    return replace(attempt, caller_loop=asyncio.get_running_loop())

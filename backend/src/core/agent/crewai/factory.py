@@ -7,30 +7,31 @@ from typing import TYPE_CHECKING, Any
 
 from ...config.folder import PathLike
 from ...config.initial.init_data import open_database
-from ...config.schema import suggest
 from ...config.settings import load_settings
-from ...db.catalog import read_catalog, read_user_agents, user_agent_names
-from ...db.database import Database
+from ...db.catalog import read_catalog, user_agent_names
 from ...engine.budget import Budget
 from ...errors import UsageError
 from ...llm.types import ChatModel
 from ...scenarios.loader import get_scenario
 from ...thought.thinker import Thinker
+from ..guardrails import Guardrail
 from . import adapter
 from .assembly import (
     apply_scenario,
-    apply_user_agent,
     choose_models,
     gather_tools,
     match_project_tools,
     passed_tools,
+    with_user_memory,
 )
 from .crew import Crew
 from .documents import open_knowledge, scenario_knowledge
+from .host import DepsFactory, host_code
 from .resolved import ResolvedCrew
 from .runner import CrewRunner, check_budgets
-from .template import CrewAITemplate
 from .template_loader import load_crewai_template
+from .user_agents import no_such_user_agent
+from .users import memory_tools
 
 if TYPE_CHECKING:
     from ...knowledge.store import Knowledge
@@ -48,6 +49,10 @@ def create_crew(
     budget: Budget | None = None,
     daily_budget: Budget | Mapping[str, Budget] | None = None,
     output_dir: PathLike = "output",
+    deps: DepsFactory | None = None,
+    input_guardrails: Iterable[Guardrail] = (),
+    output_guardrails: Iterable[Guardrail] = (),
+    user_memory: bool = False,
 ) -> Crew:
     """Build a crew once, and share it between any number of runs, threads and event loops.
 
@@ -57,11 +62,16 @@ def create_crew(
         config_dir: A folder from `crewyard init`, or that of a CrewAI project's crew.
         database_url: Where the catalogs and the journal are. Default: SQLite in CREWYARD_HOME.
         scenario: The id of a scenario, which sets the agent, tools, documents and output.
-        user_agent: The name of an entry in the user-agent catalog.
+        user_agent: The entry of the user-agent catalog for runs that name none.
         knowledge: A `Knowledge` collection, or files and folders to index now.
         budget: For each run, in place of workflow.yaml's.
         daily_budget: For each tenant per UTC day, or by tenant id with "*" for all the others.
         output_dir: The only folder that a task's `output_file` may write to.
+        deps: Makes `run_context().deps` for a run, a resume or a worker, from its `RunContext`.
+            It may be async, and may yield them and then clean up.
+        input_guardrails: Functions that pass, rewrite or block the message.
+        output_guardrails: Functions that pass, rewrite or block the response, or ask for another.
+        user_memory: Keep the preferences that a user states, as in workflow.yaml.
     """
     settings = load_settings(config_dir=config_dir, database_url=database_url)
     template = load_crewai_template(settings.config_dir)
@@ -69,50 +79,41 @@ def create_crew(
     if chosen:
         template = apply_scenario(template, chosen)
     _check_arguments(model, budget, daily_budget)
+    host = host_code(deps, input_guardrails, output_guardrails)
     passed = match_project_tools(passed_tools(tools), template)
+    if user_memory or template.workflow.user_memory:
+        template, passed = with_user_memory(template), passed | memory_tools()
     database = open_database(settings)
-    catalog = read_catalog(database)
-    templates = _templates_by_tenant(template, database, user_agent)
-    models = {t: choose_models(v, catalog, model, settings.model) for t, v in templates.items()}
+    if user_agent is not None and user_agent not in (known := user_agent_names(database)):
+        raise no_such_user_agent(user_agent, known)
+    models = choose_models(template, read_catalog(database), model, settings.model)
     thinker = Thinker(settings, database)
     documents = None if knowledge is None else open_knowledge(knowledge, settings)
     if documents is None and chosen and chosen.rag.enabled:
         documents = scenario_knowledge(chosen, None, settings, fill=False)
-    tools_by_tenant = {t: gather_tools(variant, passed) for t, variant in templates.items()}
-    prompt_format, by_tenant = adapter.load(), {}
-    for tenant, variant in templates.items():
-        resolved = ResolvedCrew(
-            template=variant,
-            models=models[tenant],
-            prompt_format=prompt_format,
-            tools=tools_by_tenant[tenant],
-            passed=tuple(passed),
-            thinker=thinker,
-            knowledge=documents,
-            language=settings.language,
-            output_dir=Path(output_dir).expanduser().absolute(),
-            user_agent=user_agent,
-        )
-        by_tenant[tenant] = resolved.with_scenario(chosen) if chosen else resolved
-        by_tenant[tenant].require_capable_models()
-    for warning in by_tenant[None].warnings:
+    gathered = gather_tools(template, passed)
+    base = ResolvedCrew(
+        template=template,
+        models=models,
+        prompt_format=adapter.load(),
+        tools=gathered,
+        passed=tuple(passed),
+        thinker=thinker,
+        knowledge=documents,
+        language=settings.language,
+        output_dir=Path(output_dir).expanduser().absolute(),
+        user_agent=user_agent,
+        host=host,
+        guarded=host.guarded,
+    )
+    base = base.with_scenario(chosen) if chosen else base
+    if user_agent is None:  # a user agent may bring a better model, and a bad row fails alone
+        base.require_capable_models()
+    for warning in base.warnings:
         logging.getLogger("crewyard").warning("%s", warning)
-    return Crew(CrewRunner(settings, database, budget, daily_budget, catalog, by_tenant))
-
-
-def _templates_by_tenant(
-    template: CrewAITemplate, database: Database, user_agent: str | None
-) -> dict[str | None, CrewAITemplate]:
-    """None stands for every tenant that has no row of its own."""
-    if user_agent is None:
-        return {None: template}
-    if not (rows := read_user_agents(database, user_agent)):
-        raise UsageError(
-            f'There is no user agent "{user_agent}" in the database.'
-            f"{suggest(user_agent, user_agent_names(database))} "
-            "New ones go in user_agent_catalog.yaml, and then in by: crewyard init-data"
-        )
-    return {None: template} | {row.tenant_id: apply_user_agent(template, row) for row in rows}
+    return Crew(
+        CrewRunner(settings, database, budget, daily_budget, base, model, chosen, host=host)
+    )
 
 
 def _check_arguments(model: object, budget: object, daily_budget: object) -> None:

@@ -1,13 +1,17 @@
 """The prompt that opens each task, for the crew, the search and the coding assistant alike."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 
 from ...config.placeholders import fill, names_in
-from ...llm.call import schema_of
-from ...tools.executor import ToolCall
+from ...config.yaml_reader import Origin, read_yaml
+from ...llm.types import ChatModel
 from ...util.hashing import canonical_json
-from ..prompts import PromptMessage, PromptPart, recent_turns
-from .resolved import ResolvedAgents
+from ...util.language import estimate_tokens
+from ..prompts import PromptMessage, PromptPart, Turn, recent_turns
+from .conversation import call_line
+from .files import PACKAGED
+from .resolved import ResolvedAgents, ResolvedCrew
 from .state import RunState
 from .template import AGENT_TEXTS, WorkflowStep
 
@@ -15,6 +19,10 @@ _USER = "the user's message"
 _THOUGHT = "the thought, from react/thought_templates.yaml"
 _SMALL_MODEL_TURNS = 2
 _SMALL_MODEL_SENTENCES = 2
+_EXAMPLES_SHOWN = 3
+_MAX_ABILITY_CHARS = 200
+_TOOL_RESULTS_SHARE = 0.3
+_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _LINE, _GAP = PromptPart("\n", None), PromptPart("\n\n", None)
 
 
@@ -22,6 +30,9 @@ class Prompter:
     def __init__(self, agents: ResolvedAgents, state: RunState) -> None:
         self._template, self._models, self._state = agents.template, agents.models, state
         self._framed = agents.prompt_format.framed
+        # Runs of prompt version 1 were told no date, persona or abilities, and must stay so.
+        is_current = agents.prompt_format.version > 1
+        self._crew = agents if is_current and isinstance(agents, ResolvedCrew) else None
 
     def for_step(
         self, step: WorkflowStep, texts: Mapping[str, str], has_tools: bool, *, bare: bool = False
@@ -33,26 +44,47 @@ class Prompter:
         parts = self._small_task(step) if small else self._task(step, texts)
         if not (small or bare):
             parts = list(self._framed("native_task" if has_tools else "task_no_tools", input=parts))
-        system, user = self._system(step.agent, texts), PromptMessage("user", parts)
-        history = self._state.history[-_SMALL_MODEL_TURNS if small else 0 :]
-        return [system, *recent_turns(history, model, (system, user)), user]
+        reads_files = step.kind != "intent"
+        user = PromptMessage("user", parts, self._state.request.files if reads_files else ())
+        system, conversation = self._system(step.agent, texts), self._state.conversation
+        if small:
+            earlier = recent_turns(
+                conversation.answered[-_SMALL_MODEL_TURNS:], model, (system, user)
+            )
+        else:
+            turns = [t if reads_files else t._replace(files=()) for t in conversation.turns]
+            earlier = self._fitting(turns, model, (system, user))
+        return [system, *earlier, user]
 
     def for_coworker(self, name: str, work: str, asker: str) -> list[PromptMessage]:
         agent, values = self._template.agents[name], self._state.request.values
         texts = {field: fill(getattr(agent, field), values) for field in AGENT_TEXTS}
-        task = self._framed("native_task", input=[PromptPart(work, f"the {asker} agent")])
-        return [self._system(name, texts), PromptMessage("user", list(task))]
+        asked = [PromptPart(work, f"the {asker} agent"), *self._date()]
+        task = list(self._framed("native_task", input=asked))
+        return [self._system(name, texts), PromptMessage("user", task)]
 
     def for_crewai(self, step: WorkflowStep, description: str) -> str:
         """A task's description for CrewAI's own executor, which adds the frames and the context."""
-        history = recent_turns(self._state.history, self._models[step.agent], ())
-        turns = [[PromptPart(f"{turn.role}: ", None), *turn.parts] for turn in history]
+        state, turns = self._state, [t._replace(files=()) for t in self._state.conversation.turns]
+        history = self._fitting(turns, self._models[step.agent], ())
+        said = [[PromptPart(f"{turn.role}: ", None), *turn.parts] for turn in history]
+        files = zip(
+            state.request.files, state.file_texts if step.kind != "intent" else (), strict=False
+        )
         blocks = (
             [PromptPart(description, None), *self._format(step)],
             *self._context(step, None),
-            *([[self._words("earlier_turns")], *turns] if turns else ()),
+            *([self._words("file_text", name=file["name"], text=text)] for file, text in files),
+            *([[self._words("earlier_turns")], *said] if said else ()),
         )
         return "".join(part.text for part in (*_joined(blocks), *self._message(step)))
+
+    def _fitting(
+        self, turns: Sequence[Turn], model: ChatModel, rest: Sequence[PromptMessage]
+    ) -> list[PromptMessage]:
+        kept = recent_turns(turns, model, rest)
+        self._state.was_shortened |= len(kept) < 2 * len(turns)
+        return kept
 
     def _system(self, name: str, texts: Mapping[str, str]) -> PromptMessage:
         if whole := self._template.agents[name].system_prompt:
@@ -75,33 +107,106 @@ class Prompter:
         return [*task, *self._message(step)]
 
     def _format(self, step: WorkflowStep) -> Iterator[PromptPart]:
-        if step.kind != "plain":
+        state, workflow = self._state, self._template.workflow
+        replies, shape = (
+            state.replies_to_user(workflow, step),
+            state.data_shape(self._template, step),
+        )
+        if step.kind == "execution" and replies and (self._crew or shape):
+            yield from (_GAP, self._words("reply_format"))
+            yield from (_LINE, self._words("reply_as_json")) if shape else ()
+        elif step.kind != "plain":
             yield from (_GAP, self._words(f"{step.kind}_format"))
-        if step.kind == "organization":
-            yield from self._scenario_parts()
+        if step.kind == "intent":
+            yield from (*self._own_intents(), *self._abilities())
+        if shape:
+            words = self._words("data_format" if replies else "data_only")
+            yield from (_LINE, words, _LINE, PromptPart(shape.text, self._shape_origin(step)))
+        elif step.kind == "execution" and (needed := state.data_shape(self._template)):
+            origin = self._shape_origin(state.answering_step(workflow))
+            wanted = (_LINE, self._words("data_needed"), _LINE, PromptPart(needed.text, origin))
+            yield from wanted if needed.bare else ()
+        if step.kind == "organization" and workflow.rules:
+            rules = PromptPart(workflow.rules, self._template.origins["workflow.rules"])
+            yield from (_GAP, self._words("rules"), _LINE, rules)
+        if replies and (persona := list(self._persona(step))):
+            yield from (_GAP, self._words("persona"), *persona)
+
+    def _shape_origin(self, step: WorkflowStep) -> Origin | str | None:
+        state, origins = self._state, self._template.origins
+        if state.request.output_schema and step is state.answering_step(self._template.workflow):
+            return "the run's output_type"
+        return origins.get(f"tasks.{step.task}.output_schema") or origins.get("workflow.output")
+
+    def _own_intents(self) -> Iterator[PromptPart]:
+        if intents := self._template.workflow.intents:
+            yield from (_GAP, self._words("own_intents"))
+        for name, intent in intents:
+            examples = ", ".join(map(canonical_json, intent.examples[:_EXAMPLES_SHOWN]))
+            such_as = examples and self._template.wording.prompt("examples", examples=examples)
+            about = " ".join(filter(None, (intent.description, such_as)))
+            yield self._part(f"workflow.intents.{name}", f'\n- "{name}": {about}')
+
+    def _abilities(self) -> Iterator[PromptPart]:
+        """What the other agents can do, without which a short request looks unclear."""
+        if (crew := self._crew) is None:
+            return
+        workers = [step for step in crew.steps.values() if step.uses_tools]
+        agents = dict.fromkeys(step.agent for step in workers)
+        lines = [part for name in agents for part in self._own_texts(name, ["goal"])]
+        for tool in {tool.name: tool for step in workers for tool in crew.tools_of(step)}.values():
+            about = " ".join(tool.description.partition("\n\n")[0].split())[:_MAX_ABILITY_CHARS]
+            lines.append(PromptPart(f"\n- {tool.name}: {about}", f"the tool {tool.name}"))
+        if crew.knowledge:
+            lines += (PromptPart("\n- ", None), self._words("has_documents"))
+        if lines:
+            yield from (_GAP, self._words("abilities"), *lines)
+
+    def _persona(self, step: WorkflowStep) -> Iterator[PromptPart]:
+        """The reply speaks for the agents that did the work, or would have, and the user agent."""
+        if (crew := self._crew) is None:
+            return
+        workers = [each for each in crew.steps.values() if each.kind == "execution"]
+        names = [each.agent for each in workers if each.agent == crew.persona_agent]
+        # A scenario's agent is in the prompt already, as its rules.
+        if step.kind == "organization" and crew.scenario is None:
+            working = [*filter(self._state.will_run, workers)]
+            names += (s.agent for s in working or [self._template.workflow.general_step] if s)
+        for name in (name for name in dict.fromkeys(names) if name != step.agent):
+            agent = self._template.agents[name]
+            yield from self._own_texts(
+                name, ["system_prompt"] if agent.system_prompt else AGENT_TEXTS
+            )
+
+    def _own_texts(self, name: str, fields: Iterable[str]) -> Iterator[PromptPart]:
+        """An agent's texts as a list, without those of the packaged crew, which say nothing."""
+        for field in fields:
+            if (text := getattr(self._template.agents[name], field)) not in _packaged_texts():
+                filled = fill(text, self._state.request.values)
+                yield self._part(f"agents.{name}.{field}", f"\n- {filled}")
+
+    def _date(self) -> Iterator[PromptPart]:
+        if self._crew and (today := self._state.request.today):
+            yield from (_GAP, self._words("today", date=f"{_WEEKDAYS[today.weekday()]}, {today}"))
 
     def _message(self, step: WorkflowStep) -> Iterator[PromptPart]:
-        message = self._state.request.message
-        if message and "message" not in names_in(self._template.tasks[step.task].description):
-            yield from (_GAP, self._words("message"), _LINE, PromptPart(message, _USER))
-
-    def _scenario_parts(self) -> Iterator[PromptPart]:
-        workflow, origins = self._template.workflow, self._template.origins
-        if shape := self._state.data_shape(workflow):
-            schema = PromptPart(canonical_json(schema_of(shape)), origins["workflow.output"])
-            yield from (_LINE, self._words("data_format"), _LINE, schema)
-        if workflow.rules:
-            yield from (
-                _GAP,
-                self._words("rules"),
-                _LINE,
-                PromptPart(workflow.rules, origins["workflow.rules"]),
-            )
+        request = self._state.request
+        yield from self._date()
+        if request.files:
+            names = ", ".join(file["name"] for file in request.files)
+            words = "files_for_others" if step.kind == "intent" else "files"
+            yield from (_GAP, self._words(words, names=names))
+        description = self._template.tasks[step.task].description
+        if request.message and "message" not in names_in(description):
+            yield from (_GAP, self._words("message"), _LINE, PromptPart(request.message, _USER))
 
     def _context(self, step: WorkflowStep, hooked: str | None) -> Iterator[list[PromptPart]]:
         state = self._state
         if step.kind == "intent" and state.thought and (brief := state.thought.summary):
             yield [PromptPart(brief, _THOUGHT)]
+        if step.kind != "intent" and state.preferences:
+            lines = (f"\n- [{key}] {text}" for key, text in state.preferences)
+            yield [self._words("preferences"), *(PromptPart(t, "the user's memory") for t in lines)]
         if step.kind != "intent" and state.passages is not None:
             yield [self._words("passages" if state.passages else "no_passages")]
             for number, passage in enumerate(state.passages, 1):
@@ -114,14 +219,27 @@ class Prompter:
             if task in state.outputs and hooked is None:
                 output = PromptPart(state.outputs[task], f"the {task} task's output")
                 yield [self._words("output_of", task=task), _LINE, output]
-            if step.kind == "organization" and (calls := state.tool_calls([task])):
-                yield [self._words("tool_results"), *map(_tool_result, calls)]
+            if step.kind == "organization" and state.tool_calls([task]):
+                yield [self._words("tool_results"), *self._tool_results(step, task)]
+
+    def _tool_results(self, step: WorkflowStep, task: str) -> Iterator[PromptPart]:
+        state, wording = self._state, self._template.wording
+        every = [call_line(c, wording) for c in state.tool_calls(self._template.context_of(step))]
+        room = int(self._models[step.agent].context_tokens * _TOOL_RESULTS_SHARE)
+        too_long = self._crew is not None and sum(map(estimate_tokens, every)) > room
+        state.was_shortened |= too_long
+        for call in state.tool_calls([task]):
+            line = call_line(call, wording, max(room // len(every), 1) if too_long else None)
+            yield PromptPart(f"\n{line}", "a tool's result")
 
     def _small_task(self, step: WorkflowStep) -> list[PromptPart]:
         state = self._state
         message = PromptPart(state.request.message, _USER)
         if step.kind == "intent":
-            return [self._words("small_intent"), _GAP, message]
+            return [self._words("small_intent"), *self._own_intents(), _GAP, message]
+        if (shape := state.data_shape(self._template, step)) and shape.bare:
+            schema = PromptPart(shape.text, self._shape_origin(step))
+            return [self._words("data_only"), _LINE, schema, _GAP, message]
         if step.kind == "execution" and state.passages:
             from ...knowledge.grounding import best_sentences
 
@@ -135,7 +253,7 @@ class Prompter:
     def _part(self, path: str, text: str) -> PromptPart:
         return PromptPart(text, self._template.origins.get(path, path))
 
-    def _words(self, name: str, **values: str) -> PromptPart:
+    def _words(self, name: str, /, **values: str) -> PromptPart:
         wording = self._template.wording
         return PromptPart(wording.prompt(name, **values), wording.origins[f"prompts.{name}"])
 
@@ -144,8 +262,7 @@ def _joined(blocks: Iterable[list[PromptPart]]) -> list[PromptPart]:
     return [part for block in blocks for part in (_GAP, *block)][1:]
 
 
-def _tool_result(call: ToolCall) -> PromptPart:
-    outcome = call.output if call.status == "completed" else f"{call.status}: {call.error}"
-    return PromptPart(
-        f"\n- {call.name} {canonical_json(call.arguments)} -> {outcome}", "a tool's result"
-    )
+@cache
+def _packaged_texts() -> frozenset[str]:
+    agents = read_yaml(PACKAGED / "agents.yaml").data.values()
+    return frozenset(agent[field].strip() for agent in agents for field in AGENT_TEXTS)

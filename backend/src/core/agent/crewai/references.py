@@ -11,12 +11,22 @@ from ...config.schema import suggest
 from ...config.yaml_reader import Key
 from .files import PACKAGED, CrewFiles
 from .importers.stock import KEPT_BY_EXEC
-from .schema import AgentConfig, CrewAICrewKeys, StepConfig, StepKind, TaskConfig, leaves_folder
+from .schema import (
+    AgentConfig,
+    CrewAICrewKeys,
+    IntentType,
+    StepConfig,
+    StepKind,
+    TaskConfig,
+    WorkflowFile,
+    leaves_folder,
+)
 from .template import MANAGER, WorkflowStep
 
 # Enough of a word to match "analyst" with "analysis".
 _STEM_LETTERS = 5
 _NAME_WEIGHT = 3
+_BUILT_IN_INTENTS: tuple[str, ...] = get_args(IntentType)
 
 
 def resolve_steps(files: CrewFiles) -> list[WorkflowStep]:
@@ -28,6 +38,7 @@ def resolve_steps(files: CrewFiles) -> list[WorkflowStep]:
         return []
     document, steps = files.documents["workflow"], []
     listed = files.workflow.steps or tuple(StepConfig(task=name) for name in files.tasks)
+    own = [name for name in files.workflow.intents if name not in _BUILT_IN_INTENTS]
     for index, config in enumerate(listed):
         at: Key = ("steps", index)
         if config.task not in files.tasks:
@@ -40,9 +51,10 @@ def resolve_steps(files: CrewFiles) -> list[WorkflowStep]:
             if config.when and not knows_intent and len(steps) == index:
                 document.report((*at, "when"), "needs a step of kind intent before it.")
             if step.kind == "execution" and knows_intent and not files.workflow.steps:
-                step = step.model_copy(update={"intents": ("question", "action")})
+                step = step.model_copy(update={"intents": ("question", "action", *own)})
             steps.append(step)
     _check_order(files, steps)
+    _check_intents(files, files.workflow, steps)
     if isinstance(files.workflow, CrewAICrewKeys):
         _check_for_crewai(files, files.workflow, steps)
     return steps
@@ -166,6 +178,8 @@ def _check_order(files: CrewFiles, steps: list[WorkflowStep]) -> None:
         if task and task.async_execution and (step.kind == "intent" or step.intents):
             message = 'cannot be true for the intent step, or for a step with "when". Remove it.'
             tasks.report((step.task, "async_execution"), message)
+        if task and task.output_schema and step.kind == "intent":
+            tasks.report((step.task, "output_schema"), "the intent step has a shape of its own.")
         if task and task.tools and not step.uses_tools:
             tasks.report((step.task, "tools"), f"a step of kind {step.kind} calls no tools.")
     for name, agent in files.agents.items():
@@ -180,6 +194,32 @@ def _check_order(files: CrewFiles, steps: list[WorkflowStep]) -> None:
     answer = files.workflow and files.workflow.answer
     if answer and answer not in order:
         workflow.report(("answer",), f'no step runs a task "{answer}".{suggest(answer, order)}')
+
+
+def _check_intents(files: CrewFiles, workflow: WorkflowFile, steps: list[WorkflowStep]) -> None:
+    document, declared = files.documents["workflow"], workflow.intents
+    known = list(dict.fromkeys((*_BUILT_IN_INTENTS, *declared)))
+    for index, config in enumerate(workflow.steps):
+        for name in (n for n in (config.when.intent if config.when else ()) if n not in known):
+            fix = suggest(name, known)
+            document.report(("steps", index, "when", "intent"), f'cannot be "{name}".{fix}')
+    if declared and not any(step.kind == "intent" for step in steps):
+        document.report(("intents",), "need a step of kind intent.")
+    for name, intent in declared.items():
+        at, same = ("intents", name), next(n for n in known if n.lower() == name.lower())
+        if same != name:
+            document.report(at, f'differs from "{same}" only by its capitals. Rename it.')
+        elif name not in _BUILT_IN_INTENTS and not intent.description:
+            document.report(at, 'has no description. Add "description: ...".')
+        elif name not in _BUILT_IN_INTENTS and not any(
+            step.uses_tools and name in (step.intents or [name]) for step in steps
+        ):
+            message = f'no step works on it. Add it to a step\'s "when: {{intent: [{name}]}}".'
+            files.warnings.append(document.problem(at, message))
+    if workflow.skip_intent_above and not any(intent.examples for intent in declared.values()):
+        document.report(("skip_intent_above",), 'needs intents that have "examples".')
+    elif workflow.skip_intent_above and workflow.executor == "crewai":
+        document.report(("skip_intent_above",), "has no effect on CrewAI's executor. Remove it.")
 
 
 def _check_for_crewai(files: CrewFiles, crew: CrewAICrewKeys, steps: list[WorkflowStep]) -> None:

@@ -1,24 +1,36 @@
 """What a caller asks of the crew, checked before anything is stored or spent."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from datetime import date
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict
 
 from ...config.schema import suggest
 from ...engine.budget import Budget
-from ...engine.checks import MAX_MESSAGE_CHARS, as_text, check_budget, checked_message
+from ...engine.checks import (
+    MAX_MESSAGE_CHARS,
+    as_text,
+    check_budget,
+    check_id,
+    checked_message,
+    checked_object,
+)
+from ...engine.files import File
 from ...errors import ConfigError, UsageError
+from ..data_shape import described
+from .attachments import Attachment
+from .conversation import MAX_TURNS
 from .template import CrewAITemplate
 
 MAX_INPUT_CHARS = 1_000_000
-MAX_HISTORY_TURNS = 50
+MAX_METADATA_BYTES = 65_536
 
 
 @dataclass(frozen=True, slots=True)
 class RunOptions:
-    """The arguments of `Crew.run`, not yet checked."""
+    """The arguments of `Crew.run` that a run stores, not yet checked."""
 
     message: str | None = None
     session_id: str | None = None
@@ -27,6 +39,23 @@ class RunOptions:
     budget: Budget | None = None
     risk_profile: str | None = None
     history: Sequence[Sequence[str]] | None = None
+    user_id: str | None = None
+    metadata: Mapping[str, Any] | None = None
+    files: Iterable[Attachment] | None = None
+    output_type: Any = None
+    user_agent: str | None = None
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> Self:
+        """From a method's own arguments, which have the same names."""
+        return cls(**{field.name: arguments[field.name] for field in fields(cls)})
+
+    def asker(self) -> dict[str, Any]:
+        """Who is asking, as any kind of crew stores it in its request."""
+        check_id("user_id", self.user_id)
+        given = {} if self.metadata is None else self.metadata
+        metadata = checked_object("metadata", given, MAX_METADATA_BYTES)
+        return {"user_id": self.user_id, "metadata": metadata}
 
 
 class CrewRequest(BaseModel):
@@ -38,16 +67,29 @@ class CrewRequest(BaseModel):
     risk_profile: str | None = None
     history: list[list[str]] | None = None
     scenario: str | None = None
+    user_id: str | None = None
+    metadata: dict[str, Any] = {}
+    files: list[File] = []
+    output_schema: str | None = None
+    output_type: str | None = None
+    """The name of the Python type that the schema came from."""
+    today: date | None = None
+    """Where the run began. Agents are told this date however late they run."""
 
     @property
     def values(self) -> dict[str, str]:
         """What fills the placeholders."""
-        return {"message": self.message, **self.inputs} if self.message else self.inputs
+        has_message = self.message or self.files
+        return {"message": self.message, **self.inputs} if has_message else self.inputs
 
 
 def make_request(
-    template: CrewAITemplate, options: RunOptions, scenario: str | None = None
+    template: CrewAITemplate,
+    options: RunOptions,
+    scenario: str | None = None,
+    files: Sequence[File] = (),
 ) -> CrewRequest:
+    """`files` are those of the options, once they have been read."""
     inputs, budget = options.inputs, options.budget
     text = checked_message("" if options.message is None else options.message)
     if not isinstance(inputs, Mapping | None):
@@ -58,8 +100,9 @@ def make_request(
     text = text if text.strip() else checked_message(given.get("message", ""))
     if sum(map(len, given.values())) > MAX_INPUT_CHARS:
         raise UsageError(f"The inputs are longer than {MAX_INPUT_CHARS:,} characters together.")
-    if template.needs_message and not text.strip():
+    if template.needs_message and not (text.strip() or files):
         raise UsageError("This crew needs a message, and it is empty.")
+    schema, name = (None, None) if options.output_type is None else described(options.output_type)
     request = CrewRequest(
         message=text,
         inputs=given,
@@ -67,9 +110,19 @@ def make_request(
         risk_profile=options.risk_profile,
         history=_history(options.history),
         scenario=scenario,
+        files=list(files),
+        output_schema=schema,
+        output_type=name,
+        today=date.today(),
+        **options.asker(),
     )
+    require_inputs(template, request)
+    return request
+
+
+def require_inputs(template: CrewAITemplate, request: CrewRequest) -> None:
     if missing := [name for name in template.inputs if name not in request.values]:
-        unused = [name for name in given if name not in template.inputs]
+        unused = [name for name in request.inputs if name not in template.inputs]
         raise ConfigError(
             template.inputs[name].problem(
                 f'the input "{name}" is missing. Give it with --input {name}=... or inputs=, '
@@ -77,13 +130,12 @@ def make_request(
             )
             for name in missing
         )
-    return request
 
 
 def _history(turns: Sequence[Sequence[str]] | None) -> list[list[str]] | None:
     if turns is None:
         return None
-    recent = turns[-MAX_HISTORY_TURNS:] if isinstance(turns, list | tuple) else [None]
+    recent = turns[-MAX_TURNS:] if isinstance(turns, list | tuple) else [None]
     if not all(isinstance(turn, list | tuple) and len(turn) == 2 for turn in recent):
         raise UsageError("history must be a list of (message, response) pairs.")
     return [

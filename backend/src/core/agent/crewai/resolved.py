@@ -4,7 +4,7 @@ It is stored with each run, so that a resumed run finishes on the configuration 
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -18,6 +18,7 @@ from ...tools.tool import Tool
 from ...util.hashing import canonical_json, digest
 from ...util.language import Language
 from ..prompts import PROMPT_VERSION, PromptFormat, first_prompt_format
+from .host import HostCode
 from .references import left_out_message
 from .template import (
     CrewAITemplate,
@@ -30,7 +31,7 @@ from .template import (
 if TYPE_CHECKING:
     from ...knowledge.store import Knowledge
 
-CONFIG_FORMAT = 2
+CONFIG_FORMAT = 3
 """The shape of a stored configuration. Release 0.1.0 stored no number, and its shape is 1."""
 
 _PLAIN_FIELDS = (
@@ -42,6 +43,8 @@ _PLAIN_FIELDS = (
     "audited",
     "missing_tools",
     "unusable_tools",
+    "persona_agent",
+    "guarded",
 )
 
 
@@ -84,6 +87,11 @@ class ResolvedCrew(ResolvedAgents):
     language: Language | None = None
     output_dir: Path | None = None
     user_agent: str | None = None
+    persona_agent: str | None = None
+    """The agent that the user agent overrides."""
+    host: HostCode = field(default_factory=HostCode)
+    guarded: Sequence[str] = ()
+    """The sides that the host's guardrails stand at. No process without them may go on."""
     scenario: str | None = None
     top_k: int = TOP_K
     audited: bool = True
@@ -106,6 +114,11 @@ class ResolvedCrew(ResolvedAgents):
         usable = (name for name in dict.fromkeys(named) if name not in self.unusable_tools)
         return tuple(self.tools[name] for name in usable if name in self.tools)
 
+    @cached_property
+    def file_readers(self) -> tuple[ChatModel, ...]:
+        """The models that are given a message's files. The Intent agent gets only their names."""
+        return tuple(self.models[s.agent] for s in self.steps.values() if s.kind != "intent")
+
     @property
     def warnings(self) -> tuple[Problem, ...]:
         met = {left_out_message(name) for name in self.tools}
@@ -123,7 +136,8 @@ class ResolvedCrew(ResolvedAgents):
 
     def with_scenario(self, scenario: ScenarioConfig) -> Self:
         """Add the scenario's settings. `apply_scenario` has put its agent in the template."""
-        step = next(step for step in self.steps.values() if step.kind == "execution")
+        step = self.template.workflow.general_step
+        assert step
         # A scenario must also run on the local model, so its tools are set aside and not refused.
         capable = "tools" in self.models[step.agent].capabilities
         return replace(
@@ -207,7 +221,7 @@ def restore_crew(
         thinker=thinker.restored(stored["thought"]),
         absent_tools=tuple(name for name in stored["tools"] if name not in tools),
         output_dir=stored["output_dir"] and Path(stored["output_dir"]),
-        **{name: stored[name] for name in _PLAIN_FIELDS},
+        **{name: stored[name] for name in _PLAIN_FIELDS if name in stored},
     )
 
 

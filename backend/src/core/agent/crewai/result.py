@@ -1,13 +1,18 @@
 """What a run of the crew gives back."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Generic, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
+from typing_extensions import TypeVar
 
+from ...db.records import RunRecord
 from ...engine.budget import Usage
 from ...tools.executor import ToolCall
+from ..data_shape import output_of, python_type_of
 from ..replies import Intent
 
+T = TypeVar("T", default=Any)
+_ANY_JSON = {"anyOf": [{"type": "object", "additionalProperties": True}, {}]}
 Grounding = Literal["supported", "quoted", "unconfirmed", "not_found"]
 
 
@@ -21,7 +26,7 @@ class Citation(BaseModel):
     text: str
 
 
-class RunResult(BaseModel):
+class RunResult(BaseModel, Generic[T]):
     model_config = ConfigDict(frozen=True)
 
     run_id: str
@@ -30,8 +35,10 @@ class RunResult(BaseModel):
     citations: list[Citation] = []
     grounding: Grounding | None = None
     """How the response stands to the documents; None where it was not checked against any."""
-    data: dict[str, Any] | None = None
-    """The validated shape of a scenario's `output.type`, or a CrewAI project's typed output."""
+    data: Annotated[Any, WithJsonSchema(_ANY_JSON)] = None
+    """The typed output as JSON: of `output_type`, a task, a scenario or a CrewAI project."""
+    output: T | None = Field(default=None, exclude=True)
+    """The data as `output_type`. With no such type, it is the data itself."""
     next_steps: list[str] = []
     intent: Intent | None = None
     tool_calls: list[ToolCall] = []
@@ -41,3 +48,21 @@ class RunResult(BaseModel):
     """The files that `output_file` wrote."""
     warnings: list[str] = []
     usage: Usage = Usage()
+    tenant_id: str | None = None
+    user_id: str | None = None
+    session_id: str | None = None
+    message: str | None = None
+    metadata: dict[str, Any] = {}
+
+
+def with_asker(result: RunResult[T], record: RunRecord) -> RunResult[T]:
+    """Add who asked what."""
+    asked = {"message": record.request["message"], "metadata": record.request.get("metadata", {})}
+    ids = {name: getattr(record, name) for name in ("tenant_id", "user_id", "session_id")}
+    return result.model_copy(update=asked | ids)
+
+
+def stored_result(record: RunRecord, output_type: Any = None) -> RunResult:
+    result = with_asker(RunResult.model_validate(record.result), record)
+    output = output_of(result.data, python_type_of(record.request, output_type))
+    return result.model_copy(update={"output": output})

@@ -1,41 +1,48 @@
 """The crew as a kind of run: what `create_crew` worked out, and how a run begins or is restored."""
 
+import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 from sqlalchemy import Connection
 
-from ...config.catalog import LLMCatalog
+from ...config.catalog import UserAgent
 from ...config.settings import DEFAULT_TENANT, Settings
+from ...db.catalog import read_catalog, user_agent_rows
 from ...db.database import Database
-from ...db.records import PAUSED, RunRecord
+from ...db.records import ANSWERED, PAUSED, Entry, RunRecord
 from ...db.runs import list_runs, paused_config_hashes, read_config
 from ...engine import queue, runner
 from ...engine.approvals import Decision
 from ...engine.budget import Budget, overlaid
-from ...engine.checks import check_budget, check_id
+from ...engine.checks import check_budget, check_id, check_timeout
 from ...engine.loop import in_pool
 from ...engine.run import AttemptOptions, Run
 from ...engine.runner import Body, NewRun
 from ...engine.store import Store
 from ...errors import UsageError
 from ...knowledge.routing import Routing
-from ...scenarios.loader import list_scenarios
-from ...tools.tool import Tool
+from ...llm.types import ChatModel
+from ...scenarios.loader import ScenarioConfig, list_scenarios
 from .assembly import listed_tools, model_finder
+from .attachments import Attached, read_attachments, require_readable
 from .crew_run import CrewRun
 from .documents import named_knowledge, scenario_knowledge
-from .request import RunOptions, make_request
+from .edited_calls import check_edited_call
+from .host import HostCode, providing_deps
+from .request import CrewRequest, RunOptions, make_request
 from .resolved import ResolvedCrew, missing_tool, require_known_format, restore_crew
-from .result import RunResult
+from .result import RunResult, stored_result, with_asker
+from .user_agents import find_user_agent, no_such_user_agent, with_user_agent
+from .users import memory_tools
 
 KIND = "crew"
 MAX_LISTED = 10_000
 
-_MAX_RESTORED = 100
+_MAX_KEPT = 500
 
 
 @dataclass(frozen=True)
@@ -47,10 +54,10 @@ class BaseRunner(ABC):
     budget: Budget | None
     daily_budgets: Budget | Mapping[str, Budget] | None
     kind: str = field(default=KIND, kw_only=True)
-    result_type = RunResult
+    host: HostCode = field(default_factory=HostCode, kw_only=True)
 
     @abstractmethod
-    def prepare(self, options: RunOptions) -> NewRun[RunResult]:
+    async def prepare(self, options: RunOptions) -> NewRun[RunResult]:
         """Check a caller's arguments, before anything is stored or spent."""
 
     @abstractmethod
@@ -65,93 +72,164 @@ class BaseRunner(ABC):
         return own.get(tenant_id) or own.get("*") if isinstance(own, Mapping) else own
 
     async def start(self, options: RunOptions, attempt: AttemptOptions) -> RunResult:
-        return await runner.start(self, self.prepare(options), attempt)
+        check_timeout(attempt.timeout)
+        try:
+            async with asyncio.timeout(attempt.time_left):
+                new = await self.prepare(options)
+        except TimeoutError:
+            raise attempt.timed_out() from None
+        return await runner.start(self, new, replace(attempt, output_type=options.output_type))
+
+    def result_of(self, record: RunRecord, attempt: AttemptOptions) -> RunResult:
+        return stored_result(record, attempt.output_type)
+
+    async def check_edits(self, record: RunRecord, call: Entry, arguments: dict[str, Any]) -> None:
+        await check_edited_call(self.database, record, call, arguments)
 
     async def submit(
         self, options: RunOptions, timeout: float | None, key: str | None, streaming: bool = False
     ) -> str:
-        new, name = self.prepare(options), self.settings.queue_name
+        new, name = await self.prepare(options), self.settings.queue_name
         return await queue.submit(
             self, new, name, timeout=timeout, idempotency_key=key, streaming=streaming
         )
 
-    async def paused(self, tenant_id: str | None, limit: int) -> list[RunResult]:
+    async def paused(
+        self, tenant_id: str | None, user_id: str | None, limit: int
+    ) -> list[RunResult]:
         check_id("tenant_id", tenant_id)
+        check_id("user_id", user_id)
         if not (isinstance(limit, int) and 0 < limit <= MAX_LISTED):
             raise UsageError(f"limit must be a whole number from 1 to {MAX_LISTED:,}.")
 
         def read(connection: Connection) -> list[RunRecord]:
             hashes = paused_config_hashes(connection, self.kind)
             own = [key for key in hashes if self.owns(read_config(connection, key))]
-            return list_runs(connection, limit, tenant_id=tenant_id, statuses=PAUSED, configs=own)
+            return list_runs(
+                connection,
+                limit,
+                tenant_id=tenant_id,
+                user_id=user_id,
+                statuses=PAUSED,
+                configs=own,
+            )
 
         found = await Store.of(self.database).read(read)
-        return [RunResult.model_validate(record.result) for record in found]
+        return [stored_result(record) for record in found]
 
 
 @dataclass(frozen=True)
 class CrewRunner(BaseRunner):
     """For a crew from YAML."""
 
-    catalog: LLMCatalog
-    by_tenant: Mapping[str | None, ResolvedCrew]
-    """The key None is for every tenant that has no user agent of its own."""
-    _restored: dict[str, ResolvedCrew] = field(default_factory=dict, init=False)
+    base: ResolvedCrew
+    """With no user agent."""
+    model: str | ChatModel | None = None
+    scenario: ScenarioConfig | None = None
+    _variants: dict[UserAgent, ResolvedCrew] = field(default_factory=dict, init=False)
+    _by_hash: dict[str, ResolvedCrew] = field(default_factory=dict, init=False)
 
-    def resolved(self, tenant_id: str | None) -> ResolvedCrew:
-        return self.by_tenant.get(tenant_id) or self.by_tenant[None]
+    def resolved(
+        self, tenant_id: str | None, user_id: str | None = None, user_agent: str | None = None
+    ) -> ResolvedCrew:
+        """Under the user agent of that name, or else the crew's own. With one, it blocks."""
+        if (name := user_agent or self.base.user_agent) is None:
+            return self.base
+        if row := find_user_agent(self.database, name, tenant_id, user_id):
+            return self._variants.get(row) or _keep(self._variants, row, self.variant(row))
+        if name != self.base.user_agent:
+            with self.database.read() as connection:
+                known = [each["name"] for each in user_agent_rows(connection, tenant_id, user_id)]
+            raise no_such_user_agent(name, known)
+        self.base.require_capable_models()
+        return self.base
+
+    def variant(self, row: UserAgent) -> ResolvedCrew:
+        """Raises UsageError if the crew cannot run on this row. It blocks."""
+        catalog = read_catalog(self.database)
+        crew = with_user_agent(self.base, row, catalog, self.model, self.settings.model)
+        crew = crew.with_scenario(self.scenario) if self.scenario else crew
+        crew.require_capable_models()
+        return crew
 
     def owns(self, stored: Mapping[str, Any]) -> bool:
         return "project" not in stored
 
     def daily_budget(self, tenant_id: str) -> Budget | None:
-        own = super().daily_budget(tenant_id)
-        return overlaid(self.resolved(tenant_id).template.workflow.daily_budget, own)
+        return overlaid(self.base.template.workflow.daily_budget, super().daily_budget(tenant_id))
 
-    def prepare(self, options: RunOptions) -> NewRun[RunResult]:
-        check_id("tenant_id", options.tenant_id)
-        tenant = options.tenant_id or DEFAULT_TENANT
-        crew = self.resolved(tenant)
-        crew.thinker.strictness(tenant, options.risk_profile)  # refuses an unknown profile
-        request = make_request(crew.template, options, crew.scenario)
+    async def prepare(self, options: RunOptions) -> NewRun[RunResult]:
+        if options.files or options.user_agent is not None or self.base.user_agent:
+            crew, request, attached = await in_pool("prepare", partial(self.plan, options))
+        else:
+            crew, request, attached = self.plan(options)
         budget = overlaid(overlaid(crew.template.workflow.budget, self.budget), options.budget)
         stored = request.model_copy(update={"budget": budget}).model_dump(mode="json")
-        return NewRun(tenant, options.session_id, stored, crew.json, partial(_run, crew))
+        whose = (options.tenant_id or DEFAULT_TENANT, options.session_id)
+        return NewRun(*whose, stored, crew.json, partial(_run, crew), attached.contents)
+
+    def plan(self, options: RunOptions) -> tuple[ResolvedCrew, CrewRequest, Attached]:
+        """The crew and the request that these arguments make. Files and user agents block."""
+        for name in ("tenant_id", "user_id", "user_agent"):
+            check_id(name, getattr(options, name))
+        tenant = options.tenant_id or DEFAULT_TENANT
+        crew = self.resolved(tenant, options.user_id, options.user_agent)
+        crew.thinker.strictness(tenant, options.risk_profile)  # refuses an unknown profile
+        attached = read_attachments(options.files)
+        require_readable(attached.files, crew.file_readers, crew.template.uses_crewai_executor)
+        return crew, make_request(crew.template, options, crew.scenario, attached.files), attached
 
     async def restore(self, record: RunRecord, decision: Decision | None) -> Body[RunResult]:
         crew = await self.resolved_for(record)
-        if decision and decision.approve and record.status == "awaiting_approval":
+        if record.status not in ANSWERED and (
+            lacking := set(crew.guarded) - set(self.host.guarded)
+        ):
+            raise UsageError(
+                f"Run {record.id} began with {' and '.join(sorted(lacking))} guardrails, and this "
+                "crew has none. Resume it from the program that has them, or name its crew with "
+                "--app module:crew."
+            )
+        if (
+            decision
+            and (decision.approve or decision.answer is not None)
+            and record.status in PAUSED
+        ):
             for call in RunResult.model_validate(record.result).tool_calls:
                 if call.is_pending and call.name in crew.absent_tools:
                     raise missing_tool(call.name)
         return partial(_run, crew)
 
+    async def check_edits(self, record: RunRecord, call: Entry, arguments: dict[str, Any]) -> None:
+        crew = await self.resolved_for(record)
+        tool = None if call.name in crew.absent_tools else crew.tools.get(call.name)
+        await check_edited_call(self.database, record, call, arguments, tool)
+
     async def resolved_for(self, record: RunRecord) -> ResolvedCrew:
         """The crew that a stored run began with, whatever its scenario or user agent."""
-        current, key = self.resolved(record.tenant_id), record.config_hash
-        if current.hash == key:
-            return current
-        if (crew := self._restored.get(key)) is None:
+        if (key := record.config_hash) == self.base.hash:
+            return self.base
+        if (crew := self._by_hash.get(key)) is None:
             stored = await Store.of(self.database).read(lambda c: read_config(c, key))
             if not self.owns(stored):
                 raise not_this_crews(record, stored)
-            crew = await in_pool("restore", partial(self._restore, stored, current.tools))
-            if len(self._restored) >= _MAX_RESTORED:
-                self._restored.clear()
-            self._restored[key] = crew
+            crew = _keep(
+                self._by_hash, key, await in_pool("restore", partial(self._restore, stored))
+            )
         return crew
 
-    def _restore(self, stored: Mapping[str, Any], tools: Mapping[str, Tool]) -> ResolvedCrew:
+    def _restore(self, stored: Mapping[str, Any]) -> ResolvedCrew:
         require_known_format(stored)
-        current = self.resolved(None)
-        tools = {**tools, **listed_tools(current.template, stored["tools"].keys() - tools.keys())}
-        model_named = model_finder(self.catalog, current.models.values())
+        base = self.base
+        tools = {**memory_tools(), **base.tools}
+        tools |= listed_tools(base.template, stored["tools"].keys() - tools.keys())
+        model_named = model_finder(read_catalog(self.database), base.models.values())
         knowledge_named = partial(self._knowledge, stored["scenario"])
-        return restore_crew(stored, model_named, tools, knowledge_named, current.thinker)
+        crew = restore_crew(stored, model_named, tools, knowledge_named, base.thinker)
+        return replace(crew, host=self.host)
 
     def _knowledge(self, scenario_id: str | None, stored: Mapping[str, Any]) -> Any:
         collection, tenant_id = stored["collection"], stored["tenant_id"]
-        found = self.resolved(None).knowledge
+        found = self.base.knowledge
         if not found or (found.collection, found.tenant_id) != (collection, tenant_id):
             if stored["elsewhere"]:
                 raise UsageError(
@@ -182,9 +260,17 @@ def not_this_crews(record: RunRecord, stored: Mapping[str, Any]) -> UsageError:
     )
 
 
-async def _run(crew: ResolvedCrew, run: Run) -> RunResult:
-    if crew.template.uses_crewai_executor:
-        from .durable.yaml_run import YamlRun
+def _keep(kept: dict[Any, ResolvedCrew], key: object, crew: ResolvedCrew) -> ResolvedCrew:
+    if len(kept) >= _MAX_KEPT:
+        kept.clear()
+    kept[key] = crew
+    return crew
 
-        return await YamlRun(run, crew).execute()
-    return await CrewRun(run, crew).execute()
+
+async def _run(crew: ResolvedCrew, run: Run) -> RunResult:
+    async with providing_deps(run, crew.host.deps):
+        if crew.template.uses_crewai_executor:
+            from .durable.yaml_run import YamlRun
+
+            return with_asker(await YamlRun(run, crew).execute(), run.record)
+        return with_asker(await CrewRun(run, crew).execute(), run.record)

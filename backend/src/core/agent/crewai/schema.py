@@ -4,14 +4,19 @@ The search and the coding assistant take only the basic keys, as their code does
 """
 
 from pathlib import PurePosixPath, PureWindowsPath
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BeforeValidator, Field, PositiveInt, model_validator
+from pydantic import BeforeValidator, Field, PositiveInt, WithJsonSchema, model_validator
 
-from ...config.schema import Section, Text
+from ...config.schema import SchemaText, Section, Text
 from ...engine.budget import Budget
 
 IntentType = Literal["chat", "question", "action", "unclear"]
+IntentName = Annotated[
+    Text, WithJsonSchema({"anyOf": [{"enum": list(get_args(IntentType))}, {"type": "string"}]})
+]
+"""A built-in intent, or one of the team's own."""
+MAX_INTENTS = MAX_EXAMPLES = 200
 StepKind = Literal["intent", "execution", "organization", "plain"]
 
 
@@ -81,11 +86,20 @@ class TaskConfig(BasicTask):
     guardrail_max_retries: Annotated[int, Field(ge=0, le=10)] = 3
     output_file: Text | None = None
     """Also write the output to this path under the output folder."""
+    output_schema: SchemaText | None = None
+    """A JSON Schema that the output must fit. For the answering task, it is the result's data."""
 
 
 class Condition(Section):
-    intent: Annotated[tuple[IntentType, ...], one_or_more(IntentType), Field(min_length=1)]
+    intent: Annotated[tuple[IntentName, ...], one_or_more(IntentName), Field(min_length=1)]
     """Run only for these intents."""
+
+
+class IntentConfig(Section):
+    description: Text | None = None
+    """What the Intent agent is told. Only a built-in intent can do without."""
+    examples: Annotated[tuple[Text, ...], one_or_more(Text), Field(max_length=MAX_EXAMPLES)] = ()
+    """Messages that have this intent."""
 
 
 class StepConfig(Section):
@@ -109,6 +123,14 @@ class WorkflowFile(Section):
         BeforeValidator(_task_names_as_steps, json_schema_input_type=list[StepConfig | str]),
     ] = ()
     """Default: every task, in the order of tasks.yaml, with no execution for small talk."""
+    intents: Annotated[dict[Text, IntentConfig], Field(max_length=MAX_INTENTS)] = Field(
+        default_factory=dict
+    )
+    """The team's own, by name, beside chat, question, action and unclear."""
+    skip_intent_above: Annotated[float, Field(gt=0, le=1)] | None = None
+    """Make no Intent call where the examples alone give an intent with this much confidence."""
+    user_memory: bool = False
+    """Keep the preferences that a signed-in user states, for their later sessions."""
     executor: Literal["crewyard", "crewai"] = "crewyard"
     """With crewai, CrewAI's own executor runs the agents, and CrewAI's other keys take effect."""
     answer: Text | None = None

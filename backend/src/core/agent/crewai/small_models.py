@@ -16,13 +16,16 @@ from ...scenarios.outputs import Shape, outline
 from ...tools.executor import Toolbox
 from ...tools.tool import Tool
 from ..agent_loop import AgentLoop
-from ..replies import Intent
+from ..data_shape import Data, DataShape, data_in
+from ..replies import Intent, intent_among
 from .state import RunState
 
 _LABEL = "(?:Answer|答案?|回答)[:：]"
 
 
-async def classify(loop: AgentLoop, state: RunState, has_a_job: bool) -> Intent:
+async def classify(
+    loop: AgentLoop, state: RunState, has_a_job: bool, own: tuple[str, ...]
+) -> Intent:
     """Ask for the intent, with a narrowed choice.
 
     Only the answer to a question is checked against the documents, so other types are offered only
@@ -36,6 +39,7 @@ async def classify(loop: AgentLoop, state: RunState, has_a_job: bool) -> Intent:
         types = ["question" if state.question.rstrip().endswith(("?", "？")) else "action"]
     elif state.passages == []:
         types = ["question"]
+    types += own if types != ["chat"] else ()
     schema: dict[str, Any] = {
         "title": "Intent",
         "type": "object",
@@ -43,7 +47,7 @@ async def classify(loop: AgentLoop, state: RunState, has_a_job: bool) -> Intent:
         "required": ["type"],
         "additionalProperties": False,
     }
-    return await loop.reply_as(Intent, schema=schema)
+    return await loop.reply_as(intent_among(own), schema=schema)
 
 
 async def apply_tool(
@@ -62,7 +66,7 @@ async def apply_tool(
     except ValueError:
         return call.output
     with contextlib.suppress(ValueError):
-        state.data = shape.model_validate({next(iter(shape.model_fields)): result})
+        state.data = data_in(shape.model_validate({next(iter(shape.model_fields)): result}))
     # Nothing here is the model's, so there is nothing to hold against the documents.
     state.passages = None
     return outline(result) or None
@@ -88,3 +92,11 @@ async def organize(loop: AgentLoop, state: RunState, on_text: OnText | None) -> 
     """Pass on the previous step's output unchanged. If there is none, as for small talk, reply."""
     done = list(state.outputs.values())[1 if state.intent else 0 :]
     return done[-1] if done else await work(loop, state.question, on_text)
+
+
+async def fill(loop: AgentLoop, state: RunState, shape: DataShape) -> tuple[str, Data]:
+    """Ask for the data alone. The text is the previous step's output, or the data's outline."""
+    assert shape.bare
+    data: Data = (await loop.reply_as(shape.bare, schema=json.loads(shape.text))).root
+    done = list(state.outputs.values())[1 if state.intent else 0 :]
+    return done[-1] if done else outline(data.json), data

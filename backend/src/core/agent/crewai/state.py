@@ -1,35 +1,43 @@
 """What a run of the crew knows so far, and what it gathers before the first task."""
 
-from collections.abc import Iterable, Sequence
+import contextlib
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, zip_longest
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from opentelemetry import trace
+from sqlalchemy import Connection
 
 from ...config.placeholders import fill
-from ...db.runs import session_runs
+from ...db.runs import update_request
 from ...engine.events import Event
 from ...engine.loop import in_pool
+from ...engine.queue import hash_of_asked
 from ...engine.run import Run
+from ...errors import GuardrailError
 from ...knowledge.chunking import split_sentences
+from ...llm.call import parse_reply
 from ...llm.types import ChatModel
-from ...scenarios.outputs import SHAPES, Shape
+from ...scenarios.outputs import SHAPES
 from ...thought.result import Thought
 from ...tools.executor import ToolCall, describe_call
+from ...util.hashing import canonical_json, digest
 from ...util.language import estimate_tokens
 from ..agent_loop import AgentLoop
-from ..replies import Intent, Organized
-from .request import MAX_HISTORY_TURNS, CrewRequest
+from ..data_shape import Data, DataShape, packaged_shape, python_type_of, shape_of
+from ..guardrails import checked_input
+from ..replies import Intent, Organized, intent_among
+from .conversation import Conversation, recall
+from .request import CrewRequest
 from .resolved import ResolvedCrew
-from .template import Workflow
+from .template import CrewAITemplate, Workflow, WorkflowStep
+from .users import recall_preferences
 
 if TYPE_CHECKING:
     from ...knowledge.results import Snippet
 
-HOOKED_MESSAGE = "hooked_message"
-"""The key in a stored request for the message as the host's input hooks changed it."""
 
 _PASSAGES_SHARE_OF_CONTEXT = 0.35
 _MAX_TOPICS = 16
@@ -39,8 +47,15 @@ _MAX_TASK_CHARACTERS = 4000
 @dataclass
 class RunState:
     request: CrewRequest
-    history: Sequence[Sequence[str]] = ()
-    """Each earlier message of the session with its response, oldest first."""
+    conversation: Conversation
+    python_type: Any = None
+    """That of the request's `output_schema`, if this process has it."""
+    preferences: Sequence[Sequence[str]] = ()
+    """The id and the text of each that the user has asked to have remembered."""
+    file_texts: list[str] = field(default_factory=list)
+    """Those of the message's files, where something other than a model has to read them."""
+    sure_intent: Intent | None = None
+    """From the examples alone, which spares the Intent call."""
     passages: "Sequence[Snippet] | None" = None
     """None where documents play no part; empty where none is relevant."""
     thought: Thought | None = None
@@ -49,11 +64,19 @@ class RunState:
     outputs: dict[str, str] = field(default_factory=dict)
     loops: dict[str, list[AgentLoop]] = field(default_factory=dict)
     """For each task: its agent's loop, then those of the coworkers that it called on."""
-    data: Shape | None = None
+    data: Data | None = None
     missing_tools: list[ToolCall] = field(default_factory=list)
     crewais_calls: list[ToolCall] = field(default_factory=list)
     """The tool calls that were made on CrewAI's own executor, and so by no loop of ours."""
     files: list[str] = field(default_factory=list)
+    was_shortened: bool = False
+    """Earlier turns or parts of tools' results were left out of a prompt."""
+
+    @classmethod
+    def of(cls, run: Run, template: CrewAITemplate) -> "RunState":
+        request = CrewRequest.model_validate(run.record.request)
+        python_type = python_type_of(run.record.request, run.attempt.output_type)
+        return cls(request, Conversation(request.history or (), template.wording), python_type)
 
     @property
     def question(self) -> str:
@@ -79,10 +102,42 @@ class RunState:
             kept.append(passage)
         self.passages = kept
 
-    def data_shape(self, workflow: Workflow) -> type[Shape] | None:
-        """Small talk and a question back to the user have no data."""
+    def read_intent(self, workflow: Workflow, text: str) -> Intent:
+        """Raises ValueError."""
+        return Intent(**dict(parse_reply(intent_among(workflow.own_intents), text)))
+
+    def will_run(self, step: WorkflowStep) -> bool:
+        """As far as is known so far."""
+        return step.intents is None or self.intent is None or self.intent.type in step.intents
+
+    def answering_step(self, workflow: Workflow) -> WorkflowStep:
+        running = [step for step in workflow.steps if self.will_run(step)]
+        return next((step for step in running if step.task == workflow.answer), running[-1])
+
+    def data_shape(
+        self, template: CrewAITemplate, step: WorkflowStep | None = None
+    ) -> DataShape | None:
+        """What the step, by default the answering one, must give beside or in place of text."""
+        workflow, answering = template.workflow, self.answering_step(template.workflow)
+        step = step or answering
+        if step.kind == "intent":
+            return None
+        if step is answering and self.request.output_schema:
+            return shape_of(self.request.output_schema, self.python_type)
+        if own := template.tasks[step.task].output_schema:
+            return shape_of(own)
+        # In a scenario, small talk and a question back to the user have no data.
         asks_back = self.intent is not None and self.intent.type in ("chat", "unclear")
-        return None if asks_back else SHAPES.get(workflow.output)
+        organizes = any(each.kind == "organization" for each in workflow.steps)
+        if asks_back or not (step.kind == "organization" if organizes else step is answering):
+            return None
+        if workflow.output_schema:
+            return shape_of(workflow.output_schema)
+        return packaged_shape(SHAPES[workflow.output]) if workflow.output in SHAPES else None
+
+    def replies_to_user(self, workflow: Workflow, step: WorkflowStep) -> bool:
+        answers = step.kind == "execution" and step is self.answering_step(workflow)
+        return answers or step.kind == "organization"
 
     def tool_calls(self, tasks: Iterable[str]) -> list[ToolCall]:
         loops = (loop for task in tasks for loop in self.loops.get(task, ()))
@@ -92,10 +147,16 @@ class RunState:
 async def prepare(run: Run, crew: ResolvedCrew, state: RunState) -> None:
     """Read the session's history, think, and search the documents, with no chat model. All of it
     is journalled, so that a resumed run sees what the first attempt saw."""
-    if state.request.history is not None:
-        state.history = state.request.history
-    elif run.record.session_id is not None:
-        await _recall(run, state)
+    template, request = crew.template, state.request
+    if request.history is None and run.record.session_id is not None:
+        state.conversation = await recall(run, template.wording, crew.prompt_format.version)
+    if template.workflow.user_memory:
+        state.preferences = await recall_preferences(run)
+    if crew.knowledge or template.uses_crewai_executor:
+        texts = [await run.files.read(file.get("text_hash")) for file in request.files]
+        state.file_texts = [(text or b"").decode() for text in texts]
+    if template.workflow.skip_intent_above:
+        state.sure_intent = await _sure_intent(run, crew, request.message)
     if crew.template.needs_message or crew.knowledge:
         state.set_thought(await _think(run, crew, state), crew.models.values())
     for name in crew.missing_tools:
@@ -107,17 +168,50 @@ async def prepare(run: Run, crew: ResolvedCrew, state: RunState) -> None:
         run.emit(Event("tool", run.id, name, "failed"))
 
 
-async def _recall(run: Run, state: RunState) -> None:
-    async def read() -> list[list[str]]:
-        past = await run.store.read(lambda c: session_runs(c, run.record, MAX_HISTORY_TURNS))
-        turns = (
-            [each.request.get(HOOKED_MESSAGE, each.request["message"]), each.result["response"]]
-            for each in past
-            if each.result
-        )
-        return [turn for turn in turns if all(turn)]
+async def guard_input(run: Run, crew: ResolvedCrew) -> None:
+    """Put what the user wrote through the host's guardrails, once for the run. What they leave
+    takes its place in the stored request, so that no later turn or reader sees the original."""
+    if "input" not in crew.guarded:
+        return
+    request = run.record.request
+    check = partial(checked_input, run, crew.host.input_guardrails)
 
-    state.history = await run.recorded("history", "", "history", None, read)
+    async def guarded() -> dict[str, Any]:
+        message, inputs, history = request["message"], request["inputs"], request.get("history")
+        if message:
+            message = await check(message)
+            inputs = inputs | ({"message": message} if "message" in inputs else {})
+        else:
+            inputs = {name: await check(text) for name, text in inputs.items()}
+        # A host that keeps the conversation sends the earlier messages again, as they were typed.
+        kept = []
+        for asked, answered in history or ():
+            with contextlib.suppress(GuardrailError):
+                kept.append([await check(asked), answered])
+        checked = {"message": message, "inputs": inputs, "history": history and kept}
+        return {key: value for key, value in checked.items() if value != request.get(key)}
+
+    def store(changes: dict[str, Any]) -> Callable[[Connection], None]:
+        stored = canonical_json(request | changes | {"asked_hash": hash_of_asked(request)})
+        return lambda connection: update_request(connection, run.id, stored)
+
+    changes = await run.recorded("guardrail", "", "input", None, guarded, store)
+    request.setdefault("asked_hash", hash_of_asked(request))
+    request.update(changes)
+    run.gate("input_guardrails", "passed")
+
+
+async def _sure_intent(run: Run, crew: ResolvedCrew, message: str) -> Intent | None:
+    workflow = crew.template.workflow
+    examples = tuple((name, each.examples) for name, each in workflow.intents if each.examples)
+    threshold = workflow.skip_intent_above or 1
+
+    async def classify() -> dict[str, Any]:
+        found = await in_pool("search", partial(crew.thinker.intent_of, message, examples))
+        return {"type": found.task_type, "confidence": found.confidence}
+
+    found = await run.recorded("intent", "", "intent", digest(canonical_json(examples)), classify)
+    return Intent(**found) if found["confidence"] >= threshold else None
 
 
 def _topics(crew: ResolvedCrew, request: CrewRequest) -> list[str]:
@@ -149,7 +243,7 @@ async def _think(run: Run, crew: ResolvedCrew, state: RunState) -> Thought:
         tenant_id=tenant_id,
         trace_id=trace_id,
         context=state.request.inputs,
-        earlier=[asked for asked, _ in state.history],
+        earlier=[turn.asked for turn in state.conversation.answered],
         risk_profile=state.request.risk_profile,
         knowledge=crew.knowledge,
         top_k=crew.top_k,

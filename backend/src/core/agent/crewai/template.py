@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from pydantic import Field
 
@@ -22,6 +22,7 @@ from .schema import (
     CrewAIAgentConfig,
     CrewAICrewKeys,
     CrewAITaskConfig,
+    IntentConfig,
     IntentType,
     StepKind,
     TaskConfig,
@@ -38,7 +39,7 @@ class WorkflowStep(Section):
     task: str
     agent: str
     kind: StepKind
-    intents: tuple[IntentType, ...] | None = None
+    intents: tuple[str, ...] | None = None
     """The intents that it runs for; None for all."""
 
     @property
@@ -49,13 +50,29 @@ class WorkflowStep(Section):
 class Workflow(Section):
     steps: tuple[WorkflowStep, ...]
     answer: str | None = None
+    intents: tuple[tuple[str, IntentConfig], ...] = ()
+    """As pairs, since a stored mapping loses its order."""
+    skip_intent_above: float | None = None
+    user_memory: bool = False
     budget: Budget | None = None
     daily_budget: Budget | None = None
     output: OutputType = "general_answer"
+    output_schema: str | None = None
+    """A scenario's own shape of data, in place of that of `output`."""
     rules: str | None = None
     """A scenario's instructions, for the step that writes the reply."""
     inputs: dict[str, str] = Field(default_factory=dict)
     """Defaults for the placeholders that a run does not fill."""
+
+    @property
+    def general_step(self) -> WorkflowStep | None:
+        """The first execution step that is no specialist's."""
+        built_in, workers = get_args(IntentType), (s for s in self.steps if s.kind == "execution")
+        return next((s for s in workers if not s.intents or {*s.intents} & {*built_in}), None)
+
+    @property
+    def own_intents(self) -> tuple[str, ...]:
+        return tuple(name for name, _ in self.intents if name not in get_args(IntentType))
 
 
 class CrewAIWorkflow(CrewAICrewKeys, Workflow):

@@ -63,6 +63,7 @@ def load_crewai_template(static_root: str | os.PathLike[str] | None = None) -> C
         raise ConfigError(problems)
     defaults = {name: as_text(value) for name, value in files.inputs.items()}
     workflow = {**dict(files.workflow), "steps": steps, "inputs": defaults}
+    workflow["intents"] = tuple(files.workflow.intents.items())
     kind = CrewAIWorkflow if workflow.pop("executor") == "crewai" else Workflow
     agents = {name: agent for name, agent in files.agents.items() if agent}
     origins = {k: v for n, d in files.documents.items() for k, v in _origins(n, d)}

@@ -104,6 +104,7 @@ def init_data(
     """
     settings = load_settings(config_dir=config_dir, database_url=database_url)
     files = read_catalog_files(settings.config_dir)
+    _check_against_crew(files, settings.config_dir)
     files.checked()
     url = settings.resolved_database_url
     if plan and is_missing_file(url):
@@ -203,6 +204,16 @@ def merge(table: Table, seeded: list[Row], wanted: list[Row], rows: list[Row]) -
 
 def _default_catalog_path() -> Path:
     return STATIC_ROOT / LLM_CATALOG
+
+
+def _check_against_crew(files: CatalogFiles, config_dir: Path | None) -> None:
+    """A user agent may name only the crew's agents, and the tools of its tools.yaml."""
+    if files.user_agents and files.user_agents.agents:
+        from ...agent.crewai.template_loader import load_crewai_template
+        from ...agent.crewai.user_agents import catalog_faults
+
+        faults = catalog_faults(load_crewai_template(config_dir), files)
+        files.user_agent_document.problems.extend(faults)
 
 
 def _enable_vectors(connection: Connection, plan: bool) -> str:
@@ -322,14 +333,15 @@ def _hash(document: YamlDocument) -> str:
 
 
 def _by_key(table: Table, rows: list[Row]) -> dict[_RowKey, Row]:
-    return {tuple(row[column.name] for column in table.primary_key): row for row in rows}
+    """Rows and seeds of schema 0001 have no user."""
+    return {tuple(row.get(column.name, "") for column in table.primary_key): row for row in rows}
 
 
 def _merge_fields(result: Merge, base: Row, entry: Row, row: Row) -> Row:
     updates, remembered = {}, dict(entry)
     for column, new in entry.items():
         old, current = base.get(column), row.get(column)
-        if new in (old, current):
+        if new in (old, current) or result.table.c[column].primary_key:
             continue
         if current == old:
             updates[column] = new

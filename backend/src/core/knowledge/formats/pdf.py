@@ -40,6 +40,10 @@ _SOFT_HYPHEN = re.compile("[\x02\ufffe]\n?")
 _readers = threading.BoundedSemaphore(_MAX_AT_ONCE)
 
 
+class ScannedError(UsageError):
+    """The PDF is whole, but has only pictures."""
+
+
 def read_pdf(data: bytes) -> Iterator[ParsedDocument | SkippedPart]:
     found = _extract(data)
     if "error" in found:
@@ -52,7 +56,7 @@ def read_pdf(data: bytes) -> Iterator[ParsedDocument | SkippedPart]:
     outline = {_squeeze(title): min(level + 1, 6) for title, level in found["outline"]}
     blocks = [b for number, text in enumerate(pages, 1) for b in _blocks(text, number, outline)]
     if not blocks:
-        raise UsageError(f"has no text: it looks scanned. {_OCR}")
+        raise ScannedError(f"has no text: it looks scanned. {_OCR}")
     if scanned:
         numbers = ", ".join(map(str, scanned[:20])) + (", ..." if len(scanned) > 20 else "")
         yield SkippedPart(f"has scanned pages, which were left out ({numbers}). {_OCR}")

@@ -82,11 +82,7 @@ def _longest_other(record: dict[str, object], than: int) -> str:
 
 def read_csv(data: bytes) -> Iterator[ParsedDocument]:
     """Each row is a passage, with its columns' names. Rows above the header are plain text."""
-    text = text_of(data)
-    if declared := _DECLARED.match(text):
-        text, delimiter = text[declared.end() - 1 :], declared[1]
-    else:
-        delimiter = max(",;\t|", key=lambda mark: _shape(text, mark))
+    text, delimiter = _with_delimiter(text_of(data))
     width = _shape(text, delimiter)[1]
     try:
         blocks = collect_blocks(_passages(_rows(text, delimiter, strict=True), width))
@@ -96,6 +92,21 @@ def read_csv(data: bytes) -> Iterator[ParsedDocument]:
             raise
         blocks = collect_blocks(_passages(_rows(text, delimiter, strict=True, quoted=False), width))
     yield ParsedDocument(blocks)
+
+
+def csv_rows(text: str) -> Iterator[tuple[list[str], int]]:
+    """Each row's cells and first line, of a table whose first row names its columns."""
+    text, delimiter = _with_delimiter(text)
+    top = [len(cells) for cells, _, _ in islice(_rows(text, delimiter, strict=False), _SAMPLE_ROWS)]
+    if top and top[0] == 1 and (len(set(top[1:])) != 1 or text.lower().startswith("message\n")):
+        delimiter = "\x1f"  # one column, whose commas nobody had a reason to quote
+    return ((cells, first) for cells, first, _ in _rows(text, delimiter, strict=True))
+
+
+def _with_delimiter(text: str) -> tuple[str, str]:
+    if declared := _DECLARED.match(text):
+        return text[declared.end() - 1 :], declared[1]
+    return text, max(",;\t|", key=lambda mark: _shape(text, mark))
 
 
 class _BadQuotesError(UsageError):

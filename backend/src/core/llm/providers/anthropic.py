@@ -5,6 +5,7 @@ import re
 from collections.abc import Set
 from typing import Any
 
+from ...engine.files import PDF
 from ..prices import Tokens
 from ..structured import strict_schema
 from ..types import Message, ModelRequest, ToolRequest
@@ -152,19 +153,27 @@ class _MessageReader:
 
 
 def _blocks(message: Message, target: Target) -> list[_Block]:
-    text = message["content"]
+    text, files = message["content"], [_file_block(file) for file in message.get("files", ())]
     if message["role"] == "tool":
         call_id = ascii_name(message["tool_call_id"])
-        return [{"type": "tool_result", "tool_use_id": call_id, "content": text}]
+        content = [{"type": "text", "text": text}, *files] if files else text
+        return [{"type": "tool_result", "tool_use_id": call_id, "content": content}]
     # A turn with thinking must go back as it came, in the same order.
     if original := target.own_state(message).get("blocks"):
         return original
-    blocks: list[_Block] = [{"type": "text", "text": text}] if text.strip() else []
+    blocks: list[_Block] = [*files, {"type": "text", "text": text}] if text.strip() else files
     for call in message.get("tool_calls", ()):
         arguments = call["arguments"] if isinstance(call["arguments"], dict) else {}
         call_id = ascii_name(call["id"])
         blocks.append({"type": "tool_use", "id": call_id, "name": call["name"], "input": arguments})
     return blocks
+
+
+def _file_block(file: dict[str, Any]) -> _Block:
+    source = {"type": "base64", "media_type": file["media_type"], "data": file["data"]}
+    if file["media_type"] == PDF:
+        return {"type": "document", "source": source, "title": file["name"]}
+    return {"type": "image", "source": source}
 
 
 def _as_text(arguments: Any) -> str:

@@ -2,12 +2,15 @@
 
 import json
 import re
-from collections.abc import Set
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import groupby
 from typing import Any
 
+from ...engine.files import PDF
 from ...util.hashing import digest
+from ..files import without_files
 from ..prices import Tokens
 from ..structured import strict_schema
 from ..types import Message, ModelRequest, ToolRequest
@@ -40,6 +43,8 @@ def request_body(
 ) -> dict[str, Any]:
     quirks = target.quirks
     messages = [_assistant(m, target) if m["role"] == "assistant" else m for m in request.messages]
+    if any("files" in message for message in messages):
+        messages = list(_with_file_parts(messages))
     if "long_call_ids" in unsupported:
         messages = [_with_short_ids(message) for message in messages]
     body: dict[str, Any] = {"model": target.model_id, "messages": messages}
@@ -123,6 +128,32 @@ def _tool_call(call: dict[str, Any], extra_content: Any) -> dict[str, Any]:
     function = {"name": call["name"], "arguments": json.dumps(arguments, ensure_ascii=False)}
     result = {"id": call["id"], "type": "function", "function": function}
     return result | {"extra_content": extra_content} if extra_content else result
+
+
+def _with_file_parts(messages: Sequence[Message]) -> Iterator[Message]:
+    """A tool's message can hold only text, so its pictures follow in one from the user."""
+    for from_tools, group in groupby(messages, lambda message: message["role"] == "tool"):
+        after: list[dict[str, Any]] = []
+        for message in group:
+            files, [message] = message.get("files", ()), without_files([message])
+            if from_tools:
+                after += (part for f in files for part in (_text_part(f["name"]), _file_part(f)))
+            elif files:
+                message["content"] = [*map(_file_part, files), _text_part(message["content"])]
+            yield message
+        if after:
+            yield {"role": "user", "content": after}
+
+
+def _text_part(text: str) -> dict[str, Any]:
+    return {"type": "text", "text": text}
+
+
+def _file_part(file: dict[str, Any]) -> dict[str, Any]:
+    url = f"data:{file['media_type']};base64,{file['data']}"
+    if file["media_type"] == PDF:
+        return {"type": "file", "file": {"filename": file["name"], "file_data": url}}
+    return {"type": "image_url", "image_url": {"url": url}}
 
 
 def _with_short_ids(message: Message) -> Message:

@@ -6,13 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..console import count, err, out, plain, print_json, print_rows
+from ..console import count, err, out, plain, print_json, print_rows, progress_bar
 from ..options import Config, Json, Tenant, settings_for
 from ..views.results import DEFAULT_COLLECTION
 
 if TYPE_CHECKING:
-    from rich.progress import Progress
-
     from ...knowledge.store import Knowledge
 
 Collection = Annotated[str, typer.Option("--collection", "-c", help="The collection's name.")]
@@ -41,7 +39,7 @@ def add(
 ) -> None:
     """Index documents, or bring them up to date."""
     knowledge = _open(collection, tenant, config, embeddings)
-    with _bar() as bar:
+    with progress_bar() as bar:
         task = bar.add_task("", total=1)
         report = knowledge.add(
             paths,
@@ -152,7 +150,7 @@ def eval_(
     if not knowledge.files():
         raise UsageError(_empty(collection))
     modes = mode or ["auto", *knowledge.modes()]
-    with _bar() as bar:
+    with progress_bar() as bar:
         task = bar.add_task("Searching", total=len(asked) * len(modes))
         results = [evaluate(knowledge, asked, each, lambda: bar.advance(task)) for each in modes]
     if all(scores.ndcg_at_10 == 0 for scores in results):
@@ -179,17 +177,3 @@ def _empty(collection: str) -> str:
 
 def _cell(value: object) -> str:
     return "-" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
-
-
-def _bar() -> "Progress":
-    from rich import progress
-
-    return progress.Progress(
-        progress.BarColumn(),
-        progress.TaskProgressColumn(),
-        progress.TimeRemainingColumn(),
-        progress.TextColumn("{task.description}", markup=False),
-        console=err,
-        transient=True,
-        disable=not err.is_terminal,
-    )

@@ -16,24 +16,29 @@ from ..options import (
     Collection,
     Config,
     Docs,
+    Files,
     Inputs,
     Json,
     Message,
+    Metadata,
     Model,
+    OutputSchema,
     RiskProfile,
     Scenario,
     Session,
     Tenant,
     Timeout,
+    User,
     UserAgent,
     crew_for,
     parse_inputs,
+    read_schema,
     settings_for,
 )
 from ..views.results import (
     describe_call,
     follow,
-    print_model_names,
+    print_models_for,
     queued_run_events,
     say_how_to_go_on,
     show_exec_result,
@@ -73,6 +78,10 @@ def run(
     timeout: Timeout = None,
     scenario: Scenario = None,
     user_agent: UserAgent = None,
+    user: User = None,
+    metadata: Metadata = None,
+    files: Files = None,
+    output_schema: OutputSchema = None,
     risk_profile: RiskProfile = None,
     output_dir: OutputDir = None,
     app: App = None,
@@ -92,7 +101,18 @@ def run(
 
     if not queue and (idempotency_key or not wait):
         raise UsageError("--no-wait and --idempotency-key go with --queue.")
-    options = RunOptions(message, session, tenant, parse_inputs(inputs), risk_profile=risk_profile)
+    options = RunOptions(
+        message,
+        session,
+        tenant,
+        parse_inputs(inputs),
+        risk_profile=risk_profile,
+        user_id=user,
+        metadata=parse_inputs(metadata, "--metadata"),
+        files=files,
+        output_type=read_schema(output_schema),
+        user_agent=user_agent,
+    )
     crew = crew_for(
         config,
         app,
@@ -104,8 +124,8 @@ def run(
         user_agent=user_agent,
         output_dir=output_dir,
     )
-    print_model_names(crew.models.values())
     runner, flags = runner_of(crew), ""
+    print_models_for(runner, tenant, user, user_agent)
     if not app:
         warn_if_documents_unused(runner, tenant)
     if queue:
@@ -160,6 +180,7 @@ def chat(
     timeout: Timeout = None,
     scenario: Scenario = None,
     user_agent: UserAgent = None,
+    user: User = None,
     output_dir: OutputDir = None,
     app: App = None,
     as_json: Json = False,
@@ -179,8 +200,8 @@ def chat(
         user_agent=user_agent,
         output_dir=output_dir,
     )
-    print_model_names(crew.models.values())
     crew_runner = runner_of(crew)
+    print_models_for(crew_runner, tenant, user, user_agent)
     if not app:
         warn_if_documents_unused(crew_runner, tenant)
     err.print(plain(f"Come back to this conversation with --session {session}"), style="dim")
@@ -191,7 +212,13 @@ def chat(
             continue
         try:
             events = crew.stream(
-                message, session_id=session, tenant_id=tenant, timeout=timeout, inputs=values
+                message,
+                session_id=session,
+                tenant_id=tenant,
+                timeout=timeout,
+                inputs=values,
+                user_id=user,
+                user_agent=user_agent,
             )
             result = follow(events, as_json)
             warn_if_nothing_found(crew_runner, result)

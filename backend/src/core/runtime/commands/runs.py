@@ -1,8 +1,9 @@
 """`runs` and `usage`."""
 
+import json
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -17,6 +18,7 @@ from ..options import (
     Session,
     Tenant,
     Timeout,
+    User,
     crew_for,
     database_for,
     settings_beside,
@@ -40,6 +42,7 @@ def register(app: typer.Typer) -> None:
 def list_runs(
     tenant: Tenant = None,
     session: Session = None,
+    user: User = None,
     status: Annotated[RunStatus | None, typer.Option(help="Only runs in this state.")] = None,
     last: Annotated[int, typer.Option(min=1, max=10_000, help="How many.")] = 20,
     as_json: Json = False,
@@ -48,7 +51,12 @@ def list_runs(
     from ...engine.history import report_runs
 
     found = report_runs(
-        database_for(), last, tenant_id=tenant, session_id=session, statuses=status and [status]
+        database_for(),
+        last,
+        tenant_id=tenant,
+        user_id=user,
+        session_id=session,
+        statuses=status and [status],
     )
     if as_json:
         return print_json([run.model_dump(exclude={"steps"}) for run in found])
@@ -93,6 +101,10 @@ def resume(
     reason: Annotated[str | None, typer.Option(help="Why you refuse; the model is told.")] = None,
     call: Annotated[str | None, typer.Option(help="Decide only the call with this id.")] = None,
     answer: Annotated[str | None, typer.Option(help="Your reply to the run's question.")] = None,
+    arguments: Annotated[
+        str | None,
+        typer.Option(metavar="JSON", help="With --approve: your edits to the arguments."),
+    ] = None,
     config: Config = None,
     app: App = None,
     entry: Exec = None,
@@ -108,7 +120,7 @@ def resume(
     from ...engine.run import AttemptOptions
     from ..runners import CREW, EXEC, FollowOnlyRunner, application_runner, runner_for_exec_run
 
-    decision = decision_of(approve, reason, call, answer)
+    decision = decision_of(approve, reason, call, answer, _edits(arguments))
     own = runner_of(crew_for(config, app)) if app else None
     database = own.database if own else database_for(config)
     record = engine_loop.wait(lifecycle.find(database, run_id, tenant))
@@ -128,6 +140,13 @@ def resume(
         chosen = application_runner(kind, own.settings if own else settings_for(config))
     resuming = runner.resume(chosen, run_id, tenant, decision, AttemptOptions(timeout))
     return show_any_result(kind, engine_loop.wait(resuming), as_json)
+
+
+def _edits(text: str | None) -> Any:
+    try:
+        return None if text is None else json.loads(text) or {}
+    except (ValueError, RecursionError):
+        raise UsageError("""--arguments takes a JSON object, such as '{"cents": 500}'.""") from None
 
 
 def cancel(run_id: RunId, tenant: Tenant = None, as_json: Json = False) -> None:

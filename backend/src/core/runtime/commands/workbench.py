@@ -3,11 +3,10 @@
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
-from ...config.settings import DEFAULT_TENANT
 from ...errors import UsageError
 from ..console import err, out, plain, print_json
 from ..options import (
@@ -16,17 +15,21 @@ from ..options import (
     Config,
     Docs,
     Exec,
+    Files,
     Inputs,
     Json,
     Message,
     Model,
+    OutputSchema,
     Scenario,
     Session,
     Tenant,
     Timeout,
+    User,
     UserAgent,
     crew_for,
     parse_inputs,
+    read_schema,
     settings_for,
 )
 from ..views import workbench as views
@@ -41,12 +44,18 @@ def register(app: typer.Typer) -> None:
 
 def init(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path("configs"),
+    preset: Annotated[
+        Literal["single", "routing"] | None,
+        typer.Option(
+            help="One streaming agent, or intents with specialists. Default: three agents."
+        ),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Copy the YAML into a folder to edit, with JSON Schemas. Existing files are kept."""
     from ...workbench.scaffold import scaffold
 
-    report = scaffold(folder)
+    report = scaffold(folder, preset)
     if as_json:
         return print_json(report)
     for verb, paths in (("created", report.created), ("kept", report.kept)):
@@ -82,6 +91,9 @@ def explain(
     tenant: Tenant = None,
     scenario: Scenario = None,
     user_agent: UserAgent = None,
+    user: User = None,
+    files: Files = None,
+    output_schema: OutputSchema = None,
     app: App = None,
     as_json: Json = False,
 ) -> None:
@@ -89,14 +101,23 @@ def explain(
     from ...agent.crewai.crew import yaml_runner_of
     from ...agent.crewai.request import RunOptions
     from ...workbench.explain import explain_message, explain_run
-    from ...workbench.replay import ReplayInput
 
-    if run and any((message, model, docs, collection, inputs, session, scenario, user_agent, app)):
+    asked = (message, inputs, session, user, files, output_schema)
+    if run and any((*asked, model, docs, collection, scenario, user_agent, app)):
         raise UsageError("--run shows a run as it was, so it takes no message and no set-up.")
     if run:
         explanation = explain_run(settings_for(config), run, tenant)
     else:
-        replay_input = ReplayInput(RunOptions(message, session, tenant, parse_inputs(inputs)))
+        options = RunOptions(
+            message,
+            session,
+            tenant,
+            parse_inputs(inputs),
+            user_id=user,
+            files=files,
+            output_type=read_schema(output_schema),
+            user_agent=user_agent,
+        )
         crew = crew_for(
             config,
             app,
@@ -110,9 +131,7 @@ def explain(
         crew_runner = yaml_runner_of(crew, "explain")
         if not app:
             warn_if_documents_unused(crew_runner, tenant)
-        explanation = explain_message(
-            crew_runner.database, crew_runner.resolved(tenant or DEFAULT_TENANT), replay_input
-        )
+        explanation = explain_message(crew_runner, options)
     (print_json if as_json else views.show_explanation)(explanation)
 
 

@@ -33,8 +33,8 @@ def create_app(
     """The API and the web app, to serve or to mount under any prefix. It needs no lifespan.
 
     The first four arguments are `create_crew`'s, for every crew that the server builds. `crew`
-    answers requests that name no scenario, and lends the scenarios its tools, budgets, model,
-    config folder and database. With `queue`, workers do every run, and the server only relays.
+    answers requests that name no scenario, and lends the scenarios its tools, deps, guardrails,
+    budgets, model, config folder and database. With `queue`, workers do every run.
     """
     require_extra()
     from ...util.imports import quiet_imports

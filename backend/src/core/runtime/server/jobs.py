@@ -67,7 +67,9 @@ class Job:
         timeout: float | None = None,
     ) -> Self:
         crew = runner_of(await service.crew(scenario))
-        return cls.for_new_run(service, crew, crew.prepare(options), timeout)
+        return cls.for_new_run(
+            service, crew, await engine_loop.call(crew.prepare(options)), timeout
+        )
 
     @classmethod
     async def for_resume(

@@ -165,10 +165,13 @@ class Registry:
         if database_url not in (None, own_url):
             raise UsageError("The server uses its crew's database. Leave database_url out.")
         if isinstance(crew_runner, CrewRunner):
-            resolved = crew_runner.resolved(None)
+            resolved, host = crew_runner.base, crew_runner.host
             models = list(resolved.models.values())
             if arguments["model"] is None and len({model.name for model in models}) == 1:
-                arguments["model"] = models[0]
+                # By its name where it has one, so that a user agent's model still wins.
+                is_object = not isinstance(crew_runner.model, str | None)
+                arguments["model"] = models[0] if is_object else models[0].name
+            arguments |= dict(vars(host), user_memory=resolved.template.workflow.user_memory)
             inherited = {name: resolved.tools[name] for name in resolved.passed}
             arguments["tools"] = inherited | arguments["tools"]
         arguments |= {"budget": crew_runner.budget, "daily_budget": crew_runner.daily_budgets}

@@ -85,12 +85,13 @@ def public_runs(
     limit: int,
     *,
     session_id: str | None = None,
+    user_id: str | None = None,
     scenario: str | None = None,
     status: str | None = None,
 ) -> list[RunReport]:
     """The tenant's runs as a client may see them, newest first. It blocks."""
     filters = {"session_id": session_id, "scenario": scenario, "statuses": status and [status]}
-    found = report_runs(registry.database, limit, tenant_id=tenant_id, **filters)
+    found = report_runs(registry.database, limit, tenant_id=tenant_id, user_id=user_id, **filters)
     return [public_report(report, registry.settings) for report in found]
 
 

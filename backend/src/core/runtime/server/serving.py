@@ -16,7 +16,7 @@ from ...errors import UsageError
 from . import responses
 from .access import is_loopback
 from .middleware import RequestChecks
-from .routes import internal, openai, runs, scenarios, search
+from .routes import internal, openai, runs, scenarios, search, users
 from .service import Service
 from .web.app import install_pages
 
@@ -36,7 +36,10 @@ def assemble(service: Service) -> FastAPI:
     app.state.service, app.state.disconnect_tasks = service, set()
     app.add_middleware(RequestChecks, service=service)
     responses.install_error_handlers(app)
-    for router in (runs.router, search.router, scenarios.router, internal.router, internal.probes):
+    for router in (
+        *(part.router for part in (runs, search, scenarios, users, internal)),
+        internal.probes,
+    ):
         app.include_router(router, responses=responses.error_schemas(responses.ErrorBody))
     app.include_router(openai.router, responses=responses.error_schemas(responses.OpenAIErrorBody))
     install_pages(app)

@@ -82,6 +82,16 @@ def print_model_names(names: Iterable[str]) -> None:
         err.print(plain(f"Model: {shown}"), style="dim")
 
 
+def print_models_for(
+    runner: "BaseRunner", tenant_id: str | None, user_id: str | None, user_agent: str | None
+) -> None:
+    from ...agent.crewai.runner import CrewRunner
+
+    if isinstance(runner, CrewRunner):
+        crew = runner.resolved(tenant_id or DEFAULT_TENANT, user_id, user_agent)
+        print_model_names(model.name for model in crew.models.values())
+
+
 def warn_if_no_worker(database: "Database", run_id: str) -> None:
     from ...db.queue import find_ticket, live_workers
 
@@ -139,7 +149,7 @@ def warn_if_documents_unused(crew_runner: "BaseRunner", tenant_id: str | None) -
     from ...agent.crewai.runner import CrewRunner
     from ...db.knowledge_read import reading
 
-    resolved = crew_runner.resolved(tenant_id) if isinstance(crew_runner, CrewRunner) else None
+    resolved = crew_runner.base if isinstance(crew_runner, CrewRunner) else None
     if resolved is None or resolved.knowledge or resolved.scenario:
         return
     with reading(crew_runner.database, tenant_id or DEFAULT_TENANT, DEFAULT_COLLECTION) as reader:
@@ -196,13 +206,18 @@ def _sections(result: "RunResult") -> dict[str, list[str]]:
             for call in result.tool_calls
             if call.is_pending and call.status != "awaiting_input"
         ],
-        "Data": [
-            f"{k}: {json.dumps(v, ensure_ascii=False)}" for k, v in (result.data or {}).items()
-        ],
+        "Data": _data_lines(result.data),
         "Sources": [citation.source_ref for citation in result.citations],
         "Next": result.next_steps,
         "Wrote": result.files,
     }
+
+
+def _data_lines(data: Any) -> list[str]:
+    if isinstance(data, dict):
+        return [f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in data.items()]
+    items = data if isinstance(data, list) else [] if data is None else [data]
+    return [json.dumps(item, ensure_ascii=False) for item in items]
 
 
 def _progress(event: "Event") -> None:

@@ -30,6 +30,9 @@ def show_check(report: "CheckReport", folder: str) -> None:
 
 def show_explanation(explanation: "Explanation") -> None:
     about = "" if explanation.run_id else "about "
+    if sure := explanation.sure_intent:
+        line = f"No Intent call: the examples say {sure.type} (confidence {sure.confidence})."
+        out.print(plain(line), end="\n\n")
     for step in explanation.steps:
         when = f", only for {' or '.join(step.when)}" if step.when else ""
         if step.skipped:

@@ -8,6 +8,7 @@ import logging
 import math
 import os
 import textwrap
+from base64 import b64decode
 from collections.abc import Awaitable, Callable
 from importlib.metadata import version
 from pathlib import Path
@@ -19,8 +20,10 @@ from mcp import ClientSession, McpError, types
 from mcp.shared.message import SessionMessage
 from pydantic import ValidationError
 
+from ...engine.files import picture_type
 from ...errors import OutcomeUnknownError, ToolError, ToolServerError, UsageError
 from ..allowlist import McpServer
+from ..outcomes import WithPictures
 from .transports import (
     NO_ANSWER_CODE,
     Incoming,
@@ -167,11 +170,14 @@ class McpConnection:
 
 
 def result_text(result: types.CallToolResult) -> str:
-    parts = [_block_text(block) for block in result.content]
+    pictures = [_picture(block) for block in result.content]
+    parts = [_block_text(b) for b, data in zip(result.content, pictures, strict=True) if not data]
     structured = result.structuredContent
     if structured is not None and not _repeats(structured, parts):
         parts.append(json.dumps(structured, ensure_ascii=False))
-    return "\n".join(parts)
+    text = WithPictures("\n".join(parts))
+    text.pictures = tuple(filter(None, pictures))
+    return text
 
 
 class _RequestRecorder(ObjectSendStream[SessionMessage]):
@@ -334,6 +340,14 @@ async def _list_tools(runner: _SessionRunner) -> dict[str, types.Tool]:
             return tools
         cursors.add(page.nextCursor)
         params = types.PaginatedRequestParams(cursor=page.nextCursor)
+
+
+def _picture(block: types.ContentBlock) -> bytes | None:
+    try:
+        data = b64decode(block.data) if isinstance(block, types.ImageContent) else b""
+    except ValueError:
+        return None
+    return data if picture_type(data) else None
 
 
 def _block_text(block: types.ContentBlock) -> str:

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mcp import types
 
-from core.tools.mcp import argument_check
 from core.tools.mcp.connection import result_text
+from core.util.json_schema import schema_check
 
 
 def text_of(*content, structured=None):
@@ -35,7 +35,7 @@ def test_binary_content_is_described(data):
 
 
 def test_a_local_ref_is_followed_and_a_remote_one_is_not_fetched(model_server):
-    check = argument_check(
+    check = schema_check(
         {
             "$defs": {"count": {"type": "integer"}},
             "properties": {"a": {"$ref": "#/$defs/count"}, "b": {"$ref": model_server.url}},
@@ -49,7 +49,7 @@ def test_a_local_ref_is_followed_and_a_remote_one_is_not_fetched(model_server):
 
 
 def test_a_pattern_that_python_cannot_read_is_left_to_the_server():
-    check = argument_check({"properties": {"a": {"pattern": r"^\p{L}+$"}, "b": {"pattern": "^x"}}})
+    check = schema_check({"properties": {"a": {"pattern": r"^\p{L}+$"}, "b": {"pattern": "^x"}}})
     assert check({"a": "é"}) == {"a": "é"}
     with pytest.raises(ValueError, match="b: 'y' does not match"):
         check({"a": "é", "b": "y"})

@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -24,16 +24,24 @@ from ....engine.checks import as_text
 from ....engine.events import Event, Paused
 from ....engine.loop import engine_loop, in_own_thread, once, threads_left_behind
 from ....engine.run import Run, TextStream
-from ....errors import CrewyardError, GuardrailError, ModelAuthError, ModelError, ProjectError
+from ....errors import (
+    CrewyardError,
+    GuardrailError,
+    ModelAuthError,
+    ModelError,
+    ProjectError,
+    UsageError,
+)
 from ....llm.call import replay_charges
 from ....tools import context
 from ....tools.executor import ToolCall, describe_call, with_unreached_calls
-from ....util.hashing import digest
 from ....util.language import Language
 from .. import adapter
 from ..result import RunResult
+from ..users import crewai_memory_folder
+from .calls import Question
 from .matching import Matcher, masked
-from .scope import RunStopped, Scope, entered, strand
+from .scope import RunStopped, Scope, current_scope, entered, strand
 from .tool_calls import RECORDED, tool_key
 from .values import plain, without_secrets
 
@@ -79,9 +87,8 @@ class ProjectRun:
         self.matcher, self.pid = Matcher(run), os.getpid()
         self.in_service = project.home is not None
         self.owns_terminal = not (self.in_service or is_trial)
-        self.memory_folder = project.home and (
-            project.home.absolute() / "crewai-memory" / digest(run.record.tenant_id)[:32]
-        )
+        owner = (run.record.tenant_id, run.record.user_id)
+        self.memory_folder = project.home and crewai_memory_folder(project.home, *owner)
         self.calls: list[Entry] = []
         self.raised: list[tuple[BaseException, Entry]] = []
         """The exceptions that journalled calls gave the project."""
@@ -105,12 +112,14 @@ class ProjectRun:
         self._has_diverged = self._has_completed = False
 
     async def execute(
-        self, inputs: dict[str, Any], finish: Callable[[RunResult], RunResult] | None = None
+        self,
+        inputs: dict[str, Any],
+        finish: Callable[[RunResult], Awaitable[RunResult]] | None = None,
     ) -> RunResult:
         """`finish` makes the final result of a run that has completed."""
         result = await self._run_to_its_end(inputs)
         if result.status == "completed" and finish:
-            result = finish(result)
+            result = await finish(result)
         elif result.status == "completed":
             result = with_unreached_calls(result, self.run, self.wording, self._language)
         TextStream(self.run).show(result.response, final=True)
@@ -269,9 +278,8 @@ class ProjectRun:
         """On the project's thread. Nothing is raised, as SystemExit would end the engine's loop."""
         from ..adapter.isolation import quieten
 
-        record = self.run.record
-        own = context.RunContext(record.tenant_id, record.id, record.session_id, record.id)
-        context.current.set(own)
+        context.current.set(context.context_of(self.run, self.run.id))
+        context.asker.set(_ask_user)
         try:
             with entered(Scope(self)), self.cleanup:
                 quieten(self.in_service)
@@ -327,7 +335,7 @@ class ProjectRun:
         ]
         status = "awaiting_approval" if notices else "awaiting_input"
         for call in (call for call in pending if call.status == "awaiting_input"):
-            asked = (call.arguments.get(part) for part in ("output", "question", "choices"))
+            asked = (call.arguments.get("output"), call.question, call.arguments.get("choices"))
             question = "\n\n".join(map(as_text, filter(None, asked)))
             notices.append(self.wording.notice(self._language, call.status, question=question))
         if self._has_diverged:
@@ -353,6 +361,7 @@ class ProjectRun:
             status=status,
             response=response,
             data=data,
+            output=data,
             tool_calls=self._tool_calls(),
             outputs=self.outputs,
             files=self.files,
@@ -375,6 +384,12 @@ class ProjectRun:
             self.warn(found[0], **found[1])
             if (first := self.definition.crewai_version) not in (None, now := version("crewai")):
                 self.warn("other_crewai", old=first, new=now)
+
+
+def _ask_user(question: str) -> str:
+    if (scope := current_scope()) is None:
+        raise UsageError("ask_user() was called on a thread that is no part of the run.")
+    return Question(scope, "ask_user", question).make(lambda: input(f"{question} "))
 
 
 def _text_and_data(output: Any) -> tuple[str, dict[str, Any] | None]:

@@ -25,9 +25,10 @@ from ....util.hashing import canonical_json
 from ....util.language import language_of
 from .. import adapter
 from ..crew import Crew
+from ..host import DepsFactory, host_code, providing_deps
 from ..request import MAX_INPUT_CHARS, RunOptions
 from ..resolved import CONFIG_FORMAT, require_known_format
-from ..result import RunResult
+from ..result import RunResult, with_asker
 from ..runner import BaseRunner, check_budgets, not_this_crews
 from .project_run import Project, ProjectRun
 from .tool_calls import tool_key
@@ -43,6 +44,7 @@ def durable(
     database_url: str | None = None,
     budget: Budget | None = None,
     daily_budget: Budget | Mapping[str, Budget] | None = None,
+    deps: DepsFactory | None = None,
 ) -> Crew:
     """Run a CrewAI project's own crew or Flow, with every model and tool call made only once.
 
@@ -55,6 +57,7 @@ def durable(
         database_url: Where the journal is. Default: SQLite in CREWYARD_HOME.
         budget: For each run.
         daily_budget: For each tenant per UTC day, or by tenant id with "*" for all the others.
+        deps: Makes `run_context().deps` for each run and each resume, from its `RunContext`.
     """
     if not callable(build):
         raise UsageError(
@@ -63,6 +66,7 @@ def durable(
         )
     check_id("name", name)
     check_budgets(budget, daily_budget)
+    host = host_code(deps)
     approval, idempotent = tool_names("approval", approval), tool_names("idempotent", idempotent)
     settings = load_settings(database_url=database_url)
     database = open_database(settings)
@@ -72,7 +76,7 @@ def durable(
     main = partial(build_and_kick_off, build, approval)
     project = Project(main, read_catalog(database), settings.home, approval, idempotent)
     named = name or _name_of(build)
-    return Crew(ProjectRunner(settings, database, budget, daily_budget, named, project))
+    return Crew(ProjectRunner(settings, database, budget, daily_budget, named, project, host=host))
 
 
 @dataclass(frozen=True)
@@ -95,7 +99,7 @@ class ProjectRunner(BaseRunner):
     def owns(self, stored: Mapping[str, Any]) -> bool:
         return stored.get("project") == self.name
 
-    def prepare(self, options: RunOptions) -> NewRun[RunResult]:
+    async def prepare(self, options: RunOptions) -> NewRun[RunResult]:
         check_id("tenant_id", options.tenant_id)
         request, tenant = self.request_of(options), options.tenant_id or DEFAULT_TENANT
         return NewRun(tenant, options.session_id, request, canonical_json(self.config), self.run)
@@ -107,6 +111,12 @@ class ProjectRunner(BaseRunner):
             raise UsageError(f"inputs must map names to values, not be {kind}.")
         if options.risk_profile is not None:
             raise UsageError("A CrewAI project has no thought, so it takes no risk_profile.")
+        for name in ("files", "output_type", "user_agent"):
+            if getattr(options, name):
+                raise UsageError(
+                    f"A CrewAI project's own code decides what its agents are given and return, so "
+                    f"it takes no {name}."
+                )
         check_budget(options.budget)
         message = checked_message("" if options.message is None else options.message)
         inputs = {str(name): value for name, value in (options.inputs or {}).items()}
@@ -125,6 +135,7 @@ class ProjectRunner(BaseRunner):
             "values": values,
             "budget": budget and budget.model_dump(),
             "has_history": bool(options.history),
+            **options.asker(),
         }
 
     async def restore(self, record: RunRecord, decision: Decision | None) -> Body[RunResult]:
@@ -152,7 +163,8 @@ class ProjectRunner(BaseRunner):
         attempt = ProjectRun(run, project, is_trial)
         if request["has_history"]:
             attempt.warn("no_history")
-        return await attempt.execute(decode(request["values"]))
+        async with providing_deps(run, self.host.deps):
+            return with_asker(await attempt.execute(decode(request["values"])), run.record)
 
 
 def tool_names(argument: str, given: Iterable[str]) -> tuple[str, ...]:

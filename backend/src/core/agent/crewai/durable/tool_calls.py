@@ -15,12 +15,8 @@ from ....engine.events import Event
 from ....engine.loop import in_own_thread
 from ....errors import ToolError, UsageError
 from ....tools import context
-from ....tools.executor import (
-    ReadyOutcome,
-    Toolbox,
-    describe_call,
-    may_have_taken_effect,
-)
+from ....tools.executor import Toolbox, describe_call
+from ....tools.outcomes import ReadyOutcome, may_have_taken_effect
 from ....tools.tool import DEFAULT_MAX_OUTPUT_CHARS, Tool
 from ....util.hashing import canonical_json
 from .calls import Call, first_values
@@ -89,13 +85,14 @@ async def journalled_tool(scope: Scope, tool: Tool, arguments: dict[str, Any]) -
     if entry.status == "new" and not tool.approval:
         project.require_going()
     elif entry.status == "failed":
-        entry.status, entry.result = "approved", None  # it failed the run, and is tried again
+        # It failed the run, and is tried again.
+        entry.status, entry.result = "approved", entry.from_people or None
     project.calls.append(entry)
     await _ProjectToolbox(scope).advance(entry, tool, arguments | first_values(entry, arguments))
     if entry.status == "interrupted" and tool.idempotent:
         # Something inside it paused the run. Only that waits for a person.
         project.calls.remove(entry)
-        entry.status, entry.result = "started", None
+        entry.status, entry.result = "started", entry.from_people or None
         await run.journal.save(entry)
         project.pause()
     run.emit(Event("tool", run.id, tool.name, describe_call(entry, project.wording).status))
@@ -173,14 +170,15 @@ class FunctionCall(Call):
 
     def _perform(self, /, **approved: Any) -> ReadyOutcome:
         """The engine calls this on a thread of its own, once the start is journalled."""
+        is_edited = any(call.from_people.get("edited") == approved for call in self.project.calls)
         for name, value in approved.items():
             # A clock has moved on since the approval. What was approved is what runs.
             if value != self._arguments[name]:
                 if name in self._kwargs:
-                    self._kwargs[name] = _like(self._kwargs[name], value)
+                    self._kwargs[name] = _like(self._kwargs[name], value, is_edited)
                 else:
                     place = self._positions.index(name)
-                    self._args[place] = _like(self._args[place], value)
+                    self._args[place] = _like(self._args[place], value, is_edited)
         self._context = context.current.get()
         self.ask_project().result()
         return self._stored
@@ -193,12 +191,15 @@ class FunctionCall(Call):
             context.current.reset(token)
 
 
-def _like(current: Any, value: Any) -> Any:
+def _like(current: Any, value: Any, is_edited: bool) -> Any:
     """The JSON value as the type that the project passed."""
     try:
         return TypeAdapter(type(current)).validate_python(value)
     except (TypeError, ValueError):
-        return current
+        if is_edited and not isinstance(current, int | float | None):
+            kind = type(current).__name__
+            raise ToolError(f"It did not run, as the approver's edit is no {kind}.") from None
+        return value if is_edited else current
 
 
 def _positional_names(function: Any, count: int) -> list[str]:

@@ -6,6 +6,8 @@ tools:
     builtin: calculator
   current_time:
     builtin: current_time
+  ask_user:
+    builtin: ask_user
 
   # For the packaged scenarios.
   generate_action_items: {builtin: generate_action_items}

@@ -9,6 +9,7 @@ providers:
     base_url_env: OPENAI_BASE_URL
     api_key_env: OPENAI_API_KEY
     default_model: gpt-5.6-luna
+    capabilities: [tools, json_schema, json_object, images, pdf]
     quirks: [max_completion_tokens]
 
   - name: anthropic
@@ -17,13 +18,14 @@ providers:
     base_url_env: ANTHROPIC_BASE_URL
     api_key_env: ANTHROPIC_API_KEY
     default_model: claude-haiku-4-5
-    capabilities: [tools, json_schema]
+    capabilities: [tools, json_schema, images, pdf]
 
   - name: gemini
     base_url: https://generativelanguage.googleapis.com/v1beta/openai
     base_url_env: GEMINI_BASE_URL
     api_key_env: GEMINI_API_KEY
     default_model: gemini-3.5-flash-lite
+    capabilities: [tools, json_schema, json_object, images]
     quirks: [thought_signature]
 
   - name: deepseek

@@ -194,7 +194,7 @@ async def _job(service: Service, tenant: str, body: Chat) -> tuple[Job, Language
 
 
 async def _chunks(job: Job, body: Chat, language: Language) -> AsyncGenerator[bytes, None]:
-    head, shown, opening = {}, "", {"role": "assistant"}
+    head, shown, opening, led_to_a_tool = {}, "", {"role": "assistant"}, False
 
     def chunk(text: str, finish_reason: str | None = None, **more: Any) -> bytes:
         delta = opening | ({"content": text} if text or opening else {})
@@ -207,8 +207,11 @@ async def _chunks(job: Job, body: Chat, language: Language) -> AsyncGenerator[by
             head = head or _head("chat.completion.chunk", event.run_id, body)
             if event.type == "text":
                 # This protocol cannot take text back.
-                yield chunk(_restart_notice(language) * event.replace + event.text)
-                shown = event.text if event.replace else shown + event.text
+                gap = "\n\n" if led_to_a_tool else _restart_notice(language)
+                yield chunk(gap * event.replace + event.text)
+                shown, led_to_a_tool = event.text if event.replace else shown + event.text, False
+            elif event.type == "tool":
+                led_to_a_tool = True
             elif event.type == "result":
                 result: RunResult = event.result
                 whole = result.response + footer(result, language)

@@ -1,12 +1,13 @@
 """/api/runs."""
 
+import base64
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel, Field, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from ....agent.crewai.crew import runner_of
 from ....agent.crewai.request import RunOptions
@@ -43,12 +44,32 @@ class RunBody(_Attempt):
     )
 
 
+class AttachedFile(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    name: str
+    data: str = Field(description="The file's bytes, in base64.")
+
+    def decoded(self) -> tuple[str, bytes]:
+        try:
+            return self.name, base64.b64decode("".join(self.data.split()), validate=True)
+        except ValueError:
+            raise UsageError(f'The data of the file "{self.name[:255]}" is not base64.') from None
+
+
 class NewRunBody(RunBody):
     message: Text | None = None
     scenario: Id | None = None
     session_id: Id | None = None
     inputs: dict[str, JsonValue] | None = None
     risk_profile: Id | None = None
+    user_id: Id | None = None
+    metadata: dict[str, JsonValue] | None = None
+    user_agent: Id | None = None
+    files: list[AttachedFile] | None = None
+    output_schema: dict[str, JsonValue] | None = Field(
+        default=None, description="A JSON Schema that the result's `data` must fit."
+    )
 
 
 class Resumption(_Attempt):
@@ -56,6 +77,9 @@ class Resumption(_Attempt):
     reason: Text | None = None
     call_id: Id | None = None
     answer: Text | None = Field(default=None, description="For a run that is `awaiting_input`.")
+    arguments: dict[str, JsonValue] | None = Field(
+        default=None, description="With `approve`: the approver's edits to the call's arguments."
+    )
 
 
 NEW_RUN_RESPONSES = SSE_RESPONSES | {
@@ -82,9 +106,19 @@ async def create_run(
     require_own(body.tenant_id, tenant)
     crew = runner_of(await service.crew(body.scenario))
     options = RunOptions(
-        body.message, body.session_id, tenant, body.inputs, risk_profile=body.risk_profile
+        body.message,
+        body.session_id,
+        tenant,
+        body.inputs,
+        risk_profile=body.risk_profile,
+        user_id=body.user_id,
+        metadata=body.metadata,
+        files=[await service.blocking(file.decoded) for file in body.files or ()],
+        output_type=body.output_schema,
+        user_agent=body.user_agent,
     )
-    return await start_run(request, service, crew, crew.prepare(options), body)
+    new_run = await engine_loop.call(crew.prepare(options))
+    return await start_run(request, service, crew, new_run, body)
 
 
 @router.get("", response_model=list[ListedRun])
@@ -92,12 +126,13 @@ async def list_runs(
     service: ServiceDep,
     tenant: TenantDep,
     session_id: Id | None = None,
+    user_id: Id | None = None,
     scenario: Id | None = None,
     status: RunStatus | None = None,
     limit: Annotated[int, Query(ge=1, le=_MAX_LISTED)] = 50,
 ) -> Any:
     """Newest first, without their steps."""
-    filters = {"session_id": session_id, "scenario": scenario, "status": status}
+    filters = {"session_id": session_id, "user_id": user_id, "scenario": scenario, "status": status}
     return await service.blocking(public_runs, service, tenant, limit, **filters)
 
 
@@ -133,7 +168,7 @@ async def resume_run(
     """Decide a paused run's calls or answer it, or go on with a failed or crashed run."""
     body = body or Resumption()
     require_own(body.tenant_id, tenant)
-    decision = decision_of(body.approve, body.reason, body.call_id, body.answer)
+    decision = decision_of(body.approve, body.reason, body.call_id, body.answer, body.arguments)
     job = await Job.for_resume(service, tenant, run_id, decision, body.timeout)
     return await _respond(request, job, body.stream)
 

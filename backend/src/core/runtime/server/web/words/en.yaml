@@ -152,6 +152,8 @@ runs:
   result: Result
   error: Error
   tools_offered: Tools offered
+  files: Files
+  edited: As edited by the approver
   token_count: "{tokens} tokens"
   open_shortlist: Open the shortlist
 
@@ -199,6 +201,8 @@ thought:
 
 steps:
   answer_check: Source check
+  input_guardrails: Input check
+  output_guardrails: Output check
   before the crew: Preparation
   intent: Intent
   execution: Execution
@@ -227,6 +231,10 @@ calls:
   inputs: Inputs
   memory: Memory
   state: Flow state
+  summary: Summary of earlier messages
+  preferences: The user's preferences
+  guardrail: Guardrail
+  intent: Intent by examples
 
 roles:
   system: System

@@ -152,6 +152,8 @@ runs:
   result: 结果
   error: 错误
   tools_offered: 可用工具
+  files: 文件
+  edited: 审批人修改后
   token_count: "{tokens} Token"
   open_shortlist: 查看文章清单
 
@@ -198,6 +200,8 @@ thought:
 
 steps:
   answer_check: 核对来源
+  input_guardrails: 检查输入
+  output_guardrails: 检查输出
   before the crew: 准备
   intent: 意图识别
   execution: 执行
@@ -226,6 +230,10 @@ calls:
   inputs: 输入
   memory: 记忆
   state: Flow 状态
+  summary: 历史消息摘要
+  preferences: 用户偏好
+  guardrail: 防护规则
+  intent: 按示例识别意图
 
 roles:
   system: 系统
