@@ -113,7 +113,7 @@ def test_check_and_explain_know_the_routes(routing, cli, model_server):
 
 def test_the_intent_call_is_skipped_only_where_the_examples_leave_no_doubt(routing, cli):
     edit(routing / "crewai/workflow.yaml", "# skip_intent_above", "skip_intent_above")
-    crew, model = scripted("Sorry.", CHAT, "Sunny.", config_dir=routing)
+    crew, _ = scripted("Sorry.", CHAT, "Sunny.", config_dir=routing)
     sure = crew.run("I was charged twice this month")
     assert (sure.intent.type, sure.usage.model_calls) == ("billing", 1)
     assert crew.run("I was wondering about the weather").usage.model_calls == 2
