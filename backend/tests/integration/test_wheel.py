@@ -1,6 +1,7 @@
 """The built wheel, in an environment of its own, beside a service's own `core`."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -44,7 +45,8 @@ def installed(tmp_path_factory):
 
 def python(site, *arguments, cwd):
     command = [site.parents[2] / "bin/python", *arguments]
-    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
