@@ -7,9 +7,9 @@ import pytest
 
 from core.engine import store
 from crewyard import RunConflictError, create_crew
-from support.cli import python
 from support.crews import agent_of, text_of, three_agents, tool_results
 from support.database import sql
+from support.forks import forked
 from support.model_server import Reply
 from support.waiting import until
 
@@ -25,7 +25,7 @@ def one_tool_at_a_time(body):
 
 def drive(model_server, tmp_path, scenarios):
     model_server.handler = three_agents(execution=one_tool_at_a_time)
-    return python("-m", "support.crash_driver", scenarios, tmp_path).json
+    return forked("support.crash_driver", scenarios, tmp_path).json
 
 
 def names(effects):

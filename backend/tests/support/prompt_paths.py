@@ -22,8 +22,9 @@ from pathlib import Path
 
 import crewyard
 from support import coding, newsroom
-from support.cli import TESTS, python
+from support.cli import TESTS
 from support.crews import MODEL, agent_of, text_of, three_agents, tool_results, write_files
+from support.forks import forked
 from support.model_server import ModelServer, Raw, Reply
 
 KEPT = TESTS / "promises" / "prompts"
@@ -277,7 +278,7 @@ def resume(name, run_id, sql):
             result = _crew(tools=[lookup, refund]).resume(run_id, approve=approve)
             answer = [result.response, *(f"{c.name} {c.status}" for c in result.tool_calls)]
         else:
-            done = python("-m", "crewyard", "runs", "resume", run_id, "--json").json
+            done = forked("crewyard", "runs", "resume", run_id, "--json").json
             answer = [done.get("response"), *(a["title"] for a in done.get("articles", ()))]
     rows = sql(
         "SELECT step, request_hash FROM crewyard_entries "

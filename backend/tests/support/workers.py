@@ -7,22 +7,28 @@ import sys
 import time
 
 from support.cli import TESTS
+from support.forks import Fork
 
 START_SECONDS = 120
 
 
 class Worker:
-    def __init__(self, log, arguments, env):
+    def __init__(self, log, arguments, env, forked):
         self._log = log
+        command = ("crewyard", "worker", *map(str, arguments))
+        env = {**os.environ, "PYTHONPATH": str(TESTS), **env}
         with log.open("w") as output:
-            self.process = subprocess.Popen(
-                [sys.executable, "-m", "crewyard", "worker", *map(str, arguments)],
-                env={**os.environ, "PYTHONPATH": str(TESTS), **env},
-                cwd=log.parent,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-            )
+            if forked:
+                self.process = Fork(*command, env=env, cwd=log.parent, out=log, err=log)
+            else:
+                self.process = subprocess.Popen(
+                    [sys.executable, "-m", *command],
+                    env=env,
+                    cwd=log.parent,
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=output,
+                )
         self.pid = self.process.pid
 
     @property
@@ -64,10 +70,10 @@ class Fleet:
         for worker in self.workers:
             worker.kill()
 
-    def spawn(self, *arguments, app="support.worker_app:crew", **env):
+    def spawn(self, *arguments, app="support.worker_app:crew", forked=False, **env):
         log = self.folder / f"worker-{len(self.workers)}.log"
         arguments = ("--app", app, *arguments) if app else arguments
-        self.workers.append(Worker(log, arguments, self._env | env))
+        self.workers.append(Worker(log, arguments, self._env | env, forked))
         return self.workers[-1]
 
     def start(self, count, *arguments, **more):

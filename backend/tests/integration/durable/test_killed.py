@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from support.any_model import any_model, without_serials
-from support.cli import python
+from support.forks import forked
 
 pytestmark = [
     pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork"),
@@ -28,7 +28,7 @@ def outcome(result):
 @pytest.mark.parametrize("name", NAMES.split())
 def test_killed_after_journal_writes(model_server, tmp_path, name):
     model_server.handler = any_model
-    ran = python("-m", "support.project_driver", name, tmp_path, str(STRIDE), HOME=str(tmp_path))
+    ran = forked("support.project_driver", name, tmp_path, str(STRIDE), HOME=str(tmp_path))
     plain, *killed, whole = ran.json
     asked = Counter(h["Authorization"].removeprefix("Bearer ") for h in model_server.headers)
 

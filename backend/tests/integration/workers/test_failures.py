@@ -35,7 +35,7 @@ def test_a_thawed_worker_calls_and_writes_nothing_for_the_runs_it_lost(crew, fle
         return working(body)
 
     model_server.handler = handler
-    frozen, other = fleet.spawn(), fleet.spawn()
+    frozen, other = fleet.spawn(forked=True), fleet.spawn(forked=True)
     other.ready().signal(signal.SIGSTOP)
     frozen.ready()
     in_tool = crew.submit("Please hold B1")
@@ -88,7 +88,7 @@ def test_sigterm_finishes_what_it_can_and_hands_back_the_rest(crew, fleet, model
     ]
 
     stuck.clear()
-    fleet.start(1)
+    fleet.start(1, forked=True)
     answers = [crew.wait(run_id).response for run_id in (in_model, in_tool, late)]
     assert answers == ["paid B1", "held C1", "paid D1"]
     assert sorted(fleet.done()) == ["A1", "B1", "C1", "D1"]
@@ -99,7 +99,7 @@ def test_a_run_that_kills_workers_is_parked_and_its_neighbour_is_not(crew, fleet
     model_server.handler = lambda b: (
         Reply(delay=600) if stuck and "pay" in str(b["messages"]) else working(b)
     )
-    (worker,) = fleet.start(1)
+    (worker,) = fleet.start(1, forked=True)
     neighbour = crew.submit("Please pay A1")
     wait_until(lambda: model_server.requests)
     killer = crew.submit("Please crash B1")
@@ -107,7 +107,7 @@ def test_a_run_that_kills_workers_is_parked_and_its_neighbour_is_not(crew, fleet
         wait_until(lambda worker=worker: not worker.is_alive)
         if deaths == 2:
             stuck.clear()
-        (worker,) = fleet.start(1)
+        (worker,) = fleet.start(1, forked=True)
     with pytest.raises(RunParkedError, match="3 workers in a row died in its tool crash"):
         crew.wait(killer)
     assert crew.wait(neighbour).response == "paid A1"
