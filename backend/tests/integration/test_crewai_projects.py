@@ -38,6 +38,7 @@ def run(folder, **arguments):
     return create_crew(config_dir=folder, **arguments).run(inputs={"topic": "bees"})
 
 
+@pytest.mark.one_pass
 def test_real_projects_run_or_are_refused_at_a_line(model_server, cli, test_data):
     model_server.handler = lambda body: Reply(
         '{"valid": true}' if "response_format" in body else "ok"

@@ -105,6 +105,7 @@ print(json.dumps([json.loads(span.to_json()) for span in exporter.get_finished_s
 """
 
 
+@pytest.mark.one_pass
 def test_genai_spans_go_to_the_hosts_provider_without_users_text(model_server):
     model_server.handler = three_agents(calls=[("pay", {"amount": 5})])
     done = python("-c", SPANS)

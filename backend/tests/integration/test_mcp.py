@@ -191,6 +191,7 @@ def test_crews_share_one_child_that_sees_only_what_it_is_passed(tmp_path, use, m
 
 
 @pytest.mark.parametrize("transport", ["stdio", "events", "json"])
+@pytest.mark.one_pass
 def test_a_server_that_dies_is_reconnected_for_the_next_call(tmp_path, use, transport):
     with running(tmp_path, transport) as desk:
         crew = desk.crew(crash={"idempotent": True}, wipe={})
@@ -277,6 +278,7 @@ print(json.loads(result.tool_calls[0].output)["pid"])
 """
 
 
+@pytest.mark.one_pass
 def test_the_host_is_left_alone_and_children_end_with_it(tmp_path):
     desk = Desk(tmp_path)
     # A launcher that would outlive the end of its input.

@@ -52,6 +52,7 @@ def test_serve(model_server, tmp_path):
         assert (server.stderr.read(), server.wait(30)) == ("", 0)
 
 
+@pytest.mark.one_pass
 def test_a_server_that_stops_tells_those_who_wait(model_server, cli):
     model_server.handler = three_agents(execution=lambda _: Reply("Late.", delay=120))
     command = [sys.executable, "-m", "crewyard", "serve", "--port", "0"]
@@ -99,6 +100,7 @@ def test_serve_says_why_it_cannot_start(cli):
     assert "no config folder" in cli("serve", "--config", "nowhere", expect=2).err
 
 
+@pytest.mark.one_pass
 def test_without_the_extra():
     script = """
 import sys
@@ -123,6 +125,7 @@ except SystemExit as exit:
     )
 
 
+@pytest.mark.one_pass
 async def test_the_official_mcp_client(model_server, tmp_path):
     (tmp_path / "shop.py").write_text(SHOP)
     folder = config_folder(tmp_path)
