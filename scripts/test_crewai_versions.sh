@@ -16,7 +16,7 @@ for pair in "oldest crewai==$oldest" "newest crewai"; do
     read -r name wanted <<<"$pair"
     "$uv" venv -q -p "$root/.venv/bin/python" "$name"
     "$uv" pip install -q -p "$name" "$wanted" "${wheel}[server]" \
-        hypothesis pytest pytest-asyncio pytest-timeout pytest-xdist
+        hypothesis pytest pytest-asyncio pytest-timeout
 done
 
 cd "$root"
@@ -24,11 +24,22 @@ tests=(backend/tests/integration/test_{approval,application,crewai_hooks,good_gu
     backend/tests/integration/test_{crew,crewai_versions}.py backend/tests/promises/test_prompts.py
     backend/tests/integration/durable/test_{service,yaml}.py
     "backend/tests/integration/durable/test_killed.py::test_killed_after_journal_writes["{hierarchy,knowledge,ManyWays,Feedback}"]")
-for pair in "oldest newest" "newest oldest"; do
-    read -r name other <<<"$pair"
+
+run_tests() {
+    local name="$1" other="$2"
     "$uv" pip show -p "$work/$name" crewai 2>/dev/null | sed -n "s/^Version:/The $name CrewAI is/p"
     # An older CrewAI cannot open the files that a newer one has left in the home folder.
-    export CREWAI_STORAGE_DIR="$work/$name-storage"
-    CREWYARD_TEST_KILL_STRIDE=1000 CREWYARD_TEST_OTHER_PYTHON="$work/$other/bin/python" \
-        "$work/$name/bin/python" -m pytest -q -n 2 -p no:cacheprovider "${tests[@]}"
-done
+    CREWAI_STORAGE_DIR="$work/$name-storage" \
+        CREWYARD_TEST_KILL_STRIDE=1000 CREWYARD_TEST_OTHER_PYTHON="$work/$other/bin/python" \
+        "$work/$name/bin/python" -m pytest -q -p no:cacheprovider \
+        --basetemp "$work/$name-tmp" "${tests[@]}"
+}
+
+# Side by side, with one process each: every further one would import CrewAI again.
+run_tests newest oldest >"$work/newest.log" 2>&1 &
+newest=$!
+status=0
+run_tests oldest newest || status=$?
+wait "$newest" || status=$?
+cat "$work/newest.log"
+exit "$status"
