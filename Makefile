@@ -3,8 +3,11 @@ PYTHON ?= python3
 UV := $(shell command -v uv 2>/dev/null || echo .tools/bin/uv)
 # Tests start many processes, each of which would otherwise compile CrewAI if bytecode is off.
 export UV_COMPILE_BYTECODE = 1
-# In the order of collection, so that the slow integration tests do not come last.
-PYTEST = $(UV) run pytest -n 2 --dist loadfile --no-loadscope-reorder
+# The same goes for our own code, which uv does not compile.
+unexport PYTHONDONTWRITEBYTECODE
+# One worker more than CI has cores, as many tests wait. In the order of collection, so that the
+# slow integration tests do not come last.
+PYTEST = $(UV) run pytest -n 3 --dist loadfile --no-loadscope-reorder
 
 .PHONY: demo test test-crewai lint pins
 
