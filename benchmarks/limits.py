@@ -36,6 +36,7 @@ from limit_trials import (  # noqa: F401
     runs,
     searches,
     server,
+    service,
     web,
 )
 from limit_trials.registry import GROWTH, LIMITS, REFUSALS, pdf_readers

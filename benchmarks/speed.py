@@ -43,7 +43,8 @@ PEERS_OFFLINE = {
     "AGNO_TELEMETRY": "false",
     "PYTHON_DOTENV_DISABLED": "1",
 }
-CALLS_PER_RUN = 4
+CALLS_PER_RUN, CALLS_OF_ONE_AGENT = 4, 2
+FIRST_TEXT_LATENCY, FIRST_TEXT_RUNS = 0.8, 3
 WARM_UP_RUNS, ROUND_RUNS = 10, 20
 MEMORY_WARM_UP_RUNS, MEMORY_RUNS = 100, 1000
 BURST_RUNS, CROWD_RUNS, LATENCY = 200, 1000, 0.5
@@ -119,19 +120,20 @@ class Worker:
         )
         self.batch(WARM_UP_RUNS)
 
-    def batch(self, runs, concurrent=False):
+    def batch(self, runs, concurrent=False, streamed=False):
         """A figure for runs that went wrong would mean nothing, so any fault ends the benchmark."""
         server = self._server
-        server.handler, server.most_in_flight = play(LATENCY if concurrent else 0), 0
+        delay = FIRST_TEXT_LATENCY if streamed else LATENCY if concurrent else 0
+        server.handler, server.most_in_flight = play(delay), 0
         server.requests, server.headers, server.paths = [], [], []
-        order = json.dumps({"runs": runs, "concurrent": concurrent})
+        order = json.dumps({"runs": runs, "concurrent": concurrent, "streamed": streamed})
         print(order, file=self._process.stdin, flush=True)
         if not (line := self._process.stdout.readline()):
             sys.exit(f"{self.runtime}: its process ended.")
         report = json.loads(line)
         if faults := report["faults"]:
             sys.exit(f"{self.runtime}: {len(faults)} of {runs} runs went wrong. {faults[0]}")
-        if len(server.requests) != runs * CALLS_PER_RUN:
+        if len(server.requests) != runs * (CALLS_OF_ONE_AGENT if streamed else CALLS_PER_RUN):
             sys.exit(f"{self.runtime}: {runs} runs made {len(server.requests)} model calls.")
         return report | {"most_in_flight": server.most_in_flight}
 
@@ -152,6 +154,19 @@ def cpu(workers, rounds):
     return {
         name: {"ms_per_run": statistics.median(ms), "least": min(ms), "most": max(ms)}
         for name, ms in samples.items()
+    }
+
+
+def first_text(workers, rounds):
+    """One streaming agent with one tool: the preset `single`, and a plain pydantic-ai agent."""
+    samples = {name: [] for name in workers if name in ("crewyard", "pydantic-ai")}
+    for number in range(rounds):
+        progress(f"first text, round {number + 1} of {rounds}")
+        for name, waits in samples.items():
+            waits += workers[name].batch(FIRST_TEXT_RUNS, streamed=True)["first_text_seconds"]
+    return {
+        name: {"seconds": statistics.median(waits), "least": min(waits), "most": max(waits)}
+        for name, waits in samples.items()
     }
 
 
@@ -185,6 +200,8 @@ def measure(runtimes, measures, rounds):
             results["memory"] = {"crewyard": memory(ours)}
         if "cpu" in measures:
             results["cpu"] = with_ratios(cpu(workers, rounds), "ms_per_run")
+        if ours and "first_text" in measures:
+            results["first_text"] = with_ratios(first_text(workers, rounds), "seconds")
         if "burst" in measures:
             rows = {name: burst(worker, BURST_RUNS) for name, worker in workers.items()}
             results["burst"] = with_ratios(rows, "runs_per_second")
@@ -206,7 +223,7 @@ def show(results):
 
 
 def main():
-    runtimes, measures = [*OURS, *PEERS], ["cpu", "burst", "crowd", "memory"]
+    runtimes, measures = [*OURS, *PEERS], ["cpu", "first_text", "burst", "crowd", "memory"]
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -217,6 +234,7 @@ def main():
         choices=measures,
         default=measures,
         help=f"cpu: a run's, at no latency. burst: {BURST_RUNS} runs at once, {LATENCY} s a call. "
+        f"first_text: of one agent with a tool, {FIRST_TEXT_LATENCY} s a call. "
         f"For Crewyard only, crowd: a burst of {CROWD_RUNS}; memory: growth over {MEMORY_RUNS}.",
     )
     parser.add_argument("--rounds", type=int, default=7, help=f"of {ROUND_RUNS} runs, for cpu")

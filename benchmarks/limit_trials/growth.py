@@ -8,6 +8,7 @@ from core.coding.org.plan import Plan
 from core.coding.source import TextFile
 from core.config.catalog import LLM_CATALOG
 from core.config.folder import STATIC_ROOT
+from core.runtime.tables import read_rows
 from core.search.sources.feed import read_feed
 from core.workbench.cases import read_cases
 from crewyard import init_data
@@ -58,6 +59,12 @@ def eval_cases(size):
     )
     path = write("cases.yaml", f"cases:\n{listed}")
     return lambda: read_cases(path)
+
+
+@grows("A table for batch, read: rows", 1000)
+def batch_table(size):
+    path = write("rows.csv", _FORMATS["csv"](sentences(size)))
+    return lambda: sum(1 for _ in read_rows(path))
 
 
 @grows("Org plan, read and ticked: tasks", 200)

@@ -10,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 
 from core.agent import agent_loop
-from core.agent.crewai import request, runner
+from core.agent.crewai import conversation, request, runner
 from core.config import thought_templates
 from core.engine import checks
 from core.llm.providers import hosted, pool
@@ -50,7 +50,7 @@ def running(handler=None, message="Do it.", options=None, then=None, **arguments
         yield run
 
 
-def _call_errors(result, requests):
+def call_errors(result, requests):
     return " ".join(chain([call.error or "" for call in result.tool_calls], map(text_of, requests)))
 
 
@@ -64,12 +64,12 @@ def run_inputs(size):
     return running(inputs={"a": "x" * size})
 
 
-@limit("A tenant's or a session's id", checks.MAX_ID_CHARS, "printable char", far=10**5)
+@limit("A tenant's, user's or session's id", checks.MAX_ID_CHARS, "printable char", far=10**5)
 def session_id(size):
     return running(session_id="x" * size)
 
 
-@limit("A session's history", request.MAX_HISTORY_TURNS, far=4)
+@limit("A session's history", conversation.MAX_TURNS, far=4)
 @contextmanager
 def history(size):
     with crew_on(three_agents("chat")) as (crew, server):
@@ -87,7 +87,7 @@ def history(size):
 @limit("Tool calls in one reply", agent_loop.MAX_CALLS_AT_ONCE, "none was run", far=100)
 def tool_calls(size):
     calls = [("calculator", {"expression": "1"})] * size
-    return running(three_agents(calls=calls), then=_call_errors)
+    return running(three_agents(calls=calls), then=call_errors)
 
 
 @limit("A tool's output", DEFAULT_MAX_OUTPUT_CHARS, far=2000)
@@ -111,7 +111,7 @@ def _with_tool(tools, call):
     def handler(body):
         return Reply("Done.") if tool_results(body) else Reply(tool_calls=[("t", call)])
 
-    return running(handler, options={"config_dir": Path.cwd()}, then=_call_errors)
+    return running(handler, options={"config_dir": Path.cwd()}, then=call_errors)
 
 
 @limit("A file for the `read_file` tool", file_reader.MAX_FILE_BYTES, "larger than", far=100)
@@ -166,7 +166,7 @@ def tool_time(size):
         return await asyncio.sleep(size, "Done.")
 
     options = {"tools": [tool(wait, timeout=1, idempotent=True)]}
-    return running(three_agents(calls=[("wait", {})]), options=options, then=_call_errors)
+    return running(three_agents(calls=[("wait", {})]), options=options, then=call_errors)
 
 
 @limit("Requests for one call", retry.MAX_REQUESTS, far=1000)

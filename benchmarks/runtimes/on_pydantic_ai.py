@@ -16,4 +16,10 @@ async def answer(message):
     return (await organization.run(prompt("organization", message, plan, found))).output.response
 
 
-serve(answer)
+async def stream(message):
+    async with execution.run_stream(message) as result:
+        async for text in result.stream_text(delta=True, debounce_by=None):
+            yield text
+
+
+serve(answer, stream)

@@ -48,23 +48,30 @@ def prompt(agent, message, *earlier_outputs):
     return "\n\n".join([task, f"The user's message:\n{message}", *earlier_outputs])
 
 
-def serve(answer):
-    """`answer(message)` is one run. Each line of stdin asks for a batch of runs."""
+def serve(answer, stream=None):
+    """`answer(message)` is one run, and `stream(message)` yields the text of one agent's run.
+    Each line of stdin asks for a batch of runs."""
     # Whatever a library prints must not be taken for a report.
     reports = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
     with asyncio.Runner() as runner:
         for line in sys.stdin:
-            print(json.dumps(runner.run(_batch(answer, **json.loads(line)))), file=reports)
+            print(json.dumps(runner.run(_batch(answer, stream, **json.loads(line)))), file=reports)
 
 
-async def _batch(answer, runs, concurrent):
-    faults = []
+async def _batch(answer, stream, runs, concurrent, streamed):
+    faults, waits = [], []
+
+    async def joined(message):
+        start = time.perf_counter()
+        pieces = [(time.perf_counter(), text) async for text in stream(message) if text]
+        waits.append(pieces[0][0] - start)
+        return "".join(text for _, text in pieces)
 
     async def one():
         marker = f"PO-{uuid.uuid4().hex[:12]}"
         try:
-            response = await answer(f"Where is order {marker}?")
+            response = await (joined if streamed else answer)(f"Where is order {marker}?")
         except Exception as error:
             response = error
         if response != lookup_order(marker):
@@ -81,7 +88,8 @@ async def _batch(answer, runs, concurrent):
     await asyncio.sleep(SETTLE_SECONDS)
     cpu = time.process_time() - cpu
     gc.collect()
-    return {"seconds": seconds, "cpu_seconds": cpu, "rss_mb": _rss_mb(), "faults": faults}
+    times = {"seconds": seconds, "cpu_seconds": cpu, "first_text_seconds": waits}
+    return times | {"rss_mb": _rss_mb(), "faults": faults}
 
 
 def _rss_mb():

@@ -6,52 +6,49 @@ import os
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import aclosing
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from fastapi import Depends, FastAPI, HTTPException, Request
+from fastapi import Depends, FastAPI, Form, HTTPException, Request, UploadFile
 from fastapi.responses import JSONResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import BaseModel, Field, StrictBool
-from shop import Shop
+from shop import list_orders, open_shop, refund, run_session
+from sqlalchemy import Engine
 
-from crewyard import Budget, Crew, CrewyardError, RunResult, create_crew, tool
+from crewyard import Crew, CrewyardError, RunResult, create_crew
 
 TIMEOUT = 60
+MAX_INVOICE_BYTES = 20 * 2**20
 STATUS_BY_CODE = {
-    "usage": 400,
-    "run_not_found": 404,
-    "run_conflict": 409,
-    "cancelled": 409,
-    "budget_exceeded": 429,
-    "model": 502,
-    "model_auth": 502,
-    "model_output": 502,
-    "guardrail": 502,
-    "storage": 503,
-    "timeout": 504,
+    **{"usage": 400, "run_not_found": 404, "run_conflict": 409, "cancelled": 409},
+    **{"budget_exceeded": 429, "model": 502, "model_auth": 502, "model_output": 502},
+    **{"storage": 503, "timeout": 504},
 }
 
-log = logging.getLogger(__name__)
+
+class Ticket(BaseModel):
+    summary: str = Field(description="One line, for staff")
+    order_id: str | None
+    state: Literal["resolved", "waiting_for_customer", "needs_staff"]
 
 
 class Caller(BaseModel):
     tenant: str
-    role: Literal["customer", "staff"]
-
-
-class Question(BaseModel):
-    message: str = Field(pattern=r"\S", max_length=4000)
-    session_id: str | None = Field(None, pattern=r"^[\w-]{1,100}$")
+    user: str
+    staff: bool = False
 
 
 class Decision(BaseModel):
+    # Without it, a second click could approve a later call that nobody has seen.
     call_id: str = Field(min_length=1)
     approve: StrictBool
+    arguments: dict[str, Any] | None = None
     reason: str | None = Field(None, max_length=1000)
 
 
-async def authenticate(
+async def signed_in(
     request: Request, bearer: Annotated[HTTPAuthorizationCredentials, Depends(HTTPBearer())]
 ) -> Caller:
     for token, caller in request.app.state.callers.items():
@@ -60,18 +57,33 @@ async def authenticate(
     raise HTTPException(401, "Unknown token.", {"WWW-Authenticate": "Bearer"})
 
 
-Authenticated = Annotated[Caller, Depends(authenticate)]
+async def staff(caller: Annotated[Caller, Depends(signed_in)]) -> Caller:
+    if not caller.staff:
+        raise HTTPException(403, "This is for staff.")
+    return caller
 
 
-def build_crew(shop: Shop, model: Any = None) -> Crew:
+async def question(
+    caller: Annotated[Caller, Depends(signed_in)],
+    message: Annotated[str, Form(pattern=r"\S", max_length=4000)],
+    session_id: Annotated[str | None, Form()] = None,
+    invoice: UploadFile | None = None,
+) -> dict[str, Any]:
+    files = [(invoice.filename, await invoice.read(MAX_INVOICE_BYTES + 1))] if invoice else []
+    who = {"tenant_id": caller.tenant, "user_id": caller.user, "session_id": session_id}
+    return {"message": message, "files": files, "timeout": TIMEOUT, **who}
+
+
+Question = Annotated[dict[str, Any], Depends(question)]
+Staff = Annotated[Caller, Depends(staff)]
+
+
+def build_crew(shop: Engine, model: Any = None) -> Crew:
     return create_crew(
+        config_dir=Path(__file__).parent / "configs",
         model=model,
-        tools=[
-            tool(shop.lookup_order, idempotent=True),
-            tool(shop.refund, approval=True, idempotent=True),
-        ],
-        budget=Budget(model_calls=12),
-        daily_budget=Budget(tokens=2_000_000),
+        tools=[list_orders, refund],
+        deps=lambda context: run_session(shop),
     )
 
 
@@ -80,54 +92,40 @@ def create_app(crew: Crew | None = None) -> FastAPI:
         raise SystemExit("Set SUPPORT_TOKENS, as README.md shows.")
     app = FastAPI(title="Order support")
     app.state.callers = {token: Caller(**who) for token, who in json.loads(tokens).items()}
-    crew = crew or build_crew(Shop())
+    crew = crew or build_crew(open_shop())
 
     @app.post("/chat")
-    async def chat(question: Question, caller: Authenticated) -> RunResult:
-        return await crew.arun(
-            question.message,
-            session_id=question.session_id,
-            tenant_id=caller.tenant,
-            timeout=TIMEOUT,
-        )
+    async def chat(asked: Question) -> dict[str, Any]:
+        return reply(await crew.arun(**asked, output_type=Ticket))
 
     @app.post("/chat/stream", response_class=EventSourceResponse)
-    async def stream(question: Question, caller: Authenticated) -> AsyncIterator[ServerSentEvent]:
-        events = crew.stream(
-            question.message,
-            session_id=question.session_id,
-            tenant_id=caller.tenant,
-            timeout=TIMEOUT,
-        )
+    async def stream(asked: Question) -> AsyncIterator[ServerSentEvent]:
         try:
             # FastAPI stops this generator when the client leaves; closing `events` cancels the run.
-            async with aclosing(events):
+            async with aclosing(crew.stream(**asked, output_type=Ticket)) as events:
                 async for event in events:
-                    if event.type == "result":
-                        data = event.result
-                    elif event.type == "text":
-                        data = {"text": event.text, "replace": event.replace}
-                    else:
-                        data = {"run_id": event.run_id, "name": event.name, "status": event.status}
-                    yield ServerSentEvent(event=event.type, data=data)
-        except CrewyardError as error:
-            # The 200 has been sent already.
+                    if event.type == "text":
+                        text = {"text": event.text, "replace": event.replace}
+                        yield ServerSentEvent(event="text", data=text)
+                    elif event.result:
+                        yield ServerSentEvent(event="result", data=reply(event.result))
+        except CrewyardError as error:  # the 200 has been sent already
             yield ServerSentEvent(event="error", data=describe(error))
 
-    @app.post("/runs/{run_id}/decision")
-    async def decide(run_id: str, decision: Decision, caller: Authenticated) -> RunResult:
-        if caller.role != "staff":
-            raise HTTPException(403, "Only staff may approve or refuse.")
-        return await crew.aresume(
-            run_id,
-            approve=decision.approve,
-            reason=decision.reason,
-            # Without it, a second click could approve a later call that nobody has seen.
-            call_id=decision.call_id,
-            # Without it, any tenant's run would be found.
-            tenant_id=caller.tenant,
-            timeout=TIMEOUT,
-        )
+    @app.get("/inbox")
+    async def inbox(caller: Staff) -> list[dict[str, Any]]:
+        return [
+            {"run_id": run.run_id, "user": run.user_id, "message": run.message, "call": call}
+            for run in await crew.apaused(tenant_id=caller.tenant)
+            for call in run.tool_calls
+            if call.is_pending
+        ]
+
+    @app.post("/inbox/{run_id}")
+    async def decide(run_id: str, decision: Decision, caller: Staff) -> dict[str, Any]:
+        # Without tenant_id, any tenant's run would be found.
+        given = {**dict(decision), "tenant_id": caller.tenant, "timeout": TIMEOUT}
+        return reply(await crew.aresume(run_id, **given, output_type=Ticket))
 
     @app.exception_handler(CrewyardError)
     async def failed(_: Request, error: CrewyardError) -> JSONResponse:
@@ -137,8 +135,13 @@ def create_app(crew: Crew | None = None) -> FastAPI:
     return app
 
 
+def reply(result: RunResult[Ticket]) -> dict[str, Any]:
+    """The whole result also has the tools' outputs and the cost, which are not for customers."""
+    return {"status": result.status, "response": result.response, "ticket": result.output}
+
+
 def describe(error: CrewyardError) -> dict[str, Any]:
     """The message is for operators: it may name your provider, variables and files."""
-    log.warning("Run %s failed with %s: %s", error.run_id, error.code, error)
+    logging.getLogger(__name__).warning("Run %s failed: %s", error.run_id, error)
     status = STATUS_BY_CODE.get(error.code, 500)
     return {"status": status, "code": error.code, "run_id": error.run_id}

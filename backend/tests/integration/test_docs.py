@@ -96,6 +96,7 @@ def clone(cli, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples/handbook", tmp_path / "examples/handbook")
     coding.repository(tmp_path / "shop", {"orders.py": "ROWS = 1\n"})
     (tmp_path / "strict.yaml").write_text("target_count: 3")
+    (tmp_path / "tickets.csv").write_text("id,text\n1,No toner\n2,No paper\n")
     agent, task = "{role: R, goal: G, backstory: B}", "{description: '{topic}', expected_output: E}"
     write_files(
         tmp_path / "src/my_crew/config",
@@ -124,6 +125,9 @@ def every_agent():
             return editors(body)
         if "Export orders" in text_of(body):
             return coders(body)
+        if agent_of(body) == "organization" and '"priority"' in text_of(body):
+            ticket = {"summary": "Fire", "priority": "P1"}
+            return Reply(json.dumps({"response": "Filed.", "data": ticket}))
         if "人事助手" in system:
             return Reply(json.dumps({"response": "十五天。"}))
         if agent_of(body) == system:

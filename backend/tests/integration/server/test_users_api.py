@@ -28,7 +28,7 @@ def test_a_run_with_a_user_a_file_a_schema_and_an_edit(api, model_server, refund
     assert api.post(resume, json={"approve": True, "arguments": {"order_id": 2}}).status_code == 400
     done = api.post(resume, json={"approve": True, "arguments": {"order_id": "A2"}}).json()
     assert (done["data"], refunds) == (["A2"], ["A2"])
-    assert "As edited" in api.get(f"/runs/{paused['run_id']}").text
+    assert "As edited" in api.get(f"/runs/{paused['run_id']}/").text
     assert [len(api.get("/api/runs", params={"user_id": u}).json()) for u in ("ada", "b")] == [1, 0]
     bad = api.post("/api/runs", json=asked | {"files": [{"name": "a", "data": "/etc/passwd!"}]})
     assert (bad.status_code, "not base64" in bad.text) == (400, True)

@@ -6,7 +6,7 @@ from crewyard import GuardrailError, ModelError, create_crew, init_data
 from crewyard.testing import call
 from support.crews import MODEL, text_of, three_agents
 from support.database import sql
-from support.model_server import Raw, Reply
+from support.model_server import Raw, Reply, in_turn
 from support.shop import ACTION, CHAT, REFUND, TICKET, Ticket, refund_tool, says, scripted
 
 S = {"session_id": "s"}
@@ -108,7 +108,8 @@ def test_a_large_tool_result_after_many_turns_fits_a_small_context(small, word, 
     small(three_agents("chat", answer="Fine. " * 60))
     for number in range(14):
         crew.run(f"Message {number}. " + "Some words. " * 30, **S)
-    small(three_agents(calls=[("export", {})]), characters)
+    work = in_turn(Reply(tool_calls=[("export", {})]), Reply("Exported."))
+    small(three_agents(execution=work), characters)
     result = crew.run("Export it all", **S)
     assert (result.status, len(result.tool_calls)) == ("completed", 1)
     assert any("left out, to fit" in warning for warning in result.warnings)

@@ -107,7 +107,8 @@ def test_a_tool_asks_twice_after_its_approval_and_acts_once(paid, is_async):
     run_id = crew.run("Order one").run_id
     first = crew.resume(run_id, approve=True).tool_calls[0]
     assert crew.resume(run_id, answer="Blue", call_id=first.id).response == "How many?"
-    assert crew.resume(run_id, answer="Blue", call_id=first.id).response == "How many?"
+    with pytest.raises(RunConflictError, match="not waiting on that answer"):
+        crew.resume(run_id, answer="Blue", call_id=first.id)
     assert crew.resume(run_id, answer="2").tool_calls[0].output == "Ordered"
     assert (paid, len(keys)) == ([("Blue", "2")], 1)
 

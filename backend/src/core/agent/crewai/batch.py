@@ -193,25 +193,25 @@ class BatchRun:
         self, spool: "_Spool", shared: SharedBudget, report: Callable[[BatchProgress], object]
     ) -> None:
         progress, waiting = BatchProgress(spool.count), iter(spool)
-        running: dict[Future[bool], int] = {}
+        running: dict[Future[bool | Exception], int] = {}
         report(replace(progress, cost_usd=shared.spent.cost_usd))
         try:
             while True:
                 for index, run_id, row, fault in islice(waiting, self.concurrency - len(running)):
-                    running[engine_loop.submit(self._run_row(run_id, row, fault, shared))] = index
+                    running[engine_loop.submit(self._outcome(run_id, row, fault, shared))] = index
                 if not running:
                     return
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    index, error = running.pop(future), future.exception()
-                    if error and isinstance(error, _END_THE_BATCH):
-                        raise error
-                    if error:
-                        spool.note_failure(index, error)
+                    index, outcome = running.pop(future), future.result()
+                    if isinstance(outcome, _END_THE_BATCH):
+                        raise outcome
+                    if isinstance(outcome, Exception):
+                        spool.note_failure(index, outcome)
                     progress = BatchProgress(
                         progress.total,
                         progress.ended + 1,
-                        progress.failed + bool(error),
-                        progress.reused + (not error and future.result()),
+                        progress.failed + isinstance(outcome, Exception),
+                        progress.reused + (outcome is True),
                         shared.spent.cost_usd,
                     )
                     report(progress)
@@ -219,12 +219,17 @@ class BatchRun:
             for future in running:
                 future.cancel()
 
-    async def _run_row(
+    async def _outcome(
         self, run_id: str, row: Any, fault: str | None, shared: SharedBudget
-    ) -> bool:
+    ) -> bool | Exception:
+        """An error is returned: asyncio would log one that is raised after the batch has ended."""
+        try:
+            return UsageError(fault) if fault else await self._run_row(run_id, row, shared)
+        except Exception as error:
+            return error
+
+    async def _run_row(self, run_id: str, row: Any, shared: SharedBudget) -> bool:
         """Return True if it had a result already."""
-        if fault:
-            raise UsageError(fault)
         resumable.set([])  # Ctrl-C must leave the run to be resumed, and not cancel it for good
         runner, store = self.runner, Store.of(self.runner.database)
         await store.settle(run_id)

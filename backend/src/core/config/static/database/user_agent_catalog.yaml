@@ -1,4 +1,4 @@
-# Named overrides of an agent, chosen with create_crew(user_agent="support").
+# Personas for the crew, chosen with run(user_agent="support") or --user-agent.
 # The runtime reads the database: after an edit, run `crewyard init-data`.
 #
 # agents:
@@ -7,9 +7,10 @@
 #     role: Support specialist
 #     goal: Settle the customer's problem in one reply
 #     backstory: You are brief, and you never promise a refund.
-#     model: openai/gpt-5.6-luna
+#     model: openai/gpt-5.6-luna   # for every agent of the crew
 #     tools: []              # names from tools.yaml; [] takes every tool away
 #   - name: support
-#     tenant_id: acme        # this tenant gets this entry instead of the one above
+#     tenant_id: acme        # this tenant gets this entry instead of the one above;
+#                            # with user_id as well, only that user does
 #     role: Acme's support specialist
 agents: []
