@@ -8,7 +8,9 @@ from worker import MODEL, lookup_order, serve
 from crewyard import create_crew
 
 crew = create_crew(model=f"openai/{MODEL}", tools=[lookup_order])
-subprocess.run([sys.executable, "-m", "crewyard", "init", "--preset", "single"], stdout=2, check=True)
+subprocess.run(
+    [sys.executable, "-m", "crewyard", "init", "--preset", "single"], stdout=2, check=True
+)
 single = create_crew(model=f"openai/{MODEL}", tools=[lookup_order], config_dir="configs")
 
 

@@ -22,9 +22,16 @@ from crewyard import Crew, CrewyardError, RunResult, create_crew
 TIMEOUT = 60
 MAX_INVOICE_BYTES = 20 * 2**20
 STATUS_BY_CODE = {
-    **{"usage": 400, "run_not_found": 404, "run_conflict": 409, "cancelled": 409},
-    **{"budget_exceeded": 429, "model": 502, "model_auth": 502, "model_output": 502},
-    **{"storage": 503, "timeout": 504},
+    "usage": 400,
+    "run_not_found": 404,
+    "run_conflict": 409,
+    "cancelled": 409,
+    "budget_exceeded": 429,
+    "model": 502,
+    "model_auth": 502,
+    "model_output": 502,
+    "storage": 503,
+    "timeout": 504,
 }
 
 

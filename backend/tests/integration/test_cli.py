@@ -6,7 +6,7 @@ import re
 import pytest
 
 from support.cli import ROOT
-from support.crews import MODEL, config_folder, edit, text_of, three_agents, tool_results
+from support.crews import MODEL, config_folder, edit, three_agents, tool_results
 from support.database import is_stored
 from support.model_server import Raw
 
@@ -80,7 +80,8 @@ def test_chat_remembers_and_asks_for_approval(model_server, cli, guarded_calcula
     assert cli("chat").out.count("Done.") == 2
     assert tool_results(model_server.requests[2]) == ["42"]
     assert "too dear" in tool_results(model_server.requests[6])[0]
-    assert "first\nDone." in text_of(model_server.requests[4])
+    asked, answered = (m["content"] for m in model_server.requests[4]["messages"][1:3])
+    assert asked.startswith("first") and answered.startswith("Done.")
 
 
 def test_purge_removes_users_text_from_the_disk_but_keeps_paused_runs(cli, guarded_calculator):

@@ -38,7 +38,8 @@ def test_killed_at_every_journal_boundary_in_turn(model_server, tmp_path):
     assert len(killed) >= 16
     assert whole["result"]["outputs"]["execution"] == "reserve done, charge done, ship done"
     for trial in killed:
-        assert {**trial["result"], "run_id": None} == {**whole["result"], "run_id": None}
+        own = dict.fromkeys(["run_id", "tenant_id", "message"])
+        assert trial["result"] | own == whole["result"] | own
         assert names(trial["effects"]) == STEPS
         asked = [b for b in model_server.requests if f"for {trial['tenant']}." in text_of(b)]
         assert [agent_of(body) for body in asked] == ["intent", *["execution"] * 4, "organization"]

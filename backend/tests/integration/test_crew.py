@@ -275,7 +275,7 @@ class TestUserAgents:
     def test_a_row_cannot_grant_a_tool_that_is_not_listed(self, model_server, folder):
         sql("""UPDATE crewyard_user_agents SET tools = '["shell"]'""")
         with pytest.raises(ConfigError, match=r'database row .*"shell" is not in tools\.yaml'):
-            create_crew(user_agent="desk")
+            create_crew(user_agent="desk").run("go")
 
     def test_an_unknown_name(self, model_server, folder):
         with pytest.raises(UsageError, match='Did you mean "desk"'):

@@ -123,6 +123,11 @@ def test_only_listed_tools_are_offered_or_reachable(desk, use, model_server):
     assert desk.calls == ["find_ticket 7"]
 
 
+def test_a_picture_reaches_the_model(desk, use, model_server):
+    assert use(desk.crew(chart={}), "chart").output == "[The picture chart-1.png, attached]"
+    assert "data:image/png;base64,iVBORw0KGg" in str(model_server.requests)
+
+
 def test_errors_binary_content_and_the_cap(desk, use):
     crew = desk.crew(fail={}, picture={}, dump={"max_output_chars": 10})
     assert "no such queue (token [DESK_TOKEN])" in use(crew, "fail").error

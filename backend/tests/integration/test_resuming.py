@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from core.agent.crewai import adapter
 from crewyard import UsageError, create_crew, tool
 from support.cli import python
 from support.crews import text_of, three_agents, tool_results
@@ -55,7 +56,11 @@ def as_in_the_first_release(config):
 def test_a_space_in_crewais_wording_changes_nothing(
     crew_of, model_server, paid, monkeypatch, stored_as
 ):
-    paused = crew_of().run("Refund Ada")
+    with monkeypatch.context() as then:
+        if stored_as is as_in_the_first_release:
+            adapter.load()
+            then.setattr("core.agent.crewai.adapter.objects.PROMPT_VERSION", 1)
+        paused = crew_of().run("Refund Ada")
     change_stored_config(stored_as)
     reword_crewai(monkeypatch)
     done = (crew := crew_of()).resume(paused.run_id, approve=True)
@@ -76,7 +81,7 @@ def test_a_recording_keeps_its_prompts_too(model_server, cli, tmp_path, monkeypa
     )
     cli("eval", "cases.yaml", "--record")
     [stored] = json.loads((tmp_path / "cases.recording.json").read_text())["blueprints"].values()
-    assert (stored["format"], stored["prompt_format"]["crewai"]) == (2, crewai.__version__)
+    assert (stored["format"], stored["prompt_format"]["crewai"]) == (3, crewai.__version__)
     reword_crewai(monkeypatch)
     assert "1 passed" in cli("eval", "cases.yaml", "--replay").out
 

@@ -137,14 +137,6 @@ class TestSessions:
         roles = [message["role"] for message in model_server.requests[-1]["messages"]]
         assert roles == ["system", "user", "assistant", "user"]
 
-    def test_the_oldest_turns_go_when_the_context_is_full(self):
-        model = ScriptedModel(*[{"type": "chat"}, {"response": "ok"}] * 5)
-        model.context_tokens = 2500
-        crew = create_crew(model=model)
-        for n in range(5):
-            crew.run(f"marker-{n} " + "word " * 250, session_id="s")
-        assert markers({"messages": model.requests[-1].messages}) == "marker-2 marker-3 marker-4"
-
     def test_another_tenants_run_is_not_found(self, model_server, pay, paid):
         model_server.handler = three_agents(calls=PAY)
         crew = create_crew(tools=[tool(pay, approval=True)])

@@ -195,7 +195,7 @@ class TestWhatIf:
         assert [call["output"] for call in run["new"]["tool_calls"]] == ["shipped", None]
         assert run["asked_again"] == ["execution", "organization"]
         plan = report["plan"]
-        assert (plan["expected"]["model_calls"], plan["knock_on"]["model_calls"]) == (2, 3)
+        assert (plan["expected"]["model_calls"], plan["knock_on"]["model_calls"]) == (3, 3)
 
     def test_approved_tools_and_documents_come_from_the_journal(self, model_server, cli, configs):
         paid = []

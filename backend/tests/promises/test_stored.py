@@ -12,7 +12,7 @@ from sqlalchemy import MetaData, text
 from core.coding.state import read_state
 from core.db.coding import Project
 from core.db.migrate import VERSION_TABLE, upgrade
-from crewyard import Knowledge, create_app
+from crewyard import Knowledge, create_app, create_crew
 from support import released
 from support.crews import text_of, three_agents
 from support.database import current, sql
@@ -106,3 +106,15 @@ def test_the_session_and_the_collection_go_on(given, model_server, tmp_path):
     docs.add("parking.md")
     assert docs.search("parking").snippets[0].text == "Parking is free."
     assert "员工手册" in docs.search("年假有几天").snippets[0].source_ref
+
+
+def test_a_user_agent_that_was_added_by_sql_outlives_the_migrations(home, model_server):
+    home.mkdir(exist_ok=True)
+    dump = (KEPT / "0.1.0/crewyard.sql").read_text("utf-8")
+    row = "(name, tenant_id, backstory) VALUES ('desk', 'acme', 'You bow.')"
+    with contextlib.closing(sqlite3.connect(home / "old.db")) as old:
+        old.executescript(f"{dump}\nINSERT INTO crewyard_user_agents {row};")
+    model_server.handler = three_agents("chat")
+    crew = create_crew(user_agent="desk", database_url=f"sqlite:///{home}/old.db")
+    crew.run("Hello", tenant_id="acme", user_id="ada")
+    assert "You bow." in text_of(model_server.requests[-1])

@@ -60,6 +60,11 @@ def fail() -> str:
 
 
 @server.tool()
+def chart() -> Image:
+    return Image(data=b"\x89PNG\r\n\x1a\n" * 9, format="png")
+
+
+@server.tool()
 def picture() -> Image:
     return Image(data=b"\x89PNG" * 500, format="png")
 

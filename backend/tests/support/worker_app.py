@@ -7,7 +7,7 @@ import signal
 import time
 from pathlib import Path
 
-from crewyard import create_crew, run_context, tool
+from crewyard import ask_user, create_crew, run_context, tool
 from support.crews import MODEL, agent_of, text_of, three_agents, tool_results
 from support.model_server import Reply
 
@@ -49,6 +49,20 @@ def crash(order: str) -> str:
 def crew(**arguments):
     tools = [pay, hold, tool(refund, approval=True), tool(crash, idempotent=True)]
     return create_crew(model=MODEL, tools=tools, **arguments)
+
+
+@tool(approval=True)
+def credit(cents: int) -> str:
+    """Credit one of the user's accounts."""
+    account, asker = ask_user("Which account?"), run_context()
+    return f"{cents} to {account} of {asker.user_id}, {asker.metadata['plan']}, by {asker.deps}"
+
+
+def support_crew():
+    hidden = [lambda text: text.replace("4111", "****")]
+    return create_crew(
+        model=MODEL, tools=[credit], deps=lambda _: os.getpid(), input_guardrails=hidden
+    )
 
 
 def obedient(delay=0.0):

@@ -6,7 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, PrivateAttr, model_validator
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    ValidationError,
+    model_validator,
+)
 
 from ..config.folder import STATIC_ROOT, PathLike, config_file
 from ..config.schema import SchemaText, Section, Text, suggest, validate
@@ -54,7 +61,8 @@ class Output(Section):
         if self.json_schema and self.type != "general_answer":
             raise ValueError('has both "type" and "schema". Keep one.')
         if not (self.json_schema or "type" in self.model_fields_set):
-            raise ValueError('needs a "type", such as general_answer, or a "schema".')
+            missing: Any = {"type": "missing", "loc": ("type",), "input": {}}
+            raise ValidationError.from_exception_data("Output", [missing])
         return self
 
 

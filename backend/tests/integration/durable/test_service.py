@@ -17,6 +17,7 @@ from crewyard import (
     RunConflictError,
     RunTimeoutError,
     UsageError,
+    ask_user,
     create_app,
     create_crew,
     durable,
@@ -57,6 +58,30 @@ def test_the_result_has_each_output_the_typed_data_and_the_cost(own, effects, cl
     assert result.usage.cost_usd == pytest.approx(5 * (100 * 0.15 + 10 * 0.6) / 1e6)
     shown = cli("runs", "show", result.run_id, "--json").json
     assert [(s["name"], len(s["calls"])) for s in shown["steps"]] == [("handle", 7), ("report", 1)]
+
+
+def test_the_user_deps_an_edit_and_a_question(own):
+    paid = []
+
+    @recorded
+    def pay(cents: int) -> str:
+        account, asker = ask_user("Which account?"), run_context()
+        paid.append((cents, account, asker.user_id, asker.metadata, asker.deps))
+        return "Paid"
+
+    def app():
+        rules = {"approval": ["pay"], "idempotent": ["pay"], "name": "paying"}
+        return durable(flow_of(own, lambda: pay(900)), deps=lambda c: c.tenant_id, **rules)
+
+    run_id = app().run(tenant_id="acme", user_id="ada", metadata={"plan": "pro"}).run_id
+    with pytest.raises(UsageError, match="euros"):
+        app().resume(run_id, approve=True, arguments={"euros": 4})
+    asking = app().resume(run_id, approve=True, arguments={"cents": 450})
+    assert asking.tool_calls[0].question == "Which account?"
+    assert app().resume(run_id, answer="Savings").response == "Paid"
+    assert paid == [(450, "Savings", "ada", {"plan": "pro"}, "acme")]
+    with pytest.raises(UsageError, match="files"):
+        app().run(files=[("a.txt", b"a")])
 
 
 async def test_runs_at_once_share_nothing_and_leave_nothing(own, model_server, tmp_path, capsys):

@@ -76,7 +76,9 @@ def test_a_model_that_takes_only_text_gets_the_text_and_the_result_says_so():
         ("c.py", "税率 = 1  # 按照最新的规定计算".encode("gbk")),
     ]
     result = crew.run(files=files)
-    assert all(text in prompt(model.requests[1]) for text in ("49.50 euros", "合同 {x}", "税率 = 1"))
+    assert all(
+        text in prompt(model.requests[1]) for text in ("49.50 euros", "合同 {x}", "税率 = 1")
+    )
     assert result.warnings == [
         'scripted/model takes no PDFs, so it was given only the text of "a.pdf".'
     ]

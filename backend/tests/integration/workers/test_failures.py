@@ -97,7 +97,7 @@ def test_sigterm_finishes_what_it_can_and_hands_back_the_rest(crew, fleet, model
 def test_a_run_that_kills_workers_is_parked_and_its_neighbour_is_not(crew, fleet, model_server):
     working, stuck = model_server.handler, [True]
     model_server.handler = lambda b: (
-        Reply(delay=600) if stuck and "pay" in str(b["messages"]) else working(b)
+        Reply(delay=600) if stuck and "Please pay" in str(b["messages"]) else working(b)
     )
     (worker,) = fleet.start(1, forked=True)
     neighbour = crew.submit("Please pay A1")

@@ -8,7 +8,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.config.catalog import read_catalog_files
+from core.config.catalog import UserAgent, read_catalog_files
 from core.config.initial import init_data as seeding
 from core.config.initial.init_data import (
     _default_catalog_path,
@@ -17,7 +17,7 @@ from core.config.initial.init_data import (
     open_database,
 )
 from core.config.settings import load_settings
-from core.db.catalog import read_catalog, read_user_agents, user_agent_names
+from core.db.catalog import read_catalog, read_rows, to_entry, user_agent_names
 from core.db.queue_schema import schema_of
 from core.db.tables import user_agents
 from core.errors import ConfigError, UsageError
@@ -42,7 +42,9 @@ class Site:
         return init_data(config_dir=self.folder, plan=plan)
 
     def agents(self, name="support"):
-        return read_user_agents(open_database(load_settings()), name)
+        with open_database(load_settings()).read() as connection:
+            rows = read_rows(connection, user_agents, user_agents.c.name == name)
+        return [to_entry(user_agents, UserAgent, row) for row in rows]
 
 
 @pytest.fixture
@@ -127,9 +129,11 @@ def test_added_and_deleted_rows_stay_so(site):
 
 
 def test_an_entry_removed_from_yaml_goes_only_if_unedited(site):
-    site.seed(SUPPORT, {"name": "plain", "tools": ["a", "b"]})
+    site.seed(SUPPORT, {"name": "plain", "tools": ["calculator", "ask_user"]})
     sql("UPDATE crewyard_user_agents SET role = 'Mine' WHERE name = 'support'")
-    sql("""UPDATE crewyard_user_agents SET tools = '["a","b"]' WHERE name = 'plain'""")
+    sql(
+        """UPDATE crewyard_user_agents SET tools = '["calculator","ask_user"]' WHERE name = 'plain'"""
+    )
     report = site.seed()
     assert [(c.action, c.row) for c in report.changes] == [("remove", "plain")]
     assert [c.row for c in report.conflicts] == ["support"]
@@ -321,5 +325,5 @@ def test_a_merge_settles_and_takes_the_only_side_that_changed(base, wanted, rows
         (merge(user_agents, base, wanted, base), wanted),
         (merge(user_agents, base, base, rows), rows),
     ):
-        assert merged.rows == {(row["name"], ""): row for row in expected}
+        assert merged.rows == {(row["name"], "", ""): row for row in expected}
         assert merged.conflicts == []

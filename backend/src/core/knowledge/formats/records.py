@@ -4,7 +4,7 @@ import csv
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice, pairwise
 
 from ...errors import UsageError
@@ -21,6 +21,7 @@ from .document import (
 
 _MAX_ID = 500
 _TEXT_KEYS = ("text", "content", "body")
+_DELIMITERS = ",;\t|"
 _DECLARED = re.compile(r"sep=(.)\n")
 _SAMPLE_ROWS = 50
 _SHAPE = 'Write {"_id": "...", "title": "...", "text": "..."} on each line.'
@@ -96,17 +97,18 @@ def read_csv(data: bytes) -> Iterator[ParsedDocument]:
 
 def csv_rows(text: str) -> Iterator[tuple[list[str], int]]:
     """Each row's cells and first line, of a table whose first row names its columns."""
-    text, delimiter = _with_delimiter(text)
+    header = text.lstrip().partition("\n")[0]
+    text, delimiter = _with_delimiter(text, [m for m in _DELIMITERS if m in header] or _DELIMITERS)
     top = [len(cells) for cells, _, _ in islice(_rows(text, delimiter, strict=False), _SAMPLE_ROWS)]
     if top and top[0] == 1 and (len(set(top[1:])) != 1 or text.lower().startswith("message\n")):
         delimiter = "\x1f"  # one column, whose commas nobody had a reason to quote
     return ((cells, first) for cells, first, _ in _rows(text, delimiter, strict=True))
 
 
-def _with_delimiter(text: str) -> tuple[str, str]:
+def _with_delimiter(text: str, marks: Iterable[str] = _DELIMITERS) -> tuple[str, str]:
     if declared := _DECLARED.match(text):
         return text[declared.end() - 1 :], declared[1]
-    return text, max(",;\t|", key=lambda mark: _shape(text, mark))
+    return text, max(marks, key=lambda mark: _shape(text, mark))
 
 
 class _BadQuotesError(UsageError):
@@ -142,7 +144,10 @@ def _shape(text: str, delimiter: str) -> tuple[int, int]:
 
 def _rows(text: str, delimiter: str, *, strict: bool, quoted: bool = True) -> Iterator[_Row]:
     """Strictly, a quote that is never closed is an error, not a cell that swallows the file."""
-    padded = re.sub(rf'" +(?={re.escape(delimiter)}|$)', '"', text, flags=re.MULTILINE)
+    # Spaces may follow a closing quote: the last of an odd number, or that of an empty cell.
+    mark = re.escape(delimiter)
+    closing = rf'(?<!")(?:"")*+"|(?<![^{mark}\n])""'
+    padded = re.sub(rf'(?=")({closing}) +(?={mark}|$)', r"\1", text, flags=re.MULTILINE)
     lines = (line[0] for line in re.finditer(r".*\n|.+", padded))
     quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     reader = csv.reader(
