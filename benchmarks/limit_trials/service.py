@@ -95,11 +95,11 @@ def earlier_result(size):
 
     handler = three_agents(calls=[("dump", {})])
     with crew_on(handler, tools=[dump]) as (crew, server):
-        crew.run("Do it.", session_id="s")
+        crew.run("Do it.", session_id=str(size))
         server.handler = three_agents("chat")
 
         def run():
-            crew.run("Thanks.", session_id="s")
+            crew.run("Thanks.", session_id=str(size))
             return text_of(server.requests[-1]).count("字")
 
         yield run

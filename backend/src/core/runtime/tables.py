@@ -22,6 +22,7 @@ MAX_BYTES = 256 * 2**20
 """Of a file, and of an Excel file once it is unpacked."""
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl")
 _MAX_EXCEL_CELL = 32_767
+_TITLE_ROWS = 10
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _Cells = Sequence[Any]
 
@@ -85,12 +86,15 @@ def _json_rows(text: str) -> Iterator[Row | UsageError]:
 
 def _named(rows: Iterator[tuple[_Cells, int]]) -> Iterator[Row | UsageError]:
     """From each row's cells and line. The first row names the columns."""
-    if not (top := list(islice(rows, 2))):
+    if not (top := list(islice(rows, _TITLE_ROWS))):
         return
     given = ["" if cell is None else as_text(cell).strip() for cell in top[0][0]]
-    below = sum(cell not in ("", None) for cell in top[-1][0])
+    below = max(sum(cell not in ("", None) for cell in cells) for cells, _ in top)
     if sum(map(bool, given)) == 1 < below and given[0].lower() != "message" and given[0]:
-        raise UsageError("must begin with a row that names its columns. Remove the title above it")
+        raise UsageError(
+            "must begin with a row that names its columns. Remove the title above it, or if it has "
+            'only one column, name that "message"'
+        )
     while given and not given[-1]:
         given.pop()
     names = [name or f"column_{number}" for number, name in enumerate(given, 1)]

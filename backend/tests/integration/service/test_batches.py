@@ -208,6 +208,7 @@ def test_a_table_in_and_a_typed_table_out(folder, cli, tmp_path, suffix):
         ("a.tsv", "id\tmessage\n1\tA\n2\tB\tC\n", ["A", "has more cells"]),
         ("a.jsonl", '{"message": "A"}\n{oops\n\n"B"\n', ["A", "Line 2 is not JSON", "B"]),
         ("a.csv", "Report of May,,\nid,a,b\n1,2,3\n", "Remove the title"),
+        ("a.csv", "Export\nMay\nid,a\n1,2\nThe end\n", "Remove the title"),
         ("a.csv", "a,a\n1,2\n", "two columns named"),
         ("a.csv", 'a,b\n1,"2\n', "Check its quotes"),
         ("a.csv", "message\n", "has no rows"),

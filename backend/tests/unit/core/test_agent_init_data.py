@@ -129,10 +129,11 @@ def test_added_and_deleted_rows_stay_so(site):
 
 
 def test_an_entry_removed_from_yaml_goes_only_if_unedited(site):
-    site.seed(SUPPORT, {"name": "plain", "tools": ["calculator", "ask_user"]})
+    site.seed(SUPPORT, {"name": "plain", "tools": ["ask_user", "score_risk"]})
     sql("UPDATE crewyard_user_agents SET role = 'Mine' WHERE name = 'support'")
     sql(
-        """UPDATE crewyard_user_agents SET tools = '["calculator","ask_user"]' WHERE name = 'plain'"""
+        "UPDATE crewyard_user_agents SET tools = :tools WHERE name = 'plain'",
+        tools='["ask_user","score_risk"]',
     )
     report = site.seed()
     assert [(c.action, c.row) for c in report.changes] == [("remove", "plain")]

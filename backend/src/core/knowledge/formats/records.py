@@ -5,7 +5,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, pairwise
+from itertools import chain, dropwhile, islice, pairwise
 
 from ...errors import UsageError
 from ..chunking import Block
@@ -100,7 +100,10 @@ def csv_rows(text: str) -> Iterator[tuple[list[str], int]]:
     header = text.lstrip().partition("\n")[0]
     text, delimiter = _with_delimiter(text, [m for m in _DELIMITERS if m in header] or _DELIMITERS)
     top = [len(cells) for cells, _, _ in islice(_rows(text, delimiter, strict=False), _SAMPLE_ROWS)]
-    if top and top[0] == 1 and (len(set(top[1:])) != 1 or text.lower().startswith("message\n")):
+    below = list(dropwhile(lambda width: width == 1, top))
+    below = below[:-1] if below[-1:] == [1] else below  # a last line may be a footer
+    has_title = len(set(below)) == 1 and (len(below) > 1 or len(top) == 2)
+    if top[:1] == [1] and not (has_title and header.strip().lower() != "message"):
         delimiter = "\x1f"  # one column, whose commas nobody had a reason to quote
     return ((cells, first) for cells, first, _ in _rows(text, delimiter, strict=True))
 

@@ -23,7 +23,7 @@ prompts:
     as done only if a tool call did it. If the request is unclear, ask one short question.
   own_intents: >-
     The type may also be one of these. Where one fits, choose it over question and action:
-  examples: "Such as: {examples}"
+  examples: "(such as {examples})"
   abilities: >-
     The agents after you can do what is listed below, and their tools know who the user is. A request
     is not unclear if they can do it, or can look up what it leaves out.
