@@ -15,6 +15,7 @@ from core.config.settings import load_settings
 from core.db import postgres, sqlite
 from core.db.database import Database
 from core.knowledge.audit import auditor
+from core.thought.auditor import ThoughtAuditor
 from crewyard import init_data
 from support.postgres import PostgresServer, find_binaries
 
@@ -109,7 +110,7 @@ def write_lock(size):
 @limit("Audit rows waiting to be written", auditor._MAX_WAITING, far=3)
 def audit_rows(size):
     database = _own_file()
-    audit = auditor.Auditor(
+    audit = ThoughtAuditor(
         load_settings(), database, thought_templates.load_thought_templates(None)
     )
     holder = _locked("trial.db")

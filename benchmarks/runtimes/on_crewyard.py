@@ -9,7 +9,9 @@ from crewyard import create_crew
 
 crew = create_crew(model=f"openai/{MODEL}", tools=[lookup_order])
 subprocess.run(
-    [sys.executable, "-m", "crewyard", "init", "--preset", "single"], stdout=2, check=True
+    [sys.executable, "-m", "crewyard", "init", "--preset", "single"],
+    capture_output=True,
+    check=True,
 )
 single = create_crew(model=f"openai/{MODEL}", tools=[lookup_order], config_dir="configs")
 
