@@ -31,7 +31,8 @@ def home(request, tmp_path, monkeypatch):
 
     for name in list(os.environ):
         ours = name.startswith("CREWYARD_") and not name.startswith("CREWYARD_TEST_")
-        if ours or name.endswith(("_API_KEY", "_BASE_URL")):
+        of_a_cloud = name.startswith(("AWS_", "AZURE_", "GOOGLE_", "VERTEXAI_", "OLLAMA_"))
+        if ours or of_a_cloud or name.endswith(("_API_KEY", "_BASE_URL", "_API_BASE", "MODEL")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("CREWYARD_HOME", str(tmp_path / "home"))
     yield from use_a_database(request, monkeypatch, tmp_path / "home")

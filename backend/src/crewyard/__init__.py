@@ -41,6 +41,11 @@ if TYPE_CHECKING:
     from core.errors import ToolServerError as ToolServerError
     from core.errors import UsageError as UsageError
     from core.knowledge.store import Knowledge as Knowledge
+    from core.llm.model import Model as Model
+    from core.llm.types import ChatModel as ChatModel
+    from core.llm.types import ModelReply as ModelReply
+    from core.llm.types import ModelRequest as ModelRequest
+    from core.llm.types import ToolRequest as ToolRequest
     from core.runtime.server.app import create_app as create_app
     from core.scenarios.loader import ScenarioConfig as ScenarioConfig
     from core.scenarios.loader import ValidationResult as ValidationResult
@@ -77,6 +82,8 @@ _NAMES = {
         "ToolError ToolServerError UsageError OutcomeUnknownError ScenarioNotFound ProjectError"
     ),
     "knowledge.store": "Knowledge",
+    "llm.model": "Model",
+    "llm.types": "ChatModel ModelReply ModelRequest ToolRequest",
     "runtime.server.app": "create_app",
     "scenarios.loader": (
         "ScenarioConfig ValidationResult get_scenario list_scenarios validate_scenario"

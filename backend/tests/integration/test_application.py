@@ -41,7 +41,7 @@ class Poetry:
     def daily_budget(self, tenant_id):
         return None
 
-    async def restore(self, record, decision):
+    async def restore(self, record, decision, attempt):
         return self.body
 
 

@@ -237,11 +237,9 @@ class TestTools:
         assert "amount: Input should be a valid integer" in wrong
         assert declined == "The card is declined."
 
-    def test_two_tools_of_one_name_and_a_model_that_cannot_call_any(self):
+    def test_two_tools_of_one_name(self):
         with pytest.raises(UsageError, match='Two tools are named "lookup_order"'):
             create_crew(model=MODEL, tools=[lookup_order, tool(lookup_order)])
-        with pytest.raises(UsageError, match="cannot call tools"):
-            create_crew(model="local", tools=[lookup_order])
 
 
 class TestUserAgents:

@@ -246,7 +246,6 @@ def test_yaml_as_real_projects_write_it(model_server, project, cli):
         "out-a",
     )
     for warning in (
-        "not temperature",
         "start of a comment",
         "SerperDevTool",
         "check_it",

@@ -57,16 +57,16 @@ def test_what_crewai_itself_creates(cli, model_server):
     quiet = {"CREWAI_DMN": "1", "CREWAI_DISABLE_TELEMETRY": "true", "HOME": str(Path.cwd())}
     subprocess.run(create, env=os.environ | quiet, check=True, capture_output=True)
     model_server.handler = lambda _: Reply("A summary.")
-    assert [w["field"] for w in cli("check", "--config", "made", "--json").json["warnings"]] == [
-        "memory"
-    ]
+    warnings = cli("check", "--config", "made", "--json").json["warnings"]
+    assert [w["field"] for w in warnings if "retired" not in w["message"]] == ["memory"]
     result = cli("run", "--config", "made", "--model", MODEL, "--json").json
     assert result["outputs"] == {"research_task": "A summary."}
 
 
 def test_it_runs_with_its_defaults_and_models(hive, cli, model_server):
     report = cli("check", "--config", hive, "--json").json
-    assert report == {"errors": [], "warnings": [], "inputs": ["topic"]}
+    [retired] = report.pop("warnings")
+    assert report == {"errors": [], "inputs": ["topic"]} and "retired" in retired["message"]
     assert load_crewai_template(hive).agents["scout"].max_iter == 4
     crew = create_crew(config_dir=hive)
     assert crew.run(inputs={"topic": "bees"}).outputs == {"find": "Found.", "task_2": "写好了。"}

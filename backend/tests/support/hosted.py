@@ -34,6 +34,12 @@ def call(name="openai/gpt-4o-mini", on_text=None, catalog=CATALOG, timeout=30, *
     return engine_loop.wait(work())
 
 
+def speaking(protocol):
+    """The catalog, with this protocol for its first provider."""
+    first = CATALOG.providers[0].model_copy(update={"protocol": protocol})
+    return CATALOG.model_copy(update={"providers": (first, *CATALOG.providers[1:])})
+
+
 def after_tools(reply):
     """The messages that follow a reply's tool calls."""
     results = [{"role": "tool", "tool_call_id": c.id, "content": "7"} for c in reply.tool_calls]

@@ -10,13 +10,14 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
-CHUNK_CHARACTERS = 4
+from support.protocols import as_message, as_response, pieces
+
 OPEN_FILES = 8192
 
 
 @dataclass(frozen=True)
 class Reply:
-    """An answer in Chat Completions, streamed if the request asks for that."""
+    """An answer in the request's protocol, streamed if the request asks for that."""
 
     text: str = ""
     tool_calls: Sequence[tuple[str, dict]] = ()
@@ -25,6 +26,8 @@ class Reply:
     finish_reason: str | None = None
     """Unset, it is `tool_calls` or `stop`."""
     chunk_delay: float = 0.0
+    cached: tuple[int, int] = (0, 0)
+    """Of the input's tokens, those read from the cache and written to it."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,21 @@ class ModelServer:
         if self._errors:
             raise self._errors[0]
 
+    def more_addresses(self, count):
+        """Further ports, each of which a client takes for another host."""
+
+        async def listen():
+            for _ in range(count):
+                await web.TCPSite(self._runner, "127.0.0.1", 0).start()
+
+        asyncio.run_coroutine_threadsafe(listen(), self._loop).result()
+        ports = {port for _, port in self._runner.addresses}
+        return [f"http://127.0.0.1:{port}/v1" for port in ports if f":{port}/" not in self.url]
+
+    @property
+    def connections(self):
+        return len(self._runner.server.connections)
+
     async def _start(self):
         server = web.Server(self._serve, handler_cancellation=True, access_log=None)
         self._runner = web.ServerRunner(server, shutdown_timeout=0.01)
@@ -102,7 +120,7 @@ class ModelServer:
                 reply = Raw(400, {"error": {"message": f"The handler raised {error!r}"}})
             if isinstance(reply, Reply):
                 await asyncio.sleep(reply.delay)
-                reply = self._render(reply, body)
+                reply = self._render(reply, body, request.path)
             return await _send(request, reply)
         except (asyncio.CancelledError, ConnectionError):
             self.aborted += 1
@@ -110,7 +128,13 @@ class ModelServer:
         finally:
             self.in_flight -= 1
 
-    def _render(self, reply, body):
+    def _render(self, reply, body, path):
+        if path.endswith(("/responses", "/messages", "Predict")):
+            render = as_response if path.endswith("/responses") else as_message
+            whole, events = render(reply, body, self._call_ids)
+            lines = (f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
+            stream = Raw(200, lines, "text/event-stream", chunk_delay=reply.chunk_delay)
+            return stream if body.get("stream") else Raw(200, whole)
         calls = [
             {
                 "id": f"call_{next(self._call_ids)}",
@@ -144,17 +168,13 @@ class ModelServer:
         return Raw(200, head | {"object": "chat.completion", "choices": [choice], "usage": usage})
 
 
-def _pieces(text):
-    return (text[i : i + CHUNK_CHARACTERS] for i in range(0, len(text), CHUNK_CHARACTERS))
-
-
 def _deltas(text, calls):
     yield {"role": "assistant", "content": ""}
-    yield from ({"content": piece} for piece in _pieces(text))
+    yield from ({"content": piece} for piece in pieces(text))
     for index, call in enumerate(calls):
         opening = call | {"index": index, "function": call["function"] | {"arguments": ""}}
         yield {"tool_calls": [opening]}
-        for piece in _pieces(call["function"]["arguments"]):
+        for piece in pieces(call["function"]["arguments"]):
             yield {"tool_calls": [{"index": index, "function": {"arguments": piece}}]}
 
 

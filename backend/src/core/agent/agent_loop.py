@@ -13,8 +13,16 @@ from ..engine.events import Paused, span
 from ..engine.hooks import NO_HOOKS, CallHooks
 from ..engine.run import Run
 from ..errors import ModelError, ModelOutputError
-from ..llm.call import ModelCaller, estimate_input_tokens, is_about_length, schema_of
-from ..llm.types import ChatModel, Message, ModelReply, ModelRequest, OnText, ToolRequest
+from ..llm.call import ModelCaller, is_about_length, schema_of
+from ..llm.types import (
+    ChatModel,
+    Message,
+    ModelReply,
+    ModelRequest,
+    OnText,
+    ToolRequest,
+    estimate_input_tokens,
+)
 from ..tools.executor import Toolbox, ToolCall
 from ..tools.tool import Tool
 from ..util.hashing import canonical_json
@@ -99,10 +107,15 @@ class AgentLoop:
         return value
 
     async def reply_even_if_cut(self, on_text: OnText | None) -> ModelReply:
-        """One reply without tools, which is kept even if it hit the output limit."""
-        reply = await self._fitted(lambda: self.caller.call(self._request(), on_text, whole=False))
+        """One reply, which is kept even if it hit the output limit. A tool that it calls is run."""
+        tools = [tool.declaration for tool in self.tools]
+        reply = await self._fitted(
+            lambda: self.caller.call(self._request(tools), on_text, whole=False)
+        )
         self.messages.append(reply.as_message())
         self.was_cut = reply.truncated
+        if reply.tool_calls:
+            await self._run_calls(reply.tool_calls)
         return reply
 
     async def reply(self, on_text: OnText | None = None, *, eager: bool = False) -> str:

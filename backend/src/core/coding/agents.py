@@ -60,7 +60,9 @@ class CodingAgents:
             k: self._truncate(v, limit * (2 if k == "architecture" else 1))
             for k, v in given.items()
         }
-        offered = await self._all_tools() if tools and "tools" in model.capabilities else []
+        as_json = not small and self.resolved.prompt_format.version > 1
+        can_call = "tools" in model.capabilities or as_json
+        offered = await self._all_tools() if tools and can_call else []
         past = context.store.history if history and not small else ()
 
         async def converse(loop: AgentLoop) -> T:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from ..agent.crewai.models import ModelArgument
 from ..config.folder import PathLike
 from ..config.settings import DEFAULT_TENANT, load_settings
 from ..engine import runner
@@ -14,7 +15,6 @@ from ..engine.loop import engine_loop, in_pool
 from ..engine.run import AttemptOptions
 from ..engine.runner import EventStream
 from ..errors import UsageError
-from ..llm.types import ChatModel
 from .context import AUTO, CodingRequest, notice_language, resolve_language
 from .diffs import changed_since
 from .project.tree import Tree, errors_naming, read_bytes, replace_file
@@ -44,7 +44,7 @@ class CodingAssistant:
         self,
         project: PathLike = ".",
         *,
-        model: str | ChatModel | None = None,
+        model: ModelArgument = None,
         language: str | None = None,
         response_language: str | None = None,
         config_dir: PathLike | None = None,

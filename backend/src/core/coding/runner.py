@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..agent.crewai.application import Application, config_json
+from ..agent.crewai.models import ModelArgument
 from ..agent.crewai.resolved import ResolvedAgents
 from ..agent.crewai.template_loader import load_application_template
 from ..config.settings import Settings
@@ -15,7 +16,6 @@ from ..engine.budget import Budget, overlaid
 from ..engine.loop import in_pool
 from ..engine.runner import Body, NewRun
 from ..errors import UsageError
-from ..llm.types import ChatModel
 from ..util.language import Language
 from .context import CodingRequest, TurnConfig
 from .project.tree import PLAN, ManagedFile, Tree
@@ -29,7 +29,7 @@ class CodingRunner(Application[CodingResult]):
     result_type = CodingResult
 
     def __init__(
-        self, settings: Settings, model: str | ChatModel | None, daily_budget: Budget | None = None
+        self, settings: Settings, model: ModelArgument, daily_budget: Budget | None = None
     ) -> None:
         super().__init__(settings, model, daily_budget)
         # The agents are resolved only if a turn needs a model, but their YAML is checked now.

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlsplit
@@ -11,6 +12,7 @@ from pydantic import NonNegativeFloat, PositiveInt
 
 from ..errors import ConfigError, Problem
 from .folder import config_file
+from .model_settings import ModelSettings
 from .schema import Section, Text, suggest, validate
 from .yaml_reader import Key, YamlDocument, read_yaml
 
@@ -18,10 +20,23 @@ Capability = Literal["tools", "json_schema", "json_object", "images", "pdf", "sm
 Quirk = Literal[
     "max_completion_tokens",
     "no_tool_choice",
+    "random_seed",
     "reasoning_content",
     "small_embedding_batches",
     "thought_signature",
 ]
+Cloud = Literal["azure", "aws", "google"]
+
+PROVIDER_ALIASES = {
+    "aws": "bedrock",
+    "azure_openai": "azure",
+    "claude": "anthropic",
+    "google": "gemini",
+    "hosted_vllm": "vllm",
+    "ollama_chat": "ollama",
+    "vertex": "vertex_ai",
+}
+"""The prefixes that CrewAI projects use."""
 
 LLM_CATALOG = "database/llm_catalog.yaml"
 USER_AGENT_CATALOG = "database/user_agent_catalog.yaml"
@@ -37,7 +52,10 @@ _Entry = tuple[Key, dict[str, Any]]
 class Provider(Section):
     name: Text
     """The part of a model's name before the slash."""
-    protocol: Literal["openai", "anthropic", "local"] = "openai"
+    protocol: Literal["openai", "responses", "chat_completions", "anthropic", "local"] = "openai"
+    """With openai, it is Responses at OpenAI's own addresses and Chat Completions elsewhere."""
+    cloud: Cloud | None = None
+    """Use that cloud's paths, and with no key, its identity library."""
     base_url: Text | None = None
     base_url_env: Text | None = None
     """A variable that overrides `base_url`."""
@@ -53,11 +71,12 @@ class Provider(Section):
     """How the provider departs from plain Chat Completions."""
 
 
-class CatalogModel(Section):
+class CatalogModel(ModelSettings):
     provider: Text
     name: Text
     """The provider's own id for the model."""
-    context_tokens: PositiveInt
+    context_tokens: PositiveInt | None = None
+    """Default: what genai-prices gives."""
     max_output_tokens: PositiveInt | None = None
     capabilities: tuple[Capability, ...] | None = None
     input_price: NonNegativeFloat | None = None
@@ -66,6 +85,8 @@ class CatalogModel(Section):
     output_price: NonNegativeFloat | None = None
     fallbacks: tuple[Text, ...] = ()
     """Models to try in turn when this one fails, as provider/model."""
+    retires: date | None = None
+    """When its provider shuts it down. `crewyard check` warns of it."""
 
 
 class LLMCatalog(Section):
@@ -168,6 +189,9 @@ class _ModelNames:
         if not isinstance(reference, str) or not reference:
             return None
         provider, slash, model = reference.strip().partition("/")
+        provider = (
+            provider if provider in self.defaults else PROVIDER_ALIASES.get(provider, provider)
+        )
         if provider in self.defaults:
             usable = model or self.defaults[provider]
             return None if usable else f'"{provider}" has no default model. Write {provider}/MODEL.'
@@ -188,8 +212,8 @@ def _url_fault(url: str) -> str | None:
         return "must be a whole URL, such as https://llm.example.com/v1."
     if parts.username or parts.password or re.search("(?i)(key|token|secret)=", parts.query):
         return "must not hold a key or a password. Name the key's variable in api_key_env."
-    if parts.path.rstrip("/").endswith("/chat/completions"):
-        return 'must end before "/chat/completions", which is added to it.'
+    if path := re.search("/(chat/completions|responses)/?$", parts.path):
+        return f'must end before "/{path[1]}", which is added to it.'
     return None
 
 
@@ -222,7 +246,7 @@ def _check_entries(
 def _check_provider(document: YamlDocument, key: Key, provider: dict[str, Any]) -> None:
     if isinstance(name := provider.get("name"), str) and re.search(r"[/\s]", name):
         document.report((*key, "name"), "cannot hold a slash or a space. Use one word.")
-    if provider.get("protocol", "openai") not in ("openai", "anthropic"):
+    if provider.get("protocol") == "local" or provider.get("cloud"):
         return
     if not (provider.get("base_url") or provider.get("base_url_env")):
         document.report(key, 'has no address. Add "base_url: https://...".')

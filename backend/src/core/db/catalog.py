@@ -17,9 +17,9 @@ from .tables import models, providers, user_agents
 S = TypeVar("S", bound=Section)
 
 Row = dict[str, Any]
-"""Values by column, with lists decoded."""
+"""Values by column, with JSON decoded."""
 
-_LISTS = ("capabilities", "quirks", "fallbacks", "tools")
+_JSON = ("capabilities", "quirks", "fallbacks", "tools", "headers", "extra_body")
 _COLUMNS = [column.name for column in user_agents.columns]
 _PUT_USER_AGENT = text(
     f"INSERT INTO {user_agents.name} ({', '.join(_COLUMNS)})"
@@ -82,7 +82,7 @@ def read_rows(connection: Connection, table: Table, *where: ColumnElement[bool])
     query = select(literal_column("*")).select_from(table).where(*where)
     rows = [dict(row) for row in connection.execute(query).mappings()]
     for row in rows:
-        for column in _LISTS:
+        for column in _JSON:
             if isinstance(row.get(column), str):
                 with contextlib.suppress(ValueError, RecursionError):
                     row[column] = json.loads(row[column])
@@ -106,7 +106,7 @@ def to_row(table: Table, entry: Section, position: int) -> Row:
 
 def stored(row: Row) -> dict[str, Any]:
     return {
-        column: json.dumps(value, ensure_ascii=False) if isinstance(value, list) else value
+        column: json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
         for column, value in row.items()
     }
 

@@ -36,6 +36,7 @@ providers = Table(
     Column("max_concurrency", Integer),
     Column("capabilities", Text),
     Column("quirks", Text),
+    Column("cloud", Text),
 )
 
 models = Table(
@@ -44,13 +45,19 @@ models = Table(
     Column("provider", Text, primary_key=True),
     Column("name", Text, primary_key=True),
     Column("position", Integer),
-    Column("context_tokens", Integer, nullable=False),
+    Column("context_tokens", Integer),
     Column("max_output_tokens", Integer),
     Column("capabilities", Text),
     Column("input_price", Double),
     Column("cached_input_price", Double),
     Column("output_price", Double),
     Column("fallbacks", Text),
+    Column("temperature", Double),
+    Column("reasoning_effort", Text),
+    Column("seed", Integer),
+    Column("headers", Text),
+    Column("extra_body", Text),
+    Column("retires", Text),
 )
 
 user_agents = Table(

@@ -21,6 +21,8 @@ class Usage(BaseModel):
     input_tokens: int | None = 0
     """Cached tokens included."""
     cached_input_tokens: int | None = 0
+    cache_write_tokens: int | None = 0
+    """Input tokens that were written to the provider's cache, which may cost more."""
     output_tokens: int | None = 0
     """Reasoning tokens included."""
     cost_usd: Dollars | None = 0.0

@@ -16,6 +16,7 @@ from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
 from ..errors import UsageError
+from ..util.recent import Recent
 
 T = TypeVar("T")
 
@@ -136,11 +137,11 @@ async def in_pool(pool: str, work: Callable[[], T]) -> T:
 
 def begin_once(work: Callable[..., T], *arguments: Hashable) -> asyncio.Future[T]:
     """Start `work(*arguments)` on a thread, unless it is under way or has already succeeded."""
-    futures: dict[Hashable, asyncio.Future[T]] = engine_loop.shared(begin_once, dict)
+    futures: Recent[asyncio.Future[T]] = engine_loop.shared(begin_once, Recent)
     future = futures.get(key := (work, arguments))
     if future is None or (future.done() and future.exception()):
-        future = futures[key] = asyncio.get_running_loop().run_in_executor(None, work, *arguments)
-    return future
+        future = asyncio.get_running_loop().run_in_executor(None, work, *arguments)
+    return futures.put(key, future)
 
 
 async def once(work: Callable[..., T], *arguments: Hashable) -> T:

@@ -56,6 +56,11 @@ class Meter:
             return None
         return lambda c: add_spending(c, self._tenant_id, model, model_calls=-1)
 
+    def take_back(self) -> None:
+        """An admitted call was refused for its form, and another takes its place."""
+        self._spent.model_calls -= 1
+        self._shared.spent.model_calls -= 1
+
     def charge(
         self, asked: str, answered: str, usage: Usage, estimate: Spent
     ) -> Callable[[Connection], None]:

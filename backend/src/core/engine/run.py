@@ -55,6 +55,8 @@ class AttemptOptions:
     """The host's own objects, for its tools. They are never stored."""
     output_type: Any = None
     """The Python type of the result's data, of which a run stores only the schema."""
+    model: Any = None
+    """For a resume: the key, the address or the object that the run could not store."""
     shared_budget: SharedBudget | None = None
     began: float = field(default_factory=time.monotonic)
 
@@ -79,6 +81,9 @@ class Run:
         self._steps = {step["name"]: step for step in record.steps or ()}
         self.unknown_outcomes: dict[str, dict[str, Any]] = {}
         """Tool calls that may have taken effect, by tool and arguments."""
+        self.warnings: dict[str, None] = {}
+        """About its model calls. They are added to those of the result."""
+        self.priced_models: set[str] = set()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._stopped: BaseException | None = None
         self._is_stored = True
@@ -97,6 +102,9 @@ class Run:
         try:
             with span("invoke_workflow", self.record.kind, attributes):
                 result = await self._run_body(body, config)
+            if self.warnings:
+                warnings = [*vars(result)["warnings"], *self.warnings]
+                result = result.model_copy(update={"warnings": warnings})
             dumped = result.model_dump(mode="json")
             if not await self._finish(dumped["status"], dumped):
                 raise await self.store.why_lost(self.record)

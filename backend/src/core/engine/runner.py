@@ -80,7 +80,9 @@ class Runner(Protocol[R_co]):
         """Raise UsageError if the call's tool would not take these arguments."""
         ...
 
-    async def restore(self, record: RunRecord, decision: Decision | None) -> Body[R_co]:
+    async def restore(
+        self, record: RunRecord, decision: Decision | None, attempt: AttemptOptions
+    ) -> Body[R_co]:
         """The body of a stored run, on the configuration that it began with. If this raises,
         the run stays as it was."""
         ...
@@ -117,7 +119,7 @@ async def resume(
         record = await _resume_on_workers(runner, record, decision, attempt)
         return runner.result_of(record, attempt)
     async with _before_the_run(run_id, attempt):
-        body = await runner.restore(record, decision)
+        body = await runner.restore(record, decision, attempt)
         past = await lifecycle.claim_run(store, record, decision)
     if past is None:
         return runner.result_of(record, attempt)

@@ -1,11 +1,12 @@
 """A model call inside a run: journalled, metered and traced."""
 
 import asyncio
+import contextlib
 import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from opentelemetry.trace import SpanKind
@@ -18,14 +19,31 @@ from ..db.records import Entry
 from ..engine.budget import Spent, Usage
 from ..engine.events import span
 from ..engine.hooks import NO_HOOKS, CallHooks
-from ..engine.loop import once
+from ..engine.loop import in_pool
 from ..engine.run import Run
 from ..errors import CrewyardError, ModelError, ModelOutputError, UsageError
 from ..util.hashing import canonical_json
 from ..util.language import estimate_tokens
 from .files import as_taken_by, with_contents, without_files
+from .model import with_settings
+from .providers.hosted import ToolsRefusedError
 from .structured import extract_json
-from .types import ChatModel, ModelReply, ModelRequest, OnText
+from .text_tools import (
+    as_structured_output,
+    from_structured_output,
+    holds_a_call,
+    may_be_a_call,
+    with_calls_from_text,
+    without_tools,
+)
+from .types import (
+    ChatModel,
+    ModelReply,
+    ModelRequest,
+    OnText,
+    estimate_input_tokens,
+    without_system_role,
+)
 
 S = TypeVar("S", bound=BaseModel)
 
@@ -35,7 +53,8 @@ _TOO_LONG = re.compile(
     r"|exceeds? max length|上下文|超长",
     re.IGNORECASE,
 )
-_UNKNOWN = Usage(input_tokens=None, output_tokens=None, cost_usd=None)
+_REMINDERS = 2
+_REMINDER = {False: "answer_now", True: "call_as_text"}
 
 
 @dataclass(frozen=True)
@@ -90,7 +109,7 @@ class ModelCaller:
         self, request: ModelRequest, on_text: OnText | None, whole: bool
     ) -> tuple[ModelReply, Entry]:
         """From the journal if it is there, and otherwise from the model."""
-        run, hooks = self.run, self.hooks
+        run, hooks, request = self.run, self.hooks, with_settings(request, self.model)
         entry = run.journal.entry("model", self.step, self.model.name, request_json(request))
         replay_charges(run, entry)
         if entry.status == "done":
@@ -101,28 +120,123 @@ class ModelCaller:
             reply.require_whole(f"in the {self.step} step")
         if not reply.tool_calls:
             text = await hooks.after_model(self.step, request.messages, reply.text)
-            reply = reply if text == reply.text else reply.model_copy(update={"text": text})
+            reply = (
+                reply
+                if text == reply.text
+                else reply.model_copy(update={"text": text, "provider_state": {}})
+            )
         return reply, entry
 
     async def send(
-        self, entry: Entry, request: ModelRequest, on_text: OnText | None = None, whole: bool = True
+        self,
+        entry: Entry,
+        request: ModelRequest,
+        on_text: OnText | None = None,
+        whole: bool = True,
+        *,
+        as_is: bool = False,
     ) -> ModelReply:
-        """Ask the model, charge for it, and store the reply or the failure in the entry."""
+        """Ask the model, charge for it, and store the reply or the failure in the entry.
+
+        With `as_is`, the request is made once, and whatever comes back is the reply.
+        """
         run, model = self.run, self.model
-        if run.meter.limits_cost and await once(model.price, 1, 1) is None:
-            raise UsageError(
-                f"A cost budget cannot be kept, as the price of {model.name} is unknown. "
-                "Give it input_price and output_price in llm_catalog.yaml, and run init-data."
-            )
+        await self._require_price()
         # The charges of every attempt at this call are kept, so that budgets hold across resumes.
-        charges = (entry.result or {}).get("charges", [])
-        kept: dict[str, Any] = {"charges": charges}
+        requests = _Requests(run, model, (entry.result or {}).get("charges", []))
+        kept: dict[str, Any] = {"charges": requests.charges}
         request = await with_contents(request, run.files, self.wording)
         request = as_taken_by(model.capabilities, request)
         if (messages := await self.hooks.before_model(request.messages)) != request.messages:
             request, kept["sent"] = replace(request, messages=messages), without_files(messages)
-        await run.meter.admit(model.name)
-        entry.started_at, received = time.time(), ""
+        entry.started_at, streamed = time.time(), on_text if run.attempt.streaming else None
+        try:
+            if as_is:
+                reply = await requests.make(request, None)
+            else:
+                reply = await self._usable_reply(requests, request, streamed)
+        except CrewyardError as error:
+            if requests.were_made:
+                entry.complete({"error": str(error), **kept}, "failed")
+                await run.journal.save(entry, also=requests.bill())
+            raise
+        except asyncio.CancelledError:
+            if requests.were_made:
+                entry.complete({"error": "The request was aborted.", **kept}, "failed")
+                run.store.in_background(run.id, run.journal.save(entry, also=requests.bill()))
+            raise
+        run.warnings |= dict.fromkeys(reply.warnings)
+        # A reply that was cut short is paid for, but a resumed run must ask again.
+        status = "failed" if reply.truncated and whole else "done"
+        entry.complete({"reply": reply.model_dump(mode="json"), **kept}, status)
+        await run.journal.save(entry, also=requests.bill())
+        return reply
+
+    async def _require_price(self) -> None:
+        run, model = self.run, self.model
+        if run.meter.limits_cost and model.name not in run.priced_models:
+            if await in_pool("prices", partial(model.price, 1, 1)) is None:
+                raise UsageError(
+                    f"A cost budget cannot be kept, as the price of {model.name} is unknown. "
+                    "Give it input_price and output_price in llm_catalog.yaml, and run init-data."
+                )
+            run.priced_models.add(model.name)
+
+    async def _usable_reply(
+        self, requests: "_Requests", request: ModelRequest, on_text: OnText | None
+    ) -> ModelReply:
+        """A model that falls silent after a tool, or only writes about a call, is told so."""
+        if on_text and request.tools and not request.schema:
+            show = on_text
+            on_text = lambda text: None if may_be_a_call(text) else show(text)  # noqa: E731
+        for _ in range(_REMINDERS + 1):
+            reply = await self._with_tools(requests, request, on_text)
+            reply = with_calls_from_text(reply, request.tools) if request.tools else reply
+            if reply.tool_calls or reply.truncated or not request.tools:
+                return reply
+            if reply.text.strip() and not holds_a_call(reply.text, request.tools):
+                return reply
+            said = [reply.as_message()] if reply.text.strip() else []
+            told = {"role": "user", "content": self.wording.prompt(_REMINDER[bool(said)])}
+            request = replace(request, messages=[*request.messages, *said, told])
+        raise ModelOutputError(
+            f"In the {self.step} step, {self.model.name} kept writing a tool call as text, or "
+            "nothing at all. On a server of your own, switch on its parser for tool calls."
+        )
+
+    async def _with_tools(
+        self, requests: "_Requests", request: ModelRequest, on_text: OnText | None
+    ) -> ModelReply:
+        """Through structured output, where the model has no tool calls of its own."""
+        model, wording = self.model, self.wording
+        if not request.tools or "tools" in model.capabilities:
+            with contextlib.suppress(ToolsRefusedError):
+                return await requests.make(request, on_text)
+            self.run.meter.take_back()
+        small, reply = "small" in model.capabilities, None
+        # A small model goes round in circles, so it gets one call.
+        if request.may_call_tools and not (small and request.messages[-1]["role"] == "tool"):
+            chosen = await requests.make(as_structured_output(request, wording, small), None)
+            reply = from_structured_output(chosen, request)
+        if reply is None or (small and not reply.tool_calls):
+            reply = await requests.make(without_tools(request, wording), on_text)
+        warning = f"{model.name} has no tool calls of its own, so it was asked for them as JSON."
+        return reply.model_copy(update={"warnings": (*reply.warnings, warning)})
+
+
+class _Requests:
+    """The requests behind one journal entry, and what they cost."""
+
+    def __init__(self, run: Run, model: ChatModel, charges: list[dict[str, Any]]) -> None:
+        self._run, self._model, self.charges = run, model, charges
+        self._writes: list[Callable[[Connection], None] | None] = []
+
+    @property
+    def were_made(self) -> bool:
+        return bool(self._writes)
+
+    async def make(self, request: ModelRequest, on_text: OnText | None) -> ModelReply:
+        run, model, received = self._run, self._model, ""
 
         def relay(text: str) -> None:
             nonlocal received
@@ -130,31 +244,37 @@ class ModelCaller:
             if on_text:
                 on_text(text)
 
-        def charge(reply: ModelReply, usage: Usage) -> Callable[[Connection], None]:
-            estimate = _estimate_what_is_unknown(model, request, reply)
-            estimated = {"tokens": estimate.tokens, "cost_usd": estimate.cost_usd}
-            charges.append({"usage": vars(usage), "estimate": estimated})
-            return run.meter.charge(model.name, reply.model, usage, estimate)
-
+        if "use_system_prompt" in request.settings:
+            settings = {k: v for k, v in request.settings.items() if k != "use_system_prompt"}
+            messages = without_system_role(request.messages)
+            request = replace(request, messages=messages, settings=settings)
+        await run.meter.admit(model.name)
         try:
-            streamed = relay if on_text and run.attempt.streaming else None
-            reply = await _traced(run, model, request, streamed)
-        except CrewyardError as error:
-            entry.complete({"error": str(error), **kept}, "failed")
-            await run.journal.save(entry, also=run.meter.release(model.name))
+            reply = await _traced(run, model, request, on_text and relay)
+        except CrewyardError:
+            self._writes.append(run.meter.release(model.name))
             raise
         except asyncio.CancelledError:
             # The provider bills what it had done by then, and does not say how much that was.
-            work = charge(ModelReply(model=model.name, text=received, usage=_UNKNOWN), Usage())
-            entry.complete({"error": "The request was aborted.", **kept}, "failed")
-            run.store.in_background(run.id, run.journal.save(entry, also=work))
+            self._charge(request, ModelReply(model=model.name, text=received), Usage())
             raise
-        work = charge(reply, reply.usage)
-        # A reply that was cut short is paid for, but a resumed run must ask again.
-        status = "failed" if reply.truncated and whole else "done"
-        entry.complete({"reply": reply.model_dump(mode="json"), **kept}, status)
-        await run.journal.save(entry, also=work)
+        self._charge(request, reply, reply.usage)
         return reply
+
+    def bill(self) -> Callable[[Connection], None] | None:
+        """The write that adds them to the tenant's totals."""
+
+        def write(connection: Connection) -> None:
+            for each in filter(None, self._writes):
+                each(connection)
+
+        return write if any(self._writes) else None
+
+    def _charge(self, request: ModelRequest, reply: ModelReply, usage: Usage) -> None:
+        estimate = _estimate_what_is_unknown(self._model, request, reply)
+        estimated = {"tokens": estimate.tokens, "cost_usd": estimate.cost_usd}
+        self.charges.append({"usage": vars(usage), "estimate": estimated})
+        self._writes.append(self._run.meter.charge(self._model.name, reply.model, usage, estimate))
 
 
 def is_about_length(error: ModelError) -> bool:
@@ -163,7 +283,8 @@ def is_about_length(error: ModelError) -> bool:
 
 
 def replay_charges(run: Run, entry: Entry) -> None:
-    """Count what earlier attempts spent on this call."""
+    """Count what earlier attempts spent on this call, and repeat its warnings."""
+    run.warnings |= dict.fromkeys((entry.result or {}).get("reply", {}).get("warnings", ()))
     for charge in (entry.result or {}).get("charges", ()):
         run.meter.replay(Usage(**charge["usage"]), Spent(**charge["estimate"]))
 
@@ -189,18 +310,11 @@ def schema_of(shape: type[BaseModel]) -> dict[str, Any]:
 def request_json(request: ModelRequest) -> dict[str, Any]:
     """Defaults are left out, so that a field added later does not change stored hashes."""
     extras = {"tools": request.tools, "schema": request.schema, "max_tokens": request.max_tokens}
+    extras["settings"] = request.settings
     body: dict[str, Any] = {name: value for name, value in extras.items() if value}
     if not request.may_call_tools:
         body["may_call_tools"] = False
     return {**body, "messages": request.messages}
-
-
-def estimate_input_tokens(request: ModelRequest) -> int:
-    framing = 4 * len(request.messages)
-    framing += sum(file["tokens"] for m in request.messages for file in m.get("files", ()))
-    calls = [message["tool_calls"] for message in request.messages if "tool_calls" in message]
-    extras = canonical_json([calls, request.tools]) if calls or request.tools else ""
-    return framing + estimate_tokens("".join(m["content"] for m in request.messages) + extras)
 
 
 async def _traced(
@@ -216,6 +330,8 @@ async def _traced(
         reply = await model.complete(request, on_text)
         if current.is_recording():
             found = {
+                "gen_ai.provider.name": reply.model.partition("/")[0],
+                "gen_ai.usage.cache_creation.input_tokens": reply.usage.cache_write_tokens or None,
                 "gen_ai.response.model": reply.model.partition("/")[2],
                 "gen_ai.response.finish_reasons": [_finish_reason(reply)],
                 "gen_ai.usage.input_tokens": reply.usage.input_tokens,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from ..config.catalog import CatalogModel, Provider
@@ -12,6 +12,8 @@ from .providers.endpoint import base_url
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo
+
+_KNOWN_AS = {"bedrock": "aws", "vertex_ai": "google", "xai": "x-ai"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,14 +62,17 @@ class Prices:
             model_calls=1,
             input_tokens=tokens.input,
             cached_input_tokens=None if tokens.input is None else tokens.cache_read,
+            cache_write_tokens=None if tokens.input is None else tokens.cache_write,
             output_tokens=tokens.output,
             cost_usd=cost,
         )
 
     def cost(self, tokens: Tokens) -> float | None:
-        return self._cost(
-            tokens, None if self._catalog_is_complete else _listing(*self._listing_key())
-        )
+        return self._cost(tokens, None if self._catalog_is_complete else self.listing())
+
+    def listing(self) -> "ModelInfo | None":
+        """What genai-prices knows of the model. It blocks the first time."""
+        return _listing(*self._listing_key())
 
     def _listing_key(self) -> tuple[str, str, str | None, str]:
         provider = self._provider
@@ -104,12 +109,16 @@ def _listed_rates(listing: "ModelInfo", tokens: Tokens) -> dict[str, float]:
     return {"output_mtok": 0.0} | rates if "embed" in listing.id else rates
 
 
-@cache
+@lru_cache(maxsize=2048)
 def _listing(url: str, provider: str, catalog_url: str | None, model_id: str) -> "ModelInfo | None":
     """Find the model in genai-prices. The URL in use is tried first, as it shows who bills."""
     from genai_prices.data_snapshot import get_snapshot
 
-    for provider_id, address in ((None, url), (provider, None), (None, catalog_url)):
+    for provider_id, address in (
+        (None, url),
+        (_KNOWN_AS.get(provider, provider), None),
+        (None, catalog_url),
+    ):
         if provider_id or address:
             try:
                 return get_snapshot().find_provider_model(model_id, None, provider_id, address)[1]

@@ -1,14 +1,16 @@
 """From a model's name to the model and its fallbacks. Nothing here touches the network."""
 
 import logging
+import os
 import re
 
-from ..config.catalog import CatalogModel, LLMCatalog, Provider
+from ..config.catalog import PROVIDER_ALIASES, CatalogModel, LLMCatalog, Provider
 from ..config.schema import suggest
 from ..errors import ModelError, UsageError
 from .files import as_taken_by
-from .providers.endpoint import api_key
-from .providers.hosted import HostedModel
+from .model import Model
+from .prices import Prices
+from .providers.hosted import HostedModel, ToolsRefusedError
 from .types import ChatModel, ModelReply, ModelRequest, OnText
 
 _log = logging.getLogger("crewyard")
@@ -27,20 +29,25 @@ _FAMILIES = {
 def default_model_name(catalog: LLMCatalog) -> str:
     """The default of the first provider whose key is set, else `local`."""
     for provider in catalog.providers:
-        if provider.default_model and api_key(provider):
+        # Not by a key's other names: GOOGLE_API_KEY may well be meant for Maps.
+        if provider.default_model and os.environ.get(provider.api_key_env or "", "").strip():
             return f"{provider.name}/{provider.default_model}"
     return "local"
 
 
-def resolve_model(name: str, catalog: LLMCatalog) -> ChatModel:
-    """The named model, with the catalog's fallbacks behind it."""
+def resolve_model(name: str, catalog: LLMCatalog, own: Model | None = None) -> ChatModel:
+    """The named model, with the catalog's fallbacks behind it. On a key or an address of its `own`
+    it has none, since they would run on the host's key."""
     chain: dict[tuple[str, str], ChatModel] = {}
     pending = [name]
     while pending:
         provider, model_id, entry = find_model(pending.pop(), catalog)
         if (provider.name, model_id) not in chain:
-            chain[provider.name, model_id] = _build(provider, model_id, entry)
-            pending.extend(reversed(entry.fallbacks if entry else ()))
+            chain[provider.name, model_id] = _build(
+                provider, model_id, entry, None if chain else own
+            )
+            if entry and not (own and (own.api_key or own.base_url)):
+                pending.extend(reversed(entry.fallbacks))
     first, *others = chain.values()
     return _FallbackChain(first, *others) if others else first
 
@@ -50,6 +57,8 @@ def find_model(name: str, catalog: LLMCatalog) -> tuple[Provider, str, CatalogMo
     providers = {provider.name: provider for provider in catalog.providers}
     name = name.strip()
     prefix, slash, model_id = name.partition("/")
+    if prefix not in providers and not _owners(name, catalog):
+        prefix = PROVIDER_ALIASES.get(prefix, prefix)
     if prefix in providers:
         provider = providers[prefix]
         model_id = model_id or provider.default_model
@@ -61,12 +70,24 @@ def find_model(name: str, catalog: LLMCatalog) -> tuple[Provider, str, CatalogMo
             raise UsageError(f'Several providers have the model "{name}". Write {choices}.')
         provider, model_id = owners[0], name
     elif slash:
-        raise UsageError(f'No provider "{prefix}", in "{name}".{suggest(prefix, providers)}')
+        raise UsageError(
+            f'No provider "{prefix}", in "{name}".{suggest(prefix, providers)} To add one, list it '
+            "in llm_catalog.yaml and run: crewyard init-data"
+        )
     else:
         known = [*providers, *(model.name for model in catalog.models)]
         raise UsageError(f'No model "{name}". Name one as provider/model.{suggest(name, known)}')
     listed = (m for m in catalog.models if (m.provider, m.name) == (provider.name, model_id))
     return provider, model_id, next(listed, None)
+
+
+def prices_for(name: str, catalog: LLMCatalog) -> Prices:
+    """For a model that another client calls, whose provider need not be in the catalog."""
+    try:
+        return Prices(*find_model(name, catalog))
+    except UsageError:
+        provider, _, model_id = name.partition("/") if "/" in name else name.rpartition("/")
+        return Prices(Provider(name=provider or "unknown"), model_id, None)
 
 
 class _FallbackChain:
@@ -76,10 +97,7 @@ class _FallbackChain:
         self._first, self._others = first, others
         self.name = first.name
         self.capabilities = first.capabilities
-
-    @property
-    def context_tokens(self) -> int:
-        return self._first.context_tokens
+        self.context_tokens = first.context_tokens
 
     def price(self, input_tokens: int, output_tokens: int) -> float | None:
         return self._first.price(input_tokens, output_tokens)
@@ -87,6 +105,8 @@ class _FallbackChain:
     async def complete(self, request: ModelRequest, on_text: OnText | None = None) -> ModelReply:
         try:
             return await self._first.complete(request, on_text)
+        except ToolsRefusedError:
+            raise
         except ModelError as error:
             failures: list[Exception] = [error]
         for model in self._others:
@@ -95,9 +115,12 @@ class _FallbackChain:
                 continue
             _log.warning("%s failed; trying %s", self.name, model.name)
             try:
-                return await model.complete(as_taken_by(model.capabilities, request), on_text)
+                reply = await model.complete(as_taken_by(model.capabilities, request), on_text)
             except (ModelError, UsageError) as error:
                 failures.append(error)
+            else:
+                warning = f"{self.name} failed, so its fallback {model.name} answered."
+                return reply.model_copy(update={"warnings": (warning, *reply.warnings)})
         raise type(failures[0])("\nFallback: ".join(map(str, failures)))
 
 
@@ -108,9 +131,15 @@ def _owners(model_id: str, catalog: LLMCatalog) -> list[Provider]:
     return [provider for provider in catalog.providers if provider.name in names]
 
 
-def _build(provider: Provider, model_id: str, entry: CatalogModel | None) -> ChatModel:
+def _build(
+    provider: Provider, model_id: str, entry: CatalogModel | None, own: Model | None
+) -> ChatModel:
     if provider.protocol == "local":
         from .local.model import LocalModel
 
+        if own and own.access:
+            raise UsageError(
+                f"{provider.name} runs in this process, so it takes no {own.access[0]}."
+            )
         return LocalModel(provider, model_id, entry)
-    return HostedModel(provider, model_id, entry)
+    return HostedModel(provider, model_id, entry, own)

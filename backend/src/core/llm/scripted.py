@@ -10,8 +10,7 @@ from ..config.catalog import Capability
 from ..engine.budget import Usage
 from ..errors import ModelError
 from ..util.language import estimate_tokens
-from .call import estimate_input_tokens
-from .types import ModelReply, ModelRequest, OnText, ToolRequest
+from .types import ModelReply, ModelRequest, OnText, ToolRequest, estimate_input_tokens
 
 _STREAMED_CHARACTERS = 8
 

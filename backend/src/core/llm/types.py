@@ -1,7 +1,7 @@
 """What is asked of a model and what it answers, the same for every provider."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from pydantic import BaseModel, ConfigDict
@@ -9,6 +9,8 @@ from pydantic import BaseModel, ConfigDict
 from ..config.catalog import Capability
 from ..engine.budget import Usage
 from ..errors import ModelOutputError
+from ..util.hashing import canonical_json
+from ..util.language import estimate_tokens
 
 Message = dict[str, Any]
 """JSON only, since requests are hashed and journalled. One of:
@@ -35,6 +37,8 @@ class ModelRequest:
     """The answer's JSON Schema, named by its `title`. The messages must describe the shape too,
     as a model that cannot be held to a schema has nothing else to go by."""
     max_tokens: int | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Any of `temperature`, `reasoning_effort`, `seed`, `headers` and `extra_body`."""
 
 
 class ToolRequest(BaseModel):
@@ -56,7 +60,10 @@ class ModelReply(BaseModel):
     tool_calls: tuple[ToolRequest, ...] = ()
     truncated: bool = False
     """The model hit its output limit. The reply is paid for, but is not an answer."""
-    usage: Usage
+    usage: Usage = Usage.model_validate(dict.fromkeys(Usage.model_fields) | {"model_calls": 1})
+    """Default: unknown, so that an estimate counts towards budgets."""
+    warnings: tuple[str, ...] = ()
+    """How the request fell short of what was asked for. They go in the run's result."""
     provider_state: dict[str, Any] = {}
     """What the provider wants back with this message, such as reasoning or its signature."""
 
@@ -64,7 +71,7 @@ class ModelReply(BaseModel):
         if self.truncated:
             raise ModelOutputError(
                 f"{self.model} reached its output limit before it finished, {where}. "
-                "Ask for less, or raise its max_output_tokens in llm_catalog.yaml."
+                "Ask for less, or raise max_tokens, or its max_output_tokens in llm_catalog.yaml."
             )
 
     def as_message(self) -> Message:
@@ -77,6 +84,8 @@ class ModelReply(BaseModel):
 
 
 class ChatModel(Protocol):
+    """What `model=` needs of a model of your own."""
+
     @property
     def name(self) -> str:
         """`provider/model`."""
@@ -98,3 +107,20 @@ class ChatModel(Protocol):
         It is awaited on the engine's loop, and cancelling it aborts the request in flight.
         """
         ...
+
+
+def estimate_input_tokens(request: ModelRequest) -> int:
+    framing = 4 * len(request.messages)
+    framing += sum(file["tokens"] for m in request.messages for file in m.get("files", ()))
+    calls = [message["tool_calls"] for message in request.messages if "tool_calls" in message]
+    extras = canonical_json([calls, request.tools]) if calls or request.tools else ""
+    return framing + estimate_tokens("".join(m["content"] for m in request.messages) + extras)
+
+
+def without_system_role(messages: Sequence[Message]) -> list[Message]:
+    """The system prompt opens the user's first message instead."""
+    system = [message["content"] for message in messages if message["role"] == "system"]
+    others = [message for message in messages if message["role"] != "system"]
+    if system and others and others[0]["role"] == "user":
+        return [others[0] | {"content": "\n\n".join([*system, others[0]["content"]])}, *others[1:]]
+    return [*({"role": "user", "content": text} for text in system), *others]

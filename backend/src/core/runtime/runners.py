@@ -94,7 +94,9 @@ class FollowOnlyRunner:
     def daily_budget(self, tenant_id: str) -> None:
         return None
 
-    async def restore(self, record: RunRecord, decision: Decision | None) -> Body[Any]:
+    async def restore(
+        self, record: RunRecord, decision: Decision | None, attempt: AttemptOptions
+    ) -> Body[Any]:
         raise UsageError(f"Run {record.id} was never queued, so no worker will take it.")
 
 
@@ -134,7 +136,9 @@ class Runners:
         async with self._building:
             if record.kind not in self._applications:
                 # A run names its own models. This one spares the worker a default that it may lack.
-                model = next((m for c in self._crews for m in c.base.models.values()), None)
+                model = next(
+                    (c.model or m.name for c in self._crews for m in c.base.models.values()), None
+                )
                 make = partial(application_runner, record.kind, self.crew_runner.settings, model)
                 self._applications[record.kind] = await in_pool("restore", make)
         return self._applications[record.kind]

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
+from ..agent.crewai.models import ModelArgument
 from ..config.folder import PathLike
 from ..config.settings import DEFAULT_TENANT, load_settings
 from ..db.database import Database
@@ -15,7 +16,6 @@ from ..engine.queue import start_on_workers
 from ..engine.run import AttemptOptions
 from ..engine.runner import NewRun, start
 from ..errors import UsageError
-from ..llm.types import ChatModel
 from .models import Account, Shortlist
 from .runner import SearchRunner
 from .sources.host import SourceFunction
@@ -26,7 +26,7 @@ _QUEUE_WAIT_SECONDS = 30
 def search(
     demand: str,
     *,
-    model: str | ChatModel | None = None,
+    model: ModelArgument = None,
     tenant_id: str | None = None,
     timeout: float | None = None,
     strategy_file: PathLike | None = None,
@@ -53,7 +53,7 @@ def search(
 async def asearch(
     demand: str,
     *,
-    model: str | ChatModel | None = None,
+    model: ModelArgument = None,
     tenant_id: str | None = None,
     timeout: float | None = None,
     strategy_file: PathLike | None = None,
@@ -96,7 +96,7 @@ async def _run(
 
 def _prepare(
     demand: str,
-    model: str | ChatModel | None,
+    model: ModelArgument,
     tenant_id: str | None,
     timeout: float | None,
     strategy_file: PathLike | None,

@@ -1,6 +1,8 @@
 """`crewyard check`: every file of a config folder, and the references between them."""
 
-from collections.abc import Callable, Iterator
+import contextlib
+from collections.abc import Callable, Iterator, Mapping
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -20,19 +22,30 @@ from ..agent.crewai.template_loader import load_application_template, load_crewa
 from ..agent.crewai.user_agents import catalog_faults
 from ..coding.rules import FOLDER as CODING
 from ..coding.rules import INPUTS, CommandWords, FileRules, load_rules
-from ..config.catalog import CatalogFiles, LLMCatalog, UserAgentCatalog, read_catalog_files
+from ..config.catalog import (
+    CatalogFiles,
+    CatalogModel,
+    LLMCatalog,
+    Provider,
+    UserAgentCatalog,
+    read_catalog_files,
+)
 from ..config.folder import STATIC_ROOT, config_file
 from ..config.schema import suggest
+from ..config.settings import load_settings
 from ..config.thought_templates import ThoughtTemplates, load_thought_templates
 from ..config.wording import WordingFile
 from ..errors import ConfigError, Problem, UsageError
 from ..knowledge.routing import Routing, load_routing
+from ..llm.prices import Prices
 from ..llm.registry import find_model
 from ..scenarios.loader import list_scenarios
 from ..search import policy as search
 from ..search.policy import SearchPolicy
 from ..search.sources.listing import read_sources
 from ..tools.allowlist import ToolsFile
+
+_NOTICE = timedelta(days=90)
 
 FORMATS: dict[str, Any] = {
     "crewai/agents.yaml": dict[str, CrewAIAgentConfig],
@@ -100,6 +113,7 @@ def check(folder: Path | None) -> CheckReport:
     # --model is the usual way past a provider that is not listed.
     files = read_crew_files(folder or PACKAGED)
     (report.warnings if files.stock else report.errors).extend(_model_faults(files, catalogs))
+    report.warnings += _retirements(files, catalogs)
     if folder:
         report.warnings += _strays(folder)
     elif found := crew_under(Path()):
@@ -123,6 +137,48 @@ def _model_faults(files: CrewFiles, catalogs: CatalogFiles) -> Iterator[Problem]
                 find_model(agent.llm, catalogs.llm)
         except UsageError as error:
             yield files.documents["agents"].problem((name, "llm"), f"{error} --model overrides it.")
+
+
+def _retirements(files: CrewFiles, catalogs: CatalogFiles) -> Iterator[Problem]:
+    """For each model that the folder names. A copied catalog is old, so the packaged one counts."""
+    if (catalog := catalogs.llm) is None:
+        return
+    listed = (*read_catalog_files(None).checked()[0].models, *catalog.models)
+    ends = {(model.provider, model.name): model.retires for model in listed if model.retires}
+    agents, llm, users = files.documents.get("agents"), catalogs.llm_document, catalogs.user_agents
+    uses: list[Any] = [
+        (agents, (name, "llm"), agent and agent.llm) for name, agent in files.agents.items()
+    ]
+    for at, provider in enumerate(catalog.providers):
+        uses.append((llm, ("providers", at, "default_model"), provider.name))
+    for at, model in enumerate(catalog.models):
+        uses += ((llm, ("models", at, "fallbacks"), name) for name in model.fallbacks)
+    for at, row in enumerate(users.agents if users else ()):
+        uses.append((catalogs.user_agent_document, ("agents", at, "model"), row.model))
+    for document, key, name in (*uses, (None, (), load_settings().model)):
+        with contextlib.suppress(UsageError):
+            if name and (news := _retirement(*find_model(name, catalog), ends)):
+                yield (
+                    document.problem(key, news)
+                    if document
+                    else Problem("CREWYARD_MODEL", 0, "", news)
+                )
+
+
+def _retirement(
+    provider: Provider,
+    model_id: str,
+    entry: CatalogModel | None,
+    ends: Mapping[tuple[str, str], date],
+) -> str | None:
+    name, today = f"{provider.name}/{model_id}", date.today()
+    if end := ends.get((provider.name, model_id)):
+        when = "was retired" if end <= today else "will be retired"
+        return f"{name} {when} on {end}. Name another model." if end <= today + _NOTICE else None
+    listing = None if entry else Prices(provider, model_id, entry).listing()
+    if listing and listing.deprecated:
+        return f"{name} is deprecated, says genai-prices. Name another model."
+    return None
 
 
 def _strays(folder: Path) -> Iterator[Problem]:

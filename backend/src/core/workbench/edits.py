@@ -122,7 +122,9 @@ def _values(crew: ResolvedCrew) -> Iterator[tuple[str, str]]:
 
 
 def _shown(value: Any) -> str:
-    return str(value) if isinstance(value, str | int) else " ".join(map(_shown, value))
+    return (
+        str(value) if isinstance(value, str | int | float | dict) else " ".join(map(_shown, value))
+    )
 
 
 def _nearest(path: str, origins: dict[str, Origin]) -> Origin | None:

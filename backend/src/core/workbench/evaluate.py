@@ -34,7 +34,8 @@ from ..engine.history import usage_of
 from ..engine.run import Run
 from ..errors import ConfigError, CrewyardError, UsageError
 from ..llm.call import ModelCaller
-from ..llm.types import ChatModel, ModelRequest
+from ..llm.model import AgentModel
+from ..llm.types import ModelRequest
 from .cases import Case, read_cases, unmet
 from .edits import edits_between, search_edits, without_stale_thought
 from .recording import Recording, entries_of, read_recording, recording_path, write_recording
@@ -193,7 +194,7 @@ class Suite:
                 jobs.append(_Job(index, name, new, () if own else entries, stale, recorded.today))
         return self._run(jobs, len(jobs), None)[0]
 
-    def _models(self, old: ResolvedCrew, template: CrewAITemplate) -> dict[str, ChatModel]:
+    def _models(self, old: ResolvedCrew, template: CrewAITemplate) -> dict[str, AgentModel]:
         """With no key the host's crew falls back to another model, which is not an edit."""
         return {a: self._configs.model_for(old, template, a, None) for a in template.working_agents}
 

@@ -23,8 +23,7 @@ from ..engine.lifecycle import require_run
 from ..engine.loop import engine_loop
 from ..errors import CrewyardError, ModelOutputError, UsageError
 from ..knowledge.results import Snippet, Strategy
-from ..llm.call import estimate_input_tokens
-from ..llm.types import ModelRequest
+from ..llm.types import ModelRequest, estimate_input_tokens
 from ..thought.result import Thought
 from ..util.hashing import canonical_json
 from ..util.language import estimate_tokens

@@ -1,22 +1,24 @@
 """A past run's crew, without the host's code: as it was stored, or under edited YAML."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from ..agent.crewai.assembly import apply_scenario, gather_tools, model_finder, with_user_memory
+from ..agent.crewai.assembly import apply_scenario, gather_tools, with_user_memory
 from ..agent.crewai.documents import named_knowledge
+from ..agent.crewai.models import agent_model, model_finder
 from ..agent.crewai.resolved import ResolvedCrew, restore_crew
 from ..agent.crewai.template import CrewAITemplate
 from ..agent.crewai.user_agents import apply_user_agent, find_user_agent
-from ..config.catalog import Capability, LLMCatalog
+from ..config.catalog import LLMCatalog
 from ..config.initial.init_data import open_database
 from ..config.settings import Settings
 from ..db.catalog import read_catalog
 from ..errors import UsageError
 from ..knowledge.routing import Routing
+from ..llm.model import AgentModel, UnavailableModel
 from ..llm.registry import default_model_name
-from ..llm.types import ChatModel, ModelReply, ModelRequest, OnText
+from ..llm.types import ChatModel
 from ..scenarios.loader import get_scenario
 from ..thought.thinker import Thinker
 from ..tools.tool import Tool
@@ -77,39 +79,23 @@ class StoredConfigs:
         try:
             return self.model(name)
         except UsageError as error:
-            return _RemovedModel(name, str(error))
+            return UnavailableModel(name, f"{error} Give --model.")
 
     def model_for(
         self, old: ResolvedCrew, template: CrewAITemplate, agent: str, forced: str | None
-    ) -> ChatModel:
-        llm, before = template.agents[agent].llm, old.template.agents.get(agent)
-        if forced:
-            return self.model(forced)
-        if before and before.llm == llm and agent in old.models:
-            return old.models[agent]
-        if llm:
-            return self.model(llm)
+    ) -> AgentModel:
+        own, before = template.agents[agent], old.template.agents.get(agent)
         usual = (m for name, m in old.models.items() if not old.template.agents[name].llm)
+        hosts = next(iter(old.models.values())).hosts_settings
+        # Release 0.1.0 passed over a CrewAI project's settings, so its recordings have none.
+        config = None if template.stock and old.prompt_format.version == 1 else own
+        kept = old.models.get(agent) if before and before.llm == own.llm else None
+        if not forced and (kept := kept or (None if own.llm else next(usual, None))):
+            return agent_model(kept.chat, config, hosts, kept.from_host, kept.context_tokens)
         default = self._settings.model or default_model_name(self._catalog)
-        return next(usual, None) or self.model(default)
+        return agent_model(self.model(forced or own.llm or default), config, hosts)
 
 
 def with_current_routing(knowledge: "Knowledge | None", settings: Settings) -> "Knowledge | None":
     """The same collection, under the routing.yaml of these settings."""
     return knowledge and named_knowledge(knowledge.collection, knowledge.tenant_id, settings)
-
-
-@dataclass(frozen=True)
-class _RemovedModel:
-    """A model that is no longer in the catalog. Its recorded answers can still be replayed."""
-
-    name: str
-    reason: str
-    context_tokens: int = 128_000
-    capabilities: frozenset[Capability] = frozenset({"tools"})
-
-    def price(self, input_tokens: int, output_tokens: int) -> float | None:
-        return None
-
-    async def complete(self, request: ModelRequest, on_text: OnText | None = None) -> ModelReply:
-        raise UsageError(f"{self.name} cannot be asked again. {self.reason} Give --model.")

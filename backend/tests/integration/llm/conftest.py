@@ -11,9 +11,7 @@ def server(home, monkeypatch):
     """One server that stands in for every hosted provider, with short waits between retries."""
     monkeypatch.setattr(retry, "FIRST_WAIT_SECONDS", 0.001)
     # A port can come round again, and with it what was learned about a model there.
-    for key in list(engine_loop._shared):
-        if isinstance(key, tuple) and key[0] == "refused":
-            del engine_loop._shared[key]
+    engine_loop._shared.pop("refused", None)
     with ModelServer() as server:
         for provider in CATALOG.providers:
             if provider.base_url_env:

@@ -73,8 +73,8 @@ ANSWERS = {
 ERRORS = {
     "anthropic_error_404": (ModelError, "404: model: claude-sonet-4-5", 1),
     "gemini_error_404": (ModelError, "404: models/gemini-3.6-flahs is not found", 1),
-    "groq_error_400_tool_use_failed": (ModelError, "400: Tool call validation failed", 1),
-    "groq_stream_error_in_200": (ModelError, "400: Tool call validation failed", 1),
+    "groq_error_400_tool_use_failed": (ModelError, "400: Tool call validation failed", 3),
+    "groq_stream_error_in_200": (ModelError, "400: Tool call validation failed", 3),
     "openai_error_400": (ModelError, "400: .*does not support 'system'", 1),
     "openai_error_404": (ModelError, "404: The model `gpt-5.2-proo` does not exist", 1),
     "openrouter_error_401": (ModelAuthError, "OPENROUTER_API_KEY", 1),

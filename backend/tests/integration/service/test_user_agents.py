@@ -96,7 +96,6 @@ def test_a_tool_that_an_entry_takes_away_goes_to_no_step(tmp_path, paid):
         ({"tools": ["calculater"]}, 'Did you mean "calculator"'),
         ({"tools": "calculator"}, "tools"),
         ({"model": "gone/model"}, 'No provider "gone"'),
-        ({"model": "local", "tools": ["calculator"]}, "cannot call tools"),
         ({"agent": "executor"}, 'Did you mean "execution"'),
         ({"backstory": "x" * 20_001}, "longer than"),
         ({"backstory": "a\0b"}, "NUL"),

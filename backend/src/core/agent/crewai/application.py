@@ -5,7 +5,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -25,14 +25,22 @@ from ...engine.loop import in_pool
 from ...engine.run import AttemptOptions, Run
 from ...engine.runner import Body, R
 from ...errors import GuardrailError
-from ...llm.types import ChatModel
+from ...llm.model import Model
 from ...tools.tool import Tool
 from ...util.hashing import canonical_json
 from ..agent_loop import AgentLoop, agent_span
 from . import adapter
-from .assembly import choose_models, model_finder
 from .conversation import Conversation
 from .edited_calls import check_edited_call
+from .models import (
+    ModelArgument,
+    as_choice,
+    choose_models,
+    lacks_host,
+    model_finder,
+    needs_its_model,
+    with_access,
+)
 from .prompter import Prompter
 from .request import CrewRequest
 from .resolved import CONFIG_FORMAT, ResolvedAgents, require_known_format, restore_agents
@@ -54,7 +62,7 @@ class Application(ABC, Generic[R]):
     def __init__(
         self,
         settings: Settings,
-        model: str | ChatModel | None = None,
+        model: ModelArgument = None,
         daily_budget: Budget | None = None,
     ) -> None:
         self.settings, self.database = settings, open_database(settings)
@@ -73,7 +81,9 @@ class Application(ABC, Generic[R]):
                 _ = self.template  # read here, and not on the engine's loop
                 settings, catalog = self.settings, read_catalog(self.database)
                 own = load_application_template(settings.config_dir, self.kind, self.task_inputs)
-                models = choose_models(own, catalog, self._model, settings.model)
+                models = choose_models(
+                    own, catalog, as_choice(self._model, catalog), settings.model
+                )
                 self._agents = ResolvedAgents(own, models, adapter.load())
             return self._agents
 
@@ -81,8 +91,15 @@ class Application(ABC, Generic[R]):
         """The agents that a stored run began with. It blocks."""
         _ = self.template
         adapter.load()
-        own = [] if isinstance(self._model, str | None) else [self._model]
-        return restore_agents(stored, model_finder(read_catalog(self.database), own))
+        catalog = read_catalog(self.database)
+        choice = as_choice(self._model, catalog)
+        own = [] if isinstance(choice, Model | None) else [choice]
+        agents = restore_agents(stored, model_finder(catalog, own))
+        if not lacks_host(agents.models):
+            return agents
+        if (models := with_access(agents.models, choice, catalog)) is None:
+            raise needs_its_model(agents.models)
+        return replace(agents, models=models)
 
     def daily_budget(self, tenant_id: str) -> Budget | None:
         """All kinds of run draw on the same daily budget of a tenant."""
@@ -94,7 +111,9 @@ class Application(ABC, Generic[R]):
     async def check_edits(self, record: RunRecord, call: Entry, arguments: dict[str, Any]) -> None:
         await check_edited_call(self.database, record, call, arguments)
 
-    async def restore(self, record: RunRecord, decision: Decision | None) -> Body[R]:
+    async def restore(
+        self, record: RunRecord, decision: Decision | None, attempt: AttemptOptions
+    ) -> Body[R]:
         def read() -> Body[R]:
             with self.database.read() as connection:
                 stored = read_config(connection, record.config_hash)

@@ -2,54 +2,19 @@
 
 import importlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ...config.catalog import LLMCatalog
 from ...config.placeholders import literal
 from ...errors import ConfigError, Problem, UsageError
-from ...llm.registry import default_model_name, resolve_model
-from ...llm.types import ChatModel
 from ...scenarios.loader import ScenarioConfig
 from ...tools import builtin
 from ...tools.allowlist import ToolEntry
 from ...tools.tool import Tool, as_tool
 from . import adapter
 from .template import CrewAITemplate
-
-
-def model_finder(catalog: LLMCatalog, own: Iterable[ChatModel] = ()) -> Callable[[str], ChatModel]:
-    """A function from a name to a model: one of `own`, or else the catalog's, made once."""
-    known = {model.name: model for model in own}
-    return lambda name: known.get(name) or known.setdefault(name, resolve_model(name, catalog))
-
-
-def choose_models(
-    template: CrewAITemplate,
-    catalog: LLMCatalog,
-    forced: str | ChatModel | None,
-    default: str | None,
-) -> dict[str, ChatModel]:
-    """Each agent's model. `forced` overrides the YAML's `llm`, but not a user agent's model.
-    `default` is for agents that name none."""
-    named, models, problems = model_finder(catalog), {}, []
-    for agent in template.working_agents:
-        own, origin = template.agents[agent].llm, template.origins.get(f"agents.{agent}.llm")
-        if forced is not None and not isinstance(forced, str):
-            models[agent] = forced
-        elif own and origin and (forced is None or origin.is_row):
-            try:
-                models[agent] = named(own)
-            except UsageError as error:
-                fix = "" if origin.is_row else " --model overrides it."
-                problems.append(origin.problem(f"{error}{fix}"))
-        else:
-            models[agent] = named(forced or default or default_model_name(catalog))
-    if problems:
-        raise ConfigError(dict.fromkeys(problems))
-    return models
 
 
 def apply_scenario(template: CrewAITemplate, scenario: ScenarioConfig) -> CrewAITemplate:

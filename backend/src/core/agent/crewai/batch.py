@@ -8,6 +8,7 @@ import contextlib
 import json
 import sqlite3
 import threading
+import time
 import uuid
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -238,9 +239,7 @@ class BatchRun:
             return True
         require_room(shared.budget, shared.spent, "The batch's")
         given = self.attempt
-        attempt = AttemptOptions(
-            given.timeout, deps=given.deps, output_type=given.output_type, shared_budget=shared
-        )
+        attempt = replace(given, shared_budget=shared, began=time.monotonic())
         if record:
             await engine.resume(runner, run_id, self._tenant_id, None, attempt)
         else:

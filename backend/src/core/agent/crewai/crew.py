@@ -17,6 +17,7 @@ from ...engine.runner import EventStream, resume
 from ...errors import Problem, UsageError
 from .attachments import Attachment
 from .batch import Batch, BatchProgress, BatchRun, Row
+from .models import ModelArgument
 from .request import RunOptions
 from .result import RunResult, T
 from .runner import BaseRunner, CrewRunner
@@ -71,6 +72,7 @@ class Crew:
         files: Iterable[Attachment] | None = None,
         output_type: type[T] | Mapping[str, Any] | None = None,
         user_agent: str | None = None,
+        model: ModelArgument = None,
         deps: Any = None,
     ) -> RunResult[T]:
         """Run to an answer or a pause. `inputs` fill the YAML's `{placeholders}`.
@@ -78,7 +80,7 @@ class Crew:
         `history`, as (message, response) pairs, is for a host that keeps the conversation itself.
         Tools read `user_id`, `metadata` and `deps` with `run_context()`; `deps` is never stored.
         `files` are paths, or (name, bytes) pairs. `output_type` is a type that pydantic knows, or a
-        JSON Schema, and the result's `output` is of it.
+        JSON Schema, and the result's `output` is of it. `model` is for this run alone.
         """
         options = RunOptions.among(locals())
         return engine_loop.wait(self._runner.start(options, AttemptOptions(timeout, deps=deps)))
@@ -99,6 +101,7 @@ class Crew:
         files: Iterable[Attachment] | None = None,
         output_type: type[T] | Mapping[str, Any] | None = None,
         user_agent: str | None = None,
+        model: ModelArgument = None,
         deps: Any = None,
     ) -> RunResult[T]:
         """Like `run`. Cancelling the task that awaits this cancels the run."""
@@ -122,6 +125,7 @@ class Crew:
         files: Iterable[Attachment] | None = None,
         output_type: type | Mapping[str, Any] | None = None,
         user_agent: str | None = None,
+        model: ModelArgument = None,
         deps: Any = None,
     ) -> EventStream:
         """Like `arun`, as events that end with the result. Leaving early cancels the run."""
@@ -144,6 +148,7 @@ class Crew:
         files: Iterable[Attachment] | None = None,
         output_type: type | Mapping[str, Any] | None = None,
         user_agent: str | None = None,
+        model: ModelArgument = None,
         idempotency_key: str | None = None,
     ) -> str:
         """Queue a run for the workers, and return its id. `timeout` counts from when one takes it.
@@ -169,11 +174,14 @@ class Crew:
         files: Iterable[Attachment] | None = None,
         output_type: type | Mapping[str, Any] | None = None,
         user_agent: str | None = None,
+        model: ModelArgument = None,
         idempotency_key: str | None = None,
     ) -> str:
         """Like `submit`."""
         options = RunOptions.among(locals())
-        return await engine_loop.call(self._runner.submit(options, timeout, idempotency_key))
+        loop = asyncio.get_running_loop()
+        queueing = self._runner.submit(options, timeout, idempotency_key, caller_loop=loop)
+        return await engine_loop.call(queueing)
 
     def map(
         self,
@@ -189,6 +197,7 @@ class Crew:
         user_id: str | None = None,
         metadata: Mapping[str, Any] | None = None,
         user_agent: str | None = None,
+        model: ModelArgument = None,
         deps: Any = None,
         timeout: float | None = None,
         on_progress: Callable[[BatchProgress], object] | None = None,
@@ -200,8 +209,10 @@ class Crew:
         A row that fails has its `error`, and stops no other.
         """
         who = {"user_id": user_id, "metadata": metadata, "user_agent": user_agent}
-        options = RunOptions(message, None, tenant_id, inputs, output_type=output_type, **who)
-        attempt = AttemptOptions(timeout, deps=deps, output_type=output_type)
+        options = RunOptions(
+            message, None, tenant_id, inputs, output_type=output_type, model=model, **who
+        )
+        attempt = AttemptOptions(timeout, deps=deps, model=model, output_type=output_type)
         batch = BatchRun(self._runner, batch_id, options, attempt, budget, concurrency)
         return batch.execute(rows, on_progress)
 
@@ -254,6 +265,7 @@ class Crew:
         timeout: float | None = None,
         budget: Budget | None = None,
         deps: Any = None,
+        model: ModelArgument = None,
         output_type: type[T] | None = None,
     ) -> RunResult[T]:
         """Go on with a paused, failed or crashed run, from any process, repeating no finished call.
@@ -262,10 +274,10 @@ class Crew:
         the model, and `arguments` are the approver's edits. `answer` is for a run that is
         `awaiting_input`. With `tenant_id`, another tenant's run is not found. A run that has
         nothing to do returns its stored result. One that was submitted goes back to the workers,
-        and this waits for it.
+        and this waits for it. `model` brings back a key that the run could not store.
         """
         decision = decision_of(approve, reason, call_id, answer, arguments)
-        attempt = AttemptOptions(timeout, budget, deps=deps, output_type=output_type)
+        attempt = AttemptOptions(timeout, budget, deps=deps, model=model, output_type=output_type)
         return engine_loop.wait(resume(self._runner, run_id, tenant_id, decision, attempt))
 
     async def aresume(
@@ -281,12 +293,13 @@ class Crew:
         timeout: float | None = None,
         budget: Budget | None = None,
         deps: Any = None,
+        model: ModelArgument = None,
         output_type: type[T] | None = None,
     ) -> RunResult[T]:
         """Like `resume`."""
         decision = decision_of(approve, reason, call_id, answer, arguments)
         attempt = _from_this_loop(
-            AttemptOptions(timeout, budget, deps=deps, output_type=output_type)
+            AttemptOptions(timeout, budget, deps=deps, model=model, output_type=output_type)
         )
         return await engine_loop.call(resume(self._runner, run_id, tenant_id, decision, attempt))
 
@@ -303,12 +316,13 @@ class Crew:
         timeout: float | None = None,
         budget: Budget | None = None,
         deps: Any = None,
+        model: ModelArgument = None,
         output_type: type | None = None,
     ) -> EventStream:
         """Like `aresume`, as events. They begin again at the first step."""
         decision = decision_of(approve, reason, call_id, answer, arguments)
         begin = partial(resume, self._runner, run_id, tenant_id, decision)
-        attempt = AttemptOptions(timeout, budget, deps=deps, output_type=output_type)
+        attempt = AttemptOptions(timeout, budget, deps=deps, model=model, output_type=output_type)
         return EventStream(begin, attempt)
 
     def paused(

@@ -183,7 +183,8 @@ class CrewRun:
     async def _attempt(self, step: WorkflowStep, loop: AgentLoop, on_text: OnText | None) -> str:
         state, workflow = self._state, self._template.workflow
         shape = state.data_shape(self._template, step)
-        if "small" in loop.model.capabilities and step.kind != "plain" and not loop.tools:
+        can = loop.model.capabilities
+        if "small" in can and step.kind != "plain" and not (loop.tools and "tools" in can):
             return await self._attempt_small(step, loop, shape, on_text)
         if step.kind == "intent":
             state.intent = Intent(**dict(await loop.reply_as(intent_among(workflow.own_intents))))

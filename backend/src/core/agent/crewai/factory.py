@@ -10,15 +10,12 @@ from ...config.initial.init_data import open_database
 from ...config.settings import load_settings
 from ...db.catalog import read_catalog, user_agent_names
 from ...engine.budget import Budget
-from ...errors import UsageError
-from ...llm.types import ChatModel
 from ...scenarios.loader import get_scenario
 from ...thought.thinker import Thinker
 from ..guardrails import Guardrail
 from . import adapter
 from .assembly import (
     apply_scenario,
-    choose_models,
     gather_tools,
     match_project_tools,
     passed_tools,
@@ -27,6 +24,7 @@ from .assembly import (
 from .crew import Crew
 from .documents import open_knowledge, scenario_knowledge
 from .host import DepsFactory, host_code
+from .models import ModelArgument, as_choice, choose_models
 from .resolved import ResolvedCrew
 from .runner import CrewRunner, check_budgets
 from .template_loader import load_crewai_template
@@ -39,7 +37,7 @@ if TYPE_CHECKING:
 
 def create_crew(
     *,
-    model: str | ChatModel | None = None,
+    model: ModelArgument = None,
     tools: Iterable[Any] = (),
     config_dir: PathLike | None = None,
     database_url: str | None = None,
@@ -57,7 +55,9 @@ def create_crew(
     """Build a crew once, and share it between any number of runs, threads and event loops.
 
     Args:
-        model: `provider/model` for every agent, in place of their own `llm`.
+        model: `provider/model` for every agent, in place of their own `llm`. Or a `Model`, a
+            `crewai.LLM` or a `ChatModel`; or a function that gives one of those for each run,
+            resume and worker, from its `RunContext`.
         tools: Functions (sync or async), CrewAI tools, or either one wrapped in `tool()`.
         config_dir: A folder from `crewyard init`, or that of a CrewAI project's crew.
         database_url: Where the catalogs and the journal are. Default: SQLite in CREWYARD_HOME.
@@ -78,15 +78,18 @@ def create_crew(
     chosen = None if scenario is None else get_scenario(scenario, settings.config_dir)
     if chosen:
         template = apply_scenario(template, chosen)
-    _check_arguments(model, budget, daily_budget)
-    host = host_code(deps, input_guardrails, output_guardrails)
+    check_budgets(budget, daily_budget)
+    is_function = callable(model) and not (isinstance(model, type) or hasattr(model, "complete"))
+    host = host_code(deps, input_guardrails, output_guardrails, model if is_function else None)
     passed = match_project_tools(passed_tools(tools), template)
     if user_memory or template.workflow.user_memory:
         template, passed = with_user_memory(template), passed | memory_tools()
     database = open_database(settings)
     if user_agent is not None and user_agent not in (known := user_agent_names(database)):
         raise no_such_user_agent(user_agent, known)
-    models = choose_models(template, read_catalog(database), model, settings.model)
+    catalog = read_catalog(database)
+    choice = None if is_function else as_choice(model, catalog)
+    models = choose_models(template, catalog, choice, settings.model)
     thinker = Thinker(settings, database)
     documents = None if knowledge is None else open_knowledge(knowledge, settings)
     if documents is None and chosen and chosen.rag.enabled:
@@ -107,18 +110,10 @@ def create_crew(
         guarded=host.guarded,
     )
     base = base.with_scenario(chosen) if chosen else base
-    if user_agent is None:  # a user agent may bring a better model, and a bad row fails alone
-        base.require_capable_models()
     for warning in base.warnings:
         logging.getLogger("crewyard").warning("%s", warning)
     return Crew(
-        CrewRunner(settings, database, budget, daily_budget, base, model, chosen, host=host)
-    )
-
-
-def _check_arguments(model: object, budget: object, daily_budget: object) -> None:
-    if not (isinstance(model, str | None) or hasattr(model, "complete")):
-        raise UsageError(
-            f'model must be a name such as "openai/gpt-5.6-luna", not {type(model).__name__}.'
+        CrewRunner(
+            settings, database, budget, daily_budget, base, catalog, choice, chosen, host=host
         )
-    check_budgets(budget, daily_budget)
+    )

@@ -1,4 +1,4 @@
-"""The host's own code around a run: what makes its `deps`, and its guardrails. None is stored."""
+"""The host's own code around a run: its `deps`, its guardrails and its model. None is stored."""
 
 import asyncio
 import inspect
@@ -24,6 +24,8 @@ class HostCode:
     deps: DepsFactory | None = None
     input_guardrails: tuple[Guardrail, ...] = ()
     output_guardrails: tuple[Guardrail, ...] = ()
+    model: Callable[[RunContext], Any] | None = None
+    """Gives the model for a run, or None for the crew's own."""
 
     @property
     def guarded(self) -> tuple[str, ...]:
@@ -36,6 +38,7 @@ def host_code(
     deps: DepsFactory | None,
     input_guardrails: Iterable[Guardrail] = (),
     output_guardrails: Iterable[Guardrail] = (),
+    model: Callable[[RunContext], Any] | None = None,
 ) -> HostCode:
     if not (deps is None or callable(deps)):
         raise UsageError(
@@ -46,7 +49,20 @@ def host_code(
         deps,
         _functions("input_guardrails", input_guardrails),
         _functions("output_guardrails", output_guardrails),
+        model,
     )
+
+
+async def hosts_model(
+    host: HostCode, context: RunContext, caller_loop: asyncio.AbstractEventLoop | None
+) -> Any:
+    try:
+        return host.model and await Invocation(partial(host.model, context), caller_loop).run({})
+    except CrewyardError:
+        raise
+    except Exception as error:
+        log_failure("The model function", error)
+        raise CrewyardError(f"The model function failed with {type(error).__name__}.") from error
 
 
 @asynccontextmanager

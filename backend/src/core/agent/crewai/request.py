@@ -44,6 +44,7 @@ class RunOptions:
     files: Iterable[Attachment] | None = None
     output_type: Any = None
     user_agent: str | None = None
+    model: Any = None
 
     @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> Self:

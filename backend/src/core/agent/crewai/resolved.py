@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from ...config.wording import Wording, packaged_wording
 from ...errors import Problem, UsageError
+from ...llm.model import AgentModel
 from ...llm.types import ChatModel
 from ...scenarios.loader import ScenarioConfig
 from ...thought.thinker import TOP_K, Thinker
@@ -19,6 +20,7 @@ from ...util.hashing import canonical_json, digest
 from ...util.language import Language
 from ..prompts import PROMPT_VERSION, PromptFormat, first_prompt_format
 from .host import HostCode
+from .models import stored_model
 from .references import left_out_message
 from .template import (
     CrewAITemplate,
@@ -53,7 +55,7 @@ class ResolvedAgents:
     """What any kind of run needs to have CrewAI kick off its tasks."""
 
     template: CrewAITemplate
-    models: Mapping[str, ChatModel]
+    models: Mapping[str, AgentModel]
     """Each agent's model, by the agent's name."""
     prompt_format: PromptFormat
 
@@ -62,7 +64,7 @@ class ResolvedAgents:
         """Each task's step, in the workflow's order."""
         return {step.task: step for step in self.template.workflow.steps}
 
-    def model_of(self, task: str) -> ChatModel:
+    def model_of(self, task: str) -> AgentModel:
         return self.models[self.steps[task].agent]
 
     def stored(self) -> dict[str, Any]:
@@ -70,10 +72,7 @@ class ResolvedAgents:
             "format": CONFIG_FORMAT,
             "prompt_format": asdict(self.prompt_format),
             "template": template_to_json(self.template),
-            "models": {
-                agent: {"name": model.name, "context_tokens": model.context_tokens}
-                for agent, model in self.models.items()
-            },
+            "models": {agent: model.stored() for agent, model in self.models.items()},
         }
 
 
@@ -98,7 +97,7 @@ class ResolvedCrew(ResolvedAgents):
     missing_tools: Sequence[str] = ()
     """Tools that the scenario names, but that are not in tools.yaml."""
     unusable_tools: Sequence[str] = ()
-    """The scenario's tools, if its model cannot call tools."""
+    """The scenario's tools, if its model is too small for them."""
     absent_tools: Sequence[str] = ()
     """Tools of a stored run whose code this process lacks."""
 
@@ -124,22 +123,13 @@ class ResolvedCrew(ResolvedAgents):
         met = {left_out_message(name) for name in self.tools}
         return tuple(warning for warning in self.template.warnings if warning.message not in met)
 
-    def require_capable_models(self) -> None:
-        for step in self.template.workflow.steps:
-            model, tools = self.models[step.agent], self.tools_of(step)
-            if tools and "tools" not in model.capabilities:
-                raise UsageError(
-                    f"The {step.agent} agent has tools ({', '.join(t.name for t in tools)}), but "
-                    f"{model.name} cannot call tools. Name a model that can, or set a provider's "
-                    "key such as OPENAI_API_KEY (see: crewyard models)."
-                )
-
     def with_scenario(self, scenario: ScenarioConfig) -> Self:
         """Add the scenario's settings. `apply_scenario` has put its agent in the template."""
         step = self.template.workflow.general_step
         assert step
-        # A scenario must also run on the local model, so its tools are set aside and not refused.
-        capable = "tools" in self.models[step.agent].capabilities
+        # A small model would fill a scenario's long arguments badly, so its tools are set aside.
+        can = self.models[step.agent].capabilities
+        capable = "tools" in can or "small" not in can
         return replace(
             self,
             unusable_tools=[] if capable else [n for n in scenario.tools if n in self.tools],
@@ -196,7 +186,7 @@ def restore_agents(
         wording = packaged_wording().updated(Wording(stored["prompts"], {}))
         template = application_template(stored["agents"], stored["tasks"], wording, {})
     models = {
-        agent: _with_context(model_named(model["name"]), model["context_tokens"])
+        agent: stored_model(model, template.agents[agent], model_named)
         for agent, model in stored["models"].items()
     }
     own = stored.get("prompt_format")
@@ -246,18 +236,6 @@ def _described(knowledge: "Knowledge", thinker: Thinker) -> dict[str, Any]:
     from ...knowledge.store import describe
 
     return describe(knowledge, thinker.database)
-
-
-def _with_context(model: ChatModel, context_tokens: int) -> ChatModel:
-    """Prompts are cut to fit the context, so a stored run keeps the size that it began with."""
-    return model if model.context_tokens == context_tokens else _Resized(model, context_tokens)
-
-
-class _Resized:
-    def __init__(self, model: ChatModel, context_tokens: int) -> None:
-        self.name, self.capabilities = model.name, model.capabilities
-        self.price, self.complete = model.price, model.complete
-        self.context_tokens = context_tokens
 
 
 def _as_declared(name: str, spec: Mapping[str, Any], current: Tool | None) -> Tool:

@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from ...config.catalog import UserAgent
+from ...config.catalog import LLMCatalog, UserAgent
 from ...config.settings import DEFAULT_TENANT, Settings
 from ...db.catalog import read_catalog, user_agent_rows
 from ...db.database import Database
@@ -25,14 +25,25 @@ from ...engine.runner import Body, NewRun
 from ...engine.store import Store
 from ...errors import UsageError
 from ...knowledge.routing import Routing
-from ...llm.types import ChatModel
+from ...llm.model import Model
 from ...scenarios.loader import ScenarioConfig, list_scenarios
-from .assembly import listed_tools, model_finder
+from ...tools.context import RunContext
+from .assembly import listed_tools
 from .attachments import Attached, read_attachments, require_readable
 from .crew_run import CrewRun
 from .documents import named_knowledge, scenario_knowledge
 from .edited_calls import check_edited_call
-from .host import HostCode, providing_deps
+from .host import HostCode, hosts_model, providing_deps
+from .models import (
+    ModelChoice,
+    as_choice,
+    lacks_host,
+    model_finder,
+    needs_its_model,
+    shared_chats,
+    with_access,
+    with_choice,
+)
 from .request import CrewRequest, RunOptions, make_request
 from .resolved import ResolvedCrew, missing_tool, require_known_format, restore_crew
 from .result import RunResult, stored_result, with_asker
@@ -43,6 +54,8 @@ KIND = "crew"
 MAX_LISTED = 10_000
 
 _MAX_KEPT = 500
+
+Loop = asyncio.AbstractEventLoop | None
 
 
 @dataclass(frozen=True)
@@ -57,11 +70,13 @@ class BaseRunner(ABC):
     host: HostCode = field(default_factory=HostCode, kw_only=True)
 
     @abstractmethod
-    async def prepare(self, options: RunOptions) -> NewRun[RunResult]:
+    async def prepare(self, options: RunOptions, caller_loop: Loop = None) -> NewRun[RunResult]:
         """Check a caller's arguments, before anything is stored or spent."""
 
     @abstractmethod
-    async def restore(self, record: RunRecord, decision: Decision | None) -> Body[RunResult]: ...
+    async def restore(
+        self, record: RunRecord, decision: Decision | None, attempt: AttemptOptions
+    ) -> Body[RunResult]: ...
 
     @abstractmethod
     def owns(self, stored: Mapping[str, Any]) -> bool:
@@ -75,7 +90,7 @@ class BaseRunner(ABC):
         check_timeout(attempt.timeout)
         try:
             async with asyncio.timeout(attempt.time_left):
-                new = await self.prepare(options)
+                new = await self.prepare(options, attempt.caller_loop)
         except TimeoutError:
             raise attempt.timed_out() from None
         return await runner.start(self, new, replace(attempt, output_type=options.output_type))
@@ -87,9 +102,14 @@ class BaseRunner(ABC):
         await check_edited_call(self.database, record, call, arguments)
 
     async def submit(
-        self, options: RunOptions, timeout: float | None, key: str | None, streaming: bool = False
+        self,
+        options: RunOptions,
+        timeout: float | None,
+        key: str | None,
+        streaming: bool = False,
+        caller_loop: Loop = None,
     ) -> str:
-        new, name = await self.prepare(options), self.settings.queue_name
+        new, name = await self.prepare(options, caller_loop), self.settings.queue_name
         return await queue.submit(
             self, new, name, timeout=timeout, idempotency_key=key, streaming=streaming
         )
@@ -124,7 +144,8 @@ class CrewRunner(BaseRunner):
 
     base: ResolvedCrew
     """With no user agent."""
-    model: str | ChatModel | None = None
+    catalog: LLMCatalog
+    model: ModelChoice | None = None
     scenario: ScenarioConfig | None = None
     _variants: dict[UserAgent, ResolvedCrew] = field(default_factory=dict, init=False)
     _by_hash: dict[str, ResolvedCrew] = field(default_factory=dict, init=False)
@@ -141,16 +162,13 @@ class CrewRunner(BaseRunner):
             with self.database.read() as connection:
                 known = [each["name"] for each in user_agent_rows(connection, tenant_id, user_id)]
             raise no_such_user_agent(name, known)
-        self.base.require_capable_models()
         return self.base
 
     def variant(self, row: UserAgent) -> ResolvedCrew:
         """Raises UsageError if the crew cannot run on this row. It blocks."""
         catalog = read_catalog(self.database)
         crew = with_user_agent(self.base, row, catalog, self.model, self.settings.model)
-        crew = crew.with_scenario(self.scenario) if self.scenario else crew
-        crew.require_capable_models()
-        return crew
+        return crew.with_scenario(self.scenario) if self.scenario else crew
 
     def owns(self, stored: Mapping[str, Any]) -> bool:
         return "project" not in stored
@@ -158,9 +176,14 @@ class CrewRunner(BaseRunner):
     def daily_budget(self, tenant_id: str) -> Budget | None:
         return overlaid(self.base.template.workflow.daily_budget, super().daily_budget(tenant_id))
 
-    async def prepare(self, options: RunOptions) -> NewRun[RunResult]:
-        if options.files or options.user_agent is not None or self.base.user_agent:
-            crew, request, attached = await in_pool("prepare", partial(self.plan, options))
+    async def prepare(self, options: RunOptions, caller_loop: Loop = None) -> NewRun[RunResult]:
+        given, hosts = options.model, None
+        if self.host.model and (given is None or (isinstance(given, Model) and not given.name)):
+            ids = (options.tenant_id or DEFAULT_TENANT, "", options.session_id, "")
+            hosts = await hosts_model(self.host, RunContext(*ids, **options.asker()), caller_loop)
+        has_user_agent = options.user_agent is not None or self.base.user_agent
+        if options.files or has_user_agent or given is not None or hosts is not None:
+            crew, request, attached = await in_pool("prepare", partial(self.plan, options, hosts))
         else:
             crew, request, attached = self.plan(options)
         budget = overlaid(overlaid(crew.template.workflow.budget, self.budget), options.budget)
@@ -168,19 +191,31 @@ class CrewRunner(BaseRunner):
         whose = (options.tenant_id or DEFAULT_TENANT, options.session_id)
         return NewRun(*whose, stored, crew.json, partial(_run, crew), attached.contents)
 
-    def plan(self, options: RunOptions) -> tuple[ResolvedCrew, CrewRequest, Attached]:
-        """The crew and the request that these arguments make. Files and user agents block."""
+    def plan(
+        self, options: RunOptions, hosts_choice: Any = None
+    ) -> tuple[ResolvedCrew, CrewRequest, Attached]:
+        """The crew and the request for these arguments. Files, models and user agents block."""
         for name in ("tenant_id", "user_id", "user_agent"):
             check_id(name, getattr(options, name))
         tenant = options.tenant_id or DEFAULT_TENANT
         crew = self.resolved(tenant, options.user_id, options.user_agent)
+        for choice in (as_choice(each, self.catalog) for each in (hosts_choice, options.model)):
+            if choice is not None:
+                models = with_choice(crew.models, choice, crew.template, self.catalog)
+                crew = replace(crew, models=models)
+                crew = crew.with_scenario(self.scenario) if self.scenario else crew
         crew.thinker.strictness(tenant, options.risk_profile)  # refuses an unknown profile
         attached = read_attachments(options.files)
         require_readable(attached.files, crew.file_readers, crew.template.uses_crewai_executor)
         return crew, make_request(crew.template, options, crew.scenario, attached.files), attached
 
-    async def restore(self, record: RunRecord, decision: Decision | None) -> Body[RunResult]:
+    async def restore(
+        self, record: RunRecord, decision: Decision | None, attempt: AttemptOptions
+    ) -> Body[RunResult]:
         crew = await self.resolved_for(record)
+        has_work = record.status not in ANSWERED and (decision or record.status not in PAUSED)
+        if has_work and (attempt.model is not None or lacks_host(crew.models)):
+            crew = await self._with_hosts_model(crew, record, attempt)
         if record.status not in ANSWERED and (
             lacking := set(crew.guarded) - set(self.host.guarded)
         ):
@@ -199,6 +234,22 @@ class CrewRunner(BaseRunner):
                     raise missing_tool(call.name)
         return partial(_run, crew)
 
+    async def _with_hosts_model(
+        self, crew: ResolvedCrew, record: RunRecord, attempt: AttemptOptions
+    ) -> ResolvedCrew:
+        if (given := attempt.model) is None:
+            ids = (record.tenant_id, record.id, record.session_id, record.id, record.user_id)
+            context = RunContext(*ids, dict(record.request.get("metadata") or {}))
+            given = await hosts_model(self.host, context, attempt.caller_loop) or self.model
+
+        def find() -> ResolvedCrew:
+            models = with_access(crew.models, as_choice(given, self.catalog), self.catalog)
+            if models is None:
+                raise needs_its_model(crew.models)
+            return replace(crew, models=models)
+
+        return await in_pool("restore", find)
+
     async def check_edits(self, record: RunRecord, call: Entry, arguments: dict[str, Any]) -> None:
         crew = await self.resolved_for(record)
         tool = None if call.name in crew.absent_tools else crew.tools.get(call.name)
@@ -206,7 +257,9 @@ class CrewRunner(BaseRunner):
 
     async def resolved_for(self, record: RunRecord) -> ResolvedCrew:
         """The crew that a stored run began with, whatever its scenario or user agent."""
-        if (key := record.config_hash) == self.base.hash:
+        # The same hash does not show that the run had this crew's key.
+        own_key = any(model.from_host for model in self.base.models.values())
+        if (key := record.config_hash) == self.base.hash and not own_key:
             return self.base
         if (crew := self._by_hash.get(key)) is None:
             stored = await Store.of(self.database).read(lambda c: read_config(c, key))
@@ -222,7 +275,7 @@ class CrewRunner(BaseRunner):
         base = self.base
         tools = {**memory_tools(), **base.tools}
         tools |= listed_tools(base.template, stored["tools"].keys() - tools.keys())
-        model_named = model_finder(read_catalog(self.database), base.models.values())
+        model_named = model_finder(read_catalog(self.database), shared_chats(base.models))
         knowledge_named = partial(self._knowledge, stored["scenario"])
         crew = restore_crew(stored, model_named, tools, knowledge_named, base.thinker)
         return replace(crew, host=self.host)

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator, Field, PositiveInt, WithJsonSchema, model_validator
 
+from ...config.model_settings import ModelSettings
 from ...config.schema import SchemaText, Section, Text
 from ...engine.budget import Budget
 
@@ -17,6 +18,7 @@ IntentName = Annotated[
 ]
 """A built-in intent, or one of the team's own."""
 MAX_INTENTS = MAX_EXAMPLES = 200
+AGENT_SETTINGS = (*ModelSettings.model_fields, "max_tokens", "use_system_prompt")
 StepKind = Literal["intent", "execution", "organization", "plain"]
 
 
@@ -46,7 +48,7 @@ class _Entry(Section):
         }
 
 
-class BasicAgent(_Entry):
+class BasicAgent(_Entry, ModelSettings):
     role: Text
     goal: Text
     backstory: Text
@@ -54,6 +56,15 @@ class BasicAgent(_Entry):
     """This agent's model, as provider/model."""
     max_iter: Annotated[PositiveInt, Field(le=1000)] = 10
     """The most rounds of tool calls in one task."""
+    max_tokens: PositiveInt | None = None
+    """The limit on each reply, reasoning included."""
+    use_system_prompt: bool = True
+    """With false, the system prompt opens the user's message instead."""
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Those of its model that it sets."""
+        return self.model_dump(include=set(AGENT_SETTINGS), exclude_defaults=True)
 
 
 class AgentConfig(BasicAgent):
@@ -149,11 +160,9 @@ class CrewAIAgentKeys(Section):
     planning: bool | None = None
     max_rpm: PositiveInt | None = None
     max_execution_time: PositiveInt | None = None
-    max_tokens: PositiveInt | None = None
     inject_date: bool | None = None
     date_format: Text | None = None
     respect_context_window: bool | None = None
-    use_system_prompt: bool | None = None
     system_template: Text | None = None
     prompt_template: Text | None = None
     response_template: Text | None = None

@@ -13,7 +13,7 @@ from typing import Any
 from ...knowledge.chunking import split_sentences
 from ...llm.types import OnText
 from ...scenarios.outputs import Shape, outline
-from ...tools.executor import Toolbox
+from ...tools.executor import Toolbox, ToolCall
 from ...tools.tool import Tool
 from ..agent_loop import AgentLoop
 from ..data_shape import Data, DataShape, data_in
@@ -76,9 +76,19 @@ async def work(loop: AgentLoop, question: str, on_text: OnText | None) -> str:
     """The model's reply. It often hits its output limit; its whole sentences are then kept."""
     shown = on_text and (lambda text: on_text(without_echo(text, question)))
     reply = await loop.reply_even_if_cut(shown)
+    if reply.tool_calls:
+        return _said_by_tool(loop.calls[-1])
     text = without_echo(reply.text, question).strip() or reply.text.strip()
     sentences = split_sentences(text)
     return "".join(sentences[:-1] or sentences).strip() if reply.truncated else text
+
+
+def _said_by_tool(call: ToolCall) -> str:
+    """The tool's own words are the answer, as the model would change its figures."""
+    try:
+        return outline(json.loads(call.output or "")) or call.output or ""
+    except ValueError:
+        return call.error or call.output or ""
 
 
 def without_echo(text: str, question: str) -> str:

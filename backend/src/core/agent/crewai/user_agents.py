@@ -17,8 +17,8 @@ from ...db.database import Database
 from ...db.tables import user_agents
 from ...engine.checks import check_id, checked_message
 from ...errors import ConfigError, Problem, UsageError
-from ...llm.types import ChatModel
-from .assembly import choose_models, gather_tools
+from .assembly import gather_tools
+from .models import ModelChoice, choose_models
 from .references import not_allowed_message
 from .resolved import ResolvedCrew
 from .template import AGENT_TEXTS, CrewAITemplate
@@ -128,7 +128,7 @@ def with_user_agent(
     crew: ResolvedCrew,
     row: UserAgent,
     catalog: LLMCatalog,
-    forced_model: str | ChatModel | None,
+    forced_model: ModelChoice | None,
     default_model: str | None,
 ) -> ResolvedCrew:
     """It may import and start the row's tools, so it blocks."""

@@ -10,8 +10,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...config.catalog import CatalogModel, Provider
+from ...config.model_settings import ModelSettings
 from ...engine.budget import Usage
-from ...errors import ModelError, UsageError
+from ...errors import ModelError
 from ..types import Message, ModelReply, ModelRequest, OnText, ToolRequest
 from .server import server_for
 
@@ -37,28 +38,27 @@ class LocalModel:
 
     def __init__(self, provider: Provider, model_id: str, entry: CatalogModel | None) -> None:
         self.name = f"{provider.name}/{model_id}"
-        self.context_tokens = entry.context_tokens if entry else _ASSUMED_CONTEXT_TOKENS
+        self.context_tokens = (entry and entry.context_tokens) or _ASSUMED_CONTEXT_TOKENS
         listed = entry.capabilities if entry else None
         self.capabilities = frozenset(provider.capabilities if listed is None else listed)
         default_limit = _SMALL_OUTPUT_TOKENS if "small" in self.capabilities else _OUTPUT_TOKENS
         self._max_tokens = (entry and entry.max_output_tokens) or default_limit
         self._model_id = model_id
+        fields = set(ModelSettings.model_fields)
+        self._settings = entry.model_dump(include=fields, exclude_none=True) if entry else {}
         self._is_starter = model_id == provider.default_model and "SmolLM2" in model_id
 
     def price(self, input_tokens: int, output_tokens: int) -> float | None:
         return 0.0
 
     async def complete(self, request: ModelRequest, on_text: OnText | None = None) -> ModelReply:
-        if request.tools and "tools" not in self.capabilities:
-            raise UsageError(
-                f"{self.name} cannot call tools. Use another model or, if this one was trained "
-                'to, give it "capabilities: [tools, json_schema]" in llm_catalog.yaml.'
-            )
         if self._is_starter:
             _warn_about_starter_model(self.name)
         server = server_for(self._model_id, self.context_tokens)
         answer = _StreamedReply()
+        settings = {**self._settings, **request.settings}
         body = _request_body(request, self._max_tokens)
+        body |= {name: settings.pop(name) for name in ("temperature", "seed") if name in settings}
         async with contextlib.aclosing(server.stream(body)) as chunks:
             async for chunk in chunks:
                 if "error" in chunk:
@@ -74,7 +74,8 @@ class LocalModel:
                     on_text(answer.text.lstrip())
         if answer.finish is None:
             raise ModelError(f"{self.name} stopped before the end of its answer.")
-        return answer.reply(self.name)
+        warnings = tuple(f"{self.name} has no {name}, so it ran without." for name in settings)
+        return answer.reply(self.name).model_copy(update={"warnings": warnings})
 
     def _failure(self, error: dict[str, Any]) -> ModelError:
         if error.get("type") == "exceed_context_size_error":

@@ -1,22 +1,21 @@
 """Anthropic's Messages API."""
 
 import json
-import re
-from collections.abc import Set
+import time
+from collections.abc import Hashable, Set
 from typing import Any
 
 from ...engine.files import PDF
+from ...engine.loop import engine_loop
+from ...util.recent import Recent
 from ..prices import Tokens
 from ..structured import strict_schema
 from ..types import Message, ModelRequest, ToolRequest
 from .wire import (
-    ABOUT_FORMAT,
-    ABOUT_TOOLS,
     ReplyReader,
     Target,
     answer_schema,
     ascii_name,
-    declared_tools,
     parse_arguments,
     provider_failure,
     token_count,
@@ -24,11 +23,32 @@ from .wire import (
 )
 
 PATH = "/v1/messages"
+SETTINGS = ("temperature", "reasoning_effort")
 
-_DEFAULT_MAX_TOKENS = 16_384
-"""The API requires a limit, and thinking counts towards it."""
+# A longer reply may take more than ten minutes, after which an idle connection is dropped.
+_MAX_UNSTREAMED_TOKENS = 21_333
+_CACHED = {"cache_control": {"type": "ephemeral"}}
+_CACHE_SECONDS = 300
+_LEAST_CACHED_CHARACTERS = 2000
 
 _Block = dict[str, Any]
+
+
+def default_limit(context_tokens: int) -> int:
+    """The API requires a limit. The models with large contexts think by default, which counts."""
+    return max(16_384, context_tokens // 16)
+
+
+def repeats(request: ModelRequest, account: Hashable) -> bool:
+    """Whether these tools and this system prompt went out within the cache's lifetime."""
+    first, now = request.messages[0], time.monotonic()
+    text = f"{request.tools}{first['content']}" if first["role"] == "system" else ""
+    if len(text) < _LEAST_CACHED_CHARACTERS:
+        return False
+    sent: Recent[float] = engine_loop.shared(repeats, Recent)
+    before = sent.get(key := hash((account, text)))
+    sent.put(key, now)
+    return before is not None and now - before < _CACHE_SECONDS
 
 
 def request_body(
@@ -36,43 +56,52 @@ def request_body(
 ) -> dict[str, Any]:
     turns: list[dict[str, Any]] = []
     for message in request.messages:
-        if "earlier_thinking" in unsupported:
-            message = message | {"provider_state": {}}
         if message["role"] != "system" and (blocks := _blocks(message, target)):
             role = "assistant" if message["role"] == "assistant" else "user"
             # The results of parallel calls must all be in one turn.
             if not turns or turns[-1]["role"] != role:
                 turns.append({"role": role, "content": []})
             turns[-1]["content"] += blocks
-    limit = target.output_limit(request) or _DEFAULT_MAX_TOKENS
+    limit, settings = request.max_tokens or 0, request.settings
     body: dict[str, Any] = {"model": target.model_id, "max_tokens": limit, "messages": turns}
     if system := "\n\n".join(m["content"] for m in request.messages if m["role"] == "system"):
         body["system"] = system
     if request.tools:
         body["tools"] = [
             {"name": t["name"], "description": t["description"], "input_schema": t["parameters"]}
-            for t in declared_tools(request, unsupported)
+            for t in request.tools
         ]
         if not request.may_call_tools:
             body["tool_choice"] = {"type": "none"}
     schema = None if "json_schema" in unsupported else answer_schema(request)
     if schema and (strict := strict_schema(schema, allow_optional=True)):
         body["output_config"] = {"format": {"type": "json_schema", "schema": strict}}
-    if stream:
+    if (effort := settings.get("reasoning_effort")) == "none":
+        body["thinking"] = {"type": "disabled"}
+    elif effort:
+        body.setdefault("output_config", {})["effort"] = effort.replace("minimal", "low")
+    if "temperature" in settings:
+        body["temperature"] = settings["temperature"]
+    if "cache" not in unsupported:
+        _ask_for_cache(body, target, "top_level_cache" not in unsupported)
+    if stream or (limit > _MAX_UNSTREAMED_TOKENS and "streams" not in unsupported):
         body["stream"] = True
     return body
 
 
-def refused_feature(body: dict[str, Any], error_text: str) -> str | None:
-    if "tools" in body and ABOUT_TOOLS.search(error_text):
-        return "tool_schemas"
-    # Newer models bind thinking to the tools and messages before it, which a later step may change.
-    if "bound to a different conversation" in error_text:
-        return "earlier_thinking"
-    about_format = ABOUT_FORMAT.search(error_text) or re.search(
-        "output format|[Ss]chema", error_text
-    )
-    return "json_schema" if "output_config" in body and about_format else None
+def _ask_for_cache(body: dict[str, Any], target: Target, at_top_level: bool) -> None:
+    """Writing costs a quarter more, so only what is likely to be sent again is marked."""
+    turns = body["messages"]
+    if target.repeats_system and "system" in body:
+        body["system"] = [{"type": "text", "text": body["system"], **_CACHED}]
+    # The session's earlier turns end with the last answer.
+    answers = [t for t in turns if t["role"] == "assistant" and t["content"][-1]["type"] == "text"]
+    marked = answers[-1:]
+    if "tools" in body and "tool_choice" not in body:  # a call would bring all of it back
+        body |= _CACHED if at_top_level else {}
+        marked += () if at_top_level else turns[-1:]
+    for turn in marked:
+        turn["content"][-1] = turn["content"][-1] | _CACHED
 
 
 def new_reader() -> ReplyReader:

@@ -1,7 +1,6 @@
 """OpenAI's Chat Completions API, and the dialects of the providers that copy it."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,16 +11,12 @@ from ...engine.files import PDF
 from ...util.hashing import digest
 from ..files import without_files
 from ..prices import Tokens
-from ..structured import strict_schema
 from ..types import Message, ModelRequest, ToolRequest
 from .wire import (
-    ABOUT_FORMAT,
-    ABOUT_TOOLS,
     ReplyReader,
     Target,
-    answer_schema,
-    ascii_name,
-    declared_tools,
+    answer_format,
+    data_url,
     parse_arguments,
     provider_failure,
     token_count,
@@ -29,13 +24,10 @@ from .wire import (
 )
 
 PATH = "/chat/completions"
+SETTINGS = ("temperature", "reasoning_effort", "seed")
 
 # Google's documented stand-in, for a tool call that Gemini did not make.
 _NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
-# DashScope's thinking models only stream. OpenAI does not stream to unverified organisations.
-_ONLY_STREAMS = re.compile(r"only support stream|non-streaming|非流式")
-_NEVER_STREAMS = "verified to stream"
-_LONG_ID = re.compile(r"(tool_calls\[\d+]\.id|tool_call_id)': string too long")
 
 
 def request_body(
@@ -45,64 +37,33 @@ def request_body(
     messages = [_assistant(m, target) if m["role"] == "assistant" else m for m in request.messages]
     if any("files" in message for message in messages):
         messages = list(_with_file_parts(messages))
-    if "long_call_ids" in unsupported:
+    if "call_ids" in unsupported:
         messages = [_with_short_ids(message) for message in messages]
     body: dict[str, Any] = {"model": target.model_id, "messages": messages}
+    body |= {name: value for name, value in request.settings.items() if name in SETTINGS}
+    if "seed" in body and "random_seed" in quirks:
+        body["random_seed"] = body.pop("seed")
     if request.tools and (request.may_call_tools or "no_tool_choice" not in quirks):
-        tools = declared_tools(request, unsupported)
-        body["tools"] = [{"type": "function", "function": tool} for tool in tools]
+        body["tools"] = [{"type": "function", "function": tool} for tool in request.tools]
         if not request.may_call_tools:
             body["tool_choice"] = "none"
         if "reasoning_with_tools" in unsupported:
             body["reasoning_effort"] = "none"
-    if response_format := _response_format(request, unsupported):
-        body["response_format"] = response_format
-    if limit := target.output_limit(request):
-        body["max_completion_tokens" if "max_completion_tokens" in quirks else "max_tokens"] = limit
-    if (stream or "whole_replies" in unsupported) and "streams" not in unsupported:
+    if form := answer_format(request, unsupported):
+        kind = form.pop("type")
+        body["response_format"] = {"type": kind} | ({kind: form} if form else {})
+    if request.max_tokens:
+        is_newer = ("max_completion_tokens" in quirks) != ("limit_name" in unsupported)
+        body["max_completion_tokens" if is_newer else "max_tokens"] = request.max_tokens
+    if stream:
         body["stream"] = True
         if "stream_options" not in unsupported:
             body["stream_options"] = {"include_usage": True}
     return body
 
 
-def refused_feature(body: dict[str, Any], error_text: str) -> str | None:
-    if "tools" in body and ABOUT_TOOLS.search(error_text):
-        return "tool_schemas"
-    if _LONG_ID.search(error_text):
-        return "long_call_ids"
-    if "stream" not in body and _ONLY_STREAMS.search(error_text):
-        return "whole_replies"
-    if "stream" in body and _NEVER_STREAMS in error_text:
-        return "streams"
-    if "response_format" in body and ABOUT_FORMAT.search(error_text):
-        return body["response_format"]["type"]
-    if "stream_options" in body and "stream_options" in error_text:
-        return "stream_options"
-    # GPT-5.6 takes tools on this API only with its reasoning switched off.
-    if "tools" in body and "reasoning_effort" not in body and "reasoning_effort" in error_text:
-        return "reasoning_with_tools"
-    return None
-
-
 def new_reader() -> ReplyReader:
     return _CompletionReader()
-
-
-def _response_format(request: ModelRequest, unsupported: Set[str]) -> dict[str, Any] | None:
-    schema = answer_schema(request)
-    if schema and "json_schema" not in unsupported:
-        strict = strict_schema(schema, allow_optional=False)
-        name = ascii_name(schema.get("title") or "answer")
-        declared = {"name": name, "schema": strict or schema, "strict": strict is not None}
-        return {"type": "json_schema", "json_schema": declared}
-    # Providers refuse json_object unless a message has the word in it.
-    mentions_json = (
-        "json" in (message.get("content") or "").lower() for message in request.messages
-    )
-    if schema and "json_object" not in unsupported and any(mentions_json):
-        return {"type": "json_object"}
-    return None
 
 
 def _assistant(message: Message, target: Target) -> Message:
@@ -150,17 +111,17 @@ def _text_part(text: str) -> dict[str, Any]:
 
 
 def _file_part(file: dict[str, Any]) -> dict[str, Any]:
-    url = f"data:{file['media_type']};base64,{file['data']}"
+    url = data_url(file)
     if file["media_type"] == PDF:
         return {"type": "file", "file": {"filename": file["name"], "file_data": url}}
     return {"type": "image_url", "image_url": {"url": url}}
 
 
 def _with_short_ids(message: Message) -> Message:
-    """Shorten tool call ids. After a fallback, OpenAI refuses the long ones that vLLM made."""
+    """OpenAI refuses the long ids that vLLM makes, and Mistral any but nine letters and digits."""
     if "tool_call_id" in message:
-        return message | {"tool_call_id": digest(message["tool_call_id"])[:24]}
-    calls = [call | {"id": digest(call["id"])[:24]} for call in message.get("tool_calls", ())]
+        return message | {"tool_call_id": digest(message["tool_call_id"])[:9]}
+    calls = [call | {"id": digest(call["id"])[:9]} for call in message.get("tool_calls", ())]
     return message | {"tool_calls": calls} if calls else message
 
 

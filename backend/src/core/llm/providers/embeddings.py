@@ -32,7 +32,7 @@ async def embed(name: str, catalog: LLMCatalog, texts: Sequence[str]) -> list[li
     name = f"{provider.name}/{model_id}"
     listed = entry.capabilities if entry else None
     for_chat = model_id == provider.default_model if listed is None else "embeddings" not in listed
-    if provider.protocol != "openai" or for_chat:
+    if provider.protocol in ("anthropic", "local") or for_chat:
         raise UsageError(
             f"{name} gives no embeddings. Name a model such as openai/text-embedding-3-small."
         )

@@ -1,92 +1,190 @@
 """A model behind a provider's HTTP API."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import contextmanager
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from ...config.catalog import CatalogModel, Provider
-from ...engine.budget import Usage
+from ...config.model_settings import ModelSettings, overlaid_settings
 from ...engine.loop import engine_loop
+from ...errors import ModelError
+from ...util.recent import Recent
 from ...util.retry import RequestFailure
+from ..model import Model
 from ..prices import Prices, Tokens
-from ..types import ModelReply, ModelRequest, OnText
-from . import anthropic, chat_completions
+from ..types import ModelReply, ModelRequest, OnText, estimate_input_tokens
+from . import anthropic, chat_completions, refusals, responses
 from .endpoint import EmptyReplyFailure, Endpoint
+from .plain_tools import PlainTools
+from .reasoning_tags import answer_so_far, final_answer
 from .wire import ReplyReader, Target, WireProtocol
 
 MAX_TEXT_CHARACTERS = 2_000_000
 
-# For a model that the catalog does not list. Servers without keys are self-hosted, and smaller.
+# Where nothing gives a model's size. Servers without keys are self-hosted, and smaller.
 _HOSTED_CONTEXT_TOKENS = 128_000
 _SELF_HOSTED_CONTEXT_TOKENS = 32_768
+_MAX_REFUSALS = 12
+_LEAST_LIMIT = 256
+_SMALLEST_CONTEXT = 1000
+_WORTH_CACHING = 2048
 
+_WIRES: dict[str, WireProtocol] = {
+    "anthropic": anthropic,
+    "chat_completions": chat_completions,
+    "responses": responses,
+}
 # These three match finish reasons.
 _TRUNCATED = re.compile(r"length|max_tokens|model_length|model_context_window_exceeded")
 _FILTERED = re.compile(
     r"refusal|content_filter|sensitive|safety|recitation|prohibited|blocklist|spii|guardrail"
 )
 _ABORTED = re.compile(r"error|abort|failed|insufficient_system_resource|malformed|pause_turn")
-# These errors are about one request, so the feature is not marked as refused for later ones.
-_ABOUT_ONE_REQUEST = re.compile(
-    r"invalid schema(?! for function)|format\.schema|different conversation|string too long"
-    r"|grammar is too large|too complex|too many (optional )?parameters",
-    re.IGNORECASE,
-)
-# Some models write their reasoning into the text, between these tags, ahead of the answer.
-_TAGS = ("think", "thinking", "thought")
-_OPENING = re.compile(rf"\s*+<({'|'.join(_TAGS)})>")
-_PARTIAL_TAG = re.compile(r"\s*+(<[a-z]{0,8})?")
-_LONE_CLOSING = "</think>\n"
+
+
+class ToolsRefusedError(ModelError):
+    """The server was set up without tool calls, whatever the catalog says."""
 
 
 class HostedModel:
-    def __init__(self, provider: Provider, model_id: str, entry: CatalogModel | None) -> None:
+    def __init__(
+        self,
+        provider: Provider,
+        model_id: str,
+        entry: CatalogModel | None,
+        own: Model | None = None,
+    ) -> None:
+        """`own` has the key, the address or the headers that the host gave.
+
+        It blocks for a second if genai-prices has to be loaded, for the size of the context.
+        """
         self.name = f"{provider.name}/{model_id}"
-        needs_key = provider.api_key_required
-        assumed = _HOSTED_CONTEXT_TOKENS if needs_key else _SELF_HOSTED_CONTEXT_TOKENS
-        self.context_tokens = entry.context_tokens if entry else assumed
         listed = entry.capabilities if entry else None
         self.capabilities = frozenset(provider.capabilities if listed is None else listed)
-        self._provider = provider
-        self._prices = Prices(provider, model_id, entry)
-        limit = entry.max_output_tokens if entry else None
-        self._target = Target(self.name, model_id, provider.quirks, limit)
-        is_anthropic = provider.protocol == "anthropic"
-        self._wire: WireProtocol = anthropic if is_anthropic else chat_completions
+        self.provider, self.model_id, self.entry = provider, model_id, entry
+        self.prices, self._own = Prices(provider, model_id, entry), own or Model()
+        fields = set(ModelSettings.model_fields)
+        self._settings = entry.model_dump(include=fields, exclude_none=True) if entry else {}
+        self._catalogs_headers = self._settings.pop("headers", {})
+        size = entry and entry.context_tokens
+        if provider.api_key_required:  # the size of a self-hosted model is its operator's choice
+            listing = None if size else self.prices.listing()
+            size = size or (listing and listing.context_window) or _HOSTED_CONTEXT_TOKENS
+        self.context_tokens = size or _SELF_HOSTED_CONTEXT_TOKENS
 
     def price(self, input_tokens: int, output_tokens: int) -> float | None:
-        return self._prices.cost(Tokens(input_tokens, output_tokens))
+        return self.prices.cost(Tokens(input_tokens, output_tokens))
 
     async def complete(self, request: ModelRequest, on_text: OnText | None = None) -> ModelReply:
-        endpoint, wire = Endpoint(self._provider, self.name), self._wire
-        refused: set[str] = engine_loop.shared(("refused", endpoint.base_url, self.name), set)
-        unsupported: set[str] = {"json_schema", "json_object"} - self.capabilities
-        wasted: list[Tokens] = []
-        self._prices.prepare()
+        settings = overlaid_settings(self._settings, request.settings)
+        headers = (self._catalogs_headers, settings.pop("headers", {}))
+        endpoint = Endpoint(self.provider, self.name, self._own, *headers)
+        self.prices.prepare()
+        call = _Call(self, endpoint, replace(request, settings=settings), on_text)
+        return await endpoint.call(call.attempt)
 
-        async def attempt() -> ModelReply:
-            while True:
-                unsupported.update(refused)
-                body = wire.request_body(request, self._target, unsupported, on_text is not None)
-                try:
-                    return await self._request(endpoint, body, on_text, wasted)
-                except RequestFailure as failure:
-                    rejected = failure.status in (400, 422)
-                    feature = rejected and wire.refused_feature(body, str(failure))
-                    if not feature or feature in unsupported:
-                        raise
-                    unsupported.add(feature)
-                    if not _ABOUT_ONE_REQUEST.search(str(failure)):
-                        refused.add(feature)
 
-        return await endpoint.call(attempt)
+class _Form(NamedTuple):
+    """One way to send a request."""
 
-    async def _request(
-        self, endpoint: Endpoint, body: dict[str, Any], on_text: OnText | None, wasted: list[Tokens]
-    ) -> ModelReply:
-        """Make one request. If it fails but is billed, its tokens are added to `wasted`."""
-        reader, shown = self._wire.new_reader(), ""
+    protocol: str
+    body: dict[str, Any]
+    request: ModelRequest
+    tools: PlainTools | None
+
+    def differs_from(self, other: "_Form") -> bool:
+        return self[:2] != other[:2]
+
+
+class _Call:
+    """One call, which is sent again in another form for each thing that the provider refuses."""
+
+    def __init__(
+        self, model: HostedModel, endpoint: Endpoint, request: ModelRequest, on_text: OnText | None
+    ) -> None:
+        self._model, self._endpoint, self._on_text = model, endpoint, on_text
+        self._protocol = endpoint.protocol_for(model.model_id)
+        self._asked_limit = request.max_tokens
+        self._request = replace(request, max_tokens=self._output_limit(request))
+        repeats = self._protocol == "anthropic" and anthropic.repeats(request, endpoint.identity)
+        self._target = Target(model.name, model.model_id, model.provider.quirks, repeats)
+        known: Recent[set[str]] = engine_loop.shared("refused", Recent)
+        self._remembered = known.use((endpoint.identity, model.name), set)
+        self._lacking = {"json_schema", "json_object"} - model.capabilities
+        self._refused, self._lasting = set(self._remembered), set[str]()
+        self._wasted: list[Tokens] = []
+        """Of requests that gave no answer, and were billed."""
+        # Forbidding calls voids Anthropic's cache, so a long loop is at first only told to stop.
+        self._only_tells = (
+            self._protocol == "anthropic"
+            and not (request.may_call_tools or request.schema)
+            and estimate_input_tokens(request) > _WORTH_CACHING
+        )
+
+    async def attempt(self) -> ModelReply:
+        while True:
+            if self._request.tools and "tools" in self._refused:
+                self._remembered.add("tools")
+                raise ToolsRefusedError(f"{self._model.name} refuses tool calls at its address.")
+            form = self._form(self._refused)
+            try:
+                reply = await self._send(form)
+            except RequestFailure as failure:
+                if not self._step_down(form, failure):
+                    raise
+            else:
+                self._remembered |= self._lasting
+                if reply is not None:
+                    return reply
+
+    def _output_limit(self, request: ModelRequest) -> int | None:
+        model = self._model
+        limits = (request.max_tokens, model.entry and model.entry.max_output_tokens)
+        limit = min(filter(None, limits), default=None)
+        if limit is None and self._protocol != "anthropic":
+            return None
+        limit = limit or anthropic.default_limit(model.context_tokens)
+        room = model.context_tokens - estimate_input_tokens(request)
+        return min(limit, max(room, _LEAST_LIMIT))
+
+    def _form(self, refused: Set[str]) -> _Form:
+        protocol, tools = self._protocol, None
+        request = refusals.without(self._request, refused) if refused else self._request
+        request = replace(request, may_call_tools=True) if self._only_tells else request
+        if protocol != "anthropic" and self._model.provider.protocol == "openai":
+            protocol = "responses" if refused & {"chat_completions", "tools_on_chat"} else protocol
+            protocol = "chat_completions" if "responses" in refused else protocol
+        if "tool_schemas" in refused or "open_objects" in refused:
+            request = (tools := PlainTools(request, "open_objects" in refused)).request
+        stream = self._on_text is not None or "whole_replies" in refused
+        stream = stream and "streams" not in refused
+        body = _WIRES[protocol].request_body(request, self._target, refused | self._lacking, stream)
+        if extra := request.settings.get("extra_body"):
+            body = overlaid_settings(body, extra)
+        return _Form(protocol, body, request, tools)
+
+    def _step_down(self, form: _Form, failure: RequestFailure) -> bool:
+        """Note what was refused, if there is another form without it."""
+        text, refused = str(failure), self._refused
+        found = refusals.refused_features(form.request, form.protocol, failure.status, text)
+        features = [] if failure.retry and failure.status != 501 else list(found)
+        if "tools_on_chat" in self._lasting:
+            features.append("responses")  # a gateway may answer an unknown path in any way
+        for feature in features if len(refused - self._remembered) < _MAX_REFUSALS else ():
+            has_no_tools = feature == "tools" and self._request.tools
+            if has_no_tools or self._form(refused | {feature}).differs_from(form):
+                refused.add(feature)
+                if not refusals.ABOUT_ONE_REQUEST.search(text):
+                    self._lasting.add(feature)
+                return True
+        return False
+
+    async def _send(self, form: _Form) -> ModelReply | None:
+        """None if the model called a tool although it was told not to."""
+        wire, on_text = _WIRES[form.protocol], self._on_text
+        reader, shown = wire.new_reader(), ""
 
         def show(text: str) -> None:
             nonlocal shown
@@ -103,18 +201,27 @@ class HostedModel:
                 show(answer_so_far(reader.text))
 
         try:
-            streamed = await endpoint.post(self._wire.PATH, body, receive)
+            streamed = await self._endpoint.post(wire.PATH, form.body, receive)
             with _expecting_protocol():
-                tokens, answer = reader.tokens(), self._answer(reader, streamed)
+                tokens, answer = reader.tokens(), self._answer(form, reader, streamed)
         except RequestFailure:
             with _expecting_protocol():
                 if (tokens := reader.tokens()).input is not None and tokens.output is not None:
-                    wasted.append(tokens)
+                    self._wasted.append(tokens)
             raise
+        if self._only_tells and answer.get("tool_calls"):
+            self._only_tells = False
+            return self._wasted.append(tokens)
         show(answer["text"])
-        return ModelReply(model=self.name, usage=await self._usage(tokens, wasted), **answer)
+        usage = await self._model.prices.usage(tokens)
+        for billed in self._wasted:
+            usage += await self._model.prices.usage(billed)
+        name, warnings = self._model.name, dict.fromkeys(self._warnings(form, tokens))
+        return ModelReply(
+            model=name, usage=usage, warnings=tuple(f"{name} {w}" for w in warnings), **answer
+        )
 
-    def _answer(self, reader: ReplyReader, streamed: bool) -> dict[str, Any]:
+    def _answer(self, form: _Form, reader: ReplyReader, streamed: bool) -> dict[str, Any]:
         finish = (reader.finish_reason or "").lower()
         if streamed and not finish:
             raise RequestFailure("the stream ended before the answer did", retry=True)
@@ -123,50 +230,38 @@ class HostedModel:
             raise RequestFailure(declined, retry=False)
         if _ABORTED.search(finish):
             raise RequestFailure(f"the provider broke off the answer ({finish})", retry=True)
-        text = final_answer(reader.text)
+        is_raw = form.protocol == "chat_completions" and not self._endpoint.is_makers
+        text = final_answer(reader.text, is_raw)
         if _TRUNCATED.fullmatch(finish):
             return {"text": text, "truncated": True}
-        calls = reader.tool_calls()
+        calls = tuple(map(form.tools.restored, reader.tool_calls())) if form.tools else None
+        calls = calls or reader.tool_calls()
         if not calls and (not text.strip() or finish in ("tool_calls", "tool_use")):
+            # After a tool's result, silence is the model's choice, and would only be repeated.
+            if finish in ("stop", "end_turn") and self._request.messages[-1]["role"] == "tool":
+                return {"text": ""}
             raise EmptyReplyFailure("the reply holds no answer", retry=True)
-        state = reader.state() if calls else {}
-        state = state and {"model": self.name, **state}
+        state = reader.state() if calls or self._request.tools or not is_raw else {}
+        state = state and {"model": self._model.name, **state}
         return {"text": text, "tool_calls": calls, "provider_state": state}
 
-    async def _usage(self, tokens: Tokens, wasted: list[Tokens]) -> Usage:
-        usage = await self._prices.usage(tokens)
-        for billed in wasted:
-            usage += await self._prices.usage(billed)
-        return usage
-
-
-def answer_so_far(text: str) -> str:
-    """The part of a text that is still arriving which is sure not to be reasoning."""
-    answer = _strip_reasoning(text)
-    partial_tag = _PARTIAL_TAG.fullmatch(answer)
-    if partial_tag and any(f"<{tag}".startswith(partial_tag[1] or "") for tag in _TAGS):
-        return ""
-    return answer
-
-
-def final_answer(text: str) -> str:
-    # Some chat templates put the opening tag in the prompt, so only the closing one is written.
-    before, closing, after = text.partition(_LONE_CLOSING)
-    if closing and "<think>" not in before:
-        return after.lstrip()
-    return _strip_reasoning(text)
-
-
-def _strip_reasoning(text: str) -> str:
-    """Remove leading blocks only, since an answer may itself be about these tags."""
-    position = 0
-    while opening := _OPENING.match(text, position):
-        closing = f"</{opening[1]}>"
-        end = text.find(closing, opening.end())
-        if end < 0:
-            return ""
-        position = end + len(closing)
-    return text[position:].lstrip() if position else text
+    def _warnings(self, form: _Form, tokens: Tokens) -> Iterator[str]:
+        """How what was sent falls short of what was asked for."""
+        for feature in sorted(self._refused):
+            warning = refusals.warning_for(feature)
+            if warning and self._form(self._refused - {feature}).differs_from(form):
+                yield warning
+        for name in form.request.settings.keys() - {"extra_body", *_WIRES[form.protocol].SETTINGS}:
+            yield f"has no {name} in the {form.protocol} protocol, so it ran without."
+        if self._asked_limit and (form.request.max_tokens or 0) < self._asked_limit:
+            yield f"has no room for a max_tokens of {self._asked_limit:,}, so that was lowered."
+        # Ollama drops the oldest messages of a long prompt, and says nothing.
+        read, is_self_hosted = tokens.input or 0, not self._model.provider.api_key_required
+        if is_self_hosted and _SMALLEST_CONTEXT < read < estimate_input_tokens(form.request) / 2:
+            yield (
+                "seems to have read under half of a prompt. Raise the server's context, as with "
+                "OLLAMA_CONTEXT_LENGTH, and put that size in llm_catalog.yaml."
+            )
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import ssl
+import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -25,6 +26,8 @@ _DRAIN_SECONDS = 1
 """How long to wait for a response to end after its last event, to reuse the connection."""
 MAX_REPLY_BYTES = 64 * 2**20
 _MAX_ERROR_BYTES = 2**16
+MAX_IDLE_HOSTS = 64
+_IDLE_SECONDS = 15
 
 
 def tls_context() -> ssl.SSLContext:
@@ -39,6 +42,7 @@ def tls_context() -> ssl.SSLContext:
 class Pool:
     def __init__(self) -> None:
         self._tls = tls_context()
+        self._last_used: dict[str, float] = {}
 
     async def post(
         self,
@@ -51,6 +55,8 @@ class Pool:
         """Call `receive` with the reply's JSON, or each event's. Return whether it streamed."""
         session = engine_loop.shared(self, self._open, aiohttp.ClientSession.close)
         deadline = asyncio.timeout(REPLY_SECONDS)
+        if not self._may_keep_alive(url):
+            headers = {**headers, "Connection": "close"}
         try:
             async with (
                 deadline,
@@ -75,9 +81,19 @@ class Pool:
         receive(_decode(data))
         return False
 
+    def _may_keep_alive(self, url: str) -> bool:
+        """A thousand tenants with addresses of their own must not leave a thousand sockets open."""
+        host, now = url.split("/")[2], time.monotonic()
+        if host not in self._last_used and len(self._last_used) >= MAX_IDLE_HOSTS:
+            recent = (item for item in self._last_used.items() if now - item[1] < _IDLE_SECONDS)
+            self._last_used = dict(recent)
+        if may := host in self._last_used or len(self._last_used) < MAX_IDLE_HOSTS:
+            self._last_used[host] = now
+        return may
+
     def _open(self) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=self._tls),
+            connector=aiohttp.TCPConnector(limit=0, ssl=self._tls, keepalive_timeout=_IDLE_SECONDS),
             timeout=aiohttp.ClientTimeout(total=None, connect=None, sock_connect=CONNECT_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
             headers={"Content-Type": "application/json", "User-Agent": "crewyard"},
@@ -105,9 +121,11 @@ async def _read_events(
             kind = event.get("type") if isinstance(event, dict) else None
             if event is None or kind == "message_stop":
                 return await _drain(response)
-            if kind != "ping":
+            if kind not in ("ping", "keepalive"):
                 progressed = True
                 receive(event)
+            if kind in ("response.completed", "response.incomplete"):
+                return await _drain(response)
         if not chunk:
             return None
         if progressed and not deadline.expired():

@@ -11,19 +11,9 @@ import jiter
 from ...config.catalog import Quirk
 from ...util.retry import RequestFailure, is_transient
 from ..prices import Tokens
-from ..structured import plain_schema
+from ..structured import strict_schema
 from ..types import Message, ModelRequest, ToolRequest
 
-# These two patterns recognise what an HTTP 400 is about, from its message.
-ABOUT_FORMAT = re.compile(
-    r"response.?(format|schema|mime)|output_(config|format)|json.?(schema|object|mode)"
-    r"|structured.output|grammar",
-    re.IGNORECASE,
-)
-# In order: OpenAI's and DeepSeek's wording, Gemini's, Moonshot's and Anthropic's.
-ABOUT_TOOLS = re.compile(
-    r"schema for function|function_?declarations|function\.parameters|input_schema", re.IGNORECASE
-)
 # Sent with a 429 by OpenAI, Moonshot and Zhipu, though waiting will not help.
 _OUT_OF_CREDIT = (
     "insufficient_quota",
@@ -33,6 +23,10 @@ _OUT_OF_CREDIT = (
 )
 # DashScope calls its limit on tokens a minute insufficient_quota, and links to this heading.
 _PER_MINUTE = "#token-limit"
+# A daily quota of Gemini's, and a spend limit of Anthropic's.
+_FINAL_DETAILS = re.compile(r"PerDay|spend_limit_reached")
+# Groq answers 400 to a sample that it cannot parse, though the next may well be good.
+_GARBLED = ("tool_use_failed", "json_validate_failed", "output_parse_failed")
 # The status to assume for an error that arrives inside a 200 and states none.
 _STATUS_OF_TYPE = {
     "invalid_request_error": 400,
@@ -42,6 +36,8 @@ _STATUS_OF_TYPE = {
     "not_found_error": 404,
     "request_too_large": 413,
     "rate_limit_error": 429,
+    "invalid_prompt": 400,
+    "context_length_exceeded": 400,
 }
 
 
@@ -52,15 +48,13 @@ class Target:
     name: str
     model_id: str
     quirks: tuple[Quirk, ...]
-    max_output_tokens: int | None
+    repeats_system: bool = False
+    """The same tools and system prompt were sent a moment ago, so caching them would pay."""
 
     def own_state(self, message: Message) -> dict[str, Any]:
         """Reasoning and signatures go back only to the model that wrote them."""
         state = message.get("provider_state") or {}
         return state if state.get("model") == self.name else {}
-
-    def output_limit(self, request: ModelRequest) -> int | None:
-        return min(filter(None, (request.max_tokens, self.max_output_tokens)), default=None)
 
 
 class ReplyReader(Protocol):
@@ -76,7 +70,7 @@ class ReplyReader(Protocol):
     def tool_calls(self) -> tuple[ToolRequest, ...]: ...
 
     def state(self) -> dict[str, Any]:
-        """The reasoning and signatures that must be sent back with the tool calls."""
+        """The reasoning and signatures that must be sent back with this turn."""
         ...
 
 
@@ -86,13 +80,14 @@ class WireProtocol(Protocol):
     @property
     def PATH(self) -> str: ...
 
+    @property
+    def SETTINGS(self) -> Sequence[str]:
+        """Those of a request that it has a field for."""
+        ...
+
     def request_body(
         self, request: ModelRequest, target: Target, unsupported: Set[str], stream: bool
     ) -> dict[str, Any]: ...
-
-    def refused_feature(self, body: dict[str, Any], error_text: str) -> str | None:
-        """The feature that a 400 is about, if the request can do without it."""
-        ...
 
     def new_reader(self) -> ReplyReader: ...
 
@@ -112,16 +107,16 @@ def provider_failure(body: Any, status: int | None = None) -> RequestFailure:
     labels = [str(error.get(field)) for field in ("status_code", "code", "type")]
     if status is None:
         stated = (int(x) for x in labels if len(x) == 3 and x.isdecimal() and x[0] in "45")
-        status = next(stated, _STATUS_OF_TYPE.get(labels[-1]))
+        status = next(stated, _STATUS_OF_TYPE.get(labels[-1]) or _STATUS_OF_TYPE.get(labels[1]))
     if status == 400 and ("API key not valid" in text or "pass a valid API key" in text):
         status = 401  # Gemini refuses a key with a 400.
-    transient = status is None or is_transient(status)
+    transient = status is None or is_transient(status) or labels[1] in _GARBLED
     out_of_credit = any(label in _OUT_OF_CREDIT for label in labels) and _PER_MINUTE not in text
     # Gemini sends no Retry-After. Its details hold the wait, rounded down, and the quota's name.
     details = str(error.get("details"))
     failure = RequestFailure(
         f"HTTP {status}: {text}" if status else text,
-        retry=transient and not out_of_credit and "PerDay" not in details,
+        retry=transient and not out_of_credit and not _FINAL_DETAILS.search(details),
         status=status,
     )
     if delay := re.search(r"'retryDelay': '(\d{1,9})[.\d]*s'", details):
@@ -135,10 +130,23 @@ def answer_schema(request: ModelRequest) -> dict[str, Any] | None:
     return schema if schema and schema.get("type") == "object" else None
 
 
-def declared_tools(request: ModelRequest, unsupported: Set[str]) -> Sequence[dict[str, Any]]:
-    if "tool_schemas" not in unsupported:
-        return request.tools
-    return [tool | {"parameters": plain_schema(tool["parameters"])} for tool in request.tools]
+def answer_format(request: ModelRequest, unsupported: Set[str]) -> dict[str, Any] | None:
+    """The best of OpenAI's forms of structured output that the model takes."""
+    schema = answer_schema(request)
+    if schema and "json_schema" not in unsupported:
+        strict = strict_schema(schema, allow_optional=False)
+        name = ascii_name(schema.get("title") or "answer")
+        declared = {"name": name, "schema": strict or schema, "strict": strict is not None}
+        return {"type": "json_schema", **declared}
+    # Providers refuse json_object unless a message has the word in it.
+    mentions_json = ("json" in (m.get("content") or "").lower() for m in request.messages)
+    if schema and "json_object" not in unsupported and any(mentions_json):
+        return {"type": "json_object"}
+    return None
+
+
+def data_url(file: dict[str, Any]) -> str:
+    return f"data:{file['media_type']};base64,{file['data']}"
 
 
 def tool_requests(calls: Iterable[tuple[Any, Any, Any]]) -> tuple[ToolRequest, ...]:

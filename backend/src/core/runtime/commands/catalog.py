@@ -1,6 +1,5 @@
 """The commands `scenarios`, `init-data` and `models`."""
 
-import os
 from collections import Counter
 from typing import Annotated, Any
 
@@ -58,7 +57,8 @@ def models(config: Config = None, as_json: Json = False) -> None:
     """List the models, which keys are set, and the default."""
     from ...config.initial.init_data import open_database
     from ...db.catalog import read_catalog
-    from ...llm.registry import default_model_name, find_model
+    from ...llm.providers.endpoint import api_key
+    from ...llm.registry import default_model_name, find_model, resolve_model
 
     settings = settings_for(config)
     catalog = read_catalog(open_database(settings))
@@ -66,12 +66,10 @@ def models(config: Config = None, as_json: Json = False) -> None:
     assumed = {p.name: p.capabilities for p in catalog.providers}
     listing = {
         "default": f"{provider.name}/{model_id}",
-        "providers": [
-            p.model_dump() | {"key_set": bool(os.environ.get(p.api_key_env or "", "").strip())}
-            for p in catalog.providers
-        ],
+        "providers": [p.model_dump() | {"key_set": bool(api_key(p))} for p in catalog.providers],
         "models": [
-            m.model_dump()
+            m.model_dump(mode="json")
+            | {"context_tokens": resolve_model(f"{m.provider}/{m.name}", catalog).context_tokens}
             | ({"capabilities": assumed[m.provider]} if m.capabilities is None else {})
             for m in catalog.models
         ],
@@ -122,6 +120,8 @@ def _print_models(listing: dict[str, Any]) -> None:
     for provider in listing["providers"]:
         if provider["key_set"]:
             key = f"{provider['api_key_env']} is set"
+        elif provider["cloud"]:
+            key = f"{provider['api_key_env']} is not set, so the cloud's identity is used"
         elif provider["api_key_required"]:
             key = f"{provider['api_key_env'] or 'its key'} is not set"
         else:

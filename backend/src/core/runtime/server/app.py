@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from fastapi import FastAPI
 
     from ...agent.crewai.crew import Crew
-    from ...llm.types import ChatModel
 
 _EXTRA = ("fastapi", "jinja2", "prometheus_client", "python_multipart", "uvicorn")
 
@@ -25,7 +24,7 @@ def create_app(
     *,
     config_dir: str | os.PathLike[str] | None = None,
     database_url: str | None = None,
-    model: "str | ChatModel | None" = None,
+    model: Any = None,
     tools: Iterable[Any] = (),
     crew: "Crew | None" = None,
     queue: bool = False,

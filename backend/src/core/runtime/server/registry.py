@@ -16,6 +16,7 @@ from ...agent.crewai.assembly import passed_tools
 from ...agent.crewai.crew import Crew, runner_of
 from ...agent.crewai.documents import chosen_knowledge, scenario_knowledge
 from ...agent.crewai.factory import create_crew
+from ...agent.crewai.models import ModelArgument
 from ...agent.crewai.runner import CrewRunner
 from ...config.folder import require_folder
 from ...config.initial.init_data import open_database
@@ -24,7 +25,6 @@ from ...errors import UsageError
 from ...knowledge import store
 from ...knowledge.results import SearchResult
 from ...knowledge.store import Knowledge
-from ...llm.types import ChatModel
 from ...scenarios.loader import (
     ScenarioConfig,
     ScenarioList,
@@ -64,7 +64,7 @@ class Registry:
         self,
         config_dir: str | os.PathLike[str] | None = None,
         database_url: str | None = None,
-        model: str | ChatModel | None = None,
+        model: ModelArgument = None,
         tools: Iterable[Any] = (),
         crew: Crew | None = None,
         docs: Sequence[Path] | None = None,
@@ -122,7 +122,8 @@ class Registry:
 
     def application(self, kind: str) -> Any:
         """The runner of a kind of run other than the crew's."""
-        make = partial(application_runner, kind, self.settings, self._arguments["model"])
+        model = self._arguments["model"]
+        make = partial(application_runner, kind, self.settings, None if callable(model) else model)
         with _as_setup_error():
             return self._cached(("application", kind), make)
 
@@ -167,11 +168,10 @@ class Registry:
         if isinstance(crew_runner, CrewRunner):
             resolved, host = crew_runner.base, crew_runner.host
             models = list(resolved.models.values())
-            if arguments["model"] is None and len({model.name for model in models}) == 1:
-                # By its name where it has one, so that a user agent's model still wins.
-                is_object = not isinstance(crew_runner.model, str | None)
-                arguments["model"] = models[0] if is_object else models[0].name
-            arguments |= dict(vars(host), user_memory=resolved.template.workflow.user_memory)
+            shared = models[0].name if len({model.name for model in models}) == 1 else None
+            model = arguments["model"] or host.model or crew_runner.model or shared
+            memory = resolved.template.workflow.user_memory
+            arguments |= dict(vars(host), user_memory=memory, model=model)
             inherited = {name: resolved.tools[name] for name in resolved.passed}
             arguments["tools"] = inherited | arguments["tools"]
         arguments |= {"budget": crew_runner.budget, "daily_budget": crew_runner.daily_budgets}

@@ -123,7 +123,7 @@ class Attempts:
         )
         try:
             runner = await self._find_runner(record)
-            body = await runner.restore(record, None)
+            body = await runner.restore(record, None, attempt)
             limit = Budget.model_validate_json(daily) if daily else None
             run = prepare_attempt(
                 runner, self._store, record, replace(attempt, daily_budget=limit), past

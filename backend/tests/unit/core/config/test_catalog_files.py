@@ -55,7 +55,6 @@ def test_all_problems_of_both_files_come_at_once(tmp_path):
         (8, "providers[2]"),
         (10, "models[0].context_tokens"),
         (10, "models[0].provider"),
-        (11, "models[1].context_tokens"),
         (13, "models[1].context_token"),
         (15, "models[1].fallbacks[0]"),
         (16, "models[1].fallbacks[1]"),

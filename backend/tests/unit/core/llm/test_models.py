@@ -51,14 +51,15 @@ def test_the_default_follows_the_first_key(monkeypatch):
     assert default_model_name(CATALOG) == "local"
     monkeypatch.setenv("ZHIPU_API_KEY", "k")
     monkeypatch.setenv("DEEPSEEK_API_KEY", "k")
-    assert default_model_name(CATALOG) == "deepseek/deepseek-v4-flash"
+    assert default_model_name(CATALOG) == "deepseek/deepseek-flash"
 
 
 def test_resolving_imports_nothing_heavy():
     script = (
         "import sys; from core.config.catalog import *;"
         "from core.llm.registry import resolve_model;"
-        "resolve_model('p/m', LLMCatalog(providers=[Provider(name='p')])).context_tokens;"
+        "m = CatalogModel(provider='p', name='m', context_tokens=9);"
+        "resolve_model('p/m', LLMCatalog(providers=[Provider(name='p')], models=[m]));"
         "print({'aiohttp', 'genai_prices'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

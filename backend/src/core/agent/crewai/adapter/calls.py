@@ -26,6 +26,7 @@ from ..durable.model_calls import ModelCall, Readable, Reported, tool_request
 from ..durable.scope import Scope, current_scope, intercept
 from ..durable.tool_calls import as_tool_call
 from ..durable.values import plain
+from .llm import model_name
 from .objects import CatalogLLM, OwnTool
 
 _CALL_PARAMETERS = (
@@ -136,7 +137,7 @@ def _model_call(
         schema=plain(expected.model_json_schema() if expected else shape),
     )
     settings = {n: plain(v) for n in _SAMPLING if (v := getattr(llm, n, None)) is not None}
-    call = ModelCall(scope, _model_name(llm), request, settings, _readable, expected)
+    call = ModelCall(scope, model_name(llm), request, settings, _readable, expected)
     return call, partial(send, *args, **kwargs)
 
 
@@ -161,19 +162,13 @@ def _note_usage(scope: Scope, track: Any, llm: BaseLLM, usage_data: Any) -> None
             used.cached_prompt_tokens,
             used.cache_creation_tokens,
         )
-        scope.model_call.reported.append(Reported(_model_name(llm), tokens))
+        scope.model_call.reported.append(Reported(model_name(llm), tokens))
     track(usage_data)
 
 
 def _emit_chunk(scope: Scope, emit: Any, _llm: BaseLLM, *args: Any, **kwargs: Any) -> None:
     scope.project.stop_if_aborted()
     emit(*args, **kwargs)
-
-
-def _model_name(llm: BaseLLM) -> str:
-    provider, model = str(getattr(llm, "provider", "")), str(getattr(llm, "model", ""))
-    names_provider = getattr(llm, "is_litellm", False) and "/" in model
-    return model if names_provider else f"{provider}/{model.removeprefix(f'{provider}/')}"
 
 
 def _message(message: Any) -> Message:

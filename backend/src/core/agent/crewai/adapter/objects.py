@@ -15,6 +15,7 @@ from ....config.placeholders import fill
 from ....engine.loop import engine_loop
 from ....errors import ToolError
 from ....llm.call import schema_of
+from ....llm.model import with_settings
 from ....llm.types import ChatModel, Message, ModelReply, ModelRequest
 from ....tools.executor import describe_call
 from ....tools.invoke import Invocation
@@ -152,7 +153,7 @@ class CatalogLLM(BaseLLM):
             reply = await ask_own_model(scope, self._chat, request)
             scope.project.last_replies[scope.step] = reply.text
             return reply
-        reply = await self._chat.complete(request)
+        reply = await self._chat.complete(with_settings(request, self._chat))
         reply.require_whole("outside the engine")
         return reply
 

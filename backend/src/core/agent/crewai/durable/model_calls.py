@@ -7,12 +7,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ....config.catalog import Capability, LLMCatalog, Provider
+from ....config.catalog import Capability, LLMCatalog
 from ....engine.budget import Usage
-from ....errors import ModelError, UsageError
+from ....errors import ModelError
 from ....llm.call import ModelCaller, request_json
-from ....llm.prices import Prices, Tokens
-from ....llm.registry import find_model
+from ....llm.model import with_settings
+from ....llm.prices import Tokens
+from ....llm.registry import prices_for
 from ....llm.types import ChatModel, ModelReply, ModelRequest, OnText, ToolRequest
 from .calls import Call
 from .scope import Scope
@@ -73,10 +74,10 @@ class ModelCall(Call):
             if await project.matcher.remain(self.scope, since=ended):
                 return
         project.require_going()
-        _prices(project.catalog, self.name).prepare()
+        prices_for(self.name, project.catalog).prepare()
         with contextlib.suppress(_RequestFailed):
             await ModelCaller(project.run, entry.step, self, project.wording).send(
-                entry, self._request
+                entry, self._request, as_is=True
             )
         if isinstance(self.error, Exception):
             entry.result["raised"] = encode_error(self.error)
@@ -99,7 +100,7 @@ class ModelCall(Call):
         return decode(reply.get("provider_state", {}).get("value", reply["text"]), self._expected)
 
     def price(self, input_tokens: int, output_tokens: int) -> float | None:
-        return _prices(self.project.catalog, self.name).cost(Tokens(input_tokens, output_tokens))
+        return prices_for(self.name, self.project.catalog).cost(Tokens(input_tokens, output_tokens))
 
     async def complete(self, request: ModelRequest, on_text: OnText | None = None) -> ModelReply:
         await asyncio.wrap_future(self.ask_project())
@@ -107,7 +108,7 @@ class ModelCall(Call):
             raise _RequestFailed(encode_error(self.error)["text"] or type(self.error).__name__)
         usage = Usage()
         for each in self.reported or [Reported(self.name, Tokens())]:
-            usage += await _prices(self.project.catalog, each.model).usage(each.tokens)
+            usage += await prices_for(each.model, self.project.catalog).usage(each.tokens)
         return ModelReply(
             model=self.reported[-1].model if self.reported else self.name,
             text=self._shown.text,
@@ -121,7 +122,7 @@ class ModelCall(Call):
 
 async def ask_own_model(scope: Scope, model: ChatModel, request: ModelRequest) -> ModelReply:
     """For one of Crewyard's models in CrewAI's executor. Await it on the engine's loop."""
-    project = scope.project
+    project, request = scope.project, with_settings(request, model)
     entry = await project.model_entry(scope, model.name, request_json(request))
     if entry.status == "done":
         return ModelReply.model_validate(entry.result["reply"])
@@ -132,7 +133,7 @@ async def ask_own_model(scope: Scope, model: ChatModel, request: ModelRequest) -
 
 
 def price_of(catalog: LLMCatalog, model: str, sent: int, written: int) -> float | None:
-    return _prices(catalog, model).cost(Tokens(sent, written))
+    return prices_for(model, catalog).cost(Tokens(sent, written))
 
 
 def tool_request(call_id: Any, name: Any, arguments: Any) -> ToolRequest:
@@ -143,11 +144,3 @@ def tool_request(call_id: Any, name: Any, arguments: Any) -> ToolRequest:
         except ValueError:
             pass
     return ToolRequest(id=str(call_id), name=str(name), arguments=arguments)
-
-
-def _prices(catalog: LLMCatalog, model: str) -> Prices:
-    try:
-        return Prices(*find_model(model, catalog))
-    except UsageError:
-        provider, _, model_id = model.rpartition("/") if "/" not in model else model.partition("/")
-        return Prices(Provider(name=provider or "unknown"), model_id, None)

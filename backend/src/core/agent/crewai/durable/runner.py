@@ -17,7 +17,7 @@ from ....engine.approvals import Decision
 from ....engine.budget import Budget, overlaid
 from ....engine.checks import as_text, check_budget, check_id, checked_message
 from ....engine.loop import engine_loop
-from ....engine.run import Run
+from ....engine.run import AttemptOptions, Run
 from ....engine.runner import Body, NewRun
 from ....engine.store import Store
 from ....errors import UsageError
@@ -29,7 +29,7 @@ from ..host import DepsFactory, host_code, providing_deps
 from ..request import MAX_INPUT_CHARS, RunOptions
 from ..resolved import CONFIG_FORMAT, require_known_format
 from ..result import RunResult, with_asker
-from ..runner import BaseRunner, check_budgets, not_this_crews
+from ..runner import BaseRunner, Loop, check_budgets, not_this_crews
 from .project_run import Project, ProjectRun
 from .tool_calls import tool_key
 from .values import decode, encode, plain
@@ -99,7 +99,7 @@ class ProjectRunner(BaseRunner):
     def owns(self, stored: Mapping[str, Any]) -> bool:
         return stored.get("project") == self.name
 
-    async def prepare(self, options: RunOptions) -> NewRun[RunResult]:
+    async def prepare(self, options: RunOptions, caller_loop: Loop = None) -> NewRun[RunResult]:
         check_id("tenant_id", options.tenant_id)
         request, tenant = self.request_of(options), options.tenant_id or DEFAULT_TENANT
         return NewRun(tenant, options.session_id, request, canonical_json(self.config), self.run)
@@ -111,7 +111,7 @@ class ProjectRunner(BaseRunner):
             raise UsageError(f"inputs must map names to values, not be {kind}.")
         if options.risk_profile is not None:
             raise UsageError("A CrewAI project has no thought, so it takes no risk_profile.")
-        for name in ("files", "output_type", "user_agent"):
+        for name in ("files", "output_type", "user_agent", "model"):
             if getattr(options, name):
                 raise UsageError(
                     f"A CrewAI project's own code decides what its agents are given and return, so "
@@ -138,7 +138,9 @@ class ProjectRunner(BaseRunner):
             **options.asker(),
         }
 
-    async def restore(self, record: RunRecord, decision: Decision | None) -> Body[RunResult]:
+    async def restore(
+        self, record: RunRecord, decision: Decision | None, attempt: AttemptOptions
+    ) -> Body[RunResult]:
         stored = await Store.of(self.database).read(lambda c: read_config(c, record.config_hash))
         require_known_format(stored)
         if not self.owns(stored):

@@ -16,7 +16,7 @@ from ....config.yaml_reader import YamlDocument
 from ....errors import Problem, UsageError
 from ....util.text import read_text
 from ..schema import AgentConfig, TaskConfig, leaves_folder
-from .stock import KEPT_BY_EXEC, unused
+from .stock import KEPT_BY_EXEC, LLM_SETTINGS, unused
 
 MAX_SOURCE_BYTES = 2**20
 
@@ -59,7 +59,8 @@ class _ClassReader:
     def __init__(self, file: str, tree: ast.Module, documents: dict[str, YamlDocument]) -> None:
         self._file, self._documents = file, documents
         functions = (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef))
-        self._methods = {f.name: method for f in functions if (method := _method(f))}
+        self._functions = {function.name: function for function in functions}
+        self._methods = {n: method for n, f in self._functions.items() if (method := _method(f))}
         self._made_by = {
             name: node.value
             for node in ast.walk(tree)
@@ -85,7 +86,7 @@ class _ClassReader:
     def _take(self, name: str, method: _Method) -> Iterator[Problem]:
         document, (shape, required) = self._documents[method.kind], _SHAPES[method.kind]
         entry = document.data[method.key]
-        for keyword in method.keywords:
+        for keyword in self._with_llm_unpacked(method, entry):
             field, value = keyword.arg or "", self._value(keyword)
             if field not in shape.model_fields:
                 yield self._problem(keyword, name, unused(field))
@@ -99,6 +100,29 @@ class _ClassReader:
                 message = f"cannot be taken over from Python. Set it in {method.kind}.yaml."
                 yield self._problem(keyword, name, message + KEPT_BY_EXEC)
 
+    def _with_llm_unpacked(self, method: _Method, entry: dict[str, Any]) -> Iterator[ast.keyword]:
+        """An `LLM(...)` gives an agent's `llm` and its settings. The YAML may name its method."""
+        keywords, named = method.keywords, entry.get("llm")
+        function = self._functions.get(named) if isinstance(named, str) else None
+        if function and "llm" in map(_name, function.decorator_list):
+            del entry["llm"]
+            given = ast.copy_location(ast.keyword("llm", ast.Name(function.name)), function)
+            keywords = [*keywords, *([] if "llm" in (k.arg for k in keywords) else [given])]
+        for keyword in keywords:
+            if keyword.arg != "llm" or (made := self._llm_call(keyword.value)) is None:
+                yield keyword
+                continue
+            model = [k.value for k in made.keywords if k.arg == "model"] or made.args or [made]
+            yield ast.copy_location(ast.keyword("llm", model[0]), made)
+            for each in (k for k in made.keywords if k.arg not in ("model", "api_key")):
+                field = LLM_SETTINGS.get(each.arg or "", f"llm.{each.arg}")
+                yield ast.copy_location(ast.keyword(field, each.value), each)
+
+    def _llm_call(self, node: ast.expr) -> ast.Call | None:
+        source = self._functions.get(_name(node)) or self._made_by.get(_name(node), node)
+        calls = [n for n in ast.walk(source) if isinstance(n, ast.Call) and _name(n) == "LLM"]
+        return calls[0] if len(calls) == 1 else None
+
     def _value(self, keyword: ast.keyword) -> Any:
         node = keyword.value
         items = node.elts if isinstance(node, ast.List | ast.Tuple) else None
@@ -108,9 +132,6 @@ class _ClassReader:
             return [self._key_of(item) for item in items]
         if keyword.arg == "tools" and items is not None:
             return [_name(self._made_by.get(_name(item), item)) or _UNKNOWN for item in items]
-        if isinstance(made := self._made_by.get(_name(node), node), ast.Call):
-            named = [k.value for k in made.keywords if k.arg == "model"] or made.args
-            node = named[0] if named and (keyword.arg, _name(made)) == ("llm", "LLM") else node
         return node.value if isinstance(node, ast.Constant) else _UNKNOWN
 
     def _key_of(self, node: ast.expr) -> Any:

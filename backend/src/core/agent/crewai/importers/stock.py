@@ -10,9 +10,12 @@ from ....tools.allowlist import ToolsFile
 from ..schema import WorkflowFile
 
 KEPT_BY_EXEC = " To lose nothing, run the project's own entry point with: crewyard exec"
+LLM_SETTINGS = {name: name for name in ("temperature", "reasoning_effort", "seed", "max_tokens")}
+LLM_SETTINGS |= {"max_completion_tokens": "max_tokens"}
+"""The arguments of CrewAI's `LLM` that an agent has keys for."""
 
 # CrewAI's own keys, which must not be taken for misspellings of ours.
-_CREWAI_KEYS = ("output_json", "output_pydantic", "max_rpm", "max_retry_limit", "max_tokens")
+_CREWAI_KEYS = ("output_json", "output_pydantic", "max_rpm", "max_retry_limit")
 _SHAPED = " Ask for JSON in expected_output, and validate the task's text in result.outputs."
 _INSTEAD = {
     "output_json": _SHAPED,
@@ -68,10 +71,13 @@ def _simplify_llm(document: YamlDocument, key: str) -> Iterator[Problem]:
     entry["llm"] = model = others.pop("model", None)
     if model and (provider := others.pop("provider", None)):
         entry["llm"] = f"{provider}/{str(model).removeprefix(f'{provider}/')}"
+    for name in [name for name in others if LLM_SETTINGS.get(name)]:
+        entry.setdefault(setting := LLM_SETTINGS[name], others.pop(name))
+        document.lines.setdefault((key, setting), document.line((key, "llm")))
     if not model:
         yield document.problem((key, "llm"), "names no model, so the default one is used.")
     elif others:
-        message = f"only its model is used, not {', '.join(others)}.{KEPT_BY_EXEC}"
+        message = f"{', '.join(others)} cannot be taken over.{KEPT_BY_EXEC}"
         yield document.problem((key, "llm"), message)
 
 

@@ -37,11 +37,6 @@ async def test_a_missing_extra_is_named(monkeypatch):
         await LocalModel(LOCAL, "./none.gguf", None).complete(ModelRequest(HELLO))
 
 
-async def test_tools_are_refused_rather_than_dropped():
-    with pytest.raises(UsageError, match="cannot call tools"):
-        await LocalModel(LOCAL, "./none.gguf", None).complete(ModelRequest(HELLO, [{"name": "a"}]))
-
-
 @given(st.text(max_size=40), st.text(min_size=1, max_size=80))
 def test_a_loop_is_cut_after_its_first_turn(opening, unit):
     start = loop_start(opening + unit * max(4, math.ceil(200 / len(unit))))

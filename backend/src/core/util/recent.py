@@ -1,0 +1,23 @@
+"""A mapping that keeps only the entries that were used last."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from typing import Generic, TypeVar
+
+V = TypeVar("V")
+
+
+class Recent(OrderedDict[Hashable, V], Generic[V]):
+    def __init__(self, size: int = 2048) -> None:
+        super().__init__()
+        self._size = size
+
+    def put(self, key: Hashable, value: V) -> V:
+        self[key] = value
+        self.move_to_end(key)
+        if len(self) > self._size:
+            self.popitem(last=False)
+        return value
+
+    def use(self, key: Hashable, make: Callable[[], V]) -> V:
+        return self.put(key, self[key] if key in self else make())
