@@ -106,11 +106,11 @@ class AgentLoop:
         self.messages.append({"role": "assistant", "content": value.model_dump_json()})
         return value
 
-    async def reply_even_if_cut(self, on_text: OnText | None) -> ModelReply:
+    async def reply_even_if_cut(self, on_text: OnText | None, tools: Sequence[Tool]) -> ModelReply:
         """One reply, which is kept even if it hit the output limit. A tool that it calls is run."""
-        tools = [tool.declaration for tool in self.tools]
+        declared = [tool.declaration for tool in tools]
         reply = await self._fitted(
-            lambda: self.caller.call(self._request(tools), on_text, whole=False)
+            lambda: self.caller.call(self._request(declared), on_text, whole=False)
         )
         self.messages.append(reply.as_message())
         self.was_cut = reply.truncated

@@ -217,8 +217,8 @@ class ModelCaller:
         # A small model goes round in circles, so it gets one call.
         if request.may_call_tools and not (small and request.messages[-1]["role"] == "tool"):
             chosen = await requests.make(as_structured_output(request, wording, small), None)
-            reply = from_structured_output(chosen, request)
-        if reply is None or (small and not reply.tool_calls):
+            reply = from_structured_output(chosen, request, small)
+        if reply is None:
             reply = await requests.make(without_tools(request, wording), on_text)
         warning = f"{model.name} has no tool calls of its own, so it was asked for them as JSON."
         return reply.model_copy(update={"warnings": (*reply.warnings, warning)})

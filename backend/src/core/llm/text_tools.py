@@ -14,7 +14,7 @@ from .types import Message, ModelReply, ModelRequest, ToolRequest
 
 ANSWER = "final_answer"
 """In structured output, the model answers by calling this."""
-NO_TOOL = "none"
+_NO_TOOL = "none"
 
 # What the chat templates of Qwen, Llama and Mistral put round a call.
 _MARKS = re.compile(r"</?tool_call>|<\|python_tag\|>|\[TOOL_CALLS]|```(?:json|tool_call)?")
@@ -64,7 +64,7 @@ def as_structured_output(request: ModelRequest, wording: Wording, small: bool) -
     messages = list(_as_plain(request.messages, wording))
     options = {tool["name"]: _closed(tool["parameters"]) for tool in request.tools}
     if small:
-        options[NO_TOOL] = _closed({})
+        options[_NO_TOOL] = _closed({})
         lines = (
             f"{tool['name']}({', '.join(tool['parameters'].get('properties', ()))}): "
             + " ".join(tool["description"].partition("\n\n")[0].split())
@@ -87,22 +87,39 @@ def as_structured_output(request: ModelRequest, wording: Wording, small: bool) -
     return replace(request, messages=messages, tools=(), schema=schema)
 
 
-def from_structured_output(reply: ModelReply, request: ModelRequest) -> ModelReply | None:
+def from_structured_output(reply: ModelReply, request: ModelRequest, small: bool) -> ModelReply | None:
     """The reply as a model with tools would give it. None if a small model picked no tool."""
     call = None
     with contextlib.suppress(ValueError):
         value = extract_json(reply.text)
         call = _call_in(value.get("call", value) if isinstance(value, dict) else value)
+    call = call and _as_asked(call, request) if small else call
     if call is None or reply.truncated:
-        return reply
-    if call.name == NO_TOOL and all(tool["name"] != NO_TOOL for tool in request.tools):
-        return None
+        return None if small else reply
     changes: dict[str, Any] = {"text": "", "tool_calls": (call,)}
     if call.name == ANSWER and all(tool["name"] != ANSWER for tool in request.tools):
         answer: Any = call.arguments
         whole = json.dumps(answer, ensure_ascii=False)
         changes = {"text": whole if request.schema else str(answer.get("text", whole))}
     return reply.model_copy(update=changes | {"provider_state": {}})
+
+
+def _as_asked(call: ToolRequest, request: ModelRequest) -> ToolRequest | None:
+    """A small model makes up what it cannot find, so its arguments must be in the message."""
+    schema = next((t["parameters"] for t in request.tools if t["name"] == call.name), None)
+    if schema is None or isinstance(call.arguments, str):
+        return None
+    fields, asked = plain_schema(schema)["properties"], request.messages[-1]["content"].casefold()
+
+    def is_given(value: Any) -> bool:
+        if isinstance(value, list | dict):
+            return all(map(is_given, value.values() if isinstance(value, dict) else value))
+        text = str(value).casefold().removesuffix(".0")
+        return isinstance(value, bool) or (bool(text) and text in asked)
+
+    kept = {k: v for k, v in call.arguments.items() if "enum" in fields.get(k, ()) or is_given(v)}
+    is_whole = kept.keys() >= set(schema.get("required", ()))
+    return call.model_copy(update={"arguments": kept}) if is_whole else None
 
 
 def _without_marks(text: str) -> str:

@@ -10,6 +10,7 @@ from ...llm.files import takes_bytes
 from ...llm.types import OnText
 from ...tools.executor import ToolCall, with_unreached_calls
 from ...util.language import Language, language_of
+from ..agent_loop import AgentLoop
 from ..guardrails import checked_output
 from .resolved import ResolvedCrew
 from .result import Citation, RunResult
@@ -236,6 +237,9 @@ class ResultBuilder:
         idle = [name for name in self._crew.unusable_tools if name not in called]
         if idle and intent and intent.type == "action":
             warnings.append(self._notice("no_tools", tools=", ".join(idle)))
+        small = [x for each in self._state.loops.values() for x in each if _picks_badly(x)]
+        if small and not called and not self._state.passages:
+            warnings.append(self._notice("no_tool_picked"))
         return warnings
 
     def _result(self, status: Any, response: str, **more: Any) -> RunResult:
@@ -255,6 +259,12 @@ class ResultBuilder:
             return result
         wording = self._crew.template.wording
         return with_unreached_calls(result, self._run, wording, self._language())
+
+
+def _picks_badly(loop: AgentLoop) -> bool:
+    """Such a model may say that it has done what it has not."""
+    can = loop.model.capabilities
+    return bool(loop.tools) and "small" in can and "tools" not in can
 
 
 def _retrieved(cited: Iterable[Any], passages: "Sequence[Snippet]") -> "list[Snippet]":

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...knowledge.chunking import split_sentences
+from ...knowledge.terms import terms
 from ...llm.types import OnText
 from ...scenarios.outputs import Shape, outline
 from ...tools.executor import Toolbox, ToolCall
@@ -75,12 +76,20 @@ async def apply_tool(
 async def work(loop: AgentLoop, question: str, on_text: OnText | None) -> str:
     """The model's reply. It often hits its output limit; its whole sentences are then kept."""
     shown = on_text and (lambda text: on_text(without_echo(text, question)))
-    reply = await loop.reply_even_if_cut(shown)
+    reply = await loop.reply_even_if_cut(shown, _likeliest(loop.tools, question))
     if reply.tool_calls:
         return _said_by_tool(loop.calls[-1])
     text = without_echo(reply.text, question).strip() or reply.text.strip()
     sentences = split_sentences(text)
     return "".join(sentences[:-1] or sentences).strip() if reply.truncated else text
+
+
+def _likeliest(tools: Sequence[Tool], question: str) -> list[Tool]:
+    """Those that share the most words with the message. The model picks badly among many."""
+    asked = set(terms(question)) if tools else set()
+    texts = (" ".join([t.name, t.description, *t.parameters.get("properties", ())]) for t in tools)
+    shared = [len(asked.intersection(terms(text.replace("_", " ")))) for text in texts]
+    return [tool for tool, count in zip(tools, shared, strict=True) if count == max(shared)]
 
 
 def _said_by_tool(call: ToolCall) -> str:

@@ -204,6 +204,7 @@ notices:
     suggested: Some numbers or names above are the model's own, and are not in the documents.
     masked: "Details in a cited passage are masked as {masks}, by redact in knowledge/routing.yaml."
     no_tools: "This model is too small for a scenario's tools, so these did not run: {tools}."
+    no_tool_picked: The model picked no tool, so nothing was looked up or done.
     summarised: The older turns of this conversation were summarised, to fit the model's context.
     shortened: >-
       Earlier turns or parts of a tool's result were left out, to fit the model's context.
@@ -235,6 +236,7 @@ notices:
     suggested: 以上部分数字或名称由模型给出，文档中没有。
     masked: 引用的段落中有内容被隐藏为 {masks}，由 knowledge/routing.yaml 的 redact 设置决定。
     no_tools: 当前模型太小，无法使用场景的工具，以下工具没有执行：{tools}。
+    no_tool_picked: 模型没有选用任何工具，因此没有查询或执行任何操作。
     summarised: 为适应模型的上下文长度，较早的对话已被概括。
     shortened: 为适应模型的上下文长度，省略了较早的对话或部分工具结果。
     read_as_text: "{model} 不接受 PDF，因此只提供了“{name}”中的文字。"
