@@ -23,6 +23,7 @@ cd "$root"
 tests=(backend/tests/integration/test_{approval,application,crewai_hooks,good_guest,mcp,resuming}.py
     backend/tests/integration/test_{crew,crewai_versions}.py backend/tests/promises/test_prompts.py
     backend/tests/integration/durable/test_{service,yaml}.py
+    backend/tests/integration/llm/test_choosing.py::test_a_{crewai_llm_runs_tools_is_metered_and_is_needed_for_a_resume,subclass_of_crewais_base_llm}
     "backend/tests/integration/durable/test_killed.py::test_killed_after_journal_writes["{hierarchy,knowledge,ManyWays,Feedback}"]")
 
 run_tests() {

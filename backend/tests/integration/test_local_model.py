@@ -14,6 +14,7 @@ from core.llm.local import server
 from core.llm.local.files import gguf_file
 from core.llm.local.model import LocalModel
 from core.llm.types import ModelRequest
+from crewyard import create_crew, tool
 from support.cli import ROOT
 
 pytestmark = [pytest.mark.local_model, pytest.mark.usefixtures("models_dir")]
@@ -41,6 +42,19 @@ def model(model_id=SMALL, **entry):
 async def ask(text, system="You help.", on_text=None, **options):
     messages = [{"role": "system", "content": system}, {"role": "user", "content": text}]
     return await model().complete(ModelRequest(messages, **options), on_text)
+
+
+def test_the_readmes_refund_runs_with_its_approval(paid):
+    @tool(approval=True)
+    def refund(order_id: str) -> str:
+        """Refund an order in full."""
+        paid.append(order_id)
+        return f"Refunded {order_id}"
+
+    crew = create_crew(tools=[refund])
+    paused = crew.run("Refund order A1", tenant_id="acme", session_id="s1")
+    assert (paused.status, paid) == ("awaiting_approval", [])
+    assert (crew.resume(paused.run_id, approve=True).response, paid) == ("Refunded A1", ["A1"])
 
 
 async def test_it_answers_streams_and_counts():

@@ -152,7 +152,9 @@ def test_a_model_that_cannot_call_tools_says_what_did_not_run():
     model.capabilities = frozenset({"small"})
     result = create_crew(model=model, scenario="ticket_triage").run("I was charged twice")
     assert result.response.startswith("- **team**: billing\n- **priority**: P2")
-    assert [w.partition(", so ")[2] for w in result.warnings] == ["these did not run: create_ticket."]
+    assert [w.partition(", so ")[2] for w in result.warnings] == [
+        "these did not run: create_ticket."
+    ]
 
 
 def test_a_review_reads_the_file_that_it_names_and_may_propose_figures(model_server, tmp_path):

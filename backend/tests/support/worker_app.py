@@ -7,7 +7,7 @@ import signal
 import time
 from pathlib import Path
 
-from crewyard import ask_user, create_crew, run_context, tool
+from crewyard import Model, ask_user, create_crew, run_context, tool
 from support.crews import MODEL, agent_of, text_of, three_agents, tool_results
 from support.model_server import Reply
 
@@ -61,7 +61,10 @@ def credit(cents: int) -> str:
 def support_crew():
     hidden = [lambda text: text.replace("4111", "****")]
     return create_crew(
-        model=MODEL, tools=[credit], deps=lambda _: os.getpid(), input_guardrails=hidden
+        model=lambda context: Model(MODEL, api_key=f"key-of-{context.tenant_id}"),
+        tools=[credit],
+        deps=lambda _: os.getpid(),
+        input_guardrails=hidden,
     )
 
 

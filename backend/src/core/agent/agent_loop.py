@@ -106,7 +106,9 @@ class AgentLoop:
         self.messages.append({"role": "assistant", "content": value.model_dump_json()})
         return value
 
-    async def reply_even_if_cut(self, on_text: OnText | None, tools: Sequence[Tool]) -> ModelReply:
+    async def reply_even_if_cut(
+        self, on_text: OnText | None, tools: Sequence[Tool] = ()
+    ) -> ModelReply:
         """One reply, which is kept even if it hit the output limit. A tool that it calls is run."""
         declared = [tool.declaration for tool in tools]
         reply = await self._fitted(

@@ -87,7 +87,9 @@ def as_structured_output(request: ModelRequest, wording: Wording, small: bool) -
     return replace(request, messages=messages, tools=(), schema=schema)
 
 
-def from_structured_output(reply: ModelReply, request: ModelRequest, small: bool) -> ModelReply | None:
+def from_structured_output(
+    reply: ModelReply, request: ModelRequest, small: bool
+) -> ModelReply | None:
     """The reply as a model with tools would give it. None if a small model picked no tool."""
     call = None
     with contextlib.suppress(ValueError):

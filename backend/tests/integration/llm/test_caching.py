@@ -40,14 +40,16 @@ def single(tmp_path):
     return config_folder(tmp_path, workflow="steps: [execution]")
 
 
-def test_a_loop_of_ten_rounds_costs_a_third(serve, single):
+@pytest.mark.parametrize(("alone", "share"), [(True, 0.35), (False, 0.5)])
+def test_a_loop_of_ten_rounds_costs_a_fraction(serve, single, alone, share):
     def usage(cache):
-        serve(reading, cache)
-        return create_crew(model=MODEL, config_dir=single, tools=[read_page]).run("Read it").usage
+        serve(three_agents(execution=reading), cache)
+        crew = create_crew(model=MODEL, config_dir=single if alone else None, tools=[read_page])
+        return crew.run("Read it").usage
 
     cached, plain = usage(AnthropicCache()), usage(AnthropicCache(least_tokens=10**9))
     print(f"Cached, the loop costs {cached.cost_usd / plain.cost_usd:.3f} of what it did")
-    assert cached.cost_usd <= 0.35 * plain.cost_usd
+    assert cached.cost_usd <= share * plain.cost_usd
     assert cached.cached_input_tokens > 4 * cached.cache_write_tokens > 0
 
 

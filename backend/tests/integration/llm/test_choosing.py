@@ -154,7 +154,7 @@ def test_a_tenants_key_is_never_stored_and_a_resume_needs_it_again(
     assert keys == [f"Bearer {OWN_KEY}"] * 2 + ["Bearer sk-new"] * 2
     assert {(b["model"], b["temperature"]) for b in tenants.requests} == {("gpt-4o-mini", 0.2)}
     edit(folder / "crewai/agents.yaml", "skilled", "nosy")
-    assert "cannot be asked again" in cli("whatif", "--json").json["runs"][0]["error"]
+    assert "cannot be asked again" in cli("whatif", "--json", expect=1).json["runs"][0]["error"]
     assert server.requests == [] and not is_stored(OWN_KEY) and not is_stored(tenants.url)
     assert OWN_KEY not in caplog.text + repr(own) and pickle.loads(pickle.dumps(own)) == own
 
@@ -281,5 +281,5 @@ def test_a_size_that_the_catalog_lacks_comes_from_genai_prices(folder, cli):
 def test_check_warns_of_a_retired_model(folder, cli, monkeypatch):
     set_on_execution(folder, "llm: deepseek/deepseek-v4-flash")
     monkeypatch.setenv("CREWYARD_MODEL", "moonshot/moonshot-v1-8k")
-    retired, deprecated = (w["message"] for w in cli("check", "--json").json["warnings"])
+    retired, deprecated, *_ = (w["message"] for w in cli("check", "--json").json["warnings"])
     assert "was retired on 2026-09-10" in retired and "is deprecated" in deprecated

@@ -58,12 +58,42 @@ def tokens():
     ("name", "path", "model", "header"),
     [
         ("azure/gpt-4o", "/openai/v1/chat/completions", "gpt-4o", ("api-key", KEY)),
-        ("azure_openai/claude-opus-5", "/anthropic/v1/messages", "claude-opus-5", ("x-api-key", KEY)),
-        ("bedrock/us.anthropic.claude-sonnet-5", "/anthropic/v1/messages", "us.anthropic.claude-sonnet-5", ("x-api-key", KEY)),
-        ("bedrock/global.openai.gpt-6-luna", "/openai/v1/responses", "global.openai.gpt-6-luna", BEARER),
-        ("aws/openai.gpt-oss-20b-1:0", "/openai/v1/chat/completions", "openai.gpt-oss-20b-1:0", BEARER),
-        ("vertex_ai/gemini-3.8-flash", f"{PROJECT}/endpoints/openapi/chat/completions", "google/gemini-3.8-flash", ("x-goog-api-key", KEY)),
-        ("vertex_ai/claude-haiku-4-5", f"{PROJECT}/publishers/anthropic/models/claude-haiku-4-5:rawPredict", None, ("x-goog-api-key", KEY)),
+        (
+            "azure_openai/claude-opus-5",
+            "/anthropic/v1/messages",
+            "claude-opus-5",
+            ("x-api-key", KEY),
+        ),
+        (
+            "bedrock/us.anthropic.claude-sonnet-5",
+            "/anthropic/v1/messages",
+            "us.anthropic.claude-sonnet-5",
+            ("x-api-key", KEY),
+        ),
+        (
+            "bedrock/global.openai.gpt-6-luna",
+            "/openai/v1/responses",
+            "global.openai.gpt-6-luna",
+            BEARER,
+        ),
+        (
+            "aws/openai.gpt-oss-20b-1:0",
+            "/openai/v1/chat/completions",
+            "openai.gpt-oss-20b-1:0",
+            BEARER,
+        ),
+        (
+            "vertex_ai/gemini-3.8-flash",
+            f"{PROJECT}/endpoints/openapi/chat/completions",
+            "google/gemini-3.8-flash",
+            ("x-goog-api-key", KEY),
+        ),
+        (
+            "vertex_ai/claude-haiku-4-5",
+            f"{PROJECT}/publishers/anthropic/models/claude-haiku-4-5:rawPredict",
+            None,
+            ("x-goog-api-key", KEY),
+        ),
     ],
 )
 def test_by_key(cloud, name, path, model, header):

@@ -13,7 +13,7 @@ from support.shop import PNG, TICKET, Ticket
 pytestmark = pytest.mark.one_pass
 
 
-def test_the_user_files_deps_type_edit_and_answer_all_move_with_the_run(fleet, model_server):
+def test_the_user_files_deps_key_type_edit_and_answer_all_move_with_the_run(fleet, model_server):
     others = three_agents(calls=[("credit", {"cents": 900})])
     typed = Reply(json.dumps({"response": "Credited.", "data": TICKET}))
     model_server.handler = lambda b: typed if agent_of(b) == "organization" else others(b)
@@ -31,6 +31,8 @@ def test_the_user_files_deps_type_edit_and_answer_all_move_with_the_run(fleet, m
 
     assert done.tool_calls[0].output == f"450 to Savings of ada, pro, by {worker.pid}"
     assert done.output == Ticket(**TICKET) and len(model_server.requests) == 4
+    keys = {headers["Authorization"] for headers in model_server.headers}
+    assert keys == {"Bearer key-of-acme"} and not is_stored("key-of-acme")
     last = model_server.requests[-1]
     assert "image_url" in str(last) and "You bow often." in text_of(last)
 

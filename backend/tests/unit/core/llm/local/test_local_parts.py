@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.config.catalog import CatalogModel, Provider
-from core.errors import MissingExtraError, UsageError
+from core.errors import MissingExtraError
 from core.llm.local import server
 from core.llm.local.model import LocalModel, loop_start
 from core.llm.types import ModelRequest
