@@ -1,6 +1,7 @@
 """Read a collection. A `CollectionReader` sees only the data domains that it was opened on."""
 
 import contextlib
+import json
 import math
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -29,6 +30,18 @@ _SCAN_ROWS = 2048
 
 
 @dataclass(frozen=True, slots=True)
+class TablePart:
+    """The rows of a table that one passage holds."""
+
+    number: int
+    """Which table of its document, from 1. A table that runs over pages is one table."""
+    columns: tuple[str, ...]
+    """Their names, which are empty where there is no header."""
+    rows: tuple[tuple[str, ...], ...]
+    """Each is as long as `columns`."""
+
+
+@dataclass(frozen=True, slots=True)
 class Passage:
     id: int
     section_id: int
@@ -41,6 +54,7 @@ class Passage:
     place: str
     text: str
     terms: str
+    table: TablePart | None = None
 
     @property
     def document_id(self) -> str:
@@ -204,15 +218,23 @@ class CollectionReader:
         p, d = passages.c, documents.c
         origin = (files.c.domain, files.c.label, p.document, d.line, d.title)
         query = (
-            select(p.id, p.section_id, *origin, p.heading, p.place, p.text, p.terms)
+            select(p.id, p.section_id, *origin, p.heading, p.place, p.text, p.terms, p.table_part)
             .join_from(passages, documents, and_(d.file_id == p.file_id, d.name == p.document))
             .join(files, files.c.id == p.file_id)
             .where(self._in_partitions(passages), which)
         )
-        return sorted((Passage(*row) for row in self._execute(query)), key=lambda found: found.id)
+        found = (Passage(*row[:-1], table=_table(row.table_part)) for row in self._execute(query))
+        return sorted(found, key=lambda passage: passage.id)
 
     def _in_partitions(self, table: Table) -> ColumnElement[bool]:
         return table.c.shelf_id.in_(self._partitions)
+
+
+def _table(stored: str | None) -> TablePart | None:
+    if stored is None:
+        return None
+    number, columns, rows = json.loads(stored)
+    return TablePart(number, tuple(columns), tuple(map(tuple, rows)))
 
 
 def _hold_snapshot(connection: Connection) -> None:

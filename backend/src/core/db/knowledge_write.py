@@ -1,6 +1,7 @@
 """Changes to a collection. Each `editing` block is one transaction."""
 
 import contextlib
+import json
 import uuid
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,6 +14,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from ..util.hashing import digest
 from .database import Database
+from .knowledge_read import TablePart
 from .tables import collections, documents, entities, files, partitions, passages, postings, vectors
 
 _INSERT_ROWS = 50_000
@@ -29,6 +31,7 @@ class NewPassage:
     """For each: whether the passage is about it, its head and its name."""
     text_hash: str
     """A hash of the embedded text, so that a vector survives edits elsewhere in its document."""
+    table: TablePart | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,10 +94,8 @@ class CollectionEditor:
             for p in d.passages:
                 section = id if p.starts_section else section
                 sections[section].update(p.terms)
-                terms = " ".join(p.terms)
-                rows[passages].append(
-                    (partition, id, section, file_id, d.name, p.heading, p.place, p.text, terms)
-                )
+                content = (p.heading, p.place, p.text, " ".join(p.terms), _as_json(p.table))
+                rows[passages].append((partition, id, section, file_id, d.name, *content))
                 rows[entities] += [(partition, *entity, id) for entity in p.entities]
                 if p.text_hash in embedded:
                     rows[vectors].append((partition, id, p.text_hash, embedded[p.text_hash]))
@@ -199,6 +200,12 @@ class CollectionEditor:
 def pack(vector: np.ndarray) -> bytes:
     """A byte for each dimension. Only the direction is kept, which is all that a cosine needs."""
     return np.round(vector * (127 / max(np.abs(vector).max(), 1e-12))).astype(np.int8).tobytes()
+
+
+def _as_json(part: TablePart | None) -> str | None:
+    if part is None:
+        return None
+    return json.dumps((part.number, part.columns, part.rows), ensure_ascii=False)
 
 
 def _upsert(

@@ -321,6 +321,8 @@ passages = Table(
     Column("text", Text, nullable=False),
     # As indexed, so that removal is exact even after the stemmer has changed.
     Column("terms", Text, nullable=False),
+    # For rows of a table, JSON: the table's number, its columns and these rows.
+    Column("table_part", Text),
     Index("crewyard_passages_by_section", "shelf_id", "section_id"),
 )
 
