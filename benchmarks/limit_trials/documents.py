@@ -9,12 +9,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from core.knowledge import evaluation, ingest, query, routing, search, store
-from core.knowledge.formats import document, pdf, records, word
+from core.knowledge.formats import archive, document, mail, pdf, records, tables
 from core.util.language import estimate_tokens
 from crewyard import Knowledge
 from support.documents import EMBEDDINGS, embeddings, packed_pdf
 from support.documents import pdf as pdf_file
 from support.model_server import ModelServer
+from support.office import book, sheet_file
 
 from .inputs import (
     adding,
@@ -49,17 +50,17 @@ def html_header(size):
     return adding(write("a.html", f"<table><tr><th>{'h' * 100_000}<th>b{rows}"))
 
 
-@limit("Lines in a file, or tags in HTML or Word: JSONL", document.MAX_PARTS, "lines. Split", 25)
+@limit("Lines in a file, or tags in its markup: JSONL", document.MAX_PARTS, "lines. Split", 25)
 def lines(size):
     return adding(write("a.jsonl", b"{}\n" * size))
 
 
-@limit("Lines in a file, or tags in HTML or Word: HTML", document.MAX_PARTS, "tags. Split", 25)
+@limit("Lines in a file, or tags in its markup: HTML", document.MAX_PARTS, "tags. Split", 25)
 def html_tags(size):
     return adding(write("a.html", b"<p>" * size))
 
 
-@limit("Lines in a file, or tags in HTML or Word: Word", document.MAX_PARTS, "tags. Split", 5)
+@limit("Lines in a file, or tags in its markup: Word", document.MAX_PARTS, "tags. Split", 5)
 def word_tags(size):
     return adding(write("a.docx", word_file(repeated(b"<p/>", 4 * size))))
 
@@ -69,25 +70,74 @@ def html_depth(size):
     return adding(write("a.html", "<div>" * size + "text"))
 
 
-@limit("A Word file's XML, unpacked: a zip bomb", word._MAX_PART_BYTES, "expands to", far=16)
+@limit(
+    "A part of an Office file or EPUB, unpacked: a zip bomb",
+    archive.MAX_PART_BYTES,
+    "expands to",
+    far=16,
+)
 def word_bomb(size):
     return adding(write("a.docx", word_file(repeated(b" ", size))))
 
 
-@limit("A Word file's XML, unpacked: bzip2", word._MAX_PART_BYTES, "not a .docx", far=2)
+@limit(
+    "A part of an Office file or EPUB, unpacked: bzip2",
+    archive.MAX_PART_BYTES,
+    "not a .docx",
+    far=2,
+)
 def word_bzip2(size):
     return adding(write("a.docx", word_file(repeated(b" ", size), method=zipfile.ZIP_BZIP2)))
 
 
-@limit("A Word file's XML, unpacked: entities", word._MAX_PART_BYTES, "damaged|no text", 10**6)
+@limit(
+    "A part of an Office file or EPUB, unpacked: entities",
+    archive.MAX_PART_BYTES,
+    "damaged|no text",
+    10**6,
+)
 def word_entities(size):
     prolog = entities("document", len(str(size))).encode()
     return adding(write("a.docx", word_file([b"<p><t>&big;</t></p>"], prolog)))
 
 
-@limit("A Word file's XML, unpacked: nesting", 256, "damaged", far=4000)
+@limit("A part of an Office file or EPUB, unpacked: nesting", 256, "damaged", far=4000)
 def word_depth(size):
     return adding(write("a.docx", word_file([b"<p>" * size, b"</p>" * size])))
+
+
+@limit("All its parts, unpacked: a sheet", archive.MAX_UNPACKED_BYTES, "expands to", far=2)
+def sheet_bomb(size):
+    return adding(write("a.xlsx", sheet_file(repeated(b" ", size))))
+
+
+@limit("All its parts, unpacked: chapters", archive.MAX_UNPACKED_BYTES, "expands to", far=2)
+def book_bomb(size):
+    return adding(write("a.epub", book(*[f"<!--{' ' * 8 * MB}-->"] * (size // (8 * MB)))))
+
+
+@limit("Filled cells in a workbook", document.MAX_PARTS, "filled cells", far=5)
+def filled_cells(size):
+    row = b"<row>" + b"<c><v>1</v></c>" * 100 + b"</row>"
+    return adding(write("a.xlsx", sheet_file([row] * (size // 100 + 1))))
+
+
+@limit("Cells in a document's tables: merged in HTML", tables.MAX_CELLS, "cells, with", far=100)
+def merged_cells(size):
+    top, rows = "<td rowspan=0>a" * 1000, "<tr><td>b" * (size // 1000)
+    return adding(write("a.html", f"<table><tr>{top}{rows}"))
+
+
+@limit("Cells in a document's tables: scattered in Excel", tables.MAX_CELLS, "cells, with", far=20)
+def scattered_cells(size):
+    side = int(size**0.5) + 1
+    rows = [b"<row>" + b"<c><v>1</v></c>" * side + b"</row>", b"<row><c><v>1</v></c></row>" * side]
+    return adding(write("a.xlsx", sheet_file(rows)))
+
+
+@limit("Parts of an e-mail", mail._MAX_PARTS, "parts. Save", far=1000)
+def mail_parts(size):
+    return adding(write("a.eml", "Content-Type: message/rfc822\n\n" * size))
 
 
 @limit("Pages in a PDF", pdf._MAX_PAGES, "pages", far=3)

@@ -2,23 +2,26 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Literal
 
-from ..util.language import estimate_tokens
+from ..db.knowledge_read import TablePart
+from ..util.language import clipped, estimate_tokens
 
 MAX_TOKENS = 320
 # Paragraphs shorter than this share a passage, as a list does with the line that introduces it.
 _SHORT_TOKENS = 40
 _SECTION_TOKENS = 1000
-_MAX_HEADING = 200
+MAX_HEADING = 200
 
 # Colour codes and other control characters, and spaces at the end of a line.
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f]|(?<![ \t])[ \t]+$", re.MULTILINE)
 
-Unit = Literal["line", "page", "paragraph"]
+Unit = Literal["line", "page", "paragraph", "slide", "row"]
+# A passage never runs from one of these to the next.
+_PAGES = ("page", "slide")
 
 _END = re.compile(
     r"""(?P<chinese>[。！？]+[”’」』）》"')\]]*\s*)
@@ -42,11 +45,15 @@ _OPENERS = re.compile(r"(?:The|This|These|It|He|She|They|We|You|In|If|But|Howeve
 
 
 @dataclass(frozen=True, slots=True)
-class Block:
-    """A paragraph, list, table row or heading, from line, page or paragraph `first` to `last`.
+class Table:
+    number: int
+    columns: tuple[str, ...]
+    caption: str = ""
 
-    Its repr is part of each document's stored hash, so renaming a field indexes every file again.
-    """
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """A paragraph, list, table row or heading, from line, page or paragraph `first` to `last`."""
 
     text: str
     first: int
@@ -54,7 +61,14 @@ class Block:
     level: int = 0
     """A heading's level, where 1 is the top. It is 0 for other blocks."""
     alone: bool = False
-    """True for a record that must not be merged with its neighbours."""
+    """True for a row that must not be merged with its neighbours."""
+    table: Table | None = None
+    cells: tuple[str, ...] = ()
+    """For a row of `table`, one for each column."""
+    part: str = ""
+    """Where `first` and `last` are counted, in a file of several parts: `sheet=Prices`."""
+    unit: Unit | None = None
+    """What they count, if that differs from the rest of the document, as in an attachment."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,21 +78,36 @@ class Chunk:
     last: int
     headings: tuple[str, ...]
     starts_section: bool
+    part: str = ""
+    unit: Unit = "line"
+    table: TablePart | None = None
 
 
 def chunk(blocks: Iterable[Block], unit: Unit = "line") -> list[Chunk]:
     chunks: list[Chunk] = []
+    numbers: dict[tuple[str, int], int] = {}
     for headings, body in _under_headings(map(_tidy, blocks)):
-        for alone, run in groupby(body, key=lambda block: block.alone):
-            for group in ([block] for block in run) if alone else [list(run)]:
-                size = math.inf
-                pieces = (piece for whole in group for piece in _pieces(whole))
-                for block in _merged(pieces, unit):
-                    tokens = estimate_tokens(block.text)
-                    starts = size + tokens > _SECTION_TOKENS
-                    size = tokens if starts else size + tokens
-                    chunks.append(Chunk(block.text, block.first, block.last, headings, starts))
+        size = math.inf
+        for (table, part, own, alone), run in groupby(body, key=_kind):
+            counted = own or unit
+            caption = (table.caption[:MAX_HEADING],) if table and table.caption else ()
+            for block, rows in (_rows if table else _prose)(run, counted):
+                tokens = estimate_tokens(block.text)
+                starts = size + tokens > _SECTION_TOKENS or (alone and bool(rows))
+                size = tokens if starts else size + tokens
+                held = None
+                if table:
+                    number = numbers.setdefault((part, table.number), len(numbers) + 1)
+                    held = TablePart(number, table.columns, tuple(row.cells for row in rows))
+                place = (block.first, block.last)
+                chunks.append(
+                    Chunk(block.text, *place, headings + caption, starts, part, counted, held)
+                )
     return chunks
+
+
+def _kind(block: Block) -> tuple[Table | None, str, Unit | None, bool]:
+    return block.table, block.part, block.unit, block.alone
 
 
 def split_evenly(text: str, max_tokens: int) -> list[str]:
@@ -127,7 +156,10 @@ def _cut(sentence: str, max_tokens: int) -> Iterator[str]:
 
 def _tidy(block: Block) -> Block:
     text = _INVISIBLE.sub("", block.text.replace("\xa0", " ").replace("\f", " "))
-    return block if text == block.text else replace(block, text=text)
+    if text == block.text:
+        return block
+    cells = tuple(_INVISIBLE.sub("", cell.replace("\xa0", " ")) for cell in block.cells)
+    return replace(block, text=text, cells=cells)
 
 
 def _under_headings(blocks: Iterable[Block]) -> Iterator[tuple[tuple[str, ...], list[Block]]]:
@@ -138,8 +170,8 @@ def _under_headings(blocks: Iterable[Block]) -> Iterator[tuple[tuple[str, ...], 
         if not block.level:
             body += [block] if block.text.strip() else []
             continue
-        headings = tuple(h.text[:_MAX_HEADING] for h in open_headings if h.text)
-        if open_headings and len(open_headings[-1].text) > _MAX_HEADING:
+        headings = tuple(h.text[:MAX_HEADING] for h in open_headings if h.text)
+        if open_headings and len(open_headings[-1].text) > MAX_HEADING:
             body.insert(0, open_headings[-1])
         if body:
             yield headings, body
@@ -159,6 +191,35 @@ def _pieces(block: Block) -> Iterator[Block]:
         line += piece.count("\n")
 
 
+def _prose(blocks: Iterable[Block], unit: Unit) -> Iterator[tuple[Block, Sequence[Block]]]:
+    pieces = (piece for block in blocks for piece in _pieces(block))
+    return ((block, ()) for block in _merged(pieces, unit))
+
+
+def _rows(rows: Iterable[Block], unit: Unit) -> Iterator[tuple[Block, Sequence[Block]]]:
+    """Each passage of a table, with the rows that it holds."""
+    groups: list[list[Block]] = []
+    size = 0
+    for row in rows:
+        tokens = estimate_tokens(row.text) + 1
+        turned = bool(groups) and unit in _PAGES and groups[-1][-1].last != row.first
+        if not groups or row.alone or turned or size + tokens > MAX_TOKENS:
+            groups.append([])
+            size = 0
+        groups[-1].append(row)
+        size += tokens
+    for group in groups:
+        whole = Block("\n\n".join(row.text for row in group), group[0].first, group[-1].last)
+        if estimate_tokens(whole.text) <= _SECTION_TOKENS:
+            yield whole, group
+            continue
+        # A cell holds a whole article. Each piece says whose it is, and only the first counts.
+        first, *others = _pieces(whole)
+        yield first, group
+        start = clipped(whole.text, _SHORT_TOKENS)
+        yield from ((replace(piece, text=f"{start}\n{piece.text}"), ()) for piece in others)
+
+
 def _merged(blocks: Iterable[Block], unit: Unit) -> Iterator[Block]:
     pending: Block | None = None
     for block in blocks:
@@ -167,7 +228,7 @@ def _merged(blocks: Iterable[Block], unit: Unit) -> Iterator[Block]:
             short = estimate_tokens(pending.text) < _SHORT_TOKENS or pending.text.endswith(
                 (":", "：")
             )
-            same_page = unit != "page" or pending.last == block.first
+            same_page = unit not in _PAGES or pending.last == block.first
             if short and same_page and estimate_tokens(text) <= MAX_TOKENS:
                 block = Block(text, pending.first, block.last)
             else:

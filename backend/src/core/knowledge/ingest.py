@@ -16,7 +16,7 @@ from ..db.database import Database
 from ..db.knowledge_read import CollectionReader, reading
 from ..db.knowledge_write import CollectionEditor, NewDocument, NewPassage, editing, pack
 from ..errors import UsageError
-from .chunking import Chunk, Unit, chunk
+from .chunking import Block, Chunk, chunk
 from .embeddings import Embedder, calibrate_cosines, find_embedder, require_model
 from .formats import READERS
 from .formats.document import MAX_BYTES, ParsedDocument, SkippedPart
@@ -25,7 +25,7 @@ from .results import AddReport, Skipped
 from .terms import terms
 
 # Raise it when chunks, terms or entities change: the next `add` then indexes every file again.
-_INDEX_VERSION = 2
+_INDEX_VERSION = 3
 
 _MAX_TITLE = 300
 _DEFAULT_DOMAIN = "default"
@@ -161,7 +161,7 @@ class Ingestion:
             ):
                 self.report.unchanged += known.documents
                 return
-            documents, faults = _read(source, data)
+            documents, faults, emptied = _read(source, data)
         except UsageError as error:
             kept = " (what was indexed before is kept)" if known else ""
             self.report.skipped.append(Skipped(file=source.label, reason=f"{error}{kept}"))
@@ -189,12 +189,13 @@ class Ingestion:
                     yield (number - (1 - share) * len(batch)) / len(documents)
                 batch, size = [], 0
         if known:
-            self.report.removed += self._remove_documents(known.id, list(old))
-        if known or documents:
-            with self._editing() as editor:
-                # A file with faults gets no hash, so that they are reported until they are fixed.
-                file_id = editor.put_file(*file, hash=None if faults else _content_hash(data))
-                editor.move_documents(file_id, moved)
+            self.report.removed += self._remove_documents(
+                known.id, [n for n in old if n not in emptied]
+            )
+        with self._editing() as editor:
+            # A file with faults gets no hash, so that they are reported until they are fixed.
+            file_id = editor.put_file(*file, hash=None if faults else _content_hash(data))
+            editor.move_documents(file_id, moved)
 
     def _write(
         self, file: tuple[str, str, str], known: Any, batch: list[NewDocument]
@@ -303,12 +304,13 @@ def prepare(document: ParsedDocument, hash: str, file_name: str) -> NewDocument:
         passages.append(
             NewPassage(
                 heading=heading,
-                place=_location(piece, document.unit),
+                place=_location(piece),
                 text=piece.text,
                 terms=terms(f"{title}\n{heading}\n{piece.text}"),
                 starts_section=piece.starts_section,
                 entities=[(subject, head(name), name) for subject, name in named],
                 text_hash=_text_hash(_context(title, heading), piece.text),
+                table=piece.table,
             )
         )
     return NewDocument(document.name, hash, title, document.line, passages)
@@ -320,8 +322,14 @@ def _content_hash(data: bytes) -> str:
 
 def _document_hash(document: ParsedDocument, domain: str) -> str:
     """A record that has only moved to another line keeps its hash."""
-    content = [block.text for block in document.blocks] if document.name else document.blocks
-    return _content_hash(ascii((domain, document.title, content)).encode())
+    content = hashlib.sha256(ascii((domain, document.title)).encode())
+    table = None
+    for block in document.blocks:
+        place = () if document.name else (block.first, block.last, block.part)
+        content.update(ascii((block.text, block.level, block.cells, place)).encode())
+        if block.table is not table:
+            content.update(ascii(table := block.table).encode())
+    return _content_hash(content.digest())
 
 
 def _context(title: str, heading: str) -> str:
@@ -332,28 +340,37 @@ def _text_hash(context: str, text: str) -> str:
     return hashlib.sha256(f"{context}\n{text}".encode()).hexdigest()[:32]
 
 
-def _location(piece: Chunk, unit: Unit) -> str:
+def _location(piece: Chunk) -> str:
     span = f"{piece.first}-{piece.last}" if piece.last > piece.first else str(piece.first)
-    return f":{span}" if unit == "line" else f"#{unit}={span}"
+    if piece.part:
+        return f"#{piece.part}&{piece.unit}={span}"
+    return f":{span}" if piece.unit == "line" else f"#{piece.unit}={span}"
 
 
-def _read(source: InputFile, data: bytes) -> tuple[list[ParsedDocument], list[Skipped]]:
+def _read(source: InputFile, data: bytes) -> tuple[list[ParsedDocument], list[Skipped], set[str]]:
+    """The file's documents, what was left out, and the ids of records that have no text."""
     documents: list[ParsedDocument] = []
     faults: list[SkippedPart] = []
     for item in READERS[source.path.suffix.lower()](data):
         if isinstance(item, SkippedPart):
             faults.append(item)
-        elif any(block.text.strip() for block in item.blocks):
+        elif any(map(_has_text, item.blocks)):
             documents.append(item)
-    if faults and not documents:
+    if faults and faults[0].line and not documents:
         raise UsageError(
             f"has no record that can be read: line {faults[0].line} {faults[0].reason}"
         )
     if not documents:
-        faults.append(SkippedPart("has no text"))
+        raise UsageError(faults[0].reason if faults else "has no text")
+    emptied = {fault.name for fault in faults if fault.name}
     if len(faults) > _MAX_FAULTS:
         faults[_MAX_FAULTS:] = [SkippedPart(f"has {len(faults) - _MAX_FAULTS:,} more faulty lines")]
-    return documents, [Skipped(file=source.label, reason=f.reason, line=f.line) for f in faults]
+    skipped = [Skipped(file=source.label, reason=f.reason, line=f.line) for f in faults]
+    return documents, skipped, emptied
+
+
+def _has_text(block: Block) -> bool:
+    return any(character.isprintable() and not character.isspace() for character in block.text)
 
 
 def _is_gone(path: Path) -> bool:

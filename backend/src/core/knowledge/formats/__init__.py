@@ -1,15 +1,28 @@
 """Readers, by file suffix. Each takes the file's bytes, and raises UsageError if it cannot."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 
-from .document import ParsedDocument, SkippedPart, storable, text_of
+from ..chunking import Block
+from .document import ParsedDocument, Reader, SkippedPart, storable, text_of
+from .epub import read_epub
+from .excel import read_excel
 from .html import read_html
 from .pdf import ScannedError, read_pdf
 from .plain import read_markdown, read_plain
+from .powerpoint import read_powerpoint
 from .records import read_csv, read_jsonl
 from .word import read_word
 
-READERS: dict[str, Callable[[bytes], Iterator[ParsedDocument | SkippedPart]]] = {
+
+def _read_mail(data: bytes) -> Iterator[ParsedDocument | SkippedPart]:
+    from .mail import read_mail
+
+    # A forwarded message is parsed with the one around it, under the same limit on parts.
+    return read_mail(data, {suffix: read for suffix, read in READERS.items() if suffix != ".eml"})
+
+
+READERS: dict[str, Reader] = {
     ".md": read_markdown,
     ".markdown": read_markdown,
     ".txt": read_plain,
@@ -18,6 +31,11 @@ READERS: dict[str, Callable[[bytes], Iterator[ParsedDocument | SkippedPart]]] = 
     ".htm": read_html,
     ".pdf": read_pdf,
     ".docx": read_word,
+    ".xlsx": read_excel,
+    ".xlsm": read_excel,
+    ".pptx": read_powerpoint,
+    ".eml": _read_mail,
+    ".epub": read_epub,
     ".csv": read_csv,
     ".tsv": read_csv,
     ".jsonl": read_jsonl,
@@ -33,10 +51,26 @@ def whole_text(data: bytes, suffix: str) -> str:
     lines = []
     try:
         for part in reader(data):
-            if isinstance(part, SkippedPart):
-                lines.append(f"[It {part.reason}]")
-            else:
-                lines += [f"{'#' * block.level} {block.text}".lstrip() for block in part.blocks]
+            lines += [f"[It {part.reason}]"] if isinstance(part, SkippedPart) else _markdown(part)
     except ScannedError:
         return ""
     return storable("\n".join(lines))
+
+
+def _markdown(document: ParsedDocument) -> Iterator[str]:
+    for (table, _), blocks in groupby(document.blocks, key=lambda block: (block.table, block.part)):
+        if table is None:
+            yield from map(_paragraph, (block for block in blocks if block.text))
+        else:
+            yield from (table.caption, _row(table.columns), _row("---" for _ in table.columns))
+            yield from (_row(block.cells) for block in blocks)
+            yield ""
+
+
+def _paragraph(block: Block) -> str:
+    return f"{'#' * block.level} {block.text}".lstrip()
+
+
+def _row(cells: Iterable[str]) -> str:
+    escaped = (" ".join(cell.split()).replace("|", r"\|") for cell in cells)
+    return f"| {' | '.join(escaped)} |"

@@ -1,8 +1,7 @@
 """What every reader of a format returns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
 
 from ...errors import UsageError
 from ...util.text import decode
@@ -32,6 +31,11 @@ class SkippedPart:
 
     reason: str
     line: int | None = None
+    name: str | None = None
+    """The id of a record that has no text, whose last version is kept."""
+
+
+Reader = Callable[[bytes], Iterator[ParsedDocument | SkippedPart]]
 
 
 def text_of(data: bytes) -> str:
@@ -68,12 +72,6 @@ def first_heading(blocks: list[Block]) -> str:
     if not blocks or not blocks[0].level:
         return ""
     return "" if any(0 < b.level <= blocks[0].level for b in blocks[1:]) else blocks[0].text
-
-
-def table_row(columns: Sequence[str], cells: Sequence[str]) -> str:
-    """A row that can be understood away from its table."""
-    pairs = zip_longest(columns, cells, fillvalue="")
-    return "; ".join(f"{column}: {cell}" if column else cell for column, cell in pairs if cell)
 
 
 def storable(text: str) -> str:

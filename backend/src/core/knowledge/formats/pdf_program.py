@@ -1,21 +1,24 @@
 """The program that `pdf.py` starts for each file: a PDF on stdin, its text as JSON on stdout.
 
 PDFium unpacks a stream whole, and aborts its process when memory runs out. It is run by its path,
-so it imports nothing of this package.
+so it imports nothing of this package but `pdf_reader`, by that name.
 """
 
 import contextlib
+import importlib
 import json
 import os
 import sys
 import threading
 import time
+from pathlib import Path
 from typing import Any
 
 
 def main(packages: str, parent: int, memory: int, max_pages: int, max_characters: int) -> None:
     threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
-    sys.path.append(packages)
+    # Last, so that html.py beside this program does not hide Python's own.
+    sys.path += [packages, str(Path(__file__).parent)]
     import pypdfium2
 
     _limit_memory(memory)
@@ -23,6 +26,7 @@ def main(packages: str, parent: int, memory: int, max_pages: int, max_characters
         pdf = pypdfium2.PdfDocument(sys.stdin.buffer.read())
         found: dict[str, Any] = {"count": len(pdf)}
         if len(pdf) <= max_pages:
+            pdf.init_forms()
             found |= _pages(pdf, max_characters) | {"outline": _outline(pdf)}
     except pypdfium2.PdfiumError as error:
         found = {"error": str(error)}
@@ -53,18 +57,22 @@ def _limit_memory(memory: int) -> None:
 
 
 def _pages(pdf: Any, max_characters: int) -> dict[str, Any]:
-    """Each page's text, and the numbers of the pages that have a picture and no text."""
+    """Each page's prose and tables, and the numbers of the pages that have only a picture."""
     from pypdfium2.raw import FPDF_PAGEOBJ_IMAGE
 
-    pages: list[str] = []
+    read_page = importlib.import_module("pdf_reader.page").read_page
+    pages: list[list[Any]] = []
     scanned: list[int] = []
     size = 0
     for index in range(len(pdf)):
         with contextlib.closing(pdf[index]) as page:
-            pages.append(page.get_textpage().get_text_range())
-            if not pages[-1].strip() and any(page.get_objects([FPDF_PAGEOBJ_IMAGE])):
+            pages.append(parts := read_page(page, pdf.formenv))
+            blank = len(parts) == 1 and not parts[0].strip()
+            if blank and any(page.get_objects([FPDF_PAGEOBJ_IMAGE])):
                 scanned.append(index + 1)
-        if (size := size + len(pages[-1])) > max_characters:
+        cells = (cell[0] for part in parts if isinstance(part, dict) for cell in part["cells"])
+        size += sum(len(text) for text in (*parts, *cells) if isinstance(text, str))
+        if size > max_characters:
             return {"characters": size}
     return {"characters": size, "pages": pages, "scanned": scanned}
 

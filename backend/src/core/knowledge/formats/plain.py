@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ..chunking import Block
 from .document import ParsedDocument, check_characters, first_heading, text_of
+from .tables import Cell, Tables
 
 _NUMBER = "[0-9０-９零〇一二三四五六七八九十百千]+"
 _CLAUSE_HEADING = re.compile(rf"第{_NUMBER}(部分|[编編篇章节節])[^。；;，,]{{0,30}}")
@@ -15,6 +16,9 @@ _LEVELS = {"部分": 7, "编": 7, "編": 7, "篇": 7, "章": 8, "节": 9, "節":
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+|(?=[\u3400-\u9fff]))(.*)")
 _UNDERLINE = re.compile(r" {0,3}(?:(=+)|-{3,})\s*")
 _FENCE = re.compile(r"\s*(`{3,}+(?!.*`)|~{3,})")
+_TABLE_RULE = re.compile(r"(?=.*\|)\s*+\|?+(?:\s*+:?-++:?\s*+(?:\||$))++\s*")
+_PIPE = re.compile(r"(?<!\\)\|")
+_LINE_BREAK = re.compile(r"<br\s*/?>", re.IGNORECASE)
 _FRONT_MATTER = re.compile(
     r"(?:---[ \t]*\n(?=[\w-]+:)|\+\+\+[ \t]*\n)(.{0,10000}?\n)(?:---|\.\.\.|\+\+\+)[ \t]*(?:\n|$)",
     re.DOTALL,
@@ -48,7 +52,10 @@ def paragraphs(text: str, *, markdown: bool = False) -> list[Block]:
             pending.clear()
 
     lines = text.split("\n")
+    tables, table_end = Tables(), 0
     for number, line in enumerate(lines, 1):
+        if number <= table_end:
+            continue
         if fence:
             pending.append(line)
             if line.strip().startswith(fence):
@@ -64,12 +71,31 @@ def paragraphs(text: str, *, markdown: bool = False) -> list[Block]:
             words = heading[2].strip()
             words = words.rstrip("#").strip() if words.rstrip("#").endswith(" ") else words
             blocks.append(Block(words, number, number, len(heading[1])))
+        elif markdown and pending and _TABLE_RULE.fullmatch(line) and _is_table_row(pending[-1]):
+            pending.pop()
+            close(number - 2)
+            table_end = number
+            while table_end < len(lines) and _is_table_row(lines[table_end]):
+                table_end += 1
+            blocks += tables.blocks(_table_cells(lines, number - 1, table_end))
         elif markdown and (underline := _UNDERLINE.fullmatch(line)):
             close(number - 1, level=0 if len(pending) > 1 else 1 if underline[1] else 2)
         else:
             pending.append(line)
     close(len(lines))
     return blocks
+
+
+def _is_table_row(line: str) -> bool:
+    return bool(_PIPE.search(line)) and not (_HEADING.match(line) or _FENCE.match(line))
+
+
+def _table_cells(lines: list[str], first: int, last: int) -> Iterator[Cell]:
+    for number in (first, *range(first + 2, last + 1)):
+        texts = _PIPE.split(lines[number - 1].strip().removeprefix("|"))
+        for column, text in enumerate(texts):
+            text = _LINE_BREAK.sub(" ", text).replace(r"\|", "|")
+            yield Cell(text, number, column, header=number == first)
 
 
 def split_clauses(blocks: Sequence[Block]) -> list[Block]:
@@ -79,7 +105,7 @@ def split_clauses(blocks: Sequence[Block]) -> list[Block]:
 
 
 def _clauses(block: Block) -> Iterator[Block]:
-    if block.level or block.alone or block.text.isascii() or block.text.startswith(("```", "~~~")):
+    if block.level or block.table or block.text.isascii() or block.text.startswith(("```", "~~~")):
         yield block
         return
     lines = block.text.split("\n")

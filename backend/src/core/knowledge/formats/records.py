@@ -5,7 +5,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, dropwhile, islice, pairwise
+from itertools import dropwhile, islice, pairwise
 
 from ...errors import UsageError
 from ..chunking import Block
@@ -15,9 +15,9 @@ from .document import (
     check_characters,
     collect_blocks,
     storable,
-    table_row,
     text_of,
 )
+from .tables import Tables, row_text
 
 _MAX_ID = 500
 _TEXT_KEYS = ("text", "content", "body")
@@ -39,6 +39,9 @@ def read_jsonl(data: bytes) -> Iterator[ParsedDocument | SkippedPart]:
             name, title, text = _record(line)
         except ValueError as error:
             yield SkippedPart(f"{error} {_SHAPE}", number)
+            continue
+        if not (title or text):
+            yield SkippedPart(f'has no "text". {_SHAPE}', number, name or None)
             continue
         name = name or f"line-{number}"
         if seen.setdefault(name, number) != number:
@@ -65,8 +68,6 @@ def _record(line: str) -> tuple[str, str, str]:
     # A title alone is a document, unless the text seems to be there under another name.
     if not record.keys() & _TEXT_KEYS and (other := _longest_other(record, len(title))):
         raise ValueError(f'has no "text". Is it in {json.dumps(other[:40], ensure_ascii=False)}?')
-    if not (title or text):
-        raise ValueError('has no "text".')
     if len(name) > _MAX_ID:
         raise ValueError(f"has an _id of more than {_MAX_ID} characters.")
     return name, title, text
@@ -121,10 +122,20 @@ class _BadQuotesError(UsageError):
 def _passages(rows: Iterator[_Row], width: int) -> Iterator[Block]:
     top = list(islice(rows, _SAMPLE_ROWS))
     header = _header([cells for cells, _, _ in top], width)
-    for number, (cells, first, last) in enumerate(chain(top, rows)):
-        if number != header:
-            columns = top[header][0][: len(cells)] if 0 <= header < number else []
-            yield Block(table_row(columns, cells), first, last, alone=True)
+    for cells, first, last in top[: max(header, 0)]:
+        yield Block("; ".join(filter(None, cells)), first, last)
+    names = top[header][0] if header >= 0 else []
+    tables, body = Tables(), top[header + 1 :]
+    for row in rows:
+        tables.count(len(row[0]))
+        body.append(row)
+    width = max([len(names), *(len(cells) for cells, _, _ in body)])
+    tables.count(sum(width - len(cells) for cells, _, _ in body))
+    table = tables.new(names + [""] * (width - len(names)))
+    for cells, first, last in body:
+        whole = (*cells, *[""] * (width - len(cells)))
+        text = row_text(table.columns, whole)
+        yield Block(text, first, last, alone=True, table=table, cells=whole)
 
 
 def _header(rows: list[list[str]], width: int) -> int:

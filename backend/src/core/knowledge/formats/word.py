@@ -1,118 +1,207 @@
 """Word (.docx), with tracked changes as if accepted. Paragraphs and table rows are numbered."""
 
-import io
 import re
-import zipfile
-import zlib
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
-from ...errors import UsageError
 from ..chunking import Block
-from .document import ParsedDocument, check_parts, collect_blocks, first_heading, table_row
+from .archive import Archive, attribute, integer, opened, tag
+from .document import ParsedDocument, collect_blocks, first_heading
+from .equations import equation, raised
 from .plain import split_clauses
+from .tables import Cell, Tables
+from .word_numbering import Numbering
 
-# A part's tree takes about ten times its size in memory. A 1,000-page report has 20 MB.
-_MAX_PART_BYTES = 64 * 2**20
 _HEADING_STYLE = re.compile(r"heading ([1-9])|title", re.IGNORECASE)
 _CHARACTERS = {"tab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
-_NOT_SHOWN = ("{*}del", "{*}moveFrom", "{*}Fallback", "{*}tabs")
+_NOT_SHOWN = ("{*}del", "{*}moveFrom", "{*}Fallback", "{*}tabs", "{*}rt")
+_OFF = ("0", "false", "off")
+_MAX_STYLE_DEPTH = 20
 
-# The parser's error is a SyntaxError; zipfile's for an encrypted member, a RuntimeError.
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, SyntaxError, ValueError)
+_Format = dict[str, str]
+"""The properties of a paragraph or of a run of text, such as `numId` and `strike`."""
 
 
 def read_word(data: bytes) -> Iterator[ParsedDocument]:
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            names = sorted(archive.namelist())
-            main = next(n for n in names if re.fullmatch(r"word/document\d*\.xml", n))
-            body = _part(archive, main)
-            styled = "word/styles.xml" in names
-            levels = _heading_styles(_part(archive, "word/styles.xml")) if styled else {}
-    except (*_DAMAGE, StopIteration, OverflowError):
-        raise UsageError(
-            "is damaged, has a password, or is not a .docx file. Save it again from Word."
-        ) from None
-    found = enumerate((pair for pair in _content(body, levels) if pair[0]), 1)
-    blocks = collect_blocks(Block(text, number, number, level) for number, (text, level) in found)
+    with opened(data, ".docx", "Word") as archive:
+        blocks = collect_blocks(_WordFile(archive).blocks())
     yield ParsedDocument(split_clauses(blocks), first_heading(blocks), unit="paragraph")
 
 
-def _part(archive: zipfile.ZipFile, name: str) -> Any:
+class _WordFile:
+    def __init__(self, archive: Archive) -> None:
+        names = sorted(n for n in archive if re.fullmatch(r"word/document\d*\.xml", n))
+        self._body = _part(archive, names[0])
+        self._styles = _styles(_part(archive, "word/styles.xml"))
+        self._numbering = Numbering(_part(archive, "word/numbering.xml"))
+        self._tables = Tables()
+        self._notes = {
+            (f"{kind}Reference", attribute(note, "id")): note
+            for kind in ("footnote", "endnote")
+            if (root := _part(archive, f"word/{kind}s.xml")) is not None
+            for note in root.iterfind(f"{{*}}{kind}")
+        }
+        self._marks: dict[tuple[str, str], int] = {}
+        self._cited: list[tuple[int, Any]] = []
+
+    def blocks(self) -> Iterator[Block]:
+        """A note follows the paragraph or table that cites it, and shares its place."""
+        number = 0
+        for blocks in self._content(self._body):
+            for block in blocks:
+                number += 1
+                yield replace(block, first=number, last=number)
+            cited, self._cited = self._cited, []
+            for mark, note in cited:
+                if text := self._paragraphs(note):
+                    yield Block(f"[{mark}] {text}", max(number, 1), max(number, 1))
+
+    def _content(self, parent: Any) -> Iterator[Iterator[Block] | list[Block]]:
+        for element in parent.iterchildren("{*}*"):
+            if tag(element) == "p":
+                text, level = self._paragraph(element)
+                yield [Block(text, 0, 0, level)] if text else []
+            elif tag(element) != "tbl" or _is_layout(element):
+                yield from self._content(element)
+            else:
+                yield self._tables.blocks(self._cells(element))
+
+    def _cells(self, table: Any) -> list[Cell]:
+        cells: list[Cell] = []
+        above: dict[int, Cell] = {}
+        for number, row in enumerate(_own(table, "tr")):
+            settings = _settings(row.find("{*}trPr"))
+            column, header = integer(settings.get("gridBefore"), 0), _is_on(settings, "tblHeader")
+            for element in _own(row, "tc"):
+                own = _settings(element.find("{*}tcPr"))
+                across = max(integer(own.get("gridSpan"), 1), 1)
+                text = self._paragraphs(element)
+                if own.get("vMerge") in ("", "continue") and column in above:
+                    above[column].down = number - above[column].row + 1
+                    above[column].text += f" {text}"
+                elif own.get("hMerge") in ("", "continue") and cells:
+                    cells[-1].across += across
+                else:
+                    bold = self._is_bold(element)
+                    above[column] = Cell(text, number, column, 1, across, header, bold)
+                    cells.append(above[column])
+                column += across
+        return cells
+
+    def _is_bold(self, cell: Any) -> bool:
+        runs = (run for run in cell.iter("{*}r") if (run.findtext("{*}t") or "").strip())
+        return all(_is_on(self._format(run, "r", {}), "b") for run in runs)
+
+    def _paragraphs(self, parent: Any) -> str:
+        """All that is in a cell, a note or a text box."""
+        texts = (
+            self._paragraph(element)[0] if tag(element) == "p" else self._paragraphs(element)
+            for element in parent.iterchildren("{*}*")
+        )
+        return ("; " if tag(parent) == "tr" else "\n").join(filter(None, texts))
+
+    def _paragraph(self, element: Any) -> tuple[str, int]:
+        """Its text, and its level if it is a heading."""
+        own = self._format(element, "p", {})
+        outline = integer(own.get("outlineLvl"), 9)
+        level = integer(own.get("level"), outline + 2 if outline < 9 else 0)
+        label = self._numbering.next(
+            own.get("numId", ""), own.get("ilvl", ""), own.get("pStyle", "")
+        )
+        pieces = groupby(self._runs(element, own), key=lambda piece: piece[1])
+        joined = (("".join(text for text, _ in run), up) for up, run in pieces)
+        text = "".join(raised(text) if up else text for text, up in joined).strip()
+        shown = label and text and not (level and label == "-")
+        return (f"{label} {text}" if shown else text), level
+
+    def _runs(self, parent: Any, inherited: _Format) -> Iterator[tuple[str, bool]]:
+        """Pieces of text, and whether each is raised. Struck and hidden text is left out."""
+        for element in parent.iterchildren("{*}*"):
+            name = tag(element)
+            if name == "r":
+                own = self._format(element, "r", inherited)
+                if not _is_on(own, "strike", "dstrike", "vanish"):
+                    yield from self._runs(element, own)
+            elif name == "t":
+                yield element.text or "", inherited.get("vertAlign") == "superscript"
+            elif name in _CHARACTERS:
+                yield _CHARACTERS[name], False
+            elif name in ("oMath", "oMathPara"):
+                yield equation(element), False
+            elif name == "txbxContent":
+                yield f"\n{self._paragraphs(element)}\n", False
+            elif name in ("footnoteReference", "endnoteReference"):
+                yield self._cite((name, attribute(element, "id"))), False
+            elif name not in ("pPr", "rPr"):
+                yield from self._runs(element, inherited)
+
+    def _cite(self, key: tuple[str, str]) -> str:
+        if key in self._notes and key not in self._marks:
+            self._marks[key] = len(self._marks) + 1
+            self._cited.append((self._marks[key], self._notes[key]))
+        return f"[{self._marks[key]}]" if key in self._marks else ""
+
+    def _format(self, element: Any, kind: str, inherited: _Format) -> _Format:
+        own = _settings(element.find(f"{{*}}{kind}Pr"))
+        return inherited | self._styles.get(own.get(f"{kind}Style", ""), {}) | own
+
+
+def _part(archive: Archive, name: str) -> Any:
     from lxml import etree  # pyright: ignore[reportAttributeAccessIssue]
 
-    # Word uses no other method, and zipfile unpacks the others whole, however little is read.
-    if archive.getinfo(name).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise zipfile.BadZipFile
-    with archive.open(name) as part:
-        data = part.read(_MAX_PART_BYTES + 1)
-    if len(data) > _MAX_PART_BYTES:
-        raise UsageError(f"expands to more than the limit of {_MAX_PART_BYTES // 2**20} MB")
-    check_parts(data.count(b"<"), "tags")
-    root = etree.fromstring(data, etree.XMLParser(resolve_entities=False))
+    if name not in archive:
+        return None
+    root = archive.xml(name)
+    # A paragraph that was deleted with its mark takes no number.
+    for mark in root.findall(".//{*}pPr/{*}rPr/{*}del"):
+        properties = mark.getparent().getparent()
+        etree.SubElement(properties, "{w}numId").set("{w}val", "0")
     etree.strip_elements(root, *_NOT_SHOWN)
     return root
 
 
-def _heading_styles(styles: Any) -> dict[str, int]:
-    """Each style's heading level, by id. Ids differ by language, but built-in names do not."""
-    levels: dict[str, int] = {}
-    for style in styles.iterfind("{*}style"):
-        named = _HEADING_STYLE.fullmatch(_attribute(style.find("{*}name"), "val"))
-        level = (int(named[1] or 0) + 1) if named else _outline_level(style)
-        levels[_attribute(style, "styleId")] = level
-    return levels
+def _styles(root: Any) -> dict[str, _Format]:
+    """Each style's format by id, with what it inherits."""
+    own: dict[str, _Format] = {}
+    for style in () if root is None else root.iterfind("{*}style"):
+        found = _settings(style.find("{*}pPr")) | _settings(style.find("{*}rPr"))
+        found["basedOn"] = attribute(style.find("{*}basedOn"))
+        # Ids differ by language, but built-in names do not.
+        if named := _HEADING_STYLE.fullmatch(attribute(style.find("{*}name"))):
+            found["level"] = str(int(named[1] or 0) + 1)
+        own[attribute(style, "styleId")] = found
+    styles: dict[str, _Format] = {}
+    for id, found in own.items():
+        parent, inherited = found, {}
+        for _ in range(_MAX_STYLE_DEPTH):
+            parent = own.get(parent.get("basedOn") or "\0", {})
+            inherited = parent | inherited
+        inherited.pop("level", None)
+        styles[id] = inherited | found
+    return styles
 
 
-def _outline_level(element: Any) -> int:
-    value = _attribute(element.find("{*}pPr/{*}outlineLvl"), "val")
-    return int(value) + 2 if re.fullmatch("[0-8]", value) else 0
+def _settings(properties: Any) -> _Format:
+    if properties is None:
+        return {}
+    found = (*properties.iterchildren("{*}*"), *properties.iterfind("{*}numPr/{*}*"))
+    return {tag(element): attribute(element) for element in reversed(found)}
 
 
-def _content(parent: Any, levels: dict[str, int]) -> Iterator[tuple[str, int]]:
-    for element in parent.iterchildren("{*}*"):
-        if _name(element) == "p":
-            style = _attribute(element.find("{*}pPr/{*}pStyle"), "val")
-            level = levels.get(style) or _outline_level(element)
-            listed = element.find("{*}pPr/{*}numPr") is not None and not level
-            text = _text(element)
-            yield (f"- {text}" if listed and text else text), level
-        elif _name(element) == "tbl":
-            yield from ((row, 0) for row in _table(element))
-        else:
-            yield from _content(element, levels)
+def _is_on(settings: _Format, *names: str) -> bool:
+    return any(settings.get(name, "0") not in _OFF for name in names)
 
 
-def _table(table: Any) -> Iterator[str]:
-    rows = [
-        [" ".join(_text(cell).split()) for cell in _own(row, "tc")] for row in _own(table, "tr")
-    ]
-    # With two columns, the first row is as likely a name and its value as a header.
-    marked = table.find("{*}tr/{*}trPr/{*}tblHeader") is not None
-    columns = rows.pop(0) if len(rows) > 1 and (marked or len(rows[0]) > 2) else []
-    return (table_row(columns if len(columns) == len(row) else [], row) for row in rows)
+def _is_layout(table: Any) -> bool:
+    """A frame around paragraphs or other tables."""
+    rows = [_own(row, "tc") for row in _own(table, "tr")]
+    nested = len(rows) == 1 and table.find(".//{*}tbl") is not None
+    return nested or all(len(cells) < 2 for cells in rows)
 
 
 def _own(parent: Any, name: str) -> list[Any]:
     """Rows or cells, through any content control around them, but not those of inner tables."""
     found = parent.iter(f"{{*}}{name}")
     return [element for element in found if next(element.iterancestors(parent.tag)) is parent]
-
-
-def _text(element: Any) -> str:
-    parts = (
-        inner.text or "" if name == "t" else _CHARACTERS.get(name, "\n" if name == "p" else "")
-        for inner in element.iter("{*}*")
-        if (name := _name(inner))
-    )
-    return "".join(parts).strip()
-
-
-def _name(element: Any) -> str:
-    return element.tag.rpartition("}")[2]
-
-
-def _attribute(element: Any, name: str) -> str:
-    pairs = () if element is None else element.items()
-    return next((value for key, value in pairs if key.endswith(f"}}{name}")), "")

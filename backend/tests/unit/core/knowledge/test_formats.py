@@ -180,6 +180,11 @@ FRAGMENTS = [
     "<pre>",
     "<tr>",
     "<td>",
+    "<table>",
+    "<th rowspan=2>",
+    "|",
+    "\n-|-\n",
+    "Subject: ",
     "<h1>",
     "<?x?>",
     "```",
@@ -188,7 +193,7 @@ FRAGMENTS = [
 ]
 
 
-@pytest.mark.parametrize("suffix", [".md", ".html", ".csv", ".jsonl", ".docx", ".pdf"])
+@pytest.mark.parametrize("suffix", sorted(READERS.keys() - {".markdown", ".htm", ".rst", ".xlsm"}))
 @given(data=st.binary() | st.lists(st.sampled_from(FRAGMENTS)).map(lambda s: "".join(s).encode()))
 def test_any_bytes_give_passages_with_places_or_a_clear_error(suffix, data):
     try:

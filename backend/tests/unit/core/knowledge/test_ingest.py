@@ -169,8 +169,6 @@ def test_links_out_of_the_folder_and_pipes_are_not_read(docs, write):
 
 def test_a_file_keeps_its_domain_unless_given_another(docs, write):
     docs.add(write("a.md", "pay is 500"), domain="hr")
-    docs.add(write("a.md", ""))
-    assert docs.search("pay").snippets == []
     docs.add(write("a.md", "pay is 800"))
     assert [file.domain for file in docs.files()] == ["hr"]
     docs.add("a.md", domain="public")

@@ -1,0 +1,4 @@
+"""What runs in the process of `pdf_program.py`, which imports this package by its own name.
+
+So nothing here imports from outside it.
+"""
