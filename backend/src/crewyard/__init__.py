@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from core.agent.crewai.durable.tool_calls import recorded as recorded
     from core.agent.crewai.factory import create_crew as create_crew
     from core.agent.crewai.result import Citation as Citation
+    from core.agent.crewai.result import Doubt as Doubt
     from core.agent.crewai.result import RunResult as RunResult
     from core.agent.crewai.template_loader import CrewAITemplate as CrewAITemplate
     from core.agent.crewai.template_loader import load_crewai_template as load_crewai_template
@@ -68,7 +69,7 @@ _NAMES = {
     "agent.crewai.durable.runner": "durable",
     "agent.crewai.durable.tool_calls": "recorded",
     "agent.crewai.factory": "create_crew",
-    "agent.crewai.result": "Citation RunResult",
+    "agent.crewai.result": "Citation Doubt RunResult",
     "agent.crewai.template_loader": "CrewAITemplate load_crewai_template",
     "coding.assistant": "CodingAssistant",
     "coding.state": "CodingResult",

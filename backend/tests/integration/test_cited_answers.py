@@ -1,11 +1,17 @@
+"""Citations, and `answer_check="enforce"`: the gate, and cutting what is not borne out."""
+
+from functools import partial
+
 import pytest
 
-from crewyard import Knowledge, UsageError, create_crew
+import crewyard
+from crewyard import Knowledge, UsageError
 from support.cli import ROOT
 from support.crews import agent_of, text_of, three_agents
 
 HANDBOOK = ROOT / "examples/handbook"
 QUESTION = "How many days of annual leave do full-time employees get?"
+create_crew = partial(crewyard.create_crew, answer_check="enforce")
 
 
 def ask(model_server, question=QUESTION, tools=(), **replies):
@@ -29,13 +35,13 @@ def test_a_citation_can_only_be_a_retrieved_passage(model_server, cited):
     assert ["25 days" in citation.text for citation in result.citations] == [True]
 
 
-@pytest.mark.parametrize("invention", ["You get 42 days.", "Ask Margaret Okafor."])
+@pytest.mark.parametrize("invention", ["You get 42 days.", "You get 25 weeks."])
 def test_an_invention_is_replaced_by_a_quote(model_server, invention):
     result = ask(model_server, answer=invention, citations=[1])
     assert result.grounding == "quoted"
     assert "could not confirm" in result.response
     assert "> Full-time employees get 25 days of annual leave a year." in result.response
-    assert not {"42", "Margaret"} & set(result.response.split())
+    assert [doubt.text not in result.response for doubt in result.doubts] == [True]
     assert ("leave.md" in result.citations[0].source_ref, result.next_steps) == (True, [])
 
 
@@ -63,17 +69,17 @@ def test_nothing_relevant_is_said_so_without_further_calls(model_server):
     assert len(model_server.requests) == 1
 
 
-def test_with_no_passage_an_actions_numbers_and_names_are_marked(model_server):
+def test_with_no_passage_an_actions_figures_are_marked(model_server):
     result = ask(
         model_server, "Tell me the pension rate", intent="action", answer="It is 977 euros."
     )
     assert (result.grounding, "not confirmed" in result.response) == ("unconfirmed", True)
 
 
-def test_the_models_earlier_reply_is_no_evidence(model_server):
-    model_server.handler = three_agents("question", answer="You get 977 days.")
-    result = create_crew(knowledge=HANDBOOK).run(QUESTION, history=[("Hi", "It is 977.")])
-    assert result.grounding == "quoted"
+def test_a_sentence_is_not_shown_beside_its_own_quote(model_server):
+    right = "Full-time employees get 25 days of annual leave a year."
+    result = ask(model_server, answer=f"{right} Managers get 42 days.")
+    assert (result.grounding, result.response.count(right)) == ("quoted", 1)
 
 
 def test_small_talk_is_not_held_to_the_documents(model_server):

@@ -30,6 +30,12 @@ def added(cli, model_server, tmp_path):
     return cli("knowledge", "add", "book.md")
 
 
+@pytest.fixture
+def gated(cli, tmp_path):
+    cli("init")
+    edit(tmp_path / "configs/crewai/workflow.yaml", "# answer_check: flag", "answer_check: enforce")
+
+
 def test_add_prints_the_command_that_answers(cli, added):
     command = shlex.split(added.err.partition("Ask with: crewyard")[2])
     done = cli(*(word.replace("QUESTION", "年假有几天") for word in command))
@@ -51,7 +57,7 @@ def test_adding_vectors_is_reported(cli, added, model_server):
     )
 
 
-def test_a_miss_is_explained_and_whatif_replays_the_threshold(cli, added, tmp_path):
+def test_a_miss_is_explained_and_whatif_replays_the_threshold(cli, added, gated, tmp_path):
     done = cli("run", NEAR, "--collection", "default", "--json")
     assert (done.json["grounding"], done.json["usage"]["model_calls"]) == ("not_found", 1)
     assert all(said in done.err for said in ("book.md:5", "threshold of 0.6", "--embeddings local"))
@@ -62,7 +68,6 @@ def test_a_miss_is_explained_and_whatif_replays_the_threshold(cli, added, tmp_pa
     score = explained["near_misses"][0]["score"]
     assert f"{score:.2f}  book.md:5" in cli("explain", NEAR, "--collection", "default").out
 
-    cli("init")
     assert "Nothing is edited" in cli("whatif", "--plan").err
     edit(tmp_path / "configs/knowledge/routing.yaml", "threshold: 0.6", f"threshold: {score:f}")
     report = cli("whatif", "--json").json
@@ -82,12 +87,12 @@ def test_a_cases_file_names_a_collection_or_a_scenario(cli, added, tmp_path):
     edit(tmp_path / "configs/knowledge/routing.yaml", "threshold: 0.6", "threshold: 0.7")
     assert "routing.yaml" in cli("eval", "own.yaml", "--replay", expect=1).out
     asked = "How do I get access to a production system"
-    write_files(tmp_path, qa="scenario: knowledge_qa\n" + case % (asked, ".md"))
+    write_files(tmp_path, qa="scenario: knowledge_qa\n" + case % (asked, "procedures.md"))
     cli("eval", "qa.yaml")
     cli("eval", "qa.yaml", "--collection", "default", expect=1)
 
 
-def test_in_a_chat_a_new_topic_gets_no_old_passage(cli, added, monkeypatch, model_server):
+def test_in_a_chat_a_new_topic_gets_no_old_passage(cli, added, gated, monkeypatch, model_server):
     said = ["出差住酒店能报多少", "几点下班", "出差住酒店能报多少", "那国外呢", "退出", "unsent"]
     monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(said)))
     shown = cli("chat", "--collection", "default", "--json").out

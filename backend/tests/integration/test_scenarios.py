@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from core.agent.crewai.documents import scenario_knowledge
+from core.agent.crewai.documents import DOCUMENT_TOOLS, scenario_knowledge
 from core.config.settings import load_settings
 from crewyard import ModelOutputError, create_crew, get_scenario, list_scenarios
 from crewyard.testing import ScriptedModel
@@ -43,7 +43,10 @@ def test_the_system_prompt_is_composed_unless_one_is_given(model_server, qa):
     _, execution, organization = model_server.requests
     system = execution["messages"][0]["content"]
     assert all(text in system for text in ("base expert", "Keep {braces}.", "from the knowledge"))
-    assert [each["function"]["name"] for each in execution["tools"]] == ["generate_action_items"]
+    assert [each["function"]["name"] for each in execution["tools"]] == [
+        "generate_action_items",
+        *DOCUMENT_TOOLS,
+    ]
     assert "Keep {braces}." in text_of(organization)
     edit(qa, 'system_prompt: ""', 'system_prompt: "Only this."')
     run(qa)
@@ -52,6 +55,7 @@ def test_the_system_prompt_is_composed_unless_one_is_given(model_server, qa):
 
 def test_rag_and_audit(model_server, qa):
     model_server.handler = three_agents("question", answer="Open a request in the access portal.")
+    edit(qa.parent.parent / "crewai/workflow.yaml", "# answer_check: flag", "answer_check: enforce")
     broad = "Who must approve access to production systems, and buying software?"
     assert run(qa, broad).citations[0].source_ref.startswith("procedures.md:")
     edit(qa, "top_k: 5", "top_k: 1")
@@ -70,8 +74,9 @@ def test_each_tenant_has_its_own_collection_and_a_removed_sample_stays_removed(m
     acme = scenario_knowledge(scenario, "acme", load_settings())
     for file in acme.files():
         acme.remove(file.file)
-    assert run(qa, tenant_id="acme").grounding == "not_found"
-    assert run(qa, tenant_id="globex").grounding == "supported"
+    for tenant, has_samples in (("acme", False), ("globex", True)):
+        run(qa, tenant_id=tenant)
+        assert ("procedures.md" in text_of(model_server.requests[-2])) is has_samples
 
 
 def test_a_tool_that_does_not_exist_is_recorded_as_an_error(model_server, qa):
@@ -170,4 +175,5 @@ def test_a_review_reads_the_file_that_it_names_and_may_propose_figures(model_ser
     result = create_crew(scenario="document_review").run("请审核acme-deal.txt")
     assert all(clause in text_of(model_server.requests[1]) for clause in clauses)
     assert (result.data, result.grounding, len(result.citations)) == (data, "unconfirmed", 1)
-    assert result.response.startswith("Cap it at 77 euros.\n\n以上部分数字")
+    assert (result.response, result.doubts[0].text) == ("Cap it at 77 euros.", "77 euros")
+    assert result.warnings == ["以下内容在文档段落、工具结果和对话中均未找到：77 euros"]

@@ -145,10 +145,21 @@ class CollectionReader:
         )
         return self._passages(passages.c.section_id.in_(self._execute(section_ids).scalars().all()))
 
-    def first_passages(self, file_id: int, limit: int) -> list[Passage]:
+    def passages_after(
+        self, file_id: int, record: str | None, after: int, limit: int
+    ) -> list[Passage]:
+        """In their order in the file, or in one of its records."""
         p = passages.c
-        own = select(p.id).where(self._in_partitions(passages), p.file_id == file_id).order_by(p.id)
-        return self._passages(p.id.in_(self._execute(own.limit(limit)).scalars().all()))
+        own = select(p.id).where(self._in_partitions(passages), p.file_id == file_id, p.id > after)
+        own = own if record is None else own.where(p.document == record)
+        ids = self._execute(own.order_by(p.id).limit(limit)).scalars().all()
+        return self._passages(p.id.in_(ids))
+
+    def containing(self, pattern: str, limit: int) -> list[Passage]:
+        """By a scan with SQL's LIKE, in any case."""
+        p = passages.c
+        holding = select(p.id).where(self._in_partitions(passages), p.text.ilike(pattern))
+        return self._passages(p.id.in_(self._execute(holding.limit(limit)).scalars().all()))
 
     def without_vectors(self, after: int, limit: int) -> list[Passage]:
         p, v = passages.c, vectors.c

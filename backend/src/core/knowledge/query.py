@@ -2,28 +2,22 @@
 
 import math
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
-from itertools import pairwise
 
 from .chunking import split_sentences
 from .formats.document import storable
+from .synonyms import Synonyms, Thesaurus, packaged_synonyms
 from .terms import UNSPACED, fold, run_terms, terms, tokens, word_terms
 from .vocabulary import (
     CHINESE_ASKING,
     CHINESE_FILLERS,
     CHINESE_STOP_CHARACTERS,
-    CHINESE_SYNONYMS,
     CHINESE_WEAK_WORDS,
-    ENGLISH_SYNONYMS,
     FILLERS,
     WEAK_WORDS,
 )
-
-Synonyms = tuple[tuple[str, ...], ...]
-"""Each synonym is a group of terms, all of which a text must hold."""
 
 _RUN = re.compile(f"[{UNSPACED}]+")
 _ASKING = re.compile("|".join(CHINESE_ASKING))
@@ -85,10 +79,10 @@ class ParsedQuery:
     def is_identifier(self) -> bool:
         """Whether it is little more than a code such as PO-42, which embeddings cannot match."""
         rest, codes = _CODE.subn(" ", self.text)
-        return codes > 0 and sum(word.weight for word in _words(rest)) < 1
+        return codes > 0 and sum(word.weight for word in _words(rest, Thesaurus(()))) < 1
 
 
-def parse(text: str) -> ParsedQuery:
+def parse(text: str, thesaurus: Thesaurus | None = None) -> ParsedQuery:
     if len(text) > MAX_CHARACTERS:
         text = f"{text[: MAX_CHARACTERS // 2]}\n\n{text[-MAX_CHARACTERS // 2 :]}"
     text = storable(text)
@@ -97,7 +91,8 @@ def parse(text: str) -> ParsedQuery:
     parts = [text, *asked[-_MAX_QUESTIONS:]]
     counts = Counter(term for part in parts for term in set(terms(part)))
     emphasis = {term: n / 2 if term in _WEAK_TERMS else n for term, n in counts.items()}
-    return ParsedQuery(text, emphasis, tuple(_words(part) for part in parts))
+    thesaurus = thesaurus or packaged_synonyms()
+    return ParsedQuery(text, emphasis, tuple(_words(part, thesaurus) for part in parts))
 
 
 def expand_abbreviations(pairs: Iterable[str], text: str) -> dict[str, str]:
@@ -132,50 +127,13 @@ def _without_question_words(text: str) -> str:
     return _RUN.sub(lambda run: _ASKING.sub(" ", run[0]), fold(text))
 
 
-def _chinese_pieces(run: str) -> Iterator[tuple[str, Synonyms | None]]:
-    """Cut a run of characters around known words, so that no pair straddles their edges."""
-    known, pattern = _chinese_table()
-    return ((piece, known.get(piece)) for piece in pattern.split(run) if piece)
-
-
-def _english_synonyms(text: str) -> dict[str, Synonyms]:
-    """The synonyms of the text's words and phrases, by term."""
-    known, stems = _english_table(), terms(text)
-    phrases = (*stems, *map(" ".join, pairwise(stems)))
-    return {term: known[phrase] for phrase in phrases if phrase in known for term in phrase.split()}
-
-
-@cache
-def _chinese_table() -> tuple[dict[str, Synonyms], re.Pattern[str]]:
-    known = _synonym_table(CHINESE_SYNONYMS, str, lambda word: tuple(map("".join, pairwise(word))))
-    return known, re.compile(f"({'|'.join(sorted(known, key=len, reverse=True))})")
-
-
-@cache
-def _english_table() -> dict[str, Synonyms]:
-    return _synonym_table(
-        ENGLISH_SYNONYMS, lambda word: " ".join(terms(word)), lambda w: tuple(terms(w))
-    )
-
-
-def _synonym_table(
-    text: str, key: Callable[[str], str], wording: Callable[[str], tuple[str, ...]]
-) -> dict[str, Synonyms]:
-    known: dict[str, Synonyms] = defaultdict(tuple)
-    for group in text.split(","):
-        asked, _, answers = group.partition(">")
-        for word in asked.split():
-            known[key(word)] += tuple(wording(w) for w in (answers or asked).split() if w != word)
-    return dict(known)
-
-
-def _words(text: str) -> tuple[Word, ...]:
+def _words(text: str, thesaurus: Thesaurus) -> tuple[Word, ...]:
     words: list[Word] = []
     text = _without_question_words(text)
-    synonyms = _english_synonyms(text)
+    synonyms = thesaurus.by_term(text)
     for token, unspaced in tokens(text):
         if unspaced:
-            words += (word for piece in _chinese_pieces(token) for word in _characters(*piece))
+            words += (word for piece in thesaurus.pieces(token) for word in _characters(*piece))
         else:
             for term in word_terms(token):
                 weight = _WEAK_WEIGHT if term in _WEAK_TERMS else 1

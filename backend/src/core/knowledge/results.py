@@ -34,6 +34,11 @@ class Snippet(BaseModel):
     path: list[Step] = []
     """How the graph reached it. Empty where the graph was not walked."""
 
+    @property
+    def about(self) -> str:
+        """Its document's title and its headings."""
+        return " > ".join(dict.fromkeys(filter(None, (self.title, self.heading))))
+
 
 class SearchResult(BaseModel):
     snippets: list[Snippet]
@@ -85,5 +90,5 @@ class Strategy(BaseModel):
     degraded: str | None = None
     """Why the snippets are cached or keyword ones, in place of what was wanted."""
     follow_up: bool = False
-    """Whether the snippets were found with the previous message in front."""
+    """Whether the snippets were found with the help of the previous message."""
     latency_ms: float

@@ -39,6 +39,9 @@ _MAX_FILES = 5
 _MAX_PASSAGES = 200
 # The rest is left for the other documents, such as the rules to review the file by.
 _NAMED_FILE_SHARE = 0.7
+# Such common words are little evidence, so what they find is flagged.
+_PHRASE_SCORE = 0.3
+_MAX_PHRASE = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +85,8 @@ class CollectionSearch:
             except (TimeoutError, ModelError) as error:
                 hits = self._degrade(result, error, _cache.get(key))
                 hits = hits or rank("keyword", keywords, matches, None, {}, limit, deadline)
+            if not (hits or self.query.emphasis):
+                hits = _holding_phrase(reader, self.query.text)
             tokens = self.policy.max_context_tokens
             hits = _with_named_files(reader, self.query.text, hits[: self.top_k], tokens)
             if reader.passage_count == 0:
@@ -176,6 +181,16 @@ def _has_only_unknown_words(keywords: KeywordSearch) -> bool:
     return bool(own) and not any(term in keywords.frequencies for term in own)
 
 
+def _holding_phrase(reader: CollectionReader, question: str) -> list[RankedPassage]:
+    """For a question such as "what's", whose words are too common to be in the index."""
+    words = re.findall(r"[^\W_]+", question[:_MAX_PHRASE])
+    if not words:
+        return []
+    phrase = re.compile(rf"(?<![a-z]){'.'.join(words)}(?![a-z])", re.IGNORECASE | re.DOTALL)
+    found = reader.containing(f"%{'_'.join(words)}%", _MAX_PASSAGES)
+    return [RankedPassage(each, _PHRASE_SCORE) for each in found if phrase.search(each.text)]
+
+
 def _cache_hits(key: tuple[Any, ...], hits: list[RankedPassage]) -> None:
     with _caching:
         _cache[key] = hits
@@ -188,26 +203,31 @@ def _to_snippets(hits: Sequence[RankedPassage], policy: Policy) -> Iterator[Snip
     """Redact whole passages while they fit. Only the first is cut, so there is always one."""
     room = policy.max_context_tokens
     for place, hit in enumerate(hits):
-        passage, text = hit.passage, _masked(hit.passage.text, policy)
-        if estimate_tokens(text) > room:
+        snippet = snippet_of(hit, policy)
+        if estimate_tokens(snippet.text) > room:
             if place:
                 return
-            text = leading(text, room)
-        room -= estimate_tokens(text)
-        yield Snippet(
-            document_id=passage.document_id,
-            text=text,
-            score=hit.score,
-            source_ref=passage.source_ref,
-            low_confidence=hit.score < policy.threshold,
-            title=_masked(passage.title, policy),
-            heading=_masked(passage.heading, policy),
-            domain=passage.domain,
-            path=[_redacted_step(step, reached, policy) for reached, step in hit.path],
-        )
+            snippet.text = leading(snippet.text, room)
+        room -= estimate_tokens(snippet.text)
+        yield snippet
 
 
-def _masked(text: str, policy: Policy) -> str:
+def snippet_of(hit: RankedPassage, policy: Policy) -> Snippet:
+    passage = hit.passage
+    return Snippet(
+        document_id=passage.document_id,
+        text=masked(passage.text, policy),
+        score=hit.score,
+        source_ref=passage.source_ref,
+        low_confidence=hit.score < policy.threshold,
+        title=masked(passage.title, policy),
+        heading=masked(passage.heading, policy),
+        domain=passage.domain,
+        path=[_redacted_step(step, reached, policy) for reached, step in hit.path],
+    )
+
+
+def masked(text: str, policy: Policy) -> str:
     return redact(text, policy.redact, policy.redact_patterns)
 
 
@@ -215,7 +235,7 @@ def _redacted_step(step: Step, passage: Passage, policy: Policy) -> Step:
     """No pattern would match a folded entity, so show it only if the redacted text holds it."""
     if step.entity is None:
         return step.model_copy()
-    parts = (_masked(part, policy) for part in (passage.title, passage.heading, passage.text))
+    parts = (masked(part, policy) for part in (passage.title, passage.heading, passage.text))
     visible = name_of(step.entity) in name_of("\n".join((passage.file, *parts)))
     return step.model_copy(update={"entity": step.entity if visible else None})
 
@@ -230,7 +250,9 @@ def _with_named_files(
     named = [file for file in reader.files() if _names_file(question, file.label)][:_MAX_FILES]
     labels = {file.label for file in named}
     passages = [hit.passage for hit in hits if hit.passage.file in labels]
-    passages += (p for file in named for p in reader.first_passages(file.id, _MAX_PASSAGES))
+    passages += (
+        p for file in named for p in reader.passages_after(file.id, None, 0, _MAX_PASSAGES)
+    )
     taken, room = dict[int, RankedPassage](), max_tokens * _NAMED_FILE_SHARE
     for passage in {passage.id: passage for passage in passages}.values():
         room -= estimate_tokens(passage.text)

@@ -1,9 +1,10 @@
 """`Knowledge`: one tenant's collection of documents."""
 
+import contextlib
 import copy
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self
@@ -23,9 +24,11 @@ from .embeddings import Embedder, find_embedder, require_model
 from .formats.document import storable
 from .ingest import Ingestion, Progress
 from .query import parse
-from .results import AddReport, IndexedFile, SearchResult
+from .reading import DocumentReader
+from .results import AddReport, IndexedFile, SearchResult, Snippet
 from .routing import MODES, Mode, Policy, Routing, load_routing
 from .search import CollectionSearch
+from .synonyms import load_synonyms
 
 MAX_TOP_K = 1000
 
@@ -56,10 +59,12 @@ class Knowledge:
         self._settings = load_settings(database_url=database_url, config_dir=config_dir)
         self._policy_tenant: str | None = None
         self._routing = load_routing(self._settings.config_dir)
+        self._synonyms = load_synonyms(self._settings.config_dir)
         self._database = open_database(self._settings)
         self._given_embedder = (
             None if embeddings is None else find_embedder(embeddings, self._database)
         )
+        self._embeds_when_searched = False
         # It is made at the first search, and the copies for other tenants share it.
         self._auditor = cache(partial(_new_auditor, self._settings, self._database))
 
@@ -141,6 +146,9 @@ class Knowledge:
             allowed = ", ".join(policy.modes)
             raise UsageError(f"routing.yaml allows this tenant the modes {allowed}, not {mode}.")
         embedder, has_vectors, can_search = self._embedder()
+        if self._embeds_when_searched and not has_vectors and self.files():
+            self.add([])
+            has_vectors = True
         if mode == "vector" and not can_search:
             raise UsageError(f"Vector search on PostgreSQL needs pgvector. {HOW_TO_INSTALL}")
         if mode == "vector" and not has_vectors and self.files():
@@ -152,7 +160,7 @@ class Knowledge:
             self._database,
             self._tenant,
             self.collection,
-            parse(query),
+            parse(query, self._synonyms),
             None if mode == "auto" else mode,
             top_k,
             policy,
@@ -167,7 +175,7 @@ class Knowledge:
         if result.degraded:
             logger.warning('A search of "%s" was degraded. %s', self.collection, result.reason)
         if searches_are_audited():
-            self._auditor().searched(result, self.tenant_id, self.collection)
+            self._auditor().searched(result, self._policy_tenant or self.tenant_id, self.collection)
 
     @property
     def _tenant(self) -> str:
@@ -227,6 +235,18 @@ def policy_of(knowledge: Knowledge, tenant_id: str) -> Policy:
     return for_run_of(knowledge, tenant_id)._policy(None, None, None)
 
 
+@contextlib.contextmanager
+def opened(knowledge: Knowledge) -> Iterator[DocumentReader]:
+    policy = knowledge._policy(None, None, None)
+    with reading(knowledge._database, knowledge._tenant, knowledge.collection, policy.domains) as r:
+        yield DocumentReader(r, policy)
+
+
+def audit_reading(knowledge: Knowledge, snippets: list[Snippet]) -> None:
+    """Passages that were read by their place are audited as a search's are."""
+    knowledge._finished(SearchResult(snippets=snippets, reason="A tool read them by their place."))
+
+
 def describe(knowledge: Knowledge, run_database: Database) -> dict[str, Any]:
     """What a run stores about the collection. `run_database` is where the run is stored."""
     return {
@@ -241,6 +261,15 @@ def with_routing(knowledge: Knowledge, routing: Routing) -> Knowledge:
     """A copy with the routing that a run began with, whatever this process's config folder says."""
     other = copy.copy(knowledge)
     other._routing = routing
+    return other
+
+
+def with_embeddings(knowledge: Knowledge, embeddings: str) -> Knowledge:
+    """A copy that gives each tenant's collection vectors, if it has none at its first search."""
+    other = copy.copy(knowledge)
+    other._given_embedder = find_embedder(embeddings, knowledge._database)
+    other._embeds_when_searched = True
+    other._embedder()  # refuses a collection that has another model
     return other
 
 

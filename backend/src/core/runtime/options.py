@@ -47,6 +47,10 @@ Docs = Annotated[
 Collection = Annotated[
     str | None, typer.Option("--collection", help="Answer from what `knowledge add` put in it.")
 ]
+Embeddings = Annotated[
+    str | None,
+    typer.Option("--embeddings", help="Search by meaning too, with local or a provider/model."),
+]
 Inputs = Annotated[
     list[str] | None,
     typer.Option("--input", metavar="K=V", help="Fills {K} in the YAML. Repeatable."),

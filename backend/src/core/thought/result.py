@@ -34,6 +34,8 @@ class Thought(BaseModel):
     """None where nothing was searched."""
     snippets: list[Snippet] = []
     """Best first, those flagged `low_confidence` among them."""
+    is_whole: bool = False
+    """Whether the snippets are all that the collection holds."""
     next_step: NextStep = "answer"
     clarification: str | None = None
     """What to ask the user. Set when `next_step` is `clarify`."""

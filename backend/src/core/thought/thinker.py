@@ -36,6 +36,7 @@ from .messages import (
     words_beside_slots,
     words_of,
 )
+from .passages import WideSearch, choose_passages
 from .result import Thought, ask_for_slots, ask_for_topic, summarise
 from .task_types import Examples, Prediction, word_classifier
 
@@ -102,9 +103,11 @@ class Thinker:
         knowledge: "Knowledge | None" = None,
         top_k: int = TOP_K,
         topics: Sequence[str] = (),
+        wide: WideSearch | None = None,
     ) -> Thought:
         """It audits nothing. `earlier` holds the user's earlier messages, oldest first. `topics`
-        are searched for as well as the question, each by itself."""
+        are searched for as well as the question, each by itself. With `wide`, weak passages are no
+        reason to ask back, and a budget of tokens takes the place of `top_k`."""
         started = time.perf_counter()
         if tenant_id is None:
             tenant_id = (None if knowledge is None else knowledge.tenant_id) or DEFAULT_TENANT
@@ -123,9 +126,20 @@ class Thinker:
             self._classify_and_fill(thought, question, context, recent, rules)
         asked = list(dict.fromkeys(filter(str.strip, (question, *topics))))
         if knowledge is not None and asked:
-            self._search(thought, knowledge, asked, recent, rules, top_k)
+            from ..knowledge.store import for_run_of
+
+            knowledge = for_run_of(knowledge, tenant_id)
+            with unaudited_searches():
+                if wide:
+                    _search_widely(thought, knowledge, asked, recent, wide)
+                else:
+                    _search(thought, knowledge, asked, recent, rules, top_k)
+            if not thought.confident_snippets:
+                thought.not_found = ask_for_topic(
+                    self.templates, thought.snippets, thought.language
+                )
         if self.settings.thought_engine:
-            self._decide(thought)
+            self._decide(thought, asks_back=wide is None)
         thought.latency_ms = round((time.perf_counter() - started) * 1000, 3)
         return thought
 
@@ -209,46 +223,14 @@ class Thinker:
             wanted |= dict.fromkeys(rule.required_slots.get(task_type, ()), True)
         return wanted
 
-    def _search(
-        self,
-        thought: Thought,
-        knowledge: "Knowledge",
-        asked: Sequence[str],
-        recent: Sequence[str],
-        rules: Sequence[Strictness],
-        top_k: int,
-    ) -> None:
-        from ..knowledge.store import for_run_of
-
-        knowledge = for_run_of(knowledge, thought.tenant_id)
-        threshold = max(rule.threshold for rule in rules)
-        with unaudited_searches():
-            results = [knowledge.search(text, top_k=top_k, threshold=threshold) for text in asked]
-            question, found = asked[0], _merged(results, top_k)
-            strategy = strategy_of(knowledge.collection, found)
-            unsure = all(snippet.low_confidence for snippet in found.snippets)
-            may_follow = unsure and recent and thought.next_step != "reply"
-            if may_follow and (both := join_follow_up(recent[0], question)):
-                again = knowledge.search(both, top_k=top_k, threshold=threshold)
-                strategy.latency_ms = round((found.seconds + again.seconds) * 1000, 1)
-                strategy.degraded = found.degraded or again.degraded
-                if any(
-                    not s.low_confidence and answers_follow_up(question, s) for s in again.snippets
-                ):
-                    strategy.mode, strategy.reason = again.mode, again.reason
-                    found, unsure, strategy.follow_up = again, False, True
-        thought.strategy, thought.snippets = strategy, found.snippets
-        if unsure:
-            thought.not_found = ask_for_topic(self.templates, found.snippets, thought.language)
-
-    def _decide(self, thought: Thought) -> None:
+    def _decide(self, thought: Thought, asks_back: bool) -> None:
         lacks_evidence = thought.not_found is not None and thought.next_step == "answer"
         if lacks_evidence:
             thought.gaps.append(Gap(kind="evidence", name="documents"))
         if required := [gap.name for gap in thought.gaps if gap.blocking]:
             asked = ask_for_slots(self.templates, required, thought.language)
             thought.next_step, thought.clarification = "clarify", asked
-        elif lacks_evidence:
+        elif lacks_evidence and asks_back:
             thought.next_step, thought.clarification = "clarify", thought.not_found
         thought.summary = summarise(self.templates, thought)
 
@@ -283,6 +265,42 @@ def think(
         risk_profile=risk_profile,
         knowledge=knowledge,
     )
+
+
+def _search_widely(
+    thought: Thought,
+    knowledge: "Knowledge",
+    asked: Sequence[str],
+    recent: Sequence[str],
+    wide: WideSearch,
+) -> None:
+    found, thought.is_whole, is_follow_up = choose_passages(knowledge, asked, recent, wide)
+    thought.strategy, thought.snippets = strategy_of(knowledge.collection, found), found.snippets
+    thought.strategy.follow_up = is_follow_up
+
+
+def _search(
+    thought: Thought,
+    knowledge: "Knowledge",
+    asked: Sequence[str],
+    recent: Sequence[str],
+    rules: Sequence[Strictness],
+    top_k: int,
+) -> None:
+    threshold = max(rule.threshold for rule in rules)
+    results = [knowledge.search(text, top_k=top_k, threshold=threshold) for text in asked]
+    question, found = asked[0], _merged(results, top_k)
+    strategy = strategy_of(knowledge.collection, found)
+    unsure = all(snippet.low_confidence for snippet in found.snippets)
+    may_follow = unsure and recent and thought.next_step != "reply"
+    if may_follow and (both := join_follow_up(recent[0], question)):
+        again = knowledge.search(both, top_k=top_k, threshold=threshold)
+        strategy.latency_ms = round((found.seconds + again.seconds) * 1000, 1)
+        strategy.degraded = found.degraded or again.degraded
+        if any(not s.low_confidence and answers_follow_up(question, s) for s in again.snippets):
+            strategy.mode, strategy.reason = again.mode, again.reason
+            found, strategy.follow_up = again, True
+    thought.strategy, thought.snippets = strategy, found.snippets
 
 
 def _merged(results: Sequence[SearchResult], top_k: int) -> SearchResult:

@@ -37,6 +37,7 @@ from ..config.thought_templates import ThoughtTemplates, load_thought_templates
 from ..config.wording import WordingFile
 from ..errors import ConfigError, Problem, UsageError
 from ..knowledge.routing import Routing, load_routing
+from ..knowledge.synonyms import SynonymsFile, load_synonyms
 from ..llm.prices import Prices
 from ..llm.registry import find_model
 from ..scenarios.loader import list_scenarios
@@ -55,6 +56,7 @@ FORMATS: dict[str, Any] = {
     "database/llm_catalog.yaml": LLMCatalog,
     "database/user_agent_catalog.yaml": UserAgentCatalog,
     "knowledge/routing.yaml": Routing,
+    "knowledge/synonyms.yaml": SynonymsFile,
     "react/thought_templates.yaml": ThoughtTemplates,
     "runtime/wording.yaml": WordingFile,
     "search/agents.yaml": dict[str, BasicAgent],
@@ -70,6 +72,7 @@ FORMATS: dict[str, Any] = {
 
 _LOADERS: tuple[Callable[[Path | None], object], ...] = (
     load_routing,
+    load_synonyms,
     load_thought_templates,
     read_sources,
     lambda folder: search.read_settings(config_file(folder, search.POLICY_FILE)),

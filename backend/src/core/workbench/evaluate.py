@@ -14,7 +14,7 @@ from pydantic import BaseModel, computed_field
 
 from ..agent.crewai import adapter
 from ..agent.crewai.attachments import read_attachments, require_readable
-from ..agent.crewai.documents import chosen_knowledge
+from ..agent.crewai.documents import DOCUMENT_TOOLS, chosen_knowledge, with_vectors
 from ..agent.crewai.durable.runner import ProjectRunner
 from ..agent.crewai.host import HostCode
 from ..agent.crewai.request import RunOptions, make_request
@@ -101,7 +101,11 @@ class Suite:
         return self._file.scenario
 
     def with_documents(
-        self, runner: AnyRunner, docs: Sequence[Path] | None, collection: str | None
+        self,
+        runner: AnyRunner,
+        docs: Sequence[Path] | None,
+        collection: str | None,
+        embeddings: str | None = None,
     ) -> AnyRunner:
         """The runner with the documents that the caller names, or else those of the file."""
         if not docs and collection is None:
@@ -114,8 +118,10 @@ class Suite:
         # A case may be there to show that another tenant finds nothing.
         tenants = {case.tenant for case in self._file.cases}
         knowledge = chosen_knowledge(
-            docs, collection, runner.settings, tenants if len(tenants) == 1 else ()
+            docs, collection, runner.settings, tenants if len(tenants) == 1 else (), embeddings
         )
+        if knowledge is None and embeddings and runner.base.knowledge:
+            knowledge = with_vectors(runner.base.knowledge, embeddings)
         if knowledge is None:
             return runner
         return replace(runner, base=replace(runner.base, knowledge=knowledge))
@@ -230,10 +236,11 @@ class Suite:
                 message = f'cannot be "{intent}".{suggest(intent, known)}'
                 problems.append(self._document.problem((*at, "expect", "intent"), message))
             for key, names in (("tools", case.expect.tools), ("no_tools", case.expect.no_tools)):
+                tools = [*crew.tools, *(DOCUMENT_TOOLS if crew.knowledge else ())]
                 for name in (
-                    n for n in (names if isinstance(names, tuple) else ()) if n not in crew.tools
+                    n for n in (names if isinstance(names, tuple) else ()) if n not in tools
                 ):
-                    message = f'the crew has no tool "{name}".{suggest(name, crew.tools)}'
+                    message = f'the crew has no tool "{name}".{suggest(name, tools)}'
                     problems.append(self._document.problem((*at, "expect", key), message))
         if problems:
             raise ConfigError(problems)

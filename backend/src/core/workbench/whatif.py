@@ -84,6 +84,11 @@ class _PastRun:
     old: RunResult
     crew: ResolvedCrew | ProjectRunner
 
+    def is_blocked(self, entry: Entry) -> bool:
+        """A new call of a tool is, unless it only reads the crew's documents."""
+        reads = isinstance(self.crew, ResolvedCrew) and self.crew.reads_documents(entry.name)
+        return entry.kind == "tool" and not reads
+
 
 class WhatIf:
     def __init__(
@@ -247,7 +252,7 @@ def _block_tools(past: _PastRun, entry: Entry) -> None:
     that the call is blocked, so it gets what the tool returned before."""
     place = (entry.kind, entry.step, entry.name, "done")
     earlier = [e.result for e in past.given.entries if (e.kind, e.step, e.name, e.status) == place]
-    if entry.kind == "tool":
+    if past.is_blocked(entry):
         error = "Blocked: this is a replay, and the original run never made this call."
         entry.status, entry.result = "done", {"error": error}
         entry.result |= {"stand_in": earlier[0]} if earlier else {}
@@ -299,7 +304,7 @@ def _compared(past: _PastRun, replay: ReplayResult) -> Comparison:
         new=replay.result and replay.result.model_copy(update={"run_id": past.old.run_id}),
         error=replay.error and str(replay.error),
         asked_again=list(dict.fromkeys(entry.step for entry in asked)),
-        blocked=[f"{e.name} {e.request}" for e in replay.missed if e.kind == "tool"],
+        blocked=[f"{e.name} {e.request}" for e in replay.missed if past.is_blocked(e)],
         spent=sum(filter(None, map(usage_of, asked)), Usage()),
     )
 

@@ -90,7 +90,7 @@ def test_serve_gives_the_default_crew_documents(cli, model_server, tmp_path, mon
             found.append(
                 httpx.post(f"{address}/api/runs", headers=key, **asked).json()["grounding"]
             )
-    assert found == ["supported", "not_found"]
+    assert found == ["supported", "unconfirmed"]
 
 
 def test_serve_says_why_it_cannot_start(cli):

@@ -101,7 +101,9 @@ def test_a_guardrail_of_two_arguments_sees_the_typed_output():
 def test_quotes_from_the_documents_are_guarded(tmp_path):
     (tmp_path / "bank.md").write_text("The refund account number is 12345678.")
     script = ({"type": "question"}, "Ok", says("It is 999."))
-    crew, _ = scripted(*script, knowledge=tmp_path / "bank.md", output_guardrails=[mask])
+    crew, _ = scripted(
+        *script, knowledge=tmp_path / "bank.md", output_guardrails=[mask], answer_check="enforce"
+    )
     assert "number is [card]" in crew.run("What is the refund account number?").response
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from core.coding.edits import ParsedReply
 from core.coding.mermaid.diagram import Diagram
 from core.coding.source import split_lines
-from core.knowledge.grounding import known_numbers, stated_numbers
+from core.knowledge.figures import known_numbers, stated_figures
 from core.knowledge.query import MAX_CHARACTERS, parse
 from core.search.dates import day_of, take_period
 from core.search.sources.base import SourceError
@@ -24,7 +24,7 @@ def mixtures(pieces):
 
 @given(mixtures("one |hundred |and |一|两|万|,000|k|pm|step 1|[1]|²|٣"))
 def test_stated_numbers_have_values(text):
-    assert all(values and min(values) >= 0 for values in stated_numbers(text))
+    assert all(f.dates or min(f.values) >= 0 for f in stated_figures(text))
 
 
 @given(st.integers(0, 10**12))

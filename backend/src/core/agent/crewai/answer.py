@@ -1,6 +1,5 @@
 """From the tasks' outputs to a checked, cited `RunResult`."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -8,12 +7,22 @@ from ...engine.run import Run, TextStream
 from ...errors import ModelOutputError
 from ...llm.files import takes_bytes
 from ...llm.types import OnText
+from ...thought.result import ask_for_topic
 from ...tools.executor import ToolCall, with_unreached_calls
 from ...util.language import Language, language_of
 from ..agent_loop import AgentLoop
 from ..guardrails import checked_output
+from .evidence import (
+    evidence_of,
+    has_mark,
+    named_passages,
+    numbered_passages,
+    places_of,
+    without_mark,
+)
 from .resolved import ResolvedCrew
-from .result import Citation, RunResult
+from .result import Citation, Doubt, RunResult
+from .small_models import without_repeats
 from .state import RunState
 from .template import WorkflowStep
 
@@ -39,14 +48,15 @@ class ResultBuilder:
         return self._found_nothing() and not any(may_help)
 
     def streamer(self, step: WorkflowStep) -> OnText | None:
-        """What streams this step's text, if it is the answer. Where there are passages, each
-        sentence is held back until it has been checked."""
+        """What streams this step's text, if it is the answer. Where sentences may be cut, each is
+        held back until it has been checked."""
         answers = self._run.attempt.streaming and step is self._state.answering_step(self._workflow)
         if not answers or self._found_nothing() or "output" in self._crew.guarded:
             return None
-        whole = self._is_kept_whole() or self._state.data_shape(self._crew.template)
-        withholds = self._state.passages and not whole
-        if not withholds or (evidence := self._evidence()) is None:
+        if not self._crew.is_gated and self._state.passages is not None:
+            return lambda text: self._stream.show(without_mark(text))
+        cuts = self._cuts() and not self._state.data_shape(self._crew.template)
+        if not cuts or (evidence := evidence_of(self._crew, self._state)) is None:
             return self._stream.show
         return lambda text: self._stream.show(evidence.supported_part(text, finished=False))
 
@@ -84,13 +94,18 @@ class ResultBuilder:
         if state.request.output_schema and state.data is None:
             raise ModelOutputError(f"The {last} step gave no data of the run's output_type.")
         text, more = self._grounded(state.outputs[last])
-        if grounding := more.get("grounding"):
+        if (grounding := more.get("grounding")) and self._crew.answer_check != "off":
             self._run.gate("answer_check", "passed" if grounding == "supported" else "degraded")
         only_quotes = grounding == "quoted" and text.startswith(self._notice("unsupported"))
         warnings, asides = self._warnings(shows_model_text=not only_quotes), list(self._asides())
-        if grounding == "unconfirmed":
+        if grounding == "unconfirmed" and self._crew.answer_check == "enforce":
             notice = self._notice("suggested" if state.passages else "unconfirmed")
             (asides if self._is_plain else warnings).append(notice)
+        elif grounding != "quoted" and more.get("doubts"):
+            doubted = "; ".join(doubt.text for doubt in more["doubts"])
+            asides.append(
+                self._notice("objection" if state.objection else "doubted", doubts=doubted)
+            )
         if masks := self._masks(more.get("citations", ())):
             asides.append(self._notice("masked", masks=" ".join(masks)))
         response = "\n\n".join(filter(None, (text, *warnings)))
@@ -104,27 +119,42 @@ class ResultBuilder:
         if self._found_nothing():
             not_found = state.thought and state.thought.not_found
             return not_found or "", {"grounding": "not_found"}
-        evidence = self._evidence()
-        if evidence and evidence.passages and not (state.data or self._is_kept_whole()):
+        evidence = evidence_of(self._crew, state)
+        if evidence and self._cuts() and not state.data:
             return self._checked(text, evidence)
-        return text, self._annotated(text, evidence)
+        if self._crew.is_gated or evidence is None:
+            return text, self._annotated(text, evidence)
+        more = self._annotated(shown := without_mark(text), evidence)
+        # The step that words the reply may have dropped the mark, but then it cites nothing.
+        marked = any(map(has_mark, state.outputs.values()))
+        if has_mark(text) or (marked and not self._named(text)):
+            more |= {"grounding": "not_found", "citations": _citations(self._named(text))}
+            shown = shown or ask_for_topic(self._crew.thinker.templates, (), self._language())
+        return shown, more
 
     def _annotated(self, text: str, evidence: "Evidence | None") -> dict[str, Any]:
-        """For text that is kept whole: a review proposes figures of its own, and with no passage
-        there is nothing to quote."""
-        organized, data = self._state.organized, self._state.data
+        """For text that is kept whole."""
+        state, check = self._state, self._crew.answer_check
+        organized, data = state.organized, state.data
         more: dict[str, Any] = {"data": data.json, "output": data.output} if data else {}
         if organized:
             more["next_steps"] = organized.next_steps
-        if evidence and evidence.passages:
-            more |= {"grounding": "supported", "citations": self._cited(text, evidence)}
-        if evidence and evidence.supported_part(text) != text:
-            more["grounding"] = "unconfirmed"
-        return more
+        if evidence is None:
+            return more
+        more["citations"] = self._cited(text, evidence)
+        if check == "off":
+            return more
+        doubted = [*filter(None, [state.objection])] if check == "verify" else evidence.doubts(text)
+        if doubted:
+            return more | {"grounding": "unconfirmed", "doubts": self._doubts(doubted)}
+        has_sources = evidence.passages if self._crew.is_gated else more["citations"]
+        return more | {"grounding": "supported"} if has_sources else more
 
     def _checked(self, text: str, evidence: "Evidence") -> tuple[str, dict[str, Any]]:
         """The answer, if the evidence bears it out. Otherwise it loses its unsupported
         sentences, and the documents speak for themselves."""
+        from ...knowledge.grounding import sources_of
+
         organized, supported = self._state.organized, evidence.supported_part(text)
         if supported == text:
             steps = organized.next_steps if organized else ()
@@ -134,55 +164,43 @@ class ResultBuilder:
                 "next_steps": [step for step in steps if evidence.supports(step)],
             }
         quotes = evidence.quotes(text)
+        own = without_repeats(supported, [sentence for sentence, _ in quotes])
         lines = (f"> {sentence}" for sentence, _ in quotes)
-        blocks = (supported.strip(), self._notice("unsupported"), *lines)
-        passages = [*(passage for _, passage in quotes), *evidence.sources_of(supported)]
-        more = {"grounding": "quoted", "citations": _citations(passages)}
-        return "\n\n".join(filter(None, blocks)), more
+        blocks = (own.strip(), self._notice("unsupported"), *lines)
+        passages = [*(passage for _, passage in quotes), *sources_of(own, evidence.passages)]
+        return "\n\n".join(filter(None, blocks)), {
+            "grounding": "quoted",
+            "citations": _citations(passages),
+            "doubts": self._doubts(evidence.doubts(text)),
+        }
+
+    def _doubts(self, texts: Iterable[str]) -> list[Doubt]:
+        places = places_of(self._crew, self._state)
+        return [Doubt(text=text, looked_in=places) for text in texts]
+
+    def _named(self, text: str) -> "list[Snippet]":
+        cited = organized.citations if (organized := self._state.organized) else ()
+        return named_passages(text, cited, numbered_passages(self._crew, self._state))
 
     def _cited(self, text: str, evidence: "Evidence") -> list[Citation]:
-        organized = self._state.organized
-        named = _retrieved(organized.citations if organized else (), evidence.passages)
-        return _citations(evidence.sources_of(text, named))
+        from ...knowledge.grounding import sources_of
 
-    def _evidence(self) -> "Evidence | None":
-        state, template = self._state, self._crew.template
-        if state.passages is None:
-            return None
-        from ...knowledge.grounding import Evidence
-
-        also = [
-            *state.request.inputs.values(),
-            *(turn.user_text for turn in state.conversation.turns),
-            *state.file_texts,
-            *(text for _, text in state.preferences),
-            str(state.request.today or ""),
-            *(text for _, text in template.texts()),
-            *(call.output or call.error or "" for call in self._calls()),
-        ]
-        if shape := state.data_shape(template):
-            also.append(shape.text)  # a reply may well say "High" or "P2"
-        strict = any("small" in model.capabilities for model in self._crew.models.values())
-        return Evidence(
-            state.question,
-            state.passages,
-            also,
-            word_for_word=strict and bool(state.passages) and not self._is_plain,
-        )
+        return _citations(sources_of(text, evidence.passages, self._named(text)))
 
     def _found_nothing(self) -> bool:
         state = self._state
         asked = state.intent is not None and state.intent.type == "question"
         has_other_matter = self._calls() or self._has_files() or state.request.output_schema
-        return asked and state.passages == [] and not has_other_matter
+        return asked and self._crew.is_gated and state.passages == [] and not has_other_matter
 
     def _has_files(self) -> bool:
         state = self._state
         return bool(state.request.files) or any(turn.files for turn in state.conversation.turns)
 
-    def _is_kept_whole(self) -> bool:
+    def _cuts(self) -> bool:
         """What a model read in a picture cannot be checked, so nothing is cut beside files."""
-        return self._is_plain or self._has_files()
+        may_cut = self._crew.answer_check == "enforce" and self._state.passages
+        return bool(may_cut) and not (self._is_plain or self._has_files())
 
     def _asides(self) -> Iterator[str]:
         """What the models were not shown as it was."""
@@ -265,17 +283,6 @@ def _picks_badly(loop: AgentLoop) -> bool:
     """Such a model may say that it has done what it has not."""
     can = loop.model.capabilities
     return bool(loop.tools) and "small" in can and "tools" not in can
-
-
-def _retrieved(cited: Iterable[Any], passages: "Sequence[Snippet]") -> "list[Snippet]":
-    """The passages that a model meant, by number or by name. Anything else is dropped."""
-    known: dict[str, Snippet] = {}
-    for passage in reversed(passages):
-        known |= {passage.document_id: passage, passage.source_ref: passage}
-    known |= {str(number): passage for number, passage in enumerate(passages, 1)}
-    names = (name for c in cited for name in (c.values() if isinstance(c, dict) else [c]))
-    labels = (re.sub(r"^\[(\d+)\].*", r"\1", str(name).strip()) for name in names)
-    return [known[label] for label in labels if label in known]
 
 
 def _citations(passages: "Iterable[Snippet]") -> list[Citation]:

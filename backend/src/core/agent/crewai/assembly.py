@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from ...config.placeholders import literal
 from ...errors import ConfigError, Problem, UsageError
@@ -14,6 +14,7 @@ from ...tools import builtin
 from ...tools.allowlist import ToolEntry
 from ...tools.tool import Tool, as_tool
 from . import adapter
+from .schema import AnswerCheck
 from .template import CrewAITemplate
 
 
@@ -63,6 +64,12 @@ def apply_scenario(template: CrewAITemplate, scenario: ScenarioConfig) -> CrewAI
 
 def with_user_memory(template: CrewAITemplate) -> CrewAITemplate:
     return replace(template, workflow=template.workflow.model_copy(update={"user_memory": True}))
+
+
+def checked_answer_check(given: Any) -> AnswerCheck | None:
+    if given is not None and given not in (known := get_args(AnswerCheck)):
+        raise UsageError(f"answer_check must be one of {', '.join(known)}, not {given!r}.")
+    return given
 
 
 def passed_tools(sources: Iterable[Any]) -> dict[str, Tool]:

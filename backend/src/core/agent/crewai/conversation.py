@@ -5,8 +5,8 @@ two summaries the turns only grow at their end, so a provider can keep the promp
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial, reduce
 from typing import Any
 
 from sqlalchemy import Connection
@@ -24,10 +24,12 @@ from ...tools.executor import ToolCall, describe_call
 from ...util.hashing import canonical_json
 from ...util.language import clipped, estimate_tokens
 from ..prompts import Turn
+from .documents import DOCUMENT_TOOLS
 
 HOOKED_MESSAGE = "hooked_message"
 """The key in a stored request for the message as the host's input hooks changed it."""
 MAX_TURNS = 50
+_TURNS_CITED = 3
 MAX_RESULT_TOKENS = 1500
 """Of one tool's result, or of a turn's data, in a later turn's prompt."""
 _RUNS_READ = 2 * MAX_TURNS
@@ -69,6 +71,27 @@ class Conversation:
             return turns
         summary = self._wording.prompt("summary", text=self._summary["text"])
         return [Turn(summary, self._wording.prompt("summary_taken")), *turns]
+
+    @property
+    def messages(self) -> list[str]:
+        return [turn["asked"] for turn in self._turns]
+
+    @property
+    def evidence(self) -> Iterator[str]:
+        """What tools and earlier answers said, less what was doubted then."""
+        yield self._summary["text"] if self._summary else ""
+        for turn in self._turns:
+            rendered = self._rendered(turn)
+            yield rendered.record
+            yield reduce(
+                lambda text, x: text.replace(x, " "), turn.get("doubts", ()), rendered.answered
+            )
+
+    @property
+    def cited(self) -> list[tuple[str, str]]:
+        """The `source_ref` and text of the passages that the latest answers cited, newest first."""
+        turns = reversed(self._turns[-_TURNS_CITED:])
+        return list(dict.fromkeys((ref, text) for t in turns for ref, text in t.get("cited", ())))
 
     async def summarise_if_full(self, caller: ModelCaller, context_tokens: int) -> None:
         if not (old := self._outgrown(context_tokens)):
@@ -181,8 +204,10 @@ def _session(wording: Wording, own: RunRecord, connection: Connection) -> dict[s
     unanswered = [run.id for run in past if run.status not in ANSWERED]
     for entry in entries_of_runs(connection, unanswered, ["history", "tool"]):
         entries[entry.run_id].append(entry)
-    turns = (_turn(run, entries[run.id], wording) for run in past)
-    return {"summary": summary, "turns": [turn for turn in turns if turn]}
+    turns = [turn for run in past if (turn := _turn(run, entries[run.id], wording))]
+    for turn in turns[:-_TURNS_CITED]:
+        turn.pop("cited", None)
+    return {"summary": summary, "turns": turns}
 
 
 def _turn(run: RunRecord, entries: Sequence[Entry], wording: Wording) -> StoredTurn | None:
@@ -197,7 +222,13 @@ def _turn(run: RunRecord, entries: Sequence[Entry], wording: Wording) -> StoredT
     if not (_asked(run) or run.request.get("files")):
         return None
     data = result.get("data")
+    # What the documents' tools found comes back as the cited passages, if it is still there.
+    calls = [
+        call for call in calls if not (call.name in DOCUMENT_TOOLS and result.get("citations"))
+    ]
     more = {
+        "cited": [[each["source_ref"], each["text"]] for each in result.get("citations", ())],
+        "doubts": [doubt["text"] for doubt in result.get("doubts", ())],
         "calls": [call_line(call, wording, MAX_RESULT_TOKENS) for call in calls],
         "data": data is not None and clipped(canonical_json(data), MAX_RESULT_TOKENS),
         "next_steps": " | ".join(result.get("next_steps", ())),

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,7 @@ from ..replies import Intent, Organized, intent_among
 from . import small_models
 from .answer import ResultBuilder
 from .conversation import HOOKED_MESSAGE
+from .evidence import objection_to, without_mark
 from .prompter import Prompter
 from .resolved import ResolvedCrew
 from .result import RunResult
@@ -51,7 +53,7 @@ class CrewRun:
     """The checked result, before the host's output hooks have seen it."""
 
     def __init__(self, run: Run, crew: ResolvedCrew, on_prompt: OnPrompt | None = None) -> None:
-        self._run, self._crew, self._template = run, crew, crew.template
+        self._run, self._crew, self._template = run, crew.for_run(run.record), crew.template
         self._on_prompt = on_prompt
         self._summarising = asyncio.Lock()
         self._guarded_text: str | None = None
@@ -114,7 +116,10 @@ class CrewRun:
         on_text = None if rules else self._results.streamer(step)
         attempt = partial(self._attempt, step, loop, on_text)
         write = partial(guarded, loop, attempt, rules, config.guardrail_max_retries)
-        if "output" in self._crew.guarded and step is state.answering_step(self._template.workflow):
+        answers = step is state.answering_step(self._template.workflow)
+        if answers and self._crew.answer_check == "verify" and state.passages is not None:
+            write = partial(self._verified, loop, write)
+        if answers and "output" in self._crew.guarded:
             return await self._guard_output(loop, write, config.guardrail_max_retries)
         return await write()
 
@@ -128,7 +133,7 @@ class CrewRun:
         if state.intent and state.intent.type == "chat":
             state.passages = None
         if path := self._paths.get(task):
-            await in_pool("files", partial(write_text, path, output))
+            await in_pool("files", partial(write_text, path, without_mark(output)))
             state.files.append(str(path))
 
     def answer(self) -> tuple[str, dict[str, Any] | None]:
@@ -148,6 +153,16 @@ class CrewRun:
             )
             async with self._summarising:
                 await self._state.conversation.summarise_if_full(caller, min(sizes))
+
+    async def _verified(self, loop: AgentLoop, write: Callable[[], Awaitable[str]]) -> str:
+        """An answer that the judge objects to is written once more."""
+        state, judge = self._state, replace(loop.caller, step=f"{loop.step}/verify")
+        state.objection = await objection_to(text := await write(), self._crew, state, judge)
+        if state.objection is not None:
+            self._run.gate(judge.step, "retry")
+            loop.tell(loop.wording.prompt("verify_retry", objection=state.objection))
+            state.objection = await objection_to(text := await write(), self._crew, state, judge)
+        return text
 
     async def _guard_output(
         self, loop: AgentLoop, write: Callable[[], Awaitable[str]], retries: int

@@ -18,19 +18,26 @@ from ...util.imports import quiet_imports
 if TYPE_CHECKING:
     from ...knowledge.store import Knowledge
 
+DOCUMENT_TOOLS = ("search_documents", "read_document", "query_table")
+
 
 def open_knowledge(
-    source: "Knowledge | PathLike | Iterable[PathLike]", settings: Settings
+    source: "Knowledge | PathLike | Iterable[PathLike]",
+    settings: Settings,
+    embeddings: str | None = None,
 ) -> "Knowledge":
     """Paths are indexed now, into a collection of their own."""
     if isinstance(source, _knowledge_class()):
-        return source
+        return with_vectors(source, embeddings)
     given = [source] if isinstance(source, str | os.PathLike) else source
     if not isinstance(given, Iterable):
         raise UsageError("knowledge must be a Knowledge collection, a path or a list of paths.")
     paths = [Path(path) for path in given]
     places = "\0".join(sorted(str(path.expanduser().resolve()) for path in paths))
+    # Each model has its own, so that leaving `embeddings` out switches vectors off again.
+    places += f"\0\0{embeddings}" if embeddings else ""
     knowledge = named_knowledge(f"docs-{digest(places)[:12]}", None, settings)
+    knowledge = with_vectors(knowledge, embeddings)
     report = knowledge.add(paths)
     for skipped in report.skipped:
         logging.getLogger("crewyard").warning("Skipped %s", skipped)
@@ -44,11 +51,12 @@ def chosen_knowledge(
     collection: str | None,
     settings: Settings,
     tenants: Iterable[str | None] = (),
+    embeddings: str | None = None,
 ) -> "Knowledge | None":
     """What `--docs` or `--collection` names. Each tenant searches its own collection of that name,
     and those in `tenants` must have something in it."""
     if collection is None:
-        return open_knowledge(docs, settings) if docs else None
+        return open_knowledge(docs, settings, embeddings) if docs else None
     if docs:
         raise UsageError("Give either --docs or --collection, not both.")
     knowledge = named_knowledge(collection, DEFAULT_TENANT, settings)
@@ -59,7 +67,13 @@ def chosen_knowledge(
                 f'The collection "{collection}" is empty. '
                 f"Fill it with: crewyard knowledge add PATH {shlex.join(flags)}"
             )
-    return knowledge
+    return with_vectors(knowledge, embeddings)
+
+
+def with_vectors(knowledge: "Knowledge", embeddings: str | None) -> "Knowledge":
+    from ...knowledge.store import with_embeddings
+
+    return knowledge if embeddings is None else with_embeddings(knowledge, embeddings)
 
 
 def named_knowledge(collection: str, tenant_id: str | None, settings: Settings) -> "Knowledge":

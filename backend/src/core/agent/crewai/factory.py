@@ -10,23 +10,26 @@ from ...config.initial.init_data import open_database
 from ...config.settings import load_settings
 from ...db.catalog import read_catalog, user_agent_names
 from ...engine.budget import Budget
+from ...errors import UsageError
 from ...scenarios.loader import get_scenario
 from ...thought.thinker import Thinker
 from ..guardrails import Guardrail
 from . import adapter
 from .assembly import (
     apply_scenario,
+    checked_answer_check,
     gather_tools,
     match_project_tools,
     passed_tools,
     with_user_memory,
 )
 from .crew import Crew
-from .documents import open_knowledge, scenario_knowledge
+from .documents import open_knowledge, scenario_knowledge, with_vectors
 from .host import DepsFactory, host_code
 from .models import ModelArgument, as_choice, choose_models
 from .resolved import ResolvedCrew
 from .runner import CrewRunner, check_budgets
+from .schema import AnswerCheck
 from .template_loader import load_crewai_template
 from .user_agents import no_such_user_agent
 from .users import memory_tools
@@ -51,6 +54,8 @@ def create_crew(
     input_guardrails: Iterable[Guardrail] = (),
     output_guardrails: Iterable[Guardrail] = (),
     user_memory: bool = False,
+    embeddings: str | None = None,
+    answer_check: AnswerCheck | None = None,
 ) -> Crew:
     """Build a crew once, and share it between any number of runs, threads and event loops.
 
@@ -72,6 +77,9 @@ def create_crew(
         input_guardrails: Functions that pass, rewrite or block the message.
         output_guardrails: Functions that pass, rewrite or block the response, or ask for another.
         user_memory: Keep the preferences that a user states, as in workflow.yaml.
+        embeddings: Search the documents by meaning too, with "local" or a model of the catalog.
+        answer_check: What becomes of an answer from documents, in place of workflow.yaml's:
+            "flag" (the default), "enforce", "verify" or "off".
     """
     settings = load_settings(config_dir=config_dir, database_url=database_url)
     template = load_crewai_template(settings.config_dir)
@@ -91,9 +99,11 @@ def create_crew(
     choice = None if is_function else as_choice(model, catalog)
     models = choose_models(template, catalog, choice, settings.model)
     thinker = Thinker(settings, database)
-    documents = None if knowledge is None else open_knowledge(knowledge, settings)
+    documents = None if knowledge is None else open_knowledge(knowledge, settings, embeddings)
     if documents is None and chosen and chosen.rag.enabled:
-        documents = scenario_knowledge(chosen, None, settings, fill=False)
+        documents = with_vectors(scenario_knowledge(chosen, None, settings, fill=False), embeddings)
+    if documents is None and embeddings is not None:
+        raise UsageError("Embeddings need documents: give knowledge= (--docs or --collection).")
     gathered = gather_tools(template, passed)
     base = ResolvedCrew(
         template=template,
@@ -108,6 +118,7 @@ def create_crew(
         user_agent=user_agent,
         host=host,
         guarded=host.guarded,
+        chosen_check=checked_answer_check(answer_check),
     )
     base = base.with_scenario(chosen) if chosen else base
     for warning in base.warnings:

@@ -2,24 +2,31 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
+from typing import TYPE_CHECKING
 
 from ...config.placeholders import fill, names_in
 from ...config.yaml_reader import Origin, read_yaml
 from ...llm.types import ChatModel
+from ...tools.executor import ToolCall
 from ...util.hashing import canonical_json
 from ...util.language import estimate_tokens
 from ..prompts import PromptMessage, PromptPart, Turn, recent_turns
 from .conversation import call_line
+from .evidence import NO_ANSWER, named_passages, numbered_passages
 from .files import PACKAGED
 from .resolved import ResolvedAgents, ResolvedCrew
 from .state import RunState
 from .template import AGENT_TEXTS, WorkflowStep
+
+if TYPE_CHECKING:
+    from ...knowledge.results import Snippet
 
 _USER = "the user's message"
 _THOUGHT = "the thought, from react/thought_templates.yaml"
 _SMALL_MODEL_TURNS = 2
 _SMALL_MODEL_SENTENCES = 2
 _EXAMPLES_SHOWN = 3
+_FIRST_PASSAGES = 5
 _MAX_ABILITY_CHARS = 200
 _TOOL_RESULTS_SHARE = 0.3
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
@@ -154,7 +161,8 @@ class Prompter:
         workers = [step for step in crew.steps.values() if step.uses_tools]
         agents = dict.fromkeys(step.agent for step in workers)
         lines = [part for name in agents for part in self._own_texts(name, ["goal"])]
-        for tool in {tool.name: tool for step in workers for tool in crew.tools_of(step)}.values():
+        tools = {t.name: t for step in workers for t in crew.tools_of(step) if t.name in crew.tools}
+        for tool in tools.values():
             about = " ".join(tool.description.partition("\n\n")[0].split())[:_MAX_ABILITY_CHARS]
             lines.append(PromptPart(f"\n- {tool.name}: {about}", f"the tool {tool.name}"))
         if crew.knowledge:
@@ -208,27 +216,58 @@ class Prompter:
             lines = (f"\n- [{key}] {text}" for key, text in state.preferences)
             yield [self._words("preferences"), *(PromptPart(t, "the user's memory") for t in lines)]
         if step.kind != "intent" and state.passages is not None:
-            yield [self._words("passages" if state.passages else "no_passages")]
-            for number, passage in enumerate(state.passages, 1):
-                about = " > ".join(dict.fromkeys(filter(None, (passage.title, passage.heading))))
-                text = f"[{number}] {about}\n{passage.text}"
-                yield [PromptPart(text, f"passage {passage.source_ref}")]
+            yield from self._passages(step)
         if hooked:
             yield [PromptPart(hooked, "a step hook")]
         for task in self._template.context_of(step):
             if task in state.outputs and hooked is None:
                 output = PromptPart(state.outputs[task], f"the {task} task's output")
                 yield [self._words("output_of", task=task), _LINE, output]
-            if step.kind == "organization" and state.tool_calls([task]):
+            if step.kind == "organization" and self._calls_of([task]):
                 yield [self._words("tool_results"), *self._tool_results(step, task)]
+
+    def _passages(self, step: WorkflowStep) -> Iterator[list[PromptPart]]:
+        state, crew = self._state, self._crew
+        if crew is None or crew.is_gated:
+            yield [self._words("passages" if state.passages else "no_passages")]
+            for number, p in enumerate(state.passages or (), 1):
+                yield [PromptPart(f"[{number}] {p.about}\n{p.text}", f"passage {p.source_ref}")]
+            return
+        shown, is_whole = numbered_passages(crew, state), state.thought and state.thought.is_whole
+        rules = ["passages_whole" if is_whole else "passages_part"] if shown else ["passages_none"]
+        if not step.uses_tools and (work := self._work_before(step)):
+            shown, rules = _drawn_on(work, shown), ["passages_used"]
+        elif any(tool.name not in crew.tools for tool in crew.tools_of(step)):
+            rules.append("look_further")
+        if step.kind == "execution" and not state.replies_to_user(crew.template.workflow, step):
+            rules.append("name_passages")
+        rules += [] if step.kind == "plain" else ["say_no_answer"]
+        yield _joined(([self._words(name, mark=NO_ANSWER)] for name in rules), _LINE)
+        weak = self._template.wording.prompt("weak")
+        for number, p in shown.items():
+            head = (f"[{number}]", p.about, f"({p.source_ref})", weak if p.low_confidence else "")
+            text = f"{' '.join(filter(None, head))}\n{p.text}"
+            yield [PromptPart(text, f"passage {p.source_ref}")]
+
+    def _work_before(self, step: WorkflowStep) -> str:
+        steps = self._template.workflow.steps
+        tasks = {s.task for s in steps if s.uses_tools}.intersection(
+            self._template.context_of(step)
+        )
+        return "\n".join(text for task, text in self._state.outputs.items() if task in tasks)
+
+    def _calls_of(self, tasks: Iterable[str]) -> list[ToolCall]:
+        """What the documents' tools returned is among the passages."""
+        calls, crew = self._state.tool_calls(tasks), self._crew
+        return [call for call in calls if not (crew and crew.reads_documents(call.name))]
 
     def _tool_results(self, step: WorkflowStep, task: str) -> Iterator[PromptPart]:
         state, wording = self._state, self._template.wording
-        every = [call_line(c, wording) for c in state.tool_calls(self._template.context_of(step))]
+        every = [call_line(c, wording) for c in self._calls_of(self._template.context_of(step))]
         room = int(self._models[step.agent].context_tokens * _TOOL_RESULTS_SHARE)
         too_long = self._crew is not None and sum(map(estimate_tokens, every)) > room
         state.was_shortened |= too_long
-        for call in state.tool_calls([task]):
+        for call in self._calls_of([task]):
             line = call_line(call, wording, max(room // len(every), 1) if too_long else None)
             yield PromptPart(f"\n{line}", "a tool's result")
 
@@ -258,8 +297,17 @@ class Prompter:
         return PromptPart(wording.prompt(name, **values), wording.origins[f"prompts.{name}"])
 
 
-def _joined(blocks: Iterable[list[PromptPart]]) -> list[PromptPart]:
-    return [part for block in blocks for part in (_GAP, *block)][1:]
+def _drawn_on(work: str, numbered: "Mapping[int, Snippet]") -> "dict[int, Snippet]":
+    """For a step that only words an earlier one's work: that work's sources, and the first few."""
+    from ...knowledge.grounding import sources_of
+
+    passages = [*numbered.values()]
+    used = sources_of(work, passages, named_passages(work, (), numbered))
+    return {n: p for n, p in numbered.items() if p in used or n <= _FIRST_PASSAGES}
+
+
+def _joined(blocks: Iterable[list[PromptPart]], gap: PromptPart = _GAP) -> list[PromptPart]:
+    return [part for block in blocks for part in (gap, *block)][1:]
 
 
 @cache

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from ...config.wording import Wording, packaged_wording
+from ...db.records import RunRecord
 from ...errors import Problem, UsageError
 from ...llm.model import AgentModel
 from ...llm.types import ChatModel
@@ -19,9 +20,11 @@ from ...tools.tool import Tool
 from ...util.hashing import canonical_json, digest
 from ...util.language import Language
 from ..prompts import PROMPT_VERSION, PromptFormat, first_prompt_format
+from .documents import DOCUMENT_TOOLS
 from .host import HostCode
 from .models import stored_model
 from .references import left_out_message
+from .schema import AnswerCheck
 from .template import (
     CrewAITemplate,
     WorkflowStep,
@@ -47,6 +50,7 @@ _PLAIN_FIELDS = (
     "unusable_tools",
     "persona_agent",
     "guarded",
+    "chosen_check",
 )
 
 
@@ -100,6 +104,35 @@ class ResolvedCrew(ResolvedAgents):
     """The scenario's tools, if its model is too small for them."""
     absent_tools: Sequence[str] = ()
     """Tools of a stored run whose code this process lacks."""
+    chosen_check: AnswerCheck | None = None
+    """From `create_crew`, in place of workflow.yaml's."""
+    is_strict: bool = False
+    """The run's risk profile, or its tenant, has raised the threshold."""
+
+    @cached_property
+    def has_small_model(self) -> bool:
+        return any("small" in model.capabilities for model in self.models.values())
+
+    @property
+    def answer_check(self) -> AnswerCheck:
+        """Runs of prompt version 1 knew only `enforce`, and a small model cannot do without it."""
+        wanted = self.chosen_check or self.template.workflow.answer_check
+        forced = self.prompt_format.version == 1 or (self.has_small_model and wanted != "off")
+        return "enforce" if forced else wanted
+
+    @property
+    def is_gated(self) -> bool:
+        """Whether models get only confident passages, and no question that has none."""
+        return self.answer_check == "enforce" or self.has_small_model or self.is_strict
+
+    def for_run(self, record: RunRecord) -> Self:
+        if not self.knowledge:
+            return self
+        rules = self.thinker.strictness(record.tenant_id, record.request.get("risk_profile"))
+        return replace(self, is_strict=True) if any(rule.threshold for rule in rules) else self
+
+    def reads_documents(self, tool: str) -> bool:
+        return tool in DOCUMENT_TOOLS and tool not in self.tools
 
     def tools_of(self, step: WorkflowStep) -> tuple[Tool, ...]:
         """A task's own tools, else its agent's. A tool that was passed in code and that no YAML
@@ -111,7 +144,19 @@ class ResolvedCrew(ResolvedAgents):
         if step.kind == "execution" or not self._has_execution:
             named = (*named, *self.unassigned_tools)
         usable = (name for name in dict.fromkeys(named) if name not in self.unusable_tools)
-        return tuple(self.tools[name] for name in usable if name in self.tools)
+        calls_tools = "tools" in self.models[step.agent].capabilities
+        documents = self._document_tools if calls_tools else ()
+        return (*(self.tools[name] for name in usable if name in self.tools), *documents)
+
+    @cached_property
+    def _document_tools(self) -> Sequence[Tool]:
+        if self.knowledge is None or self.is_gated:
+            return ()
+        from .document_tools import document_tools
+
+        taken = {tool.wire_name for tool in self.tools.values()}
+        tools = document_tools(self.knowledge, self.template.wording, self.audited)
+        return [tool for tool in tools if tool.name not in taken]
 
     @cached_property
     def file_readers(self) -> tuple[ChatModel, ...]:

@@ -26,6 +26,17 @@ class Citation(BaseModel):
     text: str
 
 
+class Doubt(BaseModel):
+    """Something in the response that the evidence does not bear out."""
+
+    model_config = ConfigDict(frozen=True)
+
+    text: str
+    """A figure or an address as the response has it, or with `verify` the judge's objection."""
+    looked_in: list[str]
+    """Passages by `source_ref`, `tool:NAME`, `file:NAME`, `conversation` and `configuration`."""
+
+
 class RunResult(BaseModel, Generic[T]):
     model_config = ConfigDict(frozen=True)
 
@@ -35,6 +46,7 @@ class RunResult(BaseModel, Generic[T]):
     citations: list[Citation] = []
     grounding: Grounding | None = None
     """How the response stands to the documents; None where it was not checked against any."""
+    doubts: list[Doubt] = []
     data: Annotated[Any, WithJsonSchema(_ANY_JSON)] = None
     """The typed output as JSON: of `output_type`, a task, a scenario or a CrewAI project."""
     output: T | None = Field(default=None, exclude=True)

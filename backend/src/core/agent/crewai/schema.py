@@ -12,6 +12,7 @@ from ...config.model_settings import ModelSettings
 from ...config.schema import SchemaText, Section, Text
 from ...engine.budget import Budget
 
+AnswerCheck = Literal["flag", "enforce", "verify", "off"]
 IntentType = Literal["chat", "question", "action", "unclear"]
 IntentName = Annotated[
     Text, WithJsonSchema({"anyOf": [{"enum": list(get_args(IntentType))}, {"type": "string"}]})
@@ -128,6 +129,11 @@ def _task_names_as_steps(steps: Any) -> Any:
     return [{"task": step} if isinstance(step, str) else step for step in steps]
 
 
+def _off_as_text(value: Any) -> Any:
+    """YAML reads a bare `off` as false."""
+    return "off" if value is False else value
+
+
 class WorkflowFile(Section):
     steps: Annotated[
         tuple[StepConfig, ...],
@@ -142,6 +148,9 @@ class WorkflowFile(Section):
     """Make no Intent call where the examples alone give an intent with this much confidence."""
     user_memory: bool = False
     """Keep the preferences that a signed-in user states, for their later sessions."""
+    answer_check: Annotated[AnswerCheck, BeforeValidator(_off_as_text)] = "flag"
+    """What becomes of an answer from documents: its doubted figures are named (flag) or cut
+    (enforce), a model judges it (verify), or nothing (off)."""
     executor: Literal["crewyard", "crewai"] = "crewyard"
     """With crewai, CrewAI's own executor runs the agents, and CrewAI's other keys take effect."""
     answer: Text | None = None

@@ -21,6 +21,7 @@ from ..data_shape import Data, DataShape, data_in
 from ..replies import Intent, intent_among
 from .state import RunState
 
+_SAME_SHARE = 0.75
 _LABEL = "(?:Answer|答案?|回答)[:：]"
 
 
@@ -75,13 +76,25 @@ async def apply_tool(
 
 async def work(loop: AgentLoop, question: str, on_text: OnText | None) -> str:
     """The model's reply. It often hits its output limit; its whole sentences are then kept."""
-    shown = on_text and (lambda text: on_text(without_echo(text, question)))
+    shown = on_text and (lambda text: on_text(without_repeats(without_echo(text, question))))
     reply = await loop.reply_even_if_cut(shown, _likeliest(loop.tools, question))
     if reply.tool_calls:
         return _said_by_tool(loop.calls[-1])
     text = without_echo(reply.text, question).strip() or reply.text.strip()
     sentences = split_sentences(text)
-    return "".join(sentences[:-1] or sentences).strip() if reply.truncated else text
+    whole = "".join(sentences[:-1] or sentences) if reply.truncated else text
+    return without_repeats(whole).strip()
+
+
+def without_repeats(text: str, elsewhere: Sequence[str] = ()) -> str:
+    """Drop each sentence that has nearly the words of an earlier one, or of one of `elsewhere`."""
+    kept, said = [], [set(terms(sentence)) for sentence in elsewhere]
+    for sentence in split_sentences(text):
+        words = set(terms(sentence))
+        if not any(len(words & old) > _SAME_SHARE * len(words | old) for old in said):
+            kept.append(sentence)
+            said.append(words)
+    return "".join(kept)
 
 
 def _likeliest(tools: Sequence[Tool], question: str) -> list[Tool]:

@@ -19,8 +19,8 @@ from ...engine.run import Run
 from ...errors import GuardrailError
 from ...knowledge.chunking import split_sentences
 from ...llm.call import parse_reply
-from ...llm.types import ChatModel
 from ...scenarios.outputs import SHAPES
+from ...thought.passages import WideSearch
 from ...thought.result import Thought
 from ...tools.executor import ToolCall, describe_call
 from ...util.hashing import canonical_json, digest
@@ -58,6 +58,8 @@ class RunState:
     """From the examples alone, which spares the Intent call."""
     passages: "Sequence[Snippet] | None" = None
     """None where documents play no part; empty where none is relevant."""
+    objection: str | None = None
+    """With `verify`, what the judge still holds against the answer."""
     thought: Thought | None = None
     intent: Intent | None = None
     organized: Organized | None = None
@@ -83,18 +85,20 @@ class RunState:
         """What documents are searched for."""
         return self.request.message or " ".join(self.request.inputs.values())
 
-    def set_thought(self, thought: Thought, readers: Iterable[ChatModel]) -> None:
-        """Keep its best confident passage, and as many more as every model has room for."""
+    @property
+    def calls(self) -> list[ToolCall]:
+        return [*self.tool_calls(self.loops), *self.crewais_calls]
+
+    def set_thought(self, thought: Thought, crew: ResolvedCrew) -> None:
+        """Behind the gate, keep its best confident passage, and as many more as there is room
+        for. Otherwise the thought has chosen them."""
         self.thought = thought
         if thought.strategy is None:
             return
-        room = min(
-            0
-            if "small" in model.capabilities
-            else model.context_tokens * _PASSAGES_SHARE_OF_CONTEXT
-            for model in readers
-        )
-        kept = []
+        if not crew.is_gated:
+            self.passages = thought.snippets
+            return
+        kept, room = [], _room_for_passages(crew)
         for passage in thought.confident_snippets:
             room -= estimate_tokens(passage.text)
             if kept and room < 0:
@@ -158,7 +162,7 @@ async def prepare(run: Run, crew: ResolvedCrew, state: RunState) -> None:
     if template.workflow.skip_intent_above:
         state.sure_intent = await _sure_intent(run, crew, request.message)
     if crew.template.needs_message or crew.knowledge:
-        state.set_thought(await _think(run, crew, state), crew.models.values())
+        state.set_thought(await _think(run, crew, state), crew)
     for name in crew.missing_tools:
         wording, entry = crew.template.wording, run.journal.entry("tool", "", name, {})
         if entry.status != "done":
@@ -230,6 +234,18 @@ def _topics(crew: ResolvedCrew, request: CrewRequest) -> list[str]:
     return list(topics)[:_MAX_TOPICS]
 
 
+def _room_for_passages(crew: ResolvedCrew) -> int:
+    """In tokens, with every model."""
+    smallest = min(model.context_tokens for model in crew.models.values())
+    return 0 if crew.has_small_model else int(smallest * _PASSAGES_SHARE_OF_CONTEXT)
+
+
+def _wide_search(crew: ResolvedCrew, state: RunState) -> WideSearch:
+    answers = [turn.answered for turn in state.conversation.answered[-1:]]
+    room = _room_for_passages(crew)
+    return WideSearch(room, "".join(answers), state.conversation.cited, state.file_texts)
+
+
 async def _think(run: Run, crew: ResolvedCrew, state: RunState) -> Thought:
     entry = run.journal.entry("thought", "", "thought", None)
     if entry.status == "done":
@@ -248,6 +264,7 @@ async def _think(run: Run, crew: ResolvedCrew, state: RunState) -> Thought:
         knowledge=crew.knowledge,
         top_k=crew.top_k,
         topics=_topics(crew, state.request) if crew.knowledge else (),
+        wide=_wide_search(crew, state) if crew.knowledge and not crew.is_gated else None,
     )
     try:
         blocks = crew.knowledge or thinker.templates.embeddings

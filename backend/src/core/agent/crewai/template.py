@@ -19,6 +19,7 @@ from ...tools.allowlist import McpServer, ToolEntry
 from ...util.hashing import canonical_json, digest
 from .schema import (
     AgentConfig,
+    AnswerCheck,
     CrewAIAgentConfig,
     CrewAICrewKeys,
     CrewAITaskConfig,
@@ -54,6 +55,7 @@ class Workflow(Section):
     """As pairs, since a stored mapping loses its order."""
     skip_intent_above: float | None = None
     user_memory: bool = False
+    answer_check: AnswerCheck = "flag"
     budget: Budget | None = None
     daily_budget: Budget | None = None
     output: OutputType = "general_answer"

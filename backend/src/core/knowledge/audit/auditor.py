@@ -18,6 +18,7 @@ from ...config.settings import DEFAULT_TENANT, Settings
 from ...config.thought_templates import ThoughtTemplates
 from ...db import audit
 from ...db.database import Database
+from ...engine.run import current_run
 from ...errors import StorageError
 from ..results import SearchResult
 from . import records
@@ -49,9 +50,10 @@ def searches_are_audited() -> bool:
 
 
 def current_trace_id() -> str:
-    """The trace id of the host's OpenTelemetry span, or else a new one."""
-    current = trace.get_current_span().get_span_context()
-    return trace.format_trace_id(current.trace_id) if current.is_valid else secrets.token_hex(16)
+    """The trace id of the host's OpenTelemetry span, or else the run's id, or a new one."""
+    if (current := trace.get_current_span().get_span_context()).is_valid:
+        return trace.format_trace_id(current.trace_id)
+    return run.id if (run := current_run.get()) else secrets.token_hex(16)
 
 
 class Auditor:

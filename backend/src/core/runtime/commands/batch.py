@@ -17,6 +17,7 @@ from ..options import (
     Collection,
     Config,
     Docs,
+    Embeddings,
     Inputs,
     Json,
     Model,
@@ -63,6 +64,7 @@ def batch(
     model: Model = None,
     docs: Docs = None,
     collection: Collection = None,
+    embeddings: Embeddings = None,
     inputs: Inputs = None,
     tenant: Tenant = None,
     scenario: Scenario = None,
@@ -89,6 +91,7 @@ def batch(
     folder = None if app else settings_for(config).config_dir
     whose = digest(ascii([file.resolve(), folder and folder.resolve(), app, scenario]))[:12]
     set_up = {"model": model, "collection": collection, "scenario": scenario}
+    set_up["embeddings"] = embeddings
     crew = crew_for(config, app, tenant, knowledge=docs, user_agent=user_agent, **set_up)
     print_models_for(runner_of(crew), tenant, None, user_agent)
     seen: list[BatchProgress] = []

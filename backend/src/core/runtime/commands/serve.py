@@ -17,6 +17,7 @@ from ..options import (
     Collection,
     Config,
     Docs,
+    Embeddings,
     Json,
     Model,
     Tenant,
@@ -45,6 +46,7 @@ def serve(
     model: Model = None,
     docs: Docs = None,
     collection: Collection = None,
+    embeddings: Embeddings = None,
     app: App = None,
     queue: Annotated[bool, typer.Option("--queue", help="Leave every run to the workers.")] = False,
 ) -> None:
@@ -61,7 +63,7 @@ def serve(
         err.print(plain(f"Serving on {address} with {using}. Ctrl-C stops it."))
 
     with contextlib.suppress(KeyboardInterrupt):
-        arguments = _registry_arguments(config, model, app, docs, collection)
+        arguments = _registry_arguments(config, model, app, docs, collection, embeddings)
         serving.serve(assemble(Service(**arguments, on_workers=queue)), host, port, announce)
 
 
@@ -166,12 +168,14 @@ def _registry_arguments(
     app: str | None,
     docs: list[Path] | None = None,
     collection: str | None = None,
+    embeddings: str | None = None,
 ) -> dict[str, Any]:
     find_project_modules()
     if app is None:
         folder = settings_for(config).config_dir
-        return {"config_dir": folder, "model": model, "docs": docs, "collection": collection}
-    crew = crew_for(None, app, knowledge=docs, collection=collection)
+        documents = {"docs": docs, "collection": collection, "embeddings": embeddings}
+        return {"config_dir": folder, "model": model, **documents}
+    crew = crew_for(None, app, knowledge=docs, collection=collection, embeddings=embeddings)
     return {"config_dir": config, "model": model, "crew": crew}
 
 

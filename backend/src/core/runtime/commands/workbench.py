@@ -14,6 +14,7 @@ from ..options import (
     Collection,
     Config,
     Docs,
+    Embeddings,
     Exec,
     Files,
     Inputs,
@@ -86,6 +87,7 @@ def explain(
     model: Model = None,
     docs: Docs = None,
     collection: Collection = None,
+    embeddings: Embeddings = None,
     inputs: Inputs = None,
     session: Session = None,
     tenant: Tenant = None,
@@ -103,7 +105,7 @@ def explain(
     from ...workbench.explain import explain_message, explain_run
 
     asked = (message, inputs, session, user, files, output_schema)
-    if run and any((*asked, model, docs, collection, scenario, user_agent, app)):
+    if run and any((*asked, model, docs, collection, embeddings, scenario, user_agent, app)):
         raise UsageError("--run shows a run as it was, so it takes no message and no set-up.")
     if run:
         explanation = explain_run(settings_for(config), run, tenant)
@@ -125,6 +127,7 @@ def explain(
             model=model,
             knowledge=docs,
             collection=collection,
+            embeddings=embeddings,
             scenario=scenario,
             user_agent=user_agent,
         )
@@ -184,6 +187,7 @@ def evaluate(
     model: Model = None,
     docs: Docs = None,
     collection: Collection = None,
+    embeddings: Embeddings = None,
     scenario: Scenario = None,
     user_agent: UserAgent = None,
     app: App = None,
@@ -221,7 +225,7 @@ def evaluate(
         scenario = scenario or suite.scenario
         set_up = {"model": model, "scenario": scenario, "user_agent": user_agent}
         runner = _own_runner(config, app, entry, approval or (), **set_up)
-        crew_runner = suite.with_documents(runner, docs, collection)
+        crew_runner = suite.with_documents(runner, docs, collection, embeddings)
         report = suite.run_live(crew_runner, repeats, record, concurrency, timeout)
     (print_json if as_json else views.show_eval)(report)
     if record and any(trial.error for trial in report.trials):

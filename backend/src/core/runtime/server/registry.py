@@ -69,8 +69,11 @@ class Registry:
         crew: Crew | None = None,
         docs: Sequence[Path] | None = None,
         collection: str | None = None,
+        embeddings: str | None = None,
     ) -> None:
-        """`docs` or `collection` is what the default crew answers from."""
+        """`docs` or `collection` is what the default crew answers from. `embeddings` is for those,
+        and for the scenarios' collections."""
+        self._embeddings = embeddings
         self._crew, self._documents = crew, (docs, collection)
         self._arguments: dict[str, Any] = {"model": model, "tools": passed_tools(tools)}
         if crew is not None:
@@ -172,6 +175,7 @@ class Registry:
             model = arguments["model"] or host.model or crew_runner.model or shared
             memory = resolved.template.workflow.user_memory
             arguments |= dict(vars(host), user_memory=memory, model=model)
+            arguments["answer_check"] = resolved.chosen_check
             inherited = {name: resolved.tools[name] for name in resolved.passed}
             arguments["tools"] = inherited | arguments["tools"]
         arguments |= {"budget": crew_runner.budget, "daily_budget": crew_runner.daily_budgets}
@@ -189,11 +193,14 @@ class Registry:
 
     def _build(self, scenario_id: str | None) -> Crew:
         with _as_setup_error():
+            docs, collection = (None, None) if scenario_id else self._documents
+            in_scenario = scenario_id and self.scenario(scenario_id).rag.enabled
             return create_crew(
                 scenario=scenario_id,
-                knowledge=None
-                if scenario_id
-                else chosen_knowledge(*self._documents, self.settings),
+                knowledge=(docs or None)
+                if collection is None
+                else chosen_knowledge(docs, collection, self.settings),
+                embeddings=self._embeddings if docs or collection or in_scenario else None,
                 config_dir=self.settings.config_dir,
                 database_url=self.settings.resolved_database_url,
                 **self._arguments | {"tools": self._arguments["tools"].values()},

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import shlex
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -165,7 +164,7 @@ def warn_if_nothing_found(crew_runner: "BaseRunner", result: "RunResult") -> Non
     from ...db.runs import read_entries
     from ...thought.result import Thought
 
-    if result.grounding == "supported" or (result.intent and result.intent.type == "chat"):
+    if result.citations or (result.intent and result.intent.type == "chat"):
         return
     # An answer that came from a tool needed no passage.
     if result.tool_calls and not result.grounding:
@@ -187,14 +186,7 @@ def explain_miss(strategy: "Strategy", nearest: "Sequence[Snippet]") -> Iterator
         about = snippet.heading or snippet.title or snippet.text
         yield f"  {snippet.score:.2f}  {snippet.source_ref}  {one_line(about, 40)}"
     if strategy.mode in ("keyword", "graph") and not strategy.degraded:
-        name = (
-            DEFAULT_COLLECTION if strategy.collection.startswith("docs-") else strategy.collection
-        )
-        flag = f"--collection {shlex.quote(name)}"
-        yield (
-            "Only words were matched. To match meaning too: "
-            f"crewyard knowledge add PATH --embeddings local {flag}, and ask with {flag}."
-        )
+        yield "Only words were matched. To match meaning too, add: --embeddings local"
     if nearest and nearest[0].score >= _NEAR_MISS_SCORE:
         yield "To accept weaker matches, lower the threshold in the config folder's routing.yaml."
 

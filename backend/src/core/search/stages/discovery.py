@@ -9,7 +9,7 @@ from typing import Any
 
 from ...engine.loop import in_pool
 from ...errors import ModelAuthError, ModelError, ModelOutputError
-from ...knowledge.grounding import known_numbers
+from ...knowledge.figures import known_numbers
 from ...knowledge.query import is_chinese
 from ...knowledge.terms import terms
 from ...knowledge.vocabulary import STOP_WORDS

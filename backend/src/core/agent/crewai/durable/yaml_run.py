@@ -24,6 +24,7 @@ from ...data_shape import DataShape, data_in
 from ...replies import Organized
 from ..answer import ResultBuilder
 from ..crew_run import output_paths
+from ..evidence import objection_to, without_mark
 from ..prompter import Prompter
 from ..resolved import ResolvedCrew
 from ..result import RunResult
@@ -34,7 +35,7 @@ from .project_run import Project, ProjectRun
 
 class YamlRun:
     def __init__(self, run: Run, crew: ResolvedCrew, is_trial: bool = False) -> None:
-        self._run, self._crew, self._is_trial = run, crew, is_trial
+        self._run, self._crew, self._is_trial = run, crew.for_run(run.record), is_trial
         self._outputs: dict[str, str] = {}
 
     async def execute(self) -> RunResult:
@@ -134,7 +135,7 @@ class YamlRun:
                 text = self._take(step, parse_reply(reader, text))
         state.outputs[step.task] = text
         if path := self._paths.get(step.task):
-            write_text(path, text)
+            write_text(path, without_mark(text))
             state.files.append(str(path))
 
     async def _finish(self, ran: RunResult) -> RunResult:
@@ -143,5 +144,11 @@ class YamlRun:
         if state.intent and state.intent.type == "chat":
             state.passages = None
         await self._repair_data()
+        if self._crew.answer_check == "verify" and state.passages is not None:
+            # CrewAI's crew has ended, so the answer is judged but not written again.
+            step = state.answering_step(self._crew.template.workflow)
+            model, wording = self._crew.models[step.agent], self._crew.template.wording
+            judge = ModelCaller(self._run, f"{step.task}/verify", model, wording)
+            state.objection = await objection_to(state.outputs[step.task], self._crew, state, judge)
         result = await self._results.guarded(self._results.finished())
         return result.model_copy(update={"warnings": [*result.warnings, *ran.warnings]})

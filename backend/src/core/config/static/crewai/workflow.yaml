@@ -8,6 +8,9 @@ steps:
       intent: [question, action] # not for chat or unclear
   - task: organization
 
+# With documents, what becomes of an answer's doubted figures: flag, enforce, verify or off.
+# answer_check: flag
+
 # Limits for one run, and for each tenant in a day (UTC):
 # budget: {model_calls: 12, tokens: 50000, cost_usd: 0.25}
 # daily_budget: {cost_usd: 20}

@@ -267,9 +267,9 @@ status:
   degraded: Fell short
 
 grounding:
-  supported: Numbers and names in the text checked
+  supported: No figure in doubt. The wording may still be wrong.
   quoted: Quoted from the documents
-  unconfirmed: Not confirmed by the documents
+  unconfirmed: Partly in doubt
   not_found: Not found in the documents
 
 outputs:

@@ -265,9 +265,9 @@ status:
   degraded: 未达标
 
 grounding:
-  supported: 正文中的数字和名称已核对
+  supported: 未发现存疑的数字，表述仍可能有误
   quoted: 引自文档原文
-  unconfirmed: 未经文档证实
+  unconfirmed: 部分内容存疑
   not_found: 文档中未找到
 
 outputs:
