@@ -209,9 +209,9 @@ class _Page:
         if _is_layout(table, rows):
             return False
         self.end_block()
+        cells = list(_cells(rows, self._tables))
         places = [self._lines(row) for row in rows]
         caption = " ".join(map(_text, table.iterchildren("caption")))
-        cells = _cells(rows, self._tables)
         self.blocks += self._tables.blocks(cells, places.__getitem__, caption=caption)
         return True
 

@@ -16,11 +16,13 @@ MAX_CELLS = 10_000_000
 _MAX_TITLE_ROWS = 10
 _MAX_HEADER_ROWS = 5
 _SAMPLE_ROWS = 30
+_LONG_NAME = 25
 
 _FIGURE = re.compile(
     r"(?!(?:19|20)\d\d$)[-+−–(\s]*(?:[A-Z]{0,2}[$€£¥￥₹])?[-+−(\s]*\.?\d[\d,.\s]*[%)€\s]*"
     r"|[$€£¥￥₹]?\s*[-–—]+|[Nn]/[Aa]"
 )
+_YEAR = re.compile(r"(?:19|20)\d\d")
 _DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?: [\d:]+)?")
 _CURRENCY = re.compile(r"[A-Z]{0,2}[$€£¥￥₹]")
 _CLOSING = re.compile(r"[)%]{1,2}")
@@ -72,7 +74,7 @@ class Tables:
         """`place` gives the first and last line, or page, of a row. `expect_header` is for
         formats in which even a table of one or two columns of words usually has a header."""
         numbers, rows = self._grid(cells)
-        starts = [at for at in range(2, len(rows) - 2) if _starts_another(rows, at)]
+        starts = [at for at in range(1, len(rows) - 2) if _starts_another(rows, at)]
         for start, end in pairwise((0, *starts, len(rows))):
             own = _filled(cell for row in rows[start:end] for cell in row) if starts else []
             grid = self._grid(own) if starts else (numbers, rows)
@@ -231,7 +233,7 @@ def _may_be_title(row: _Row) -> bool:
     if any(cell.header for cell in cells):
         return False
     if len(cells) == 1:
-        return bool(row[0].text) or len(row) > 2
+        return bool(row[0].text) or len(row) > 2 or len(cells[0].text) > _LONG_NAME
     return len(cells) == 2 and len(row) > 4 and bool(row[0].text and row[1].text)
 
 
@@ -276,7 +278,12 @@ def _continues_header(rows: list[_Row], at: int, marked: int) -> bool:
     if grouped and not row[0].text:
         return True
     gaps = any(a.text and not b.text for a, b in pairwise(above[1:])) or not above[0].text
-    return (grouped or (gaps and not marked)) and _names_values(rows, at, range(1, len(row)))
+    named = {row[n].text for n in range(1, len(row)) if _names_values(rows, at, range(n, n + 1))}
+    if grouped or marked:
+        return grouped and bool(named)
+    # One word above figures may be a value, such as "unknown", but not with no label before it.
+    years = not _YEAR.fullmatch(row[0].text) and all(_YEAR.match(r[0].text) for r in rows[at + 1 :])
+    return len(named) > (0 if gaps or years or not row[0].text else 1)
 
 
 def _names_values(rows: list[_Row], at: int, columns: range) -> bool:

@@ -142,6 +142,20 @@ def test_a_sheet_holds_several_tables_and_notes(docs, write):
     assert "Prices include tax." in whole and "walrus" not in whole
 
 
+@pytest.mark.parametrize(
+    ("top", "columns"),
+    [
+        ([["Details", "Values"], ["Year", "Ducks"]], ("Details Year", "Values Ducks")),
+        ([["Year", "Ducks"], [None, "(pairs)"]], ("Year", "Ducks (pairs)")),
+        ([[None, "Ducks that were counted each year"], ["Year", "Ducks"]], ("Year", "Ducks")),
+        ([["Year", "Ducks"], [2018, "unknown"]], ("Year", "Ducks")),
+    ],
+)
+def test_a_sheets_header_may_have_a_title_groups_or_units(top, columns):
+    [table] = tables(".xlsx", saved(workbook([*top, [2019, 120], [2020, 135], [2021, 150]])))
+    assert (table[0], table[-3]) == (columns, ("2019", "120"))
+
+
 def test_slides_are_read_in_order_with_charts_and_notes():
     def points(*values):
         return "".join(f'<pt idx="{n}"><v>{value}</v></pt>' for n, value in enumerate(values))
