@@ -8,10 +8,14 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
 
+from core.agent.crewai import document_tools
+from core.config.wording import packaged_wording
 from core.knowledge import evaluation, ingest, query, routing, search, store
 from core.knowledge.formats import archive, document, mail, pdf, records, tables
+from core.thought import passages
 from core.util.language import estimate_tokens
 from crewyard import Knowledge
+from crewyard.testing import tool_context
 from support.documents import EMBEDDINGS, embeddings, packed_pdf
 from support.documents import pdf as pdf_file
 from support.model_server import ModelServer
@@ -218,6 +222,26 @@ def files_named(size):
     names = [write(f"docs/f{number}x.md", "Walrus.").name for number in range(size)]
     (knowledge := Knowledge(f"named{size}", embeddings=None)).add("docs")
     return lambda: sum(s.score == 1 for s in knowledge.search(" ".join(names), top_k=1).snippets)
+
+
+@limit("Parts that a long message is searched in", passages.MAX_PARTS, far=100)
+def message_parts(size):
+    text = "The walrus keeps to rule nine when it travels, and says so at some length. " * 3 * size
+    return lambda: len(passages._parts(text))
+
+
+@limit("Rows or groups that `query_table` lists", document_tools.MAX_ROWS, far=2000)
+def rows_listed(size):
+    path = write("rows.csv", "City,Staff\n" + "".join(f"Town {n},{n}\n" for n in range(size)))
+    (knowledge := Knowledge(f"rows{size}", embeddings=None)).add(path)
+    *_, query_table = document_tools.document_tools(knowledge, packaged_wording(), audited=False)
+
+    def listed():
+        with tool_context():
+            [found] = json.loads(query_table("rows.csv"))["passages"]
+        return found["text"].count("Town ")
+
+    return listed
 
 
 @limit("Text from one search", routing.Policy().max_context_tokens)

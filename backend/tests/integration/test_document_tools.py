@@ -137,14 +137,12 @@ def test_a_search_in_the_documents_language(model_server, docs):
 
 def test_they_keep_to_the_tenant_and_its_domains(model_server, docs, tmp_path):
     assert call(model_server, docs, "read_document", "globex")["documents"] == []
-    assert "No one document" in call(
-        model_server, docs, "read_document", "globex", document="guide.md"
-    )
+    assert "No document" in call(model_server, docs, "read_document", "globex", document="guide.md")
     write_files(tmp_path / "own/knowledge", routing="tenants: {acme: {domains: [default]}}")
     narrow = Knowledge("docs", tenant_id="acme", config_dir=tmp_path / "own")
     assert call(model_server, narrow, "read_document")["documents"] == ["guide.md", "notices.csv"]
     assert call(model_server, narrow, "search_documents", query="Ada")["passages"] == []
-    assert "No one document" in table(model_server, narrow, "pay.md")
+    assert "No document" in table(model_server, narrow, "pay.md")
 
 
 def test_what_was_read_before_a_pause_is_cited_after_it(model_server, docs, tmp_path):
@@ -172,3 +170,20 @@ def test_a_teams_own_tool_keeps_its_name(model_server, docs):
         create_crew(knowledge=docs, tools=[search_documents]).run("Go").tool_calls[0].output
         == "Ours."
     )
+
+
+def test_the_table_is_told_by_its_columns_and_its_count_is_remembered(model_server, tmp_path):
+    (tmp_path / "two.md").write_text(
+        "| A | B |\n|---|---|\n| 1 | 2 |\n\nAlso:\n\n| C | D |\n|---|---|\n| 3 | 477 |"
+    )
+    assert (
+        len(call(model_server, tmp_path / "two.md", "query_table", document="two.md")["tables"])
+        == 2
+    )
+    summing = ("query_table", {"document": "two.md", "sum_of": "D"})
+    model_server.handler = three_agents("question", calls=[summing], citations=[1])
+    crew = create_crew(knowledge=tmp_path / "two.md")
+    crew.run("Add D up", session_id="s")
+    assert str(tmp_path) not in text_of(model_server.requests[-3])
+    crew.run("And then?", session_id="s")
+    assert "sum 477" in text_of(model_server.requests[-3])

@@ -1,6 +1,7 @@
 """A scenario applied to the crew: each field has its effect."""
 
 import json
+import re
 
 import pytest
 
@@ -152,14 +153,21 @@ def test_a_scenario_runs_on_the_local_model(models_dir):
     assert [(item["owner"], item["due"]) for item in result.data["items"]] == [("Priya", "Friday")]
 
 
-def test_a_model_that_cannot_call_tools_says_what_did_not_run():
-    model = ScriptedModel({"type": "action"})
+@pytest.mark.parametrize(
+    ("scenario", "message", "named"),
+    [
+        ("ticket_triage", "File a ticket: I was charged twice", ["create_ticket."]),
+        ("ticket_triage", "请创建工单：重复扣款", ["create_ticket。"]),
+        ("ticket_triage", "Nobody can log in since this morning.", []),
+        ("knowledge_qa", "How do I get access to a production system?", []),
+    ],
+)
+def test_a_small_model_names_only_a_tool_that_was_asked_for(scenario, message, named):
+    model = ScriptedModel({"type": "action"}, "Open a request in the access portal.")
     model.capabilities = frozenset({"small"})
-    result = create_crew(model=model, scenario="ticket_triage").run("I was charged twice")
-    assert result.response.startswith("- **team**: billing\n- **priority**: P2")
-    assert [w.partition(", so ")[2] for w in result.warnings] == [
-        "these did not run: create_ticket."
-    ]
+    result = create_crew(model=model, scenario=scenario).run(message)
+    assert [re.split(": |：", warning)[-1] for warning in result.warnings] == named
+    assert result.response.startswith("- **team**") is (scenario == "ticket_triage")
 
 
 def test_a_review_reads_the_file_that_it_names_and_may_propose_figures(model_server, tmp_path):

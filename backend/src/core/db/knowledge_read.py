@@ -24,21 +24,19 @@ from sqlalchemy import (
 
 from . import pgvector
 from .database import Database
-from .tables import collections, documents, entities, files, partitions, passages, postings, vectors
+from .tables import (
+    TablePart,
+    collections,
+    documents,
+    entities,
+    files,
+    partitions,
+    passages,
+    postings,
+    vectors,
+)
 
 _SCAN_ROWS = 2048
-
-
-@dataclass(frozen=True, slots=True)
-class TablePart:
-    """The rows of a table that one passage holds."""
-
-    number: int
-    """Which table of its document, from 1. A table that runs over pages is one table."""
-    columns: tuple[str, ...]
-    """Their names, which are empty where there is no header."""
-    rows: tuple[tuple[str, ...], ...]
-    """Each is as long as `columns`."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,8 +14,17 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from ..util.hashing import digest
 from .database import Database
-from .knowledge_read import TablePart
-from .tables import collections, documents, entities, files, partitions, passages, postings, vectors
+from .tables import (
+    TablePart,
+    collections,
+    documents,
+    entities,
+    files,
+    partitions,
+    passages,
+    postings,
+    vectors,
+)
 
 _INSERT_ROWS = 50_000
 

@@ -1,5 +1,7 @@
 """The tables. Every name starts with `crewyard_`, so that they can share a host's database."""
 
+from dataclasses import dataclass
+
 from sqlalchemy import (
     BigInteger,
     Boolean,
@@ -459,3 +461,15 @@ projects = Table(
     Column("state", Text, nullable=False),
     Index("crewyard_coding_projects_by_run", "run_id"),
 )
+
+
+@dataclass(frozen=True, slots=True)
+class TablePart:
+    """The rows of a table that one passage holds."""
+
+    number: int
+    """Which table of its document, from 1. A table that runs over pages is one table."""
+    columns: tuple[str, ...]
+    """Their names, which are empty where there is no header."""
+    rows: tuple[tuple[str, ...], ...]
+    """Each is as long as `columns`."""

@@ -26,11 +26,14 @@ _YES_OR_NO = re.compile(
     r"|(?:[吗吧么]|对不对)\W*$|是不是|是否",
     re.IGNORECASE | re.DOTALL,
 )
+# A Chinese message often states the facts and then asks, with only a comma between.
+_STATES_FIRST = re.compile("，(?=[^，。？]{4})")
 _CENTS = re.compile(r"cents\W{1,4}(\d{1,18})\b", re.IGNORECASE)
 _NEAREST_PASSAGES = 2
 _MAX_OPERANDS = 24
 _MAX_WORKED_OUT = 200
-_MAX_SPANS = 200
+_MAX_SPANS = 40
+_MAX_NEARBY = 200
 _MAX_COUNT = 100
 _HEDGE_CHARS = 20
 _DATE_CHARS = 14
@@ -60,7 +63,8 @@ class FigureCheck:
     ) -> None:
         """`messages` are the user's, oldest first. What they state is evidence, but what they
         only ask to have confirmed is not."""
-        sentences = [sentence for message in messages for sentence in split_sentences(message)]
+        clauses = (_STATES_FIRST.sub("。", message) for message in messages)
+        sentences = [sentence for message in clauses for sentence in split_sentences(message)]
         leading = "\n".join(s for s in sentences if _YES_OR_NO.search(fold(s)))
         stated = "\n".join(s for s in sentences if not _YES_OR_NO.search(fold(s)))
         self._sources, self._passage_count = [*passages, *others, stated], len(passages)
@@ -77,16 +81,21 @@ class FigureCheck:
         figures = stated_figures(text)
         nearby = cache(lambda at: self._nearby(folded[at]))
         sure = [f for f in figures if self._is_stated(f, text, nearby(bisect_right(ends, f.start)))]
-        left = [figure for figure in figures if figure not in sure]
+        left = sorted(set(figures) - set(sure), key=lambda figure: figure.start)
+        by_sentence = defaultdict[int, list[Figure]](list)
+        for figure in figures:
+            by_sentence[bisect_right(ends, figure.start)].append(figure)
         # A result may be the operand of a later one, or of an earlier: "$66, as 3 seats are $60".
-        for figure in (*left[:_MAX_WORKED_OUT], *left[:_MAX_WORKED_OUT]):
-            at = bisect_right(ends, figure.start)
-            beside = [f for f in figures if bisect_right(ends, f.start) == at and f is not figure]
-            if figure in left and (
-                used := self._follows(figure, text, folded[at], beside, sure, nearby(at))
-            ):
-                sure += (each for each in used if each in left)
-                left = [each for each in left if each not in used]
+        for _ in range(2):
+            count = len(left)
+            for figure in (each for each in left[:_MAX_WORKED_OUT] if each in left):
+                at = bisect_right(ends, figure.start)
+                beside = [each for each in by_sentence[at] if each is not figure]
+                used = self._follows(figure, text, folded[at], beside, sure, nearby(at))
+                sure += used
+                left = [each for each in left if each not in used] if used else left
+            if len(left) == count:
+                break
         found = [(bisect_right(ends, start), text[start:end]) for start, end in _spans(left, text)]
         for at, sentence in enumerate(sentences):
             addresses = (address.rstrip(".,;:?!/*") for address in _ADDRESS.findall(sentence))
@@ -130,7 +139,7 @@ class FigureCheck:
         if self._is_weighed(figure, sentence, nearest):
             return [figure]
         if figure.dates:
-            return [figure] if self._is_reached(figure, nearest) else []
+            return [figure] if self._is_reached(figure, nearest, nearby) else []
         if self._is_count(figure, answer) or _is_total(figure, answer, sure):
             return [figure]
         if self._is_span(figure, [*nearest, *self._asked]):
@@ -139,7 +148,12 @@ class FigureCheck:
         given = _amounts(f for f in (*nearest, *self._asked) if f.values.isdisjoint(figure.values))
         # Any figure that is asked about would be some product of those in the documents.
         known = [] if self._was_suggested(figure) else nearby[:_MAX_OPERANDS]
-        pairs = (*permutations(given, 2), *product(given, known), *product(known, given))
+        pairs = (
+            *permutations(given, 2),
+            *product(given, known),
+            *product(known, given),
+            *product((*given, *known), _periods_in(sentence)),
+        )
         if any(_gives(a, b, each) for a, b in pairs for each in wanted):
             return [figure]
         for count in (f for f in beside if f.unit is None and f not in sure):
@@ -167,9 +181,9 @@ class FigureCheck:
         parts = len(re.split(r",? (?:and|or) |[,;、和]", listed[1])) if listed else 0
         return not figure.values.isdisjoint((items, parts))
 
-    def _is_reached(self, figure: Figure, sure: list[Figure]) -> bool:
+    def _is_reached(self, figure: Figure, sure: list[Figure], nearby: list[_Amount]) -> bool:
         """Whether the date is a known one, moved by a known length of time."""
-        lengths = (a for a in (*_amounts((*sure, *self._asked)), *self._all) if a.unit in UNITS)
+        lengths = (a for a in (*_amounts((*sure, *self._asked)), *nearby) if a.unit in UNITS)
         spans = [a for a in lengths if _days_in(a) is not None][:_MAX_SPANS]
         starts = [*(day for f in (*sure, *self._asked) for day in f.dates), *self._dates]
         return any(
@@ -190,9 +204,10 @@ class FigureCheck:
         shared = [len(words & theirs) for theirs in self._terms]
         order = sorted(range(len(shared)), key=lambda at: -shared[at])
         far = [at for at in order if at < self._passage_count][_NEAREST_PASSAGES:]
-        found = _amounts(f for at in order if at not in far for f in self._figures[at])
-        cents = (_Amount(Decimal(number), "cent") for number in _CENTS.findall(self._text))
-        return [*(amount for amount in found if amount.unit != LABEL), *cents]
+        found = _amounts(
+            f for at in order if at not in far for f in self._figures[at][:_MAX_NEARBY]
+        )
+        return [amount for amount in found if amount.unit != LABEL][:_MAX_NEARBY] + self._cents
 
     @cached_property
     def _figures(self) -> list[list[Figure]]:
@@ -205,6 +220,10 @@ class FigureCheck:
     @cached_property
     def _all(self) -> list[_Amount]:
         return _amounts(figure for figures in self._figures for figure in figures)
+
+    @cached_property
+    def _cents(self) -> list[_Amount]:
+        return [_Amount(Decimal(number), "cent") for number in _CENTS.findall(self._text)]
 
     @cached_property
     def _units(self) -> dict[Decimal, set[str | None]]:
@@ -262,8 +281,9 @@ def _rounds(known: _Amount, wanted: _Amount, hedged: bool) -> bool:
 
 def _is_rounded(exact: Decimal, shown: Decimal, error: Decimal) -> bool:
     """Whether `shown` is `exact` to its own last digit, and no further off than that share."""
-    last_digit = Decimal(10) ** int(shown.normalize().as_tuple().exponent)
-    return abs(exact - shown) <= min(last_digit / 2, abs(exact) * error)
+    if (gap := abs(exact - shown)) > abs(exact) * error:
+        return False
+    return 2 * gap <= Decimal(10) ** int(shown.normalize().as_tuple().exponent)
 
 
 def _gives(a: _Amount, b: _Amount, wanted: _Amount) -> bool:
@@ -280,6 +300,13 @@ def _gives(a: _Amount, b: _Amount, wanted: _Amount) -> bool:
         results += (100 * a.value / b.value, 100 * abs(a.value - b.value) / b.value)
     exact = wanted.value % 1 == 0 and unit != "percent"
     return any(_is_rounded(r, wanted.value, Decimal(0 if exact else "0.02")) for r in results)
+
+
+def _periods_in(sentence: str) -> list[_Amount]:
+    """How many of one of its periods make another, as 12 for "40 a month is 480 a year"."""
+    units = [UNITS[f.unit].sizes for f in known_figures(sentence) if f.in_words and f.unit in UNITS]
+    ratios = (a[base] / b[base] for a, b in permutations(units[:4], 2) for base in a if base in b)
+    return [_Amount(ratio, None) for ratio in ratios if ratio > 1]
 
 
 def _is_total(figure: Figure, answer: str, sure: list[Figure]) -> bool:

@@ -39,6 +39,7 @@ _UNIT_AFTER = re.compile(
 _MONEY = "|".join(re.escape(word) for word, name in _UNIT_OF.items() if UNITS[name].is_money)
 _MONEY_BEFORE = re.compile(rf"(?:(?<![a-z])|(?=\W))({_MONEY}) ?$")
 _CODE_BEFORE = re.compile(r"(?<![a-z])[a-z]+-?$")
+_PERCENT_BEFORE = "百分之"
 _RANGE = re.compile(r" ?(?:[-–~至到]|to|or) ?")
 _PERIOD = re.compile(rf"[ -](?:{_PERIODS})\b|个?(?:[天年月周]|小时|分钟|工作日|星期)")
 _MEASURE = re.compile("|".join(CHINESE_MEASURES))
@@ -111,6 +112,7 @@ def known_figures(text: str) -> list[Figure]:
     labels = {at for found in _LABELS.finditer(plain) for at in range(*found.span())}
     labels.update(at for f in figures if f.dates for at in range(f.start, f.start + len(f.text)))
     figures = [replace(f, unit=LABEL) if f.start in labels and not f.unit else f for f in figures]
+    figures += (_figure(found, 50, "percent") for found in re.finditer(r"\bhalf\b|一半", plain))
     for found in _ONE_PERIOD.finditer(plain):
         figures.append(_figure(found, 1, _UNIT_OF.get(found[1] or found[2])))
     for found in re.finditer(r"[a-z]+|(?<![\d.,])\d{1,8}(?:\.\d{1,8}){2,5}", plain):
@@ -142,6 +144,8 @@ def _numbers(matches: list[re.Match[str]], plain: str, shown: str) -> list[Figur
         values = _values(found)
         if before := _MONEY_BEFORE.search(plain, max(start - 4, 0), start):
             start, unit = before.start(), _UNIT_OF[before[1]]
+        elif plain.endswith(_PERCENT_BEFORE, 0, start):
+            start, unit = start - len(_PERCENT_BEFORE), "percent"
         elif after := _UNIT_AFTER.match(plain, end):
             end, unit = after.end(), _UNIT_OF[after[1]]
         elif code := _CODE_BEFORE.search(plain, max(start - 12, 0), start):
@@ -175,7 +179,8 @@ def _is_figure_of_speech(text: str, found: re.Match[str]) -> bool:
     """ "One" and 一 are mostly not counts, and Chinese numerals are parts of many words."""
     if found[0] in ("one", "一"):
         return not _PERIOD.match(text, found.end())
-    if not found["chinese"] or _MEASURE.match(text, found.end()):
+    is_share = text.endswith(_PERCENT_BEFORE, 0, found.start())
+    if not found["chinese"] or is_share or _MEASURE.match(text, found.end()):
         return False
     return len(found[0]) == 1 or found[0] in ("千万", "万一", "一一", "万万")
 

@@ -49,9 +49,10 @@ class Evidence:
         whole = [(passage.text, passage) for passage in passages]
         texts = best_sentences(question, passages, 1) if word_for_word and passages else whole
         described = [f"{p.title}\n{p.heading}\n{text}" for text, p in texts]
-        places = (p.source_ref.rpartition("/")[2].partition(":")[0] for p in passages)
+        places = (re.split("[:#]", p.short_ref)[0] for p in passages)
         others = [*also, " ".join(places)]
         self._figures = FigureCheck(described, others, [*earlier, question])
+        self._judged: tuple[list[str], list[str]] = ([], [])
         self._texts = (question, *earlier, *described, *others)
 
     def doubts(self, text: str) -> list[str]:
@@ -84,8 +85,12 @@ class Evidence:
         return best_sentences(" ".join((self._question, *wrong)), self.passages, 2)
 
     def _kept(self, sentences: list[str]) -> list[str]:
-        doubted = {at for at, _ in self._figures.doubts("".join(sentences))}
-        return [s for at, s in enumerate(sentences) if at not in doubted and self._is_close(s)]
+        # A stream asks again at every word, mostly with the same sentences.
+        if sentences != self._judged[0]:
+            doubted = {at for at, _ in self._figures.doubts("".join(sentences))}
+            kept = [s for at, s in enumerate(sentences) if at not in doubted and self._is_close(s)]
+            self._judged = (sentences, kept)
+        return list(self._judged[1])
 
     def _is_close(self, sentence: str) -> bool:
         if not self._word_for_word:

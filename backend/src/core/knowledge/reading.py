@@ -1,19 +1,23 @@
 """Read documents in their own order, within what a tenant's policy allows."""
 
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ..config.schema import suggest
 from ..db.knowledge_read import CollectionReader, Passage
 from ..errors import UsageError
 from ..util.language import estimate_tokens
-from .results import Snippet
+from .formats.document import storable
+from .results import Snippet, short_ref
 from .retrieval import RankedPassage
 from .routing import Policy
 from .search import masked, snippet_of
 
 _PAGE = 500
+_LISTED = 20
+_MAX_NAME = 4096
 # The number, the marks and the line ends around a passage in a prompt.
 _FRAME_TOKENS = 4
 # Chinese has two terms for each token, and English less than one. Headings are terms too.
@@ -34,7 +38,7 @@ class Document:
 
 def tokens_of(passage: Snippet) -> int:
     """In a prompt, with what is said about it."""
-    return estimate_tokens(f"{passage.about} {passage.source_ref} {passage.text}") + _FRAME_TOKENS
+    return estimate_tokens(f"{passage.about} {passage.short_ref} {passage.text}") + _FRAME_TOKENS
 
 
 @dataclass(frozen=True)
@@ -51,20 +55,25 @@ class DocumentReader:
 
     def find(self, name: str) -> Document:
         """By its path, the end of that, a record's id, or a passage's `source_ref`."""
-        name = name.strip()
-        for document in sorted(self.documents, key=lambda each: -len(each.label)):
-            place = name.removeprefix(document.label)
-            if place != name and place[:1] in ("", ":", "#"):
-                record = place.partition("#")[2] if place.startswith(":") else None
-                return Document(document.file_id, document.label, record or None)
-        if records := self.reader.documents(name=name) if name else ():
+        name = storable(name.strip()[:_MAX_NAME])
+        if name and (records := self.reader.documents(name=name)):
             label = next(d.label for d in self.documents if d.file_id == records[0].file_id)
             return Document(records[0].file_id, label, name)
-        ends = [d for d in self.documents if f"/{d.label}".lower().endswith(f"/{name}".lower())]
-        if len(ends) == 1:
-            return ends[0]
-        labels = [document.label for document in ends or self.documents]
-        raise UsageError(f'No one document is named "{name[:200]}".{suggest(name[:200], labels)}')
+        # A file's own name may hold ":" or "#", so the longest reading comes first.
+        for end in (len(name), *(mark.start() for mark in reversed([*re.finditer("[:#]", name)]))):
+            path, place = name[:end], name[end:]
+            found = [d for d in self.documents if d.label == path] or [
+                d for d in self.documents if f"/{d.label}".lower().endswith(f"/{path}".lower())
+            ]
+            if len(found) > 1:
+                raise UsageError(
+                    f"Name one of these: {', '.join(d.label for d in found[:_LISTED])}"
+                )
+            if found:
+                record = place.partition("#")[2] if place.startswith(":") else None
+                return replace(found[0], record=record or None)
+        known = [short_ref(document.label) for document in self.documents]
+        raise UsageError(f'No document is named "{name}".{suggest(name, known)}')
 
     def passages(self, document: Document) -> Iterator[Passage]:
         """They are not redacted yet."""

@@ -1,5 +1,6 @@
 """What the knowledge store reports."""
 
+import re
 from typing import Literal
 
 from pydantic import BaseModel
@@ -7,6 +8,10 @@ from pydantic import BaseModel
 from .routing import Mode
 
 Link = Literal["matched", "named", "about", "shared"]
+
+
+def short_ref(source_ref: str) -> str:
+    return re.sub(r"^(?:[A-Za-z]:)?[^:#]*[/\\]", "", source_ref)
 
 
 class Step(BaseModel):
@@ -33,6 +38,11 @@ class Snippet(BaseModel):
     domain: str = ""
     path: list[Step] = []
     """How the graph reached it. Empty where the graph was not walked."""
+
+    @property
+    def short_ref(self) -> str:
+        """`source_ref` without its folders, which are no business of a model's."""
+        return short_ref(self.source_ref)
 
     @property
     def about(self) -> str:

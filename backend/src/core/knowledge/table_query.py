@@ -40,6 +40,9 @@ class Table:
     first: Passage
     rows: list[Row] = field(default_factory=list)
 
+    def has(self, columns: Iterable[str]) -> bool:
+        return set(map(_plain, columns)) <= set(map(_plain, self.columns))
+
     def index(self, column: str) -> int:
         names = [_plain(name) for name in self.columns]
         if _plain(column) not in names:

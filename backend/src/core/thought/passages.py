@@ -92,7 +92,9 @@ def choose_passages(
             leading = [s for at, s in enumerate(best.values()) if not (at and s.low_confidence)]
             chosen = _fitting([*leading, *whole], _ALL_TOKENS)
         else:
-            chosen = _best_within(documents, [*best.values()], cited, room)
+            chosen = _best_within(
+                documents, [*(cited[:1] if is_follow_up else ()), *best.values()], cited, room
+            )
     lead = next((result for result in results if result.degraded), results[0])
     changes = {
         "snippets": [best.get(_key(snippet), snippet) for snippet in chosen],

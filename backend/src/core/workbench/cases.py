@@ -24,6 +24,7 @@ from ..db.database import Database
 from ..db.records import RunRecord
 from ..engine.lifecycle import require_run
 from ..errors import ConfigError, StorageError, UsageError
+from ..knowledge.results import short_ref
 from ..util.text import read_text, replace_file, write_text
 
 MAX_REPEATS = 100
@@ -203,7 +204,7 @@ def _case_from(database: Database, run_id: str, path: Path) -> Case:
     pause = next((i for i, name in enumerate(calls) if tool_key(name) in keys), None)
     inputs = record.request["inputs"]
     asks = any(entry.kind == "input" or "answers" in entry.from_people for entry in entries)
-    files = (Path(citation.source_ref.split(":")[0]).name for citation in result.citations)
+    files = (re.split("[:#]", short_ref(citation.source_ref))[0] for citation in result.citations)
     history = next((entry.result for entry in entries if entry.kind == "history"), None)
     earlier = Conversation(history or record.request.get("history") or (), packaged_wording())
     return Case(

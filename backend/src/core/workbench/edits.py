@@ -74,6 +74,8 @@ def search_edits(
         key = own if own in file.lines else ("defaults", name)
         where = f"{file.file}:{file.line(key)} {dotted(key)}"
         edits.append(Edit(where=where, old=str(was[name]), new=str(now[name])))
+    if old.is_gated != new.is_gated:
+        edits.append(Edit(where="the answer check", old=old.answer_check, new=new.answer_check))
     if old.top_k != new.top_k:
         edits.append(Edit(where="the scenario's rag.top_k", old=str(old.top_k), new=str(new.top_k)))
     return edits

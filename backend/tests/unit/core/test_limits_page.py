@@ -88,6 +88,8 @@ SOURCES = {
     "A query": "knowledge.query:MAX_CHARACTERS",
     "Files that a query names": "knowledge.search:_MAX_FILES",
     "`top_k`": "knowledge.store:MAX_TOP_K",
+    "Parts that a long message is searched in": "thought.passages:MAX_PARTS",
+    "Rows or groups that `query_table` lists": "agent.crewai.document_tools:MAX_ROWS",
     "Text from one search": "knowledge.routing:Policy.max_context_tokens",
     "A search's time": "knowledge.routing:Policy.timeout_seconds",
     "A file of questions for `knowledge eval`": "knowledge.evaluation:_MAX_BYTES",

@@ -22,7 +22,7 @@ from .evidence import (
 )
 from .resolved import ResolvedCrew
 from .result import Citation, Doubt, RunResult
-from .small_models import without_repeats
+from .small_models import was_asked_for, without_repeats
 from .state import RunState
 from .template import WorkflowStep
 
@@ -185,7 +185,10 @@ class ResultBuilder:
     def _cited(self, text: str, evidence: "Evidence") -> list[Citation]:
         from ...knowledge.grounding import sources_of
 
-        return _citations(sources_of(text, evidence.passages, self._named(text)))
+        named = self._named(text)
+        # Among many weak passages, shared words would find a source by chance.
+        trusted = named and not self._crew.is_gated
+        return _citations(named if trusted else sources_of(text, evidence.passages, named))
 
     def _found_nothing(self) -> bool:
         state = self._state
@@ -252,7 +255,10 @@ class ResultBuilder:
             if loop.hit_limit or (loop.was_cut and shows_model_text)
         ]
         called, intent = {call.name for call in self._calls()}, self._state.intent
-        idle = [name for name in self._crew.unusable_tools if name not in called]
+        unused = (
+            self._crew.tools[name] for name in self._crew.unusable_tools if name not in called
+        )
+        idle = [tool.name for tool in unused if was_asked_for(tool, self._state)]
         if idle and intent and intent.type == "action":
             warnings.append(self._notice("no_tools", tools=", ".join(idle)))
         small = [x for each in self._state.loops.values() for x in each if _picks_badly(x)]

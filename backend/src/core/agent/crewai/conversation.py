@@ -24,12 +24,12 @@ from ...tools.executor import ToolCall, describe_call
 from ...util.hashing import canonical_json
 from ...util.language import clipped, estimate_tokens
 from ..prompts import Turn
-from .documents import DOCUMENT_TOOLS
 
 HOOKED_MESSAGE = "hooked_message"
 """The key in a stored request for the message as the host's input hooks changed it."""
 MAX_TURNS = 50
 _TURNS_CITED = 3
+_READING_TOOLS = ("search_documents", "read_document")
 MAX_RESULT_TOKENS = 1500
 """Of one tool's result, or of a turn's data, in a later turn's prompt."""
 _RUNS_READ = 2 * MAX_TURNS
@@ -222,9 +222,9 @@ def _turn(run: RunRecord, entries: Sequence[Entry], wording: Wording) -> StoredT
     if not (_asked(run) or run.request.get("files")):
         return None
     data = result.get("data")
-    # What the documents' tools found comes back as the cited passages, if it is still there.
+    # What these tools found comes back as the cited passages, if it is still there.
     calls = [
-        call for call in calls if not (call.name in DOCUMENT_TOOLS and result.get("citations"))
+        call for call in calls if not (call.name in _READING_TOOLS and result.get("citations"))
     ]
     more = {
         "cited": [[each["source_ref"], each["text"]] for each in result.get("citations", ())],

@@ -91,7 +91,9 @@ class _DocumentTools:
             tables = table_query.tables_in(reader.passages(found), reader.masked)
             if not tables:
                 raise ToolError(self._words("no_table", document=found.name))
-            if (chosen := tables.get(table or (min(tables) if len(tables) == 1 else 0))) is None:
+            named = [*(c.column for c in where or ()), *filter(None, (sum_of, group_by, sort_by))]
+            fitting = [number for number, each in tables.items() if each.has(named)] or [*tables]
+            if (chosen := tables.get(table or (fitting[0] if len(fitting) == 1 else 0))) is None:
                 listed = [_described(reader, *each) for each in tables.items()][:MAX_LISTED]
                 return _output([], self._words("which_table"), tables=listed)
             rows = table_query.matching(chosen, where or ())

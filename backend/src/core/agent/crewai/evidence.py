@@ -64,7 +64,9 @@ def named_passages(
     """Those that a model meant, by number or by name, or as [2] in its text."""
     known: dict[str, Snippet] = {}
     for passage in reversed([*numbered.values()]):
-        known |= {passage.document_id: passage, passage.source_ref: passage}
+        known |= dict.fromkeys(
+            (passage.document_id, passage.source_ref, passage.short_ref), passage
+        )
     known |= {str(number): passage for number, passage in numbered.items()}
     names = [name for c in cited for name in (c.values() if isinstance(c, dict) else [c])]
     names += (number for found in _NUMBERS.findall(text) for number in found.split(","))
@@ -118,7 +120,7 @@ async def objection_to(
     wording, turns = caller.wording, state.conversation.turns
     evidence = (
         *(text for _, text in crew.template.texts()),
-        *(f"{p.source_ref} {p.about}\n{p.text}" for p in numbered_passages(crew, state).values()),
+        *(f"{p.short_ref} {p.about}\n{p.text}" for p in numbered_passages(crew, state).values()),
         *(call_line(call, wording) for call in other_calls(crew, state)),
         *state.file_texts,
         *(text for _, text in state.preferences),

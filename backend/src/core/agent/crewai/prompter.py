@@ -238,14 +238,14 @@ class Prompter:
         if not step.uses_tools and (work := self._work_before(step)):
             shown, rules = _drawn_on(work, shown), ["passages_used"]
         elif any(tool.name not in crew.tools for tool in crew.tools_of(step)):
-            rules.append("look_further")
+            rules += ["count_rows"] if is_whole else ["look_further", "count_rows"]
         if step.kind == "execution" and not state.replies_to_user(crew.template.workflow, step):
             rules.append("name_passages")
         rules += [] if step.kind == "plain" else ["say_no_answer"]
         yield _joined(([self._words(name, mark=NO_ANSWER)] for name in rules), _LINE)
-        weak = self._template.wording.prompt("weak")
+        weak = self._template.wording.prompt("weak") if rules[0] == "passages_part" else ""
         for number, p in shown.items():
-            head = (f"[{number}]", p.about, f"({p.source_ref})", weak if p.low_confidence else "")
+            head = (f"[{number}]", p.about, f"({p.short_ref})", weak if p.low_confidence else "")
             text = f"{' '.join(filter(None, head))}\n{p.text}"
             yield [PromptPart(text, f"passage {p.source_ref}")]
 

@@ -105,6 +105,16 @@ def _likeliest(tools: Sequence[Tool], question: str) -> list[Tool]:
     return [tool for tool, count in zip(tools, shared, strict=True) if count == max(shared)]
 
 
+def was_asked_for(tool: Tool, state: RunState) -> bool:
+    """Whether the message has a word of the tool's name. One with effects may also be asked for in
+    other words, or in another language than its name's, and the user must know that it did not run.
+    """
+    thought, has_effects = state.thought, bool(tool.approval) or not tool.idempotent
+    may_be_meant = thought is None or thought.next_step == "act" or thought.language != "en"
+    is_named = not set(terms(tool.name)).isdisjoint(terms(state.question))
+    return is_named or (has_effects and may_be_meant)
+
+
 def _said_by_tool(call: ToolCall) -> str:
     """The tool's own words are the answer, as the model would change its figures."""
     try:

@@ -178,7 +178,7 @@ def warn_if_nothing_found(crew_runner: "BaseRunner", result: "RunResult") -> Non
 
 
 def explain_miss(strategy: "Strategy", nearest: "Sequence[Snippet]") -> Iterator[str]:
-    """Why a search gave the crew no passage, and what would change that."""
+    """Why a search found no confident passage, and what would change that."""
     yield f"No passage reached the threshold of {strategy.threshold:g}." + (
         " Nearest:" if nearest else " None shares a word with the question."
     )
@@ -188,7 +188,10 @@ def explain_miss(strategy: "Strategy", nearest: "Sequence[Snippet]") -> Iterator
     if strategy.mode in ("keyword", "graph") and not strategy.degraded:
         yield "Only words were matched. To match meaning too, add: --embeddings local"
     if nearest and nearest[0].score >= _NEAR_MISS_SCORE:
-        yield "To accept weaker matches, lower the threshold in the config folder's routing.yaml."
+        yield (
+            "A small model, or answer_check: enforce, is shown no weaker match. For those, lower "
+            "the threshold in the config folder's routing.yaml."
+        )
 
 
 def _sections(result: "RunResult") -> dict[str, list[str]]:

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core.db.knowledge_read import TablePart
 from core.db.knowledge_read import reading as reading_collection
+from core.db.tables import TablePart
 from core.errors import UsageError
 from core.knowledge.chunking import MAX_TOKENS
 from core.knowledge.formats import whole_text

@@ -17,7 +17,8 @@ agent:
   role: Support dispatcher
   goal: Get each request to the right team at the right priority
   instructions:
-    - Take the team and the priority from classify_ticket.
+    - Ask classify_ticket for the team and the priority. It goes by keywords, so where the service
+      levels in the passages say otherwise, follow those.
     - Call create_ticket only when the user asks for a ticket, and give its id.
 
 rag:
