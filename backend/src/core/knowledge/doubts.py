@@ -28,6 +28,7 @@ _YES_OR_NO = re.compile(
 )
 # A Chinese message often states the facts and then asks, with only a comma between.
 _STATES_FIRST = re.compile("，(?=[^，。？]{4})")
+_JOINER = re.compile(r"\)? ?[-–:/]? ?")
 _CENTS = re.compile(r"cents\W{1,4}(\d{1,18})\b", re.IGNORECASE)
 _NEAREST_PASSAGES = 2
 _MAX_OPERANDS = 24
@@ -242,8 +243,10 @@ def _spans(figures: list[Figure], text: str) -> list[tuple[int, int]]:
     """Where they stand. The parts of a phone number, a time or a range are named as one."""
     spans: list[tuple[int, int]] = []
     for figure in figures:
-        joins = spans and re.fullmatch(r"\)? ?[-–:/]? ?", text[spans[-1][1] : figure.start])
-        spans.append((spans.pop()[0] if joins else figure.start, figure.start + len(figure.text)))
+        joins = _JOINER.fullmatch(text, spans[-1][1], figure.start) if spans else None
+        start = spans.pop()[0] if joins else figure.start
+        opens = joins and joins[0].startswith(")") and text[start - 1 : start] == "("
+        spans.append((start - bool(opens), figure.start + len(figure.text)))
     return spans
 
 

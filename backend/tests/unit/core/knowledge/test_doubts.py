@@ -51,7 +51,7 @@ def test_what_follows_from_the_evidence_is_no_doubt(answer):
         ("It came on December 17.", ["December 17"]),
         ("Seven seats cost $70.", ["Seven", "$70"]),
         ("Give 12 days' notice.", ["12 days"]),
-        ("Call 555-0199, or write to a@b.example.", ["555-0199", "a@b.example"]),
+        ("Call (951) 555-0199, or a@b.example.", ["(951) 555-0199", "a@b.example"]),
         ("试用期为六周。加班最多十五天。", ["六周", "十五天"]),
         (
             "| Item | Price |\n|---|---|\n| Seat | $20 |\n| Refund | $49.50 |\n| Total | $79 |",
