@@ -52,19 +52,25 @@ def write_results(path: Path, batch: Batch[Any], fields: Sequence[str]) -> None:
     for item in batch:
         own |= dict.fromkeys(_own_cells(item))
         data |= dict.fromkeys(_data_cells(item))
-        is_ascii = is_ascii and as_text([item.row, item.response, _data_cells(item)]).isascii()
+        shown = [item.row, item.response, _data_cells(item), _warnings(item)]
+        is_ascii = is_ascii and as_text(shown).isascii()
     header = list(own)
-    for name in ("status", "response", *data, "error", "run_id"):
+    for name in ("status", "response", *data, "warnings", "error", "run_id"):
         while name in header:
             name = f"result_{name}"
         header.append(name)
 
     def cells(item: BatchRow[Any]) -> _Cells:
         given, typed = _own_cells(item), _data_cells(item)
-        result = (item.status, item.response, *map(typed.get, data), item.error, item.run_id)
+        ends = (_warnings(item), item.error, item.run_id)
+        result = (item.status, item.response, *map(typed.get, data), *ends)
         return [*map(given.get, own), *result]
 
     _replace(path, lambda to: _write(to, path.suffix.lower(), header, map(cells, batch), is_ascii))
+
+
+def _warnings(item: BatchRow[Any]) -> str | None:
+    return " ".join(item.result.warnings) or None if item.result else None
 
 
 def require_writable(path: Path) -> None:

@@ -191,6 +191,7 @@ def test_a_table_in_and_a_typed_table_out(folder, cli, tmp_path, suffix):
         "response",
         "words",
         "first",
+        "warnings",
         "error",
         "run_id",
     ]

@@ -31,12 +31,14 @@ router = APIRouter(prefix="/v1", tags=["OpenAI"])
 _WORDS: dict[Language, dict[str, str]] = {
     "en": {
         "sources": "Sources:",
+        "doubts": "In doubt:",
         "decide": "Reply **approve** or **refuse**.",
         "answer": "Your next message is the answer. To leave it empty, reply **approve**.",
         "again": "The answer was interrupted, and starts again:",
     },
     "zh": {
         "sources": "来源：",
+        "doubts": "存疑：",
         "decide": "请回复 **批准** 或 **拒绝**。",
         "answer": "你的下一条消息即为回答。如需留空，请回复 **批准**。",
         "again": "回答被中断，重新开始：",
@@ -126,7 +128,8 @@ async def complete_chat(
 
 
 def footer(result: RunResult, language: Language) -> str:
-    """What follows the response: the calls that wait for a decision, or else data and sources."""
+    """What follows the response: the calls that wait for a decision, or else data, sources and
+    what is doubted."""
     words = _WORDS[language]
     if result.status == "awaiting_approval":
         calls = (
@@ -138,9 +141,13 @@ def footer(result: RunResult, language: Language) -> str:
         return f"{_RULE}{''.join(calls)}\n{words['decide']} {mark}"
     if result.status == "awaiting_input":
         return f"{_RULE}{words['answer']} (question {result.run_id}/{_fingerprint(result)})"
-    sources = dict.fromkeys(citation.source_ref for citation in result.citations)
-    lines = (f"\n- {_code(source)}" for source in sources)
-    blocks = (result.data and outline(result.data), sources and words["sources"] + "".join(lines))
+    lists = {
+        "sources": dict.fromkeys(citation.source_ref for citation in result.citations),
+        "doubts": [doubt.text for doubt in result.doubts if result.grounding != "quoted"],
+    }
+    blocks = [result.data and outline(result.data)]
+    for name, items in lists.items():
+        blocks.append(items and words[name] + "".join(f"\n- {_code(item)}" for item in items))
     shown = "\n\n".join(block for block in blocks if isinstance(block, str))
     return f"{_RULE}{shown}" if shown else ""
 
@@ -160,7 +167,7 @@ def turns_of(messages: list[tuple[str, str]]) -> list[tuple[str, str]]:
 def without_footer(reply: str) -> str:
     """Strip our footer. A model that saw it in the history would write its own, unchecked."""
     response, rule, rest = reply.rpartition(_RULE)
-    headings = tuple(f"{words['sources']}\n- `" for words in _WORDS.values())
+    headings = tuple(f"{w[name]}\n- `" for w in _WORDS.values() for name in ("sources", "doubts"))
     ours = rest.startswith(headings) or _PAUSE.search(rest.rstrip())
     return response if rule and ours else reply
 
