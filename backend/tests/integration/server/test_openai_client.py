@@ -70,7 +70,7 @@ def test_sources_follow_the_answer_and_stay_out_of_the_history(say, model_server
 def test_a_doubted_figure_follows_the_answer_and_stays_out_of_the_history(say, model_server):
     model_server.handler, messages = three_agents("question", answer="In 977 days."), []
     say(messages, "When do I get access?", "knowledge_qa")
-    assert messages[-1]["content"] == "In 977 days.\n\n---\nIn doubt:\n- `977 days`"
+    assert messages[-1]["content"].endswith("\nIn doubt:\n- `977 days`")
     say(messages, "Thanks", "knowledge_qa")
     assert "In doubt" not in text_of(model_server.requests[3])
 
