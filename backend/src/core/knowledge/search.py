@@ -4,7 +4,6 @@ import contextvars
 import re
 import threading
 import time
-from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
@@ -15,6 +14,7 @@ from ..db.database import Database
 from ..db.knowledge_read import CollectionReader, Passage, reading
 from ..errors import ModelError, UsageError
 from ..util.language import estimate_tokens
+from ..util.recent import Recent
 from .chunking import leading
 from .embeddings import Embedder, VectorMatches, find_nearest
 from .formats import READERS
@@ -30,7 +30,7 @@ from .routing import Mode, Policy, Signal
 _CANDIDATES = 40
 _CACHED_SEARCHES = 256
 
-_cache: OrderedDict[tuple[Any, ...], list[RankedPassage]] = OrderedDict()
+_cache = Recent[list[RankedPassage]](_CACHED_SEARCHES)
 _caching = threading.Lock()
 
 # A question that names a file, as in "review contract.pdf", is about that file's whole text.
@@ -193,10 +193,7 @@ def _holding_phrase(reader: CollectionReader, question: str) -> list[RankedPassa
 
 def _cache_hits(key: tuple[Any, ...], hits: list[RankedPassage]) -> None:
     with _caching:
-        _cache[key] = hits
-        _cache.move_to_end(key)
-        if len(_cache) > _CACHED_SEARCHES:
-            _cache.popitem(last=False)
+        _cache.put(key, hits)
 
 
 def _to_snippets(hits: Sequence[RankedPassage], policy: Policy) -> Iterator[Snippet]:

@@ -126,9 +126,9 @@ class ResultBuilder:
             return text, self._annotated(text, evidence)
         more = self._annotated(shown := without_mark(text), evidence)
         # The step that words the reply may have dropped the mark, but then it cites nothing.
-        marked = any(map(has_mark, state.outputs.values()))
-        if has_mark(text) or (marked and not self._named(text)):
-            more |= {"grounding": "not_found", "citations": _citations(self._named(text))}
+        marked, named = any(map(has_mark, state.outputs.values())), self._named(text)
+        if has_mark(text) or (marked and not named):
+            more |= {"grounding": "not_found", "citations": _citations(named)}
             shown = shown or ask_for_topic(self._crew.thinker.templates, (), self._language())
         return shown, more
 
