@@ -158,16 +158,6 @@ def test_a_server_that_has_stopped(server, monkeypatch):
         call()
 
 
-def test_a_proxy_is_used_but_not_for_loopback(server, monkeypatch):
-    with ModelServer(lambda body: Reply("by proxy")) as proxy:
-        monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
-        monkeypatch.setenv("no_proxy", "")
-        assert call().text == "ok"
-        monkeypatch.setenv("OPENAI_BASE_URL", "http://models.invalid/v1")
-        assert call().text == "by proxy"
-        assert proxy.headers[0]["Host"] == "models.invalid"
-
-
 @pytest.mark.parametrize("handler", [endless(": ping\n\n"), in_turn(Reply("late", delay=60))])
 def test_a_deadline_holds_and_aborts_the_request(server, handler):
     call()

@@ -17,6 +17,7 @@ from ...config.thought_templates import AlertRules
 from ...db import audit
 from ...db.database import Database
 from ...errors import StorageError
+from ...util.network import ProxySettingError, httpx_options
 from ...util.retry import RequestFailure, http_failure, with_retries_blocking
 
 TIMEOUT_SECONDS = 5
@@ -166,30 +167,24 @@ def _pagerduty_event(routing_key: str, alert: Alert) -> dict[str, Any]:
 
 
 def _post(url: str, body: bytes) -> None:
-    """Post with urllib, which unlike the model client still works while Python exits."""
-    import ssl
-    from http.client import HTTPException
-    from urllib import request
+    """This blocks, so unlike the model client it still works while Python exits."""
+    import httpx
 
-    import certifi
-
-    # The opener has no handler for redirects, so none is followed.
-    opener = request.OpenerDirector()
-    opener.add_handler(request.ProxyHandler())
-    opener.add_handler(request.HTTPHandler())
-    if url.startswith("https:"):
-        tls = ssl.create_default_context()
-        if not tls.get_ca_certs():
-            tls.load_verify_locations(certifi.where())
-        opener.add_handler(request.HTTPSHandler(context=tls))
     headers = {"Content-Type": "application/json", "User-Agent": "crewyard"}
+    limits = {"timeout": httpx.Timeout(TIMEOUT_SECONDS).as_dict()}
     try:
-        with opener.open(request.Request(url, body, headers), timeout=TIMEOUT_SECONDS) as response:
-            stated = _STATUS_IN_BODY.search(response.read(1000))
-    except (OSError, HTTPException, ValueError):
+        request = httpx.Request("POST", url, content=body, headers=headers, extensions=limits)
+        # A bare transport follows no redirect, and does not log the address as a client would.
+        with httpx.HTTPTransport(**httpx_options(url)) as transport:
+            response = transport.handle_request(request)
+            stated = _STATUS_IN_BODY.search(next(response.iter_bytes(1000), b""))
+    except ProxySettingError as error:
+        _log.error("%s", error)
+        raise RequestFailure("no answer", retry=False) from None
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError):
         raise RequestFailure("no answer", retry=True) from None
-    if (status := int(stated[1]) if stated else response.status) >= 300:
-        raise http_failure(status, {k.lower(): v for k, v in response.headers.items()})
+    if (status := int(stated[1]) if stated else response.status_code) >= 300:
+        raise http_failure(status, response.headers)
 
 
 def _claim(database: Database, name: str, seconds: float) -> bool:

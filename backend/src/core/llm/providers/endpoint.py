@@ -13,6 +13,7 @@ from ...config.catalog import Provider
 from ...config.model_settings import VARIABLE_IN_HEADER, checked_headers
 from ...engine.loop import engine_loop, in_pool, once
 from ...errors import MissingKeyError, ModelAuthError, ModelError, ModelOutputError, UsageError
+from ...util.network import ProxySettingError, Route, route_to
 from ...util.retry import MAX_WAIT_SECONDS, RequestFailure, with_retries
 from ..model import Model
 from . import clouds
@@ -28,7 +29,6 @@ _TOO_LONG = re.compile(
     r"|model token limit|prompt ?超长",
     re.IGNORECASE,
 )
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 # Other names for the catalog's variables, which CrewAI projects and the makers' own clients use.
 _OTHER_NAMES = {
     "OPENAI_BASE_URL": ("OPENAI_API_BASE",),
@@ -162,7 +162,9 @@ class Endpoint:
         try:
             if provider.cloud:
                 base, path, body = clouds.routed(provider.cloud, base, path, body)
-            url, proxy = await once(_route, base, path)
+            url, route = await once(_route, base, path)
+        except ProxySettingError as error:
+            raise UsageError(f"{self._model_name}: {error}") from None
         except ValueError as error:
             raise UsageError(f"{self._model_name}: {error} Check {self._address_source}.") from None
         pool = await once(_load_pool)
@@ -178,7 +180,7 @@ class Endpoint:
                 headers |= await in_pool("identity", sign)
             given = {name.lower() for name in self._headers}
             headers = {k: v for k, v in headers.items() if k.lower() not in given} | self._headers
-            return await pool.post(url, proxy, headers, data, receive)
+            return await pool.post(url, route, headers, data, receive)
 
     def _explain(self, failure: RequestFailure) -> ModelError:
         who = f"{self._model_name} at {urlsplit(self.base_url).netloc}"
@@ -226,10 +228,8 @@ def _load_pool() -> "Pool":
     return Pool()
 
 
-def _route(base: str, path: str) -> tuple[str, str | None]:
+def _route(base: str, path: str) -> tuple[str, Route]:
     """Work out the URL and its proxy once. aiohttp would look the proxy up for every request."""
-    from urllib.request import getproxies, proxy_bypass
-
     try:
         parts = urlsplit(base)
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -241,10 +241,4 @@ def _route(base: str, path: str) -> tuple[str, str | None]:
     if path.startswith("/v1/"):
         prefix = prefix.removesuffix("/v1")
     url = parts._replace(path=prefix + path).geturl()
-    proxies = getproxies()
-    proxy = proxies.get(parts.scheme) or proxies.get("all")
-    if not proxy or parts.hostname in _LOOPBACK or proxy_bypass(parts.netloc):
-        return url, None
-    if proxy.startswith("socks"):
-        raise ValueError("SOCKS proxies are not supported. Set HTTPS_PROXY to an HTTP proxy.")
-    return url, proxy if "://" in proxy else f"http://{proxy}"
+    return url, route_to(url)

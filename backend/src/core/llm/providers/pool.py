@@ -1,18 +1,16 @@
 """The HTTP connection pool for all providers. It is slow to import, so a thread imports it."""
 
 import asyncio
-import os
-import ssl
 import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import aiohttp
-import certifi
 import jiter
 from aiohttp.http import HttpProcessingError
 
 from ...engine.loop import engine_loop
+from ...util.network import Route
 from ...util.retry import RequestFailure, retry_after
 from ...util.sse import EventSplitter
 from .wire import provider_failure
@@ -30,24 +28,14 @@ MAX_IDLE_HOSTS = 64
 _IDLE_SECONDS = 15
 
 
-def tls_context() -> ssl.SSLContext:
-    """Build a TLS context. This is slow, so callers keep the result."""
-    context = ssl.create_default_context()
-    if not os.environ.get("SSL_CERT_FILE"):
-        # Some builds of Python come with no trusted roots.
-        context.load_verify_locations(certifi.where())
-    return context
-
-
 class Pool:
     def __init__(self) -> None:
-        self._tls = tls_context()
         self._last_used: dict[str, float] = {}
 
     async def post(
         self,
         url: str,
-        proxy: str | None,
+        route: Route,
         headers: Mapping[str, str],
         body: bytes,
         receive: Callable[[Any], None],
@@ -62,7 +50,12 @@ class Pool:
                 deadline,
                 # A redirect would carry the key and the prompt to an address that nobody chose.
                 session.post(
-                    url, data=body, headers=headers, proxy=proxy, allow_redirects=False
+                    url,
+                    data=body,
+                    headers=headers,
+                    proxy=route.proxy,
+                    ssl=route.tls,
+                    allow_redirects=False,
                 ) as response,
             ):
                 if response.status >= 300:
@@ -93,7 +86,7 @@ class Pool:
 
     def _open(self) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=self._tls, keepalive_timeout=_IDLE_SECONDS),
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS),
             timeout=aiohttp.ClientTimeout(total=None, connect=None, sock_connect=CONNECT_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
             headers={"Content-Type": "application/json", "User-Agent": "crewyard"},

@@ -7,7 +7,7 @@ import re
 import socket
 import time
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import partial
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 from typing import Any
 
@@ -17,7 +17,7 @@ from yarl import URL
 
 from ...engine.loop import engine_loop, in_pool
 from ...errors import UsageError
-from ...llm.providers.pool import tls_context
+from ...util.network import ProxySettingError, Route, route_to
 from ...util.retry import MAX_WAIT_SECONDS, RequestFailure, http_failure, with_retries
 from ...util.text import page_text
 from ..policy import SearchPolicy
@@ -41,10 +41,10 @@ _NAT64 = ip_network("64:ff9b::/96")
 # Azure's host agent, and blocks that some releases of Python take for public.
 _ALSO_PRIVATE = [ip_network(n) for n in ("168.63.129.16/32", "192.0.0.0/24", "2001::/23")]
 
+_PROXY_ERRORS = (aiohttp.ClientProxyConnectionError, aiohttp.ClientHttpProxyError)
+
 _MAX_IDLE_HOSTS = 1000
 _MAX_PAUSE_SECONDS = 3600
-
-_tls = cache(tls_context)
 
 
 def is_public(address: str) -> bool:
@@ -63,9 +63,11 @@ class PrivateAllowlist:
     networks: tuple[IPv4Network | IPv6Network, ...] = ()
 
     def covers(self, host: str, address: str) -> bool:
-        if self.everything or host.lower().rstrip(".") in self.names:
-            return True
-        return any(_unwrapped(address) in network for network in self.networks)
+        ip = _unwrapped(address)
+        return self.covers_name(host) or any(ip in network for network in self.networks)
+
+    def covers_name(self, host: str) -> bool:
+        return self.everything or host.lower().rstrip(".") in self.names
 
 
 def private_allowlist() -> PrivateAllowlist:
@@ -127,26 +129,30 @@ class Fetcher:
         for _ in range(MAX_REDIRECTS + 1):
             trusted = self._is_home(url) and inside is not False
             guard = _AddressGuard(url.host or "", self._allowed, trusted)
+            # Where a proxy connects to cannot be checked, so it gets only what needs no check.
+            direct = not (trusted or self._allowed.covers_name(guard.host))
             try:
-                result = await with_retries("A fetch", partial(self._request, url, guard))
+                route = await in_pool("pages", partial(route_to, str(url), direct=direct))
+                result = await with_retries("A fetch", partial(self._request, url, route, guard))
+            except ProxySettingError as error:
+                raise SourceError(str(error).rstrip(".")) from None
             except RequestFailure as failure:
                 raise SourceError(str(failure), failure.status) from None
             if inside is None:
-                inside = not any(map(is_public, guard.opened))
+                inside = not route.proxy and not any(map(is_public, guard.opened))
             if not isinstance(result, str):
                 return Response(str(url), *result, inside)
             url = _parsed(result, url)
         raise SourceError(f"it redirects more than {MAX_REDIRECTS} times")
 
     async def _request(
-        self, url: URL, guard: "_AddressGuard"
+        self, url: URL, route: Route, guard: "_AddressGuard"
     ) -> tuple[str, str | None, bytes] | str:
         """Return the content type, charset and body, or a redirect's location."""
         limiter, seconds = (
             HostRateLimiter.of(guard.host, url.port),
             self._policy.fetch_timeout_seconds,
         )
-        tls = await in_pool("pages", _tls) if url.scheme == "https" else True
         await limiter.wait(self._policy.requests_per_second)
         try:
             # A session of its own, since a kept connection would not pass the guard again.
@@ -154,12 +160,12 @@ class Fetcher:
                 asyncio.timeout(seconds),
                 aiohttp.ClientSession(
                     connector=aiohttp.TCPConnector(
-                        ssl=tls, socket_factory=guard, resolver=aiohttp.ThreadedResolver()
+                        ssl=route.tls, socket_factory=guard, resolver=aiohttp.ThreadedResolver()
                     ),
                     timeout=aiohttp.ClientTimeout(),
                     headers=_HEADERS | self._password_for(url),
                 ) as session,
-                session.get(url, allow_redirects=False) as response,
+                session.get(url, proxy=route.proxy, allow_redirects=False) as response,
             ):
                 if 300 < response.status < 309 and "Location" in response.headers:
                     return response.headers["Location"]
@@ -281,6 +287,7 @@ def _connection_failure(error: Exception, guard: _AddressGuard) -> RequestFailur
     if guard.refused and not guard.opened:
         return RequestFailure(_REFUSED, retry=False)
     causes = (
+        (_PROXY_ERRORS, "cannot connect through the proxy", True),
         (aiohttp.ClientSSLError, "its certificate is not trusted, or TLS failed", False),
         (aiohttp.ClientConnectorDNSError, "its host was not found", False),
         (aiohttp.ClientConnectorError, "cannot connect", True),

@@ -12,6 +12,7 @@ import sys
 import threading
 import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
@@ -25,6 +26,8 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 from pydantic import ValidationError
 
+from ...engine.loop import in_pool
+from ...util.network import ProxySettingError, httpx_options
 from ...util.sse import EventSplitter
 
 MAX_MESSAGE_BYTES = 32 * 2**20
@@ -146,7 +149,9 @@ class ServerProcess:
 @contextlib.asynccontextmanager
 async def http_streams(url: str, token: str) -> AsyncIterator[tuple[Incoming, Outgoing]]:
     try:
-        host = httpx.URL(url).host
+        options = await in_pool("mcp", partial(httpx_options, str(httpx.URL(url))))
+    except ProxySettingError as error:
+        raise NoAnswerError(str(error).rstrip(".")) from None
     except (httpx.InvalidURL, ValueError):
         raise NoAnswerError("its url is not a valid address") from None
     client = _GuardedClient(
@@ -154,7 +159,7 @@ async def http_streams(url: str, token: str) -> AsyncIterator[tuple[Incoming, Ou
         # There is no read timeout, since each tool has a timeout of its own.
         timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
         limits=httpx.Limits(max_connections=None, max_keepalive_connections=20),
-        trust_env=host not in ("localhost", "127.0.0.1", "::1"),
+        **options,
     )
     async with client, streamable_http_client(url, http_client=client) as (incoming, outgoing, _):
         with incoming, outgoing:

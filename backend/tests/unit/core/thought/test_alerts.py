@@ -22,7 +22,6 @@ def hook(home, monkeypatch):
     monkeypatch.setattr(auditor, "PAUSE_SECONDS", 0)
     monkeypatch.setattr(retry, "FIRST_WAIT_SECONDS", 0)
     with ModelServer(lambda body: Raw(202)) as server:
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setenv("CREWYARD_TEAMS_WEBHOOK_URL", f"{server.url}/teams?sig=s3cret")
         monkeypatch.setenv("CREWYARD_PAGERDUTY_URL", f"{server.url}/enqueue")
         yield server
