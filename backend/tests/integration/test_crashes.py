@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from core.engine import store
+from core.db import owners
 from crewyard import RunConflictError, create_crew
 from support.crews import agent_of, text_of, three_agents, tool_results
 from support.database import sql
@@ -80,6 +80,6 @@ async def test_a_live_run_is_not_taken_and_one_that_is_taken_stops(model_server)
     assert paid == []
 
     # Its new owner, on another machine, has gone quiet.
-    sql("UPDATE crewyard_runs SET updated_at = :t", t=time.time() - store.LEASE_SECONDS + 0.5)
+    sql("UPDATE crewyard_runs SET updated_at = :t", t=time.time() - owners.LEASE_SECONDS + 0.5)
     model_server.handler = three_agents(calls=[("pay", {})])
     assert ((await crew.aresume(event.run_id)).status, paid) == ("completed", [1])

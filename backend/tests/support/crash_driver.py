@@ -84,17 +84,17 @@ def start(tenant):
 
 
 def killed_after_commit(number, tenant):
-    transaction, commits = Database._transaction, []
+    transaction, commits = Database.write_on_kept_connection, []
 
     @contextlib.contextmanager
     def counted(*arguments):
-        with transaction(*arguments):
-            yield
+        with transaction(*arguments) as pipeline:
+            yield pipeline
         commits.append(None)
         if len(commits) == number:
             die()
 
-    Database._transaction = counted
+    Database.write_on_kept_connection = counted
     return start(tenant)
 
 

@@ -29,6 +29,10 @@ def locked():
         yield
 
 
+def stored_files():
+    return sql("SELECT hash FROM crewyard_blobs WHERE hash NOT LIKE 'm%'")
+
+
 def dump():
     """Every row of every table, by table."""
     with current().read() as connection:

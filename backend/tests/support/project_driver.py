@@ -93,17 +93,17 @@ def see_through(trial, begin):
 
 
 def killed_after_commit(number, trial):
-    transaction, commits = Database._transaction, itertools.count(1)
+    transaction, commits = Database.write_on_kept_connection, itertools.count(1)
 
     @contextlib.contextmanager
     def counted(*arguments):
-        with transaction(*arguments):
-            yield
+        with transaction(*arguments) as pipeline:
+            yield pipeline
         if next(commits) == number:
             os.kill(os.getpid(), signal.SIGKILL)
 
     def begin(app):
-        Database._transaction = counted
+        Database.write_on_kept_connection = counted
         return app.run(inputs=INPUTS, tenant_id=trial)
 
     return see_through(trial, begin)

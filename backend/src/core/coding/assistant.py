@@ -7,11 +7,12 @@ from pathlib import Path
 
 from ..agent.crewai.models import ModelArgument
 from ..config.folder import PathLike
-from ..config.settings import DEFAULT_TENANT, load_settings
+from ..config.settings import load_settings
 from ..engine import runner
 from ..engine.budget import Budget
 from ..engine.checks import check_budget, check_id, checked_message
 from ..engine.loop import engine_loop, in_pool
+from ..engine.nesting import whose
 from ..engine.run import AttemptOptions
 from ..engine.runner import EventStream
 from ..errors import UsageError
@@ -61,7 +62,7 @@ class CodingAssistant:
         self.project = require_project(Path(project))
         settings = load_settings(config_dir=config_dir, database_url=database_url)
         self._runner = CodingRunner(settings, model, daily_budget)
-        self._key = project_key(tenant_id or DEFAULT_TENANT, self.project)
+        self._key = project_key(whose(tenant_id)[0], self.project)
         draft = self._state().draft
         self._request = CodingRequest(
             message="",

@@ -13,7 +13,9 @@ from sqlalchemy import Connection
 
 from ..db import runs
 from ..db.coding import Project, ProjectRow, read_project, save_state, swap_project
+from ..db.owners import is_abandoned
 from ..db.records import ANSWERED
+from ..db.statement import Steps
 from ..engine.budget import Usage
 from ..engine.run import Run
 from ..errors import RunConflictError
@@ -132,8 +134,8 @@ class ProjectStore:
         self.state = self.state.model_copy(update=changes)
         holding = ProjectRow(self._run.id, self.state.model_dump_json())
 
-        def save(connection: Connection) -> None:
-            if not save_state(connection, self._project, holding):
+        def save() -> Steps[None]:
+            if not (yield from save_state(self._project, holding)):
                 raise RunConflictError(self._notice("overtaken"))
 
         # The hash is in the request, as a resumed run may get a new reply and so another state.
@@ -143,7 +145,7 @@ class ProjectStore:
     def _read(self, connection: Connection) -> dict[str, Any]:
         holding = read_project(connection, self._project)
         holder = holding and runs.find_run(connection, holding.run_id, None)
-        live = holder and holder.status == "running" and not self._run.store.is_abandoned(holder)
+        live = holder and holder.status == "running" and not is_abandoned(holder)
         history = [
             [past.request["message"][:_HISTORY_CHARS], past.result["response"][:_HISTORY_CHARS]]
             for past in runs.session_runs(
@@ -167,13 +169,12 @@ class ProjectStore:
             await asyncio.sleep(0.05)
         return found
 
-    def _acquire(self, found: dict[str, Any]) -> Callable[[Connection], None]:
+    def _acquire(self, found: dict[str, Any]) -> Callable[[], Steps[None]]:
         seen = found["holding"] and ProjectRow(*found["holding"])
         ours = ProjectRow(self._run.id, seen.state if seen else "{}")
 
-        def acquire(connection: Connection) -> None:
-            if not swap_project(connection, self._project, seen, ours):
-                winner = read_project(connection, self._project)
-                raise RunConflictError(self._notice("busy", run_id=winner and winner.run_id))
+        def acquire() -> Steps[None]:
+            if (holder := (yield from swap_project(self._project, seen, ours))) != ours.run_id:
+                raise RunConflictError(self._notice("busy", run_id=holder))
 
         return acquire

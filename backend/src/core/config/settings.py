@@ -41,6 +41,8 @@ class Settings(BaseSettings):
     """Off, no audit row is written."""
     audit_days: float = Field(default=90, ge=0, allow_inf_nan=False)
     """Audit rows are deleted at this age. With 0 they are kept."""
+    retention_days: float = Field(default=0, ge=0, allow_inf_nan=False)
+    """Runs are purged this long after they ended. With 0 they are kept."""
     teams_webhook_url: str | None = Field(default=None, pattern=_HTTP_URL, repr=False)
     pagerduty_routing_key: str | None = Field(default=None, repr=False)
     pagerduty_url: str = Field(default="https://events.pagerduty.com/v2/enqueue", pattern=_HTTP_URL)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, and_, case, delete, func, select, update
 
-from .statement import CompiledSql
+from .statement import CompiledSql, Statement
 from .tables import alerts, audit
 
 PRUNE_BATCH = 2000
@@ -45,17 +45,17 @@ def time_of(id: str) -> float:
     return int(id[:_TIME_DIGITS], 16) / 1000
 
 
-def add_row(connection: Connection, row: Mapping[str, Any]) -> None:
+def add_row(row: Mapping[str, Any]) -> Statement:
     """A row that is already there stays as it is, so that a resumed run is audited once."""
-    _ADD.run(connection, row)
+    return _ADD(row)
 
 
-def prune(connection: Connection, before: float) -> int:
-    """Delete up to `PRUNE_BATCH` older rows, and return how many went."""
+def prune(before: float) -> Statement:
+    """Delete up to `PRUNE_BATCH` older rows."""
     old = select(audit.c.id).where(audit.c.id < _prefix(before)).limit(PRUNE_BATCH)
     # Rows that another process is deleting are not worth delaying a run's commit for.
     free = old.with_for_update(skip_locked=True)
-    return connection.execute(delete(audit).where(audit.c.id.in_(free))).rowcount
+    return delete(audit).where(audit.c.id.in_(free))
 
 
 def totals(connection: Connection, since: float, tenant_id: str | None = None) -> Totals:

@@ -1,11 +1,12 @@
-"""The bytes of runs' files. Each is stored once for a tenant, and goes with its last run."""
+"""The bytes of runs' files, and their long messages. Each is stored once for a tenant, and goes
+with its last run."""
 
 from collections.abc import Iterable, Mapping
 
-from sqlalchemy import Connection, delete, exists, select
+from sqlalchemy import Connection, select
 
-from .statement import CompiledSql
-from .tables import blobs, run_blobs
+from .statement import CompiledSql, Statement
+from .tables import blobs
 
 # Both store nothing for a run that has been erased meanwhile.
 _ADD = CompiledSql(
@@ -18,23 +19,16 @@ _LINK = CompiledSql(
 )
 
 
-def add_blobs(connection: Connection, run_id: str, contents: Mapping[str, bytes]) -> None:
-    for key in sorted(contents):
-        _ADD.run(connection, {"run_id": run_id, "hash": key, "data": contents[key]})
-    link_blobs(connection, run_id, contents)
+def add_blobs(run_id: str, contents: Mapping[str, bytes]) -> list[Statement]:
+    added = [_ADD(run_id=run_id, hash=key, data=contents[key]) for key in sorted(contents)]
+    return added + link_blobs(run_id, contents)
 
 
-def link_blobs(connection: Connection, run_id: str, hashes: Iterable[str]) -> None:
+def link_blobs(run_id: str, hashes: Iterable[str]) -> list[Statement]:
     """Keep them for as long as this run is kept."""
-    for key in hashes:
-        _LINK.run(connection, {"run_id": run_id, "hash": key})
+    return [_LINK(run_id=run_id, hash=key) for key in hashes]
 
 
 def read_blob(connection: Connection, tenant_id: str, key: str) -> bytes | None:
     query = select(blobs.c.data).where(blobs.c.tenant_id == tenant_id, blobs.c.hash == key)
     return connection.scalar(query)
-
-
-def delete_unused_blobs(connection: Connection) -> None:
-    same = (run_blobs.c.tenant_id == blobs.c.tenant_id, run_blobs.c.hash == blobs.c.hash)
-    connection.execute(delete(blobs).where(~exists().where(*same)))

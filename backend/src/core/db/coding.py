@@ -3,9 +3,14 @@
 from typing import NamedTuple
 
 from sqlalchemy import Connection, select, update
-from sqlalchemy.dialects import postgresql, sqlite
 
+from .statement import CompiledSql, Steps, steps
 from .tables import projects
+
+_INSERT = CompiledSql(
+    f"INSERT INTO {projects.name} (tenant_id, session_id, run_id, state)"
+    " VALUES (:tenant_id, :session_id, :run_id, :state) ON CONFLICT DO NOTHING"
+)
 
 
 class Project(NamedTuple):
@@ -25,21 +30,18 @@ def read_project(connection: Connection, project: Project) -> ProjectRow | None:
     return None if row is None else ProjectRow(*row)
 
 
-def swap_project(
-    connection: Connection, project: Project, seen: ProjectRow | None, new: ProjectRow
-) -> bool:
-    """Compare and swap: False if the row is no longer `seen`."""
+def swap_project(project: Project, seen: ProjectRow | None, new: ProjectRow) -> Steps[str | None]:
+    """Compare and swap. Gives the run that then has the project."""
     if seen is None:
-        dialect = sqlite if connection.dialect.name == "sqlite" else postgresql
-        row = project._asdict() | new._asdict()
-        change = dialect.insert(projects).values(row).on_conflict_do_nothing()
+        change = _INSERT(project._asdict() | new._asdict())
     else:
-        change = update(projects).filter_by(**project._asdict(), **seen._asdict())
-        change = change.values(new._asdict())
-    return connection.execute(change.returning(projects.c.run_id)).first() is not None
+        unchanged = update(projects).filter_by(**project._asdict(), **seen._asdict())
+        change = unchanged.values(new._asdict())
+    _, holder = yield [change, select(projects.c.run_id).filter_by(**project._asdict())]
+    return holder.rows[0].run_id if holder.rows else None
 
 
-def save_state(connection: Connection, project: Project, holding: ProjectRow) -> bool:
-    """False if another turn has taken the project."""
+def save_state(project: Project, holding: ProjectRow) -> Steps[int]:
+    """Gives 0 if another turn has taken the project."""
     change = update(projects).filter_by(**project._asdict(), run_id=holding.run_id)
-    return connection.execute(change.values(state=holding.state)).rowcount == 1
+    return steps(change.values(state=holding.state))

@@ -8,13 +8,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from sqlalchemy import URL, Connection, make_url
+from sqlalchemy import URL, Connection, Engine, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from ..errors import StorageError, UsageError
 from . import postgres, sqlite
-from .spending import batched_spending
+from .statement import Pipeline
 
 _FORK_WAIT_SECONDS = 35
 _BACK_ENDS = {"sqlite": sqlite, "postgresql": postgres, "postgres": postgres}
@@ -36,6 +36,7 @@ class Database:
         self.name = shown.render_as_string(hide_password=True)
         self.is_sqlite = parsed.drivername == "sqlite"
         self.engine = _BACK_ENDS[parsed.drivername].open_engine(parsed)
+        self._reserved = self.engine if self.is_sqlite else postgres.open_engine(parsed, 1)
         self._kept: Connection | None = None
         # SQLite makes a waiting writer poll; threads of one process queue here instead.
         self._writing = threading.RLock()
@@ -46,28 +47,49 @@ class Database:
             yield connection
 
     @contextlib.contextmanager
+    def read_briefly(self, *, reserved: bool = False) -> Iterator[Connection]:
+        """`read` with no transaction, which saves two round trips.
+
+        The `reserved` connection is for leases, which must not wait for one that runs are using.
+        """
+        with (
+            _fork_guard.in_use(),
+            self._storage_errors(),
+            self._in_autocommit(self._reserved if reserved else self.engine) as connection,
+        ):
+            yield connection
+
+    @contextlib.contextmanager
     def write(self, *, durable: bool = False, slow: bool = False) -> Iterator[Connection]:
         """One transaction, DDL included. Any survives `kill -9`; a durable one a power cut too.
 
         PostgreSQL ends one that pauses for a few seconds between statements, unless it is `slow`.
         """
-        with self.read() as connection, self._transaction(connection, durable, slow):
-            yield connection
+        with self.read() as connection:
+            if self.is_sqlite:
+                with self._writing, sqlite.transaction(connection, durable):
+                    yield connection
+            else:
+                with postgres.transaction(connection, slow):
+                    yield connection
 
     @contextlib.contextmanager
-    def write_on_kept_connection(self, durable: bool) -> Iterator[Connection]:
-        """`write`, for the one thread that writes all the time. Its connection is kept, as taking
-        one from the pool costs as much as a commit."""
-        with _fork_guard.in_use(), self._storage_errors(), contextlib.ExitStack() as stack:
-            connection = self._kept = self._kept or self.engine.connect()
-            try:
-                stack.enter_context(self._transaction(connection, durable))
-            except DBAPIError as error:
-                if not error.connection_invalidated:
-                    raise
-                # The server has restarted since the last write. This reconnects.
-                stack.enter_context(self._transaction(connection, durable))
-            yield connection
+    def write_steps(self, *, durable: bool = False, reserved: bool = False) -> Iterator[Pipeline]:
+        """`write`, in one round trip for each step and one to commit."""
+        with (
+            self.read_briefly(reserved=reserved) as connection,
+            self._pipeline(connection, durable) as pipeline,
+        ):
+            yield pipeline
+
+    @contextlib.contextmanager
+    def write_on_kept_connection(self, durable: bool) -> Iterator[Pipeline]:
+        """`write_steps`, for the one thread that writes all the time. Its connection is kept, as
+        taking one from the pool costs as much as a commit."""
+        with _fork_guard.in_use(), self._storage_errors():
+            self._kept = self._kept or self._in_autocommit(self.engine)
+            with self._pipeline(self._kept, durable) as pipeline:
+                yield pipeline
 
     def release_connections(self) -> None:
         """Give up the kept connection, and SQLite's idle ones. They are opened again when needed.
@@ -81,7 +103,7 @@ class Database:
         """After a purge: SQLite's write-ahead log still holds the text that was deleted."""
         if self.is_sqlite:
             with self.read() as connection:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+                sqlite.truncate_wal(connection)
 
     def _close(self, pool: bool) -> None:
         kept, self._kept = self._kept, None
@@ -90,21 +112,23 @@ class Database:
                 kept.close()
             if pool:
                 self.engine.dispose()
+                self._reserved.dispose()
+
+    def _in_autocommit(self, engine: Engine) -> Connection:
+        connection = engine.connect()
+        if self.is_sqlite:
+            return connection
+        return connection.execution_options(isolation_level="AUTOCOMMIT")
 
     @contextlib.contextmanager
-    def _transaction(
-        self, connection: Connection, durable: bool, slow: bool = False
-    ) -> Iterator[None]:
+    def _pipeline(self, connection: Connection, durable: bool) -> Iterator[Pipeline]:
         if self.is_sqlite:
-            with (
-                self._writing,
-                sqlite.transaction(connection, durable),
-                batched_spending(connection),
-            ):
-                yield
+            with self._writing, sqlite.transaction(connection, durable):
+                yield (pipeline := Pipeline(connection))
+                pipeline.send()
         else:
-            with postgres.transaction(connection, slow), batched_spending(connection):
-                yield
+            with postgres.pipeline(connection) as pipeline:
+                yield pipeline
 
     @contextlib.contextmanager
     def _storage_errors(self) -> Iterator[None]:

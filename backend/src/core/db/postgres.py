@@ -11,6 +11,7 @@ from typing import Any
 from sqlalchemy import URL, Connection, Engine, create_engine, event, func, select
 
 from ..errors import MissingExtraError, UsageError
+from .statement import CompiledSql, Pipeline, Statement
 
 MAX_CONNECTIONS = 12
 POOL_WAIT_SECONDS = 30
@@ -32,6 +33,18 @@ _LIBPQ_DEFAULTS = {
 _ASYNCPG_ONLY = ("ssl", "prepared_statement_cache_size", "statement_cache_size", "async_fallback")
 _SSL_MODES = {"true": "require", "false": "disable"}
 
+_BEGIN = [
+    CompiledSql(sql)()
+    for sql in (
+        "BEGIN ISOLATION LEVEL READ COMMITTED",
+        f"SET LOCAL idle_in_transaction_session_timeout = '{SILENCE_SECONDS}s'",
+        f"SET LOCAL lock_timeout = '{LOCK_WAIT_SECONDS}s'",
+    )
+]
+_COMMIT = CompiledSql("COMMIT")()
+_LOCK = CompiledSql("SELECT pg_advisory_xact_lock(:key)")
+_LOCK_SHARED = CompiledSql("SELECT pg_advisory_xact_lock_shared(:key)")
+
 
 def checked_url(url: URL) -> URL:
     """Normalise the URL for psycopg 3. A host's own may name asyncpg or psycopg2."""
@@ -47,7 +60,8 @@ def libpq_defaults(url: URL) -> dict[str, Any]:
     return {name: value for name, value in _LIBPQ_DEFAULTS.items() if name not in url.query}
 
 
-def open_engine(url: URL) -> Engine:
+def open_engine(url: URL, connections: int = MAX_CONNECTIONS - 1) -> Engine:
+    """One of a process's connections is left for its leases."""
     try:
         from psycopg.adapt import Dumper
     except ImportError:
@@ -66,7 +80,7 @@ def open_engine(url: URL) -> Engine:
         hide_parameters=True,
         # The locks are designed for it, whatever the server's default is.
         isolation_level="READ COMMITTED",
-        pool_size=MAX_CONNECTIONS,
+        pool_size=connections,
         max_overflow=0,
         pool_timeout=POOL_WAIT_SECONDS,
         pool_pre_ping=True,
@@ -90,11 +104,34 @@ def transaction(connection: Connection, slow: bool) -> Iterator[None]:
         yield
 
 
+@contextlib.contextmanager
+def pipeline(connection: Connection) -> Iterator[Pipeline]:
+    """A transaction on a connection in autocommit mode. It begins with its first statements and
+    commits with its last, so neither takes a round trip."""
+    sending = Pipeline(connection)
+    sending.later(*_BEGIN)
+    try:
+        yield sending
+        sending.send([_COMMIT])
+    except BaseException:
+        # SQLAlchemy has seen none of this, so it would not know that the connection has broken.
+        driver: Any = connection.connection.driver_connection
+        try:
+            driver.rollback()
+        except connection.dialect.loaded_dbapi.Error:
+            connection.invalidate()
+        raise
+
+
+def lock(name: str, *, shared: bool = False) -> Statement:
+    """Take a named lock until the transaction ends."""
+    return (_LOCK_SHARED if shared else _LOCK)(key=zlib.crc32(f"crewyard {name}".encode()))
+
+
 def advisory_lock(connection: Connection, name: str) -> None:
-    """Take a named lock until the transaction ends. On SQLite, writers are serial anyway."""
+    """On SQLite, writers are serial anyway."""
     if connection.dialect.name == "postgresql":
-        key = zlib.crc32(f"crewyard {name}".encode())
-        connection.execute(select(func.pg_advisory_xact_lock(key)))
+        Pipeline(connection).send([lock(name)])
 
 
 def require_unicode(connection: Connection) -> None:

@@ -1,6 +1,6 @@
 """Queued runs, their progress, and the leases of the workers that run them. PostgreSQL only.
 
-Each function runs inside its caller's transaction.
+Each runs inside its caller's transaction.
 """
 
 import json
@@ -24,8 +24,8 @@ from sqlalchemy import (
 )
 
 from .records import RunRecord
-from .runs import find_run
-from .statement import CompiledSql
+from .runs import count_runs, record_of
+from .statement import CompiledSql, Statement, Steps, perform, steps
 from .tables import progress, runs, tickets, workers
 
 _INSERT_TICKET = CompiledSql(
@@ -49,6 +49,11 @@ _HEARTBEAT = CompiledSql(
     " VALUES (:id, :queue, EXTRACT(epoch FROM clock_timestamp()))"
     " ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at"
 )
+_TICKET = CompiledSql("SELECT * FROM crewyard_tickets WHERE run_id = :run_id")
+_CLAIM = CompiledSql(
+    "UPDATE crewyard_runs SET status = 'running', owner = :owner, updated_at = :now"
+    " WHERE id = :run_id AND epoch = :epoch AND status = 'queued' RETURNING *"
+)
 _ORPHANS_AT_ONCE = 500
 
 
@@ -68,62 +73,60 @@ class Ticket:
     lingers_on: str | None = None
 
 
-def insert_ticket(connection: Connection, ticket: Ticket) -> RunRecord | None:
-    """If its idempotency key is taken, insert nothing, and return the run that has it."""
-    while not _INSERT_TICKET.run(connection, asdict(ticket)):
-        holder = run_with_key(connection, ticket.tenant_id, ticket.queue, ticket.idempotency_key)
-        # A purge may have come between the two statements.
-        if found := holder and find_run(connection, holder, None):
-            return found
+def insert_ticket(ticket: Ticket) -> Steps[RunRecord | None]:
+    """If its idempotency key is taken, insert nothing, and give the run that has it."""
+    while not (yield from steps(_INSERT_TICKET(asdict(ticket)))):
+        holder = _with_key(ticket.tenant_id, ticket.queue, ticket.idempotency_key)
+        (found,) = yield [select(runs).where(runs.c.id.in_(holder))]
+        if found.rows:  # unless a purge came between the two statements
+            return record_of(found.rows[0])
     return None
 
 
 def run_with_key(connection: Connection, tenant_id: str, queue: str, key: str | None) -> str | None:
-    same = select(tickets.c.run_id).filter_by(tenant_id=tenant_id, queue=queue, idempotency_key=key)
-    return None if key is None else connection.scalar(same)
+    return None if key is None else connection.scalar(_with_key(tenant_id, queue, key))
+
+
+def _with_key(tenant_id: str, queue: str, key: str | None) -> Select[Any]:
+    return select(tickets.c.run_id).filter_by(tenant_id=tenant_id, queue=queue, idempotency_key=key)
+
+
+def ticket_of(run_id: str) -> Steps[Ticket | None]:
+    (found,) = yield [_TICKET(run_id=run_id)]
+    return Ticket(**found.rows[0]._asdict()) if found.rows else None
 
 
 def find_ticket(connection: Connection, run_id: str) -> Ticket | None:
-    row = connection.execute(select(tickets).where(tickets.c.run_id == run_id)).first()
-    return None if row is None else Ticket(**row._asdict())
+    return perform(connection, ticket_of(run_id))
 
 
-def change_ticket(connection: Connection, run_id: str, **values: Any) -> None:
-    connection.execute(update(tickets).where(tickets.c.run_id == run_id).values(values))
+def change_ticket(run_id: str, **values: Any) -> Statement:
+    return update(tickets).where(tickets.c.run_id == run_id).values(values)
 
 
-def move_run(connection: Connection, run: RunRecord, status: str, **values: Any) -> bool:
+def move_run(run: RunRecord, status: str, **values: Any) -> Steps[bool]:
     """Set the status in a new epoch and drop the progress. False if the run has changed."""
     unchanged = and_(runs.c.id == run.id, runs.c.epoch == run.epoch, runs.c.status == run.status)
     moved = {"status": status, "epoch": run.epoch + 1, "updated_at": time.time()}
     cleared = dict.fromkeys(("owner", "error", "error_code"))
-    if not connection.execute(
-        update(runs).where(unchanged).values(cleared | moved | values)
-    ).rowcount:
+    if not (yield from steps(update(runs).where(unchanged).values(cleared | moved | values))):
         return False
-    connection.execute(delete(progress).where(progress.c.run_id == run.id))
+    yield [delete(progress).where(progress.c.run_id == run.id)]
     return True
 
 
-def claim_queued(connection: Connection, run_id: str, epoch: int, owner: str) -> bool:
+def claim_queued(run_id: str, epoch: int, owner: str) -> Steps[RunRecord | None]:
     """An epoch is claimed once, so a queue may deliver a run as often as it likes."""
-    waiting = and_(runs.c.id == run_id, runs.c.epoch == epoch, runs.c.status == "queued")
-    claim = (
-        update(runs).where(waiting).values(status="running", owner=owner, updated_at=time.time())
-    )
-    return connection.execute(claim).rowcount == 1
+    (claimed,) = yield [_CLAIM(run_id=run_id, epoch=epoch, owner=owner, now=time.time())]
+    return record_of(claimed.rows[0]) if claimed.rows else None
 
 
 def count_queued(connection: Connection, tenant_id: str | None = None) -> int:
-    query = select(func.count()).where(runs.c.status == "queued")
-    if tenant_id is not None:
-        query = query.where(runs.c.tenant_id == tenant_id)
-    return connection.scalar(query) or 0
+    return count_runs(connection, "queued", tenant_id=tenant_id)
 
 
-def add_progress(connection: Connection, run: RunRecord, number: int, events: str) -> None:
-    values = {"run_id": run.id, "epoch": run.epoch, "number": number, "events": events}
-    _ADD_PROGRESS.run(connection, values)
+def add_progress(run: RunRecord, number: int, events: str) -> Steps[int]:
+    return steps(_ADD_PROGRESS(run_id=run.id, epoch=run.epoch, number=number, events=events))
 
 
 def read_progress(
@@ -143,8 +146,8 @@ def read_progress(
     return [(row.run_id, (row.epoch, row.number), json.loads(row.events)) for row in rows]
 
 
-def heartbeat(connection: Connection, worker_id: str, queue: str) -> None:
-    _HEARTBEAT.run(connection, {"id": worker_id, "queue": queue})
+def heartbeat(worker_id: str, queue: str) -> Statement:
+    return _HEARTBEAT(id=worker_id, queue=queue)
 
 
 def remove_worker(connection: Connection, worker_id: str) -> None:
@@ -161,28 +164,34 @@ def live_workers(connection: Connection, queue: str | None = None) -> set[str]:
     return set(connection.scalars(query))
 
 
-def lock_orphans(connection: Connection) -> list[str]:
+def lock_orphans() -> Steps[list[RunRecord]]:
     """Running runs whose worker is dead. Any that a frozen worker has locked are skipped."""
     query = (
-        select(runs.c.id)
+        select(runs)
         .join(tickets, tickets.c.run_id == runs.c.id)
         .where(runs.c.status == "running", runs.c.owner.not_in(_live()))
         .limit(_ORPHANS_AT_ONCE)
         .with_for_update(of=runs, skip_locked=True)
     )
-    return list(connection.scalars(query))
+    (found,) = yield [query]
+    return [record_of(row) for row in found.rows]
 
 
-def has_running_tool(connection: Connection, run_id: str) -> bool:
-    query = select(func.count()).where(
+def has_running_tool(run_id: str) -> Steps[bool]:
+    query = select(tickets.c.run_id).where(
         tickets.c.run_id == run_id, tickets.c.lingers_on.in_(_live())
     )
-    return bool(connection.scalar(query))
+    return bool((yield [query])[0].rows)
 
 
-def clear_running_tool(connection: Connection, run_id: str, worker_id: str) -> None:
+def mark_running_tool(run: RunRecord, worker_id: str) -> Steps[int]:
+    held = select(runs.c.id).filter_by(id=run.id, epoch=run.epoch).with_for_update()
+    return steps(update(tickets).where(tickets.c.run_id.in_(held)).values(lingers_on=worker_id))
+
+
+def clear_running_tool(run_id: str, worker_id: str) -> Steps[int]:
     ours = update(tickets).filter_by(run_id=run_id, lingers_on=worker_id)
-    connection.execute(ours.values(lingers_on=None))
+    return steps(ours.values(lingers_on=None))
 
 
 def _live() -> Select[Any]:

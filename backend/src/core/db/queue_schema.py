@@ -1,17 +1,16 @@
 """DBOS's tables, and putting a run in one of its queues. DBOS is not launched here."""
 
+import json
 import logging
 from functools import cache
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from sqlalchemy import Connection, text
 
 from ..errors import MissingExtraError, StorageError, UsageError
 from .database import Database
-
-if TYPE_CHECKING:
-    from dbos import EnqueueOptions
+from .statement import CompiledSql, Statement
 
 APPLICATION = "crewyard"
 WORKFLOW = "crewyard.run"
@@ -66,7 +65,7 @@ def _how_to_grant(schema: str) -> str:
 
 def schema_of(database: Database) -> str:
     """Two installations in one database, each in its schema, share no queue."""
-    with database.read() as connection:
+    with database.read_briefly() as connection:
         ours = connection.scalar(text("SELECT current_schema()"))
     return _SCHEMA if ours == "public" else f"{_SCHEMA}_{ours}"[:63]
 
@@ -78,8 +77,6 @@ def lane_name(queue: str, lane: Lane) -> str:
 class Queues:
     def __init__(self, database: Database) -> None:
         require_workers(database)
-        from dbos import DBOSClient, DBOSPortableJSONSerializer
-
         self.schema = schema_of(database)
         quoted = database.engine.dialect.identifier_preparer.quote(self.schema)
         self._workflows = f"{quoted}.workflow_status"
@@ -89,17 +86,17 @@ class Queues:
                     f"{database.name} has no queues yet. Run: crewyard init-data. "
                     f"If its role may not create a schema: {_how_to_grant(self.schema)}"
                 )
-        self._client = DBOSClient(
-            system_database_engine=database.engine,
-            dbos_system_schema=self.schema,
-            serializer=DBOSPortableJSONSerializer(),
-            application_name=APPLICATION,
-            lazy=True,
+        # DBOS's function for clients that have only SQL. Its Python client takes a round trip for
+        # each run, and could not share one with the statements that store the run.
+        self._enqueue = CompiledSql(
+            f"SELECT {quoted}.enqueue_workflow('{WORKFLOW}', :queue,"
+            " CAST(ARRAY[:run_id, :epoch, :trace] AS JSON[]), workflow_id => :id,"
+            f" app_version => '{VERSION}', priority => :priority, queue_partition_key => :tenant,"
+            f" application_name => '{APPLICATION}')"
         )
 
     def enqueue(
         self,
-        connection: Connection,
         queue: str,
         run_id: str,
         tenant_id: str,
@@ -107,19 +104,17 @@ class Queues:
         *,
         lane: Lane = "runs",
         trace: dict[str, str] | None = None,
-    ) -> None:
-        """Call it in the transaction that marks the run as queued, so that both or neither happen.
+    ) -> Statement:
+        """Send it in the transaction that marks the run as queued, so that both or neither happen.
         A run that has been begun before goes ahead of its tenant's new ones."""
-        options: EnqueueOptions = {
-            "workflow_name": WORKFLOW,
-            "workflow_id": f"{run_id}.{epoch}",
-            "app_version": VERSION,
-            "queue_name": lane_name(queue, lane),
-            "priority": _HIGH_PRIORITY if epoch else _NORMAL_PRIORITY,
-        }
-        if lane == "runs":
-            options["queue_partition_key"] = tenant_id
-        self._client.enqueue_in_transaction(connection, options, run_id, epoch, trace or {})
+        arguments = {"run_id": run_id, "epoch": epoch, "trace": trace or {}}
+        return self._enqueue(
+            {name: json.dumps(value) for name, value in arguments.items()},
+            id=f"{run_id}.{epoch}",
+            queue=lane_name(queue, lane),
+            priority=_HIGH_PRIORITY if epoch else _NORMAL_PRIORITY,
+            tenant=tenant_id if lane == "runs" else None,
+        )
 
     def executors(self, connection: Connection) -> set[str]:
         """The workers that have a pending workflow. DBOS's API would list every such workflow."""
@@ -129,5 +124,5 @@ class Queues:
 
 @cache
 def queues_of(database: Database) -> Queues:
-    """It blocks the first time, when it imports DBOS."""
+    """It blocks the first time."""
     return Queues(database)

@@ -15,7 +15,9 @@ RunStatus = Literal[
     "failed",
     "parked",
     "cancelled",
+    "interrupted",
 ]
+"""`interrupted` is never stored. It is how a running run is shown once its process has died."""
 
 IN_PROGRESS: tuple[RunStatus, ...] = ("queued", "running")
 
@@ -37,7 +39,7 @@ EntryStatus = Literal[
 
 PENDING: tuple[EntryStatus, ...] = ("awaiting_approval", "awaiting_input", "interrupted")
 """An entry that waits for a person."""
-_FROM_PEOPLE = ("edited", "answers")
+_FROM_PEOPLE = ("edited", "answers", "pinned", "asked_again", "begun")
 
 
 @dataclass(slots=True)
@@ -88,6 +90,8 @@ class Entry:
         again = f"-{round(self.started_at * 1000):x}" if self.status == "interrupted" else ""
         if self.status == "awaiting_input" and (answers := (self.result or {}).get("answers")):
             again = f"-q{len(answers) + 1}"  # nor may an answer pass for that of a later question
+        if self.kind == "tool" and (times := (self.result or {}).get("asked_again")):
+            again = f"-a{times}{again}"  # nor an approval for that of a tool that has changed
         return f"{self.request_hash[:16]}-{self.occurrence}{again}"
 
     @property
@@ -98,5 +102,5 @@ class Entry:
 
     @property
     def from_people(self) -> dict[str, Any]:
-        """The edits and answers that people gave a tool call. They stay in each later result."""
+        """What people were asked about a tool call, and said. It stays in each later result."""
         return {key: value for key, value in (self.result or {}).items() if key in _FROM_PEOPLE}

@@ -1,17 +1,23 @@
-"""Queries on runs and their journals. Each function runs inside its caller's transaction."""
+"""Queries on runs and their journals. Each runs inside its caller's transaction."""
 
+import heapq
 import json
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, and_, delete, or_, select, update
+from sqlalchemy import Connection, Select, func, or_, select, text, tuple_, update
 
 from ..util.hashing import canonical_json
-from .blobs import delete_unused_blobs
+from .owners import interrupted
+from .packing import KEY_PREFIX, unpack
 from .records import IN_PROGRESS, PAUSED, Entry, RunRecord
-from .statement import CompiledSql
-from .tables import blobs, configs, entries, progress, runs, tickets
+from .statement import CompiledSql, Result, Statement, Steps, perform, steps, together
+from .tables import NOT_COMPLETED, configs, entries, runs
+
+_LARGEST_PAGE = 2000
 
 _INSERT_CONFIG = CompiledSql(
     "INSERT INTO crewyard_configs (hash, body) VALUES (:hash, :body) ON CONFLICT DO NOTHING"
@@ -22,32 +28,59 @@ _INSERT_RUN = CompiledSql(
     " :session_id, :status, :config_hash, :request, :epoch, :owner, :scenario, :user_id,"
     " :created_at, :updated_at)"
 )
-_TOUCH = "UPDATE crewyard_runs SET updated_at = :updated_at WHERE id = :id AND epoch = :epoch"
-_TOUCH_OWN = CompiledSql(_TOUCH)
-_TOUCH_RUNNING = CompiledSql(_TOUCH + " AND status = 'running'")
+_LOCK_RUN = CompiledSql("SELECT * FROM crewyard_runs WHERE id = :id FOR UPDATE")
+_HELD = "WHERE id = :run_id AND epoch = :epoch AND (status = 'running' OR NOT :running)"
+_TOUCH = CompiledSql(f"UPDATE crewyard_runs SET updated_at = :now {_HELD} RETURNING status")
 _SAVE_ENTRY = CompiledSql(
     "INSERT INTO crewyard_entries (run_id, request_hash, occurrence, kind, step, name, status,"
-    " request, result, started_at, seconds) VALUES (:run_id, :request_hash, :occurrence, :kind,"
-    " :step, :name, :status, :request, :result, :started_at, :seconds)"
+    " request, result, started_at, seconds) SELECT id, :request_hash, :occurrence, :kind,"
+    f" :step, :name, :status, :request, :result, :started_at, :seconds FROM crewyard_runs {_HELD}"
     " ON CONFLICT (run_id, request_hash, occurrence) DO UPDATE SET status = excluded.status,"
     " result = excluded.result, started_at = excluded.started_at, seconds = excluded.seconds"
+)
+_SAVE_LATE_OUTCOME = CompiledSql(
+    "UPDATE crewyard_entries SET status = :status, result = :result, seconds = :seconds"
+    " WHERE run_id = :run_id AND request_hash = :request_hash AND occurrence = :occurrence"
+    " AND started_at = :started_at AND status IN ('started', 'interrupted')"
 )
 _FINISH = CompiledSql(
     "UPDATE crewyard_runs SET status = :status, result = :result, steps = :steps,"
     " error_code = :error_code, error = :error, owner = NULL, updated_at = :updated_at"
     " WHERE id = :id AND epoch = :epoch AND status = 'running'"
 )
+_CLAIM = CompiledSql(
+    "UPDATE crewyard_runs SET status = 'running', epoch = epoch + 1, owner = :owner,"
+    " request = :request, updated_at = :now, error = NULL, error_code = NULL"
+    " WHERE id = :id AND epoch = :epoch AND status = :status AND updated_at = :seen_at"
+)
+_ENTRIES = CompiledSql(
+    "SELECT * FROM crewyard_entries WHERE run_id = :run_id AND kind = COALESCE(:kind, kind)"
+    " ORDER BY started_at"
+)
+_MESSAGES = CompiledSql(
+    "SELECT hash, data FROM crewyard_run_blobs JOIN crewyard_blobs USING (tenant_id, hash)"
+    f" WHERE run_id = :run_id AND substr(hash, 1, 1) = '{KEY_PREFIX}'"
+)
 
 
-def find_run(
-    connection: Connection, run_id: str, tenant_id: str | None, *, lock: bool = False
-) -> RunRecord | None:
+def find_run(connection: Connection, run_id: str, tenant_id: str | None) -> RunRecord | None:
     """A tenant of None is the operator, who may see any run."""
     query = select(runs).where(runs.c.id == run_id)
     if tenant_id is not None:
         query = query.where(runs.c.tenant_id == tenant_id)
-    row = connection.execute(query.with_for_update() if lock else query).first()
-    return None if row is None else _run(row)
+    row = connection.execute(query).first()
+    return None if row is None else record_of(row)
+
+
+def lock_run(run_id: str) -> Steps[RunRecord | None]:
+    (found,) = yield [_LOCK_RUN(id=run_id)]
+    return record_of(found.rows[0]) if found.rows else None
+
+
+def as_shown(connection: Connection, records: list[RunRecord]) -> list[RunRecord]:
+    """With the status `interrupted` for those whose process has died."""
+    gone = interrupted(connection, records)
+    return [replace(run, status="interrupted") if run.id in gone else run for run in records]
 
 
 def list_runs(
@@ -59,32 +92,53 @@ def list_runs(
     statuses: Collection[str] | None = None,
     kind: str | None = None,
     scenario: str | None = None,
-    configs: Collection[str] | None = None,
     user_id: str | None = None,
+    keep: Callable[[RunRecord], bool] | None = None,
 ) -> list[RunRecord]:
-    """Newest first."""
-    query = select(runs).order_by(runs.c.created_at.desc()).limit(limit)
+    """Newest first, and as they are shown. Asking for `running` gives the interrupted ones too,
+    as that is how programs have found the runs to resume."""
     equal = {"tenant_id": tenant_id, "session_id": session_id, "kind": kind, "scenario": scenario}
-    for column, value in (*equal.items(), ("user_id", user_id)):
-        if value is not None:
-            query = query.where(runs.c[column] == value)
+    given = {k: v for k, v in (equal | {"user_id": user_id}).items() if v is not None}
+    queries = [select(runs).filter_by(**given)]
     if statuses is not None:
-        query = query.where(runs.c.status.in_(statuses))
-    if configs is not None:
-        query = query.where(runs.c.config_hash.in_(configs))
-    return [_run(row) for row in connection.execute(query)]
+        # One query for each status, which an index then gives in order.
+        stored = {"running" if status == "interrupted" else status for status in statuses}
+        queries = [_with_status(queries[0], status) for status in stored]
+    lists = (_newest_first(connection, query, limit) for query in queries)
+    merged = heapq.merge(*lists, key=lambda run: -run.created_at)
+    is_wanted = statuses is None or "running" in statuses
+    found = (run for run in merged if is_wanted or run.status != "running")
+    return list(islice(filter(keep, found), limit))
 
 
-def paused_config_hashes(connection: Connection, kind: str) -> list[str]:
-    query = select(runs.c.config_hash).where(runs.c.kind == kind, runs.c.status.in_(PAUSED))
-    return list(connection.scalars(query.distinct()))
+def count_runs(connection: Connection, status: str, **equal: str | None) -> int:
+    given = {column: value for column, value in equal.items() if value is not None}
+    query = select(func.count()).select_from(runs).filter_by(**given)
+    return connection.scalar(_with_status(query, status)) or 0
+
+
+def _with_status(query: Select[Any], status: str) -> Select[Any]:
+    # SQLite uses a partial index only for a query that repeats its condition.
+    query = query if status == "completed" else query.where(text(NOT_COMPLETED))
+    return query.where(runs.c.status == status)
+
+
+def _newest_first(connection: Connection, query: Select[Any], size: int) -> Iterator[RunRecord]:
+    page = query = query.order_by(runs.c.created_at.desc(), runs.c.id.desc())
+    while True:
+        found = [record_of(row) for row in connection.execute(page.limit(size))]
+        yield from as_shown(connection, found)
+        if not found or len(found) < size:
+            return
+        last, size = found[-1], min(2 * size, _LARGEST_PAGE)
+        page = query.where(tuple_(runs.c.created_at, runs.c.id) < (last.created_at, last.id))
 
 
 def session_runs(
     connection: Connection, run: RunRecord, limit: int, statuses: Collection[str] | None = None
 ) -> list[RunRecord]:
-    """The latest other runs of this run's session, oldest first. Two users who happen on the same
-    session id do not see each other's."""
+    """The latest other runs of this run's session, oldest first, and as they are shown. Two users
+    who happen on the same session id do not see each other's."""
     query = select(runs).where(
         runs.c.tenant_id == run.tenant_id,
         runs.c.session_id == run.session_id,
@@ -94,23 +148,40 @@ def session_runs(
         *(() if statuses is None else [runs.c.status.in_(statuses)]),
     )
     found = connection.execute(query.order_by(runs.c.created_at.desc()).limit(limit))
-    return [_run(row) for row in found][::-1]
+    return as_shown(connection, [record_of(row) for row in found][::-1])
 
 
-def entries_of_runs(
-    connection: Connection, run_ids: Collection[str], kinds: Collection[str]
-) -> list[Entry]:
+def entries_of(run_id: str, kind: str | None = None) -> Steps[list[Entry]]:
     """Oldest first."""
-    query = select(entries).where(entries.c.run_id.in_(run_ids), entries.c.kind.in_(kinds))
-    found = connection.execute(query.order_by(entries.c.started_at)) if run_ids else ()
-    return [Entry(**_parsed(row, "result")) for row in found]
+    may_be_packed = [_MESSAGES(run_id=run_id)] if kind in (None, "model", "history") else []
+    rows, *messages = yield [_ENTRIES(run_id=run_id, kind=kind), *may_be_packed]
+    found = [Entry(**_parsed(row, "result")) for row in rows.rows]
+    try:
+        unpack(found, {key: data for each in messages for key, data in each.rows})
+    except KeyError:
+        if (yield [select(runs.c.id).where(runs.c.id == run_id)])[0].rows:
+            raise
+        return []  # it was purged between the two statements
+    return found
 
 
 def read_entries(connection: Connection, run_id: str, kind: str | None = None) -> list[Entry]:
-    query = select(entries).where(entries.c.run_id == run_id).order_by(entries.c.started_at)
-    if kind is not None:
-        query = query.where(entries.c.kind == kind)
-    return [Entry(**_parsed(row, "result")) for row in connection.execute(query)]
+    return perform(connection, entries_of(run_id, kind))
+
+
+def entries_of_runs(
+    connection: Connection, run_ids: Iterable[str], kinds: Collection[str]
+) -> list[Entry]:
+    """Oldest first."""
+    found = perform(connection, together(entries_of(r, kind) for r in run_ids for kind in kinds))
+    return sorted((entry for each in found for entry in each), key=lambda entry: entry.started_at)
+
+
+def read_charges(connection: Connection, run_ids: Collection[str]) -> Iterator[tuple[str, Any]]:
+    """Each charge for a model call of these runs, with its run's id."""
+    calls = select(entries.c.run_id, entries.c.result).filter_by(kind="model")
+    for run_id, result in connection.execute(calls.where(entries.c.run_id.in_(run_ids))):
+        yield from ((run_id, charge) for charge in json.loads(result or "{}").get("charges", ()))
 
 
 def read_config(connection: Connection, config_hash: str) -> dict[str, Any]:
@@ -124,112 +195,70 @@ def read_statuses(connection: Connection, run_ids: Collection[str]) -> dict[str,
     return {row.id: (row.status, row.epoch) for row in connection.execute(query)}
 
 
-def row_of(record: RunRecord | Entry) -> dict[str, Any]:
+def row_of(record: RunRecord | Entry, **stored: str | None) -> dict[str, Any]:
     """The columns as they are now, for a write that happens later on another thread."""
     row = {name: getattr(record, name) for name in record.__slots__}
     for name in ("result",) if isinstance(record, Entry) else ("request", "result", "steps"):
-        row[name] = None if row[name] is None else canonical_json(row[name])
-    return row
+        row[name] = None if row[name] is None or name in stored else canonical_json(row[name])
+    return row | stored
 
 
-def insert_run(connection: Connection, row: dict[str, Any], config: str) -> None:
-    _INSERT_CONFIG.run(connection, {"hash": row["config_hash"], "body": config})
-    _INSERT_RUN.run(connection, row)
+def insert_run(row: dict[str, Any], config: str) -> list[Statement]:
+    stored_config = _INSERT_CONFIG(hash=row["config_hash"], body=config)
+    return [stored_config, _INSERT_RUN(row, updated_at=time.time())]
 
 
-def holds(connection: Connection, run: RunRecord, *, running: bool) -> bool:
-    """Whether this attempt still owns the run, and, if asked, whether it may go on."""
-    values = {"id": run.id, "epoch": run.epoch, "updated_at": time.time()}
-    return (_TOUCH_RUNNING if running else _TOUCH_OWN).run(connection, values) == 1
+def touch(run: RunRecord, *, running: bool) -> Statement:
+    """It gives the status if this attempt still owns the run, and, if asked, it is running."""
+    return _TOUCH(run_id=run.id, epoch=run.epoch, running=running, now=time.time())
 
 
-def save_entry(connection: Connection, row: dict[str, Any]) -> None:
-    _SAVE_ENTRY.run(connection, row)
+def is_running(touched: Result) -> bool:
+    return bool(touched.rows) and touched.rows[0].status == "running"
 
 
-def save_late_outcome(connection: Connection, row: dict[str, Any]) -> None:
+def save_entry(row: dict[str, Any], epoch: int, *, running: bool = False) -> Statement:
+    """On the same conditions as `touch`. The run's row must be locked already."""
+    return _SAVE_ENTRY(row, epoch=epoch, running=running)
+
+
+def save_late_outcome(row: dict[str, Any]) -> Statement:
     """Store the outcome of a tool that finished after the attempt that called it had ended."""
-    same = (
-        entries.c[name] == row[name]
-        for name in ("run_id", "request_hash", "occurrence", "started_at")
-    )
-    waiting = update(entries).where(*same, entries.c.status.in_(("started", "interrupted")))
-    connection.execute(
-        waiting.values({name: row[name] for name in ("status", "result", "seconds")})
-    )
+    return _SAVE_LATE_OUTCOME(row)
 
 
-def finish_run(connection: Connection, row: dict[str, Any]) -> bool:
-    return _FINISH.run(connection, row) == 1
+def finish_run(row: dict[str, Any]) -> Steps[int]:
+    return steps(_FINISH(row))
 
 
-def claim_run(connection: Connection, seen: RunRecord, owner: str, request: str) -> bool:
+def claim_run(seen: RunRecord, owner: str, request: str) -> Steps[int]:
     """Take the run, unless it has changed since it was read. Of two claims, one wins."""
-    unchanged = and_(
-        runs.c.id == seen.id,
-        runs.c.epoch == seen.epoch,
-        runs.c.status == seen.status,
-        runs.c.updated_at == seen.updated_at,
-    )
-    claim = update(runs).where(unchanged).values(status="running", epoch=seen.epoch + 1)
-    values = {"owner": owner, "updated_at": time.time(), "error": None, "error_code": None}
-    return connection.execute(claim.values(request=request, **values)).rowcount == 1
+    unchanged = {"epoch": seen.epoch, "status": seen.status, "seen_at": seen.updated_at}
+    return steps(_CLAIM(unchanged, id=seen.id, owner=owner, request=request, now=time.time()))
 
 
-def update_request(connection: Connection, run_id: str, request: str) -> None:
-    connection.execute(update(runs).where(runs.c.id == run_id).values(request=request))
+def update_request(run_id: str, request: str) -> Steps[int]:
+    return steps(update(runs).where(runs.c.id == run_id).values(request=request))
 
 
-def renew_leases(connection: Connection, run_ids: Collection[str], owner: str) -> None:
-    ours = and_(runs.c.id.in_(run_ids), runs.c.owner == owner, runs.c.status == "running")
-    connection.execute(update(runs).where(ours).values(updated_at=time.time()))
+def renew_leases(run_ids: Collection[str], owner: str) -> Steps[list[tuple[str, int]]]:
+    """Gives each one's id and epoch. A row that is locked is being written, which renews it."""
+    ours = select(runs.c.id).where(runs.c.id.in_(run_ids)).filter_by(owner=owner, status="running")
+    renewal = update(runs).where(runs.c.id.in_(ours.with_for_update(skip_locked=True)))
+    (renewed,) = yield [renewal.values(updated_at=time.time()).returning(runs.c.id, runs.c.epoch)]
+    return renewed.rows
 
 
-def cancel_run(connection: Connection, run_id: str) -> bool:
+def cancel_run(run_id: str) -> Steps[int]:
     unfinished = runs.c.status.in_((*IN_PROGRESS, *PAUSED, "failed", "parked"))
     values = {"status": "cancelled", "owner": None, "updated_at": time.time()}
-    statement = update(runs).where(runs.c.id == run_id, unfinished).values(values)
-    return connection.execute(statement).rowcount == 1
+    return steps(update(runs).where(runs.c.id == run_id, unfinished).values(values))
 
 
-def purge_runs(
-    connection: Connection,
-    statuses: Iterable[str],
-    before: float,
-    tenant_id: str | None,
-    session_id: str | None,
-) -> int:
-    chosen = and_(runs.c.status.in_(statuses), runs.c.updated_at < before)
-    if tenant_id is not None:
-        chosen &= runs.c.tenant_id == tenant_id
-    if session_id is not None:
-        chosen &= runs.c.session_id == session_id
-    return _delete_runs(connection, chosen)
-
-
-def delete_runs_of_user(connection: Connection, tenant_id: str, user_id: str) -> int:
-    """Whatever their status. One that is running stops when its process finds the row gone."""
-    return _delete_runs(connection, and_(runs.c.tenant_id == tenant_id, runs.c.user_id == user_id))
-
-
-def _delete_runs(connection: Connection, chosen: ColumnElement[bool]) -> int:
-    # Locked, so that none is resumed between losing its journal and losing its row.
-    ids = select(runs.c.id).where(chosen).with_for_update()
-    for table in (entries, progress, tickets):
-        connection.execute(delete(table).where(table.c.run_id.in_(ids)))
-    count = connection.execute(delete(runs).where(chosen)).rowcount
-    if connection.dialect.name == "postgresql":
-        # A new run that is not committed yet may rely on a configuration or file that looks unused.
-        connection.exec_driver_sql(f"LOCK {configs.name}, {blobs.name} IN EXCLUSIVE MODE")
-    connection.execute(delete(configs).where(configs.c.hash.not_in(select(runs.c.config_hash))))
-    delete_unused_blobs(connection)
-    return count
-
-
-def _run(row: Row[Any]) -> RunRecord:
+def record_of(row: Any) -> RunRecord:
     return RunRecord(**_parsed(row, "request", "result", "steps"))
 
 
-def _parsed(row: Row[Any], *json_columns: str) -> dict[str, Any]:
+def _parsed(row: Any, *json_columns: str) -> dict[str, Any]:
     values = row._asdict()
     return values | {name: json.loads(values[name] or "null") for name in json_columns}

@@ -4,10 +4,25 @@ from collections.abc import Collection, Sequence
 from itertools import groupby
 from typing import Any, TypedDict
 
-from sqlalchemy import Connection, select, update
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy import Connection, select
 
+from .statement import CompiledSql, Steps
 from .tables import accounts, collections, finds, partitions
+
+_SEE_ACCOUNT = CompiledSql(
+    f"INSERT INTO {accounts.name} (tenant_id, account, name, site, searches, articles, relevance,"
+    " first_seen, last_seen) VALUES (:tenant_id, :account, :name, :site, 1, 0, 0, :day, :day)"
+    " ON CONFLICT (tenant_id, account) DO UPDATE SET name = excluded.name, site = excluded.site,"
+    f" last_seen = excluded.last_seen, searches = {accounts.name}.searches + 1"
+)
+_NOTE_FIND = CompiledSql(
+    f"INSERT INTO {finds.name} (tenant_id, account, link, title)"
+    " VALUES (:tenant_id, :account, :link, :title) ON CONFLICT DO NOTHING"
+)
+_COUNT = CompiledSql(
+    f"UPDATE {accounts.name} SET articles = articles + 1, relevance = relevance + :relevance"
+    " WHERE tenant_id = :tenant_id AND account = :account"
+)
 
 
 class FoundArticle(TypedDict):
@@ -21,30 +36,13 @@ class FoundArticle(TypedDict):
     relevance: float
 
 
-def add_articles(
-    connection: Connection, tenant_id: str, day: str, found: Sequence[FoundArticle]
-) -> None:
+def add_articles(tenant_id: str, day: str, found: Sequence[FoundArticle]) -> Steps[None]:
     """Count one search's shortlist. An article that an earlier search had is not counted again."""
-    insert = sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert
     # Each account's row is locked before its articles, and in one order, so none deadlocks.
-    for account, group in groupby(sorted(found, key=_account), _account):
-        theirs, key = list(group), {"tenant_id": tenant_id, "account": account}
-        latest = {"name": theirs[0]["name"], "site": theirs[0]["site"], "last_seen": day}
-        first = {**key, **latest, "first_seen": day, "searches": 1, "articles": 0, "relevance": 0}
-        again = {**latest, "searches": accounts.c.searches + 1}
-        connection.execute(
-            insert(accounts)
-            .values(first)
-            .on_conflict_do_update(index_elements=list(key), set_=again)
-        )
-        for find in theirs:
-            noted = insert(finds).values(**key, link=find["link"], title=find["title"])
-            if connection.execute(noted.on_conflict_do_nothing().returning(finds.c.link)).all():
-                counted = update(accounts).filter_by(**key)
-                total = accounts.c.relevance + find["relevance"]
-                connection.execute(
-                    counted.values(articles=accounts.c.articles + 1, relevance=total)
-                )
+    found, ours = sorted(found, key=_account), {"tenant_id": tenant_id, "day": day}
+    seen = [_SEE_ACCOUNT(next(theirs), **ours) for _, theirs in groupby(found, _account)]
+    noted = (yield [*seen, *(_NOTE_FIND(find, **ours) for find in found)])[len(seen) :]
+    yield [_COUNT(find, **ours) for find, new in zip(found, noted, strict=True) if new.changed]
 
 
 def read_accounts(

@@ -4,11 +4,12 @@ import contextlib
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from contextvars import ContextVar
 from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select
 
-from .statement import CompiledSql
+from .statement import CompiledSql, Pipeline, Statement, Steps
 from .tables import spend
 
 _KEYS = ["tenant_id", "day", "model"]
@@ -19,8 +20,9 @@ _ADD = CompiledSql(
     f" ON CONFLICT ({', '.join(_KEYS)}) DO UPDATE SET "
     + ", ".join(f"{name} = {spend.name}.{name} + excluded.{name}" for name in _TOTALS)
 )
-_SUMS = select(*(func.sum(spend.c[name]) for name in _TOTALS))
-_TALLY = "crewyard spending"
+_TODAY = CompiledSql(f"SELECT * FROM {spend.name} WHERE tenant_id = :tenant_id AND day = :day")
+
+_tally: ContextVar[dict[tuple[str, str, str], dict[str, float]]] = ContextVar("crewyard_tally")
 
 
 def _day_of(moment: float | None = None) -> str:
@@ -28,34 +30,33 @@ def _day_of(moment: float | None = None) -> str:
 
 
 @contextlib.contextmanager
-def batched_spending(connection: Connection) -> Iterator[None]:
-    """Collect what a transaction spends, and write it last, in key order.
+def batched_spending(pipeline: Pipeline) -> Iterator[None]:
+    """Collect what a transaction spends, and write it with the commit, in key order.
 
     Every process adds to the same few rows. This keeps their locks short and in one order.
     """
-    info = connection.info
-    tally = info[_TALLY] = defaultdict(lambda: dict.fromkeys(_TOTALS, 0))
+    token = _tally.set(defaultdict(lambda: dict.fromkeys(_TOTALS, 0)))
     try:
         yield
-        for key in sorted(tally):
-            _ADD.run(connection, tally[key] | dict(zip(_KEYS, key, strict=True)))
+        for key, totals in sorted(_tally.get().items()):
+            pipeline.later(_ADD(totals, **dict(zip(_KEYS, key, strict=True))))
     finally:
-        info.pop(_TALLY, None)
+        _tally.reset(token)
 
 
-def add_spending(connection: Connection, tenant_id: str, model: str, **amounts: float) -> None:
-    totals = connection.info[_TALLY][tenant_id, _day_of(), model]
+def add_spending(tenant_id: str, model: str, **amounts: float) -> None:
+    """Call it from the steps of a write."""
+    totals = _tally.get()[tenant_id, _day_of(), model]
     for name, amount in amounts.items():
         totals[name] += amount
 
 
-def spent_today(connection: Connection, tenant_id: str) -> tuple[int, int, float]:
+def spent_today(tenant_id: str, *first: Statement) -> Steps[tuple[int, int, float]]:
     """Calls, tokens and dollars, with the estimates for calls that reported no usage."""
     day = _day_of()
-    sums = connection.execute(_SUMS.where(spend.c.tenant_id == tenant_id, spend.c.day == day))
-    parts = [dict(zip(_TOTALS, sums.one(), strict=True))]
-    tally = connection.info.get(_TALLY, {})
-    parts += [totals for key, totals in tally.items() if key[:2] == (tenant_id, day)]
+    *_, stored = yield [*first, _TODAY(tenant_id=tenant_id, day=day)]
+    parts = [row._asdict() for row in stored.rows]
+    parts += [totals for key, totals in _tally.get({}).items() if key[:2] == (tenant_id, day)]
 
     def total(*names: str) -> float:
         return sum(float(part[name] or 0) for part in parts for name in names)

@@ -15,6 +15,7 @@ from ..errors import StorageError, UsageError
 _LOCK_WAIT_SECONDS = 30
 _WARN_AFTER_SECONDS = 3
 _SLICE_MS = 200
+_TRUNCATE_TRIES = 25
 
 
 def checked_url(url: URL) -> URL:
@@ -43,6 +44,20 @@ def transaction(connection: Connection, durable: bool) -> Iterator[None]:
     finally:
         if durable and not connection.invalidated:
             driver.execute("PRAGMA synchronous = NORMAL")
+
+
+def truncate_wal(connection: Connection) -> None:
+    """Writers wait while it waits for readers, so it tries briefly, several times."""
+    driver: Any = connection.connection.driver_connection
+    driver.execute(f"PRAGMA busy_timeout = {_SLICE_MS}")
+    try:
+        for _ in range(_TRUNCATE_TRIES):
+            is_busy, *_ = driver.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            if not is_busy:
+                return
+            time.sleep(_SLICE_MS / 1000)
+    finally:
+        driver.execute(f"PRAGMA busy_timeout = {_LOCK_WAIT_SECONDS * 1000}")
 
 
 def advice(error: BaseException | None) -> str:

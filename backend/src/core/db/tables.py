@@ -1,6 +1,7 @@
 """The tables. Every name starts with `crewyard_`, so that they can share a host's database."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from sqlalchemy import (
     BigInteger,
@@ -96,6 +97,9 @@ configs = Table(
     Column("body", Text, nullable=False),
 )
 
+NOT_COMPLETED = "status != 'completed'"
+_FEW: dict[str, Any] = dict.fromkeys(("postgresql_where", "sqlite_where"), text(NOT_COMPLETED))
+
 runs = Table(
     "crewyard_runs",
     metadata,
@@ -128,14 +132,10 @@ runs = Table(
     Index("crewyard_runs_by_session", "tenant_id", "session_id", "created_at"),
     Index("crewyard_runs_by_scenario", "tenant_id", "scenario", "created_at"),
     Index("crewyard_runs_by_time", "created_at"),
-    # SQLite has no workers, so there it stays empty.
-    Index(
-        "crewyard_runs_unfinished",
-        "status",
-        "tenant_id",
-        postgresql_where=text("status IN ('queued', 'running')"),
-        sqlite_where=text("status = 'queued'"),
-    ),
+    Index("crewyard_runs_by_tenant", "tenant_id", "created_at"),
+    Index("crewyard_runs_by_config", "config_hash"),
+    Index("crewyard_runs_by_status", "status", "created_at", **_FEW),
+    Index("crewyard_runs_by_tenant_and_status", "tenant_id", "status", "created_at", **_FEW),
 )
 
 entries = Table(
@@ -363,7 +363,8 @@ vectors = Table(
     Column("vector", LargeBinary, nullable=False),
 )
 
-# Thoughts and searches, without the user's words, and when each alert may next be sent.
+# Thoughts and searches, without the user's words, and when each alert may next be sent,
+# or the next purge begin.
 audit = Table(
     "crewyard_audit",
     metadata,

@@ -87,11 +87,15 @@ def decide(decision: Decision, record: RunRecord, past: Sequence[Entry]) -> list
     else:
         open_calls = []  # nobody has been shown these calls, so nobody can have approved them
     for entry in open_calls:
+        if entry.status == "interrupted":
+            entry.result = entry.from_people | {"begun": True}
         if not decision.approve:
-            refusal = {"reason": decision.reason, "interrupted": entry.status == "interrupted"}
+            refusal = {"reason": decision.reason, "interrupted": "begun" in entry.from_people}
             entry.result = entry.from_people | refusal
         elif not _has_edits(entry, decision):
             entry.result = entry.from_people | {"edited": entry.arguments | decision.arguments}
+        else:
+            entry.result = entry.from_people or None
         entry.status = "approved" if decision.approve else "refused"
     refused = any(entry.status == "refused" for entry in calls)
     repeated = refused != decision.approve and bool(calls or decision.call_id is None)

@@ -1,7 +1,8 @@
 """What model calls use, and the limits on what a run, or a tenant in a day, may spend."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, NonNegativeFloat, NonNegativeInt
 
@@ -42,10 +43,29 @@ class Spent:
     tokens: int = 0
     cost_usd: float = 0.0
 
-    def add(self, usage: Usage, estimate: "Spent") -> None:
-        """Add a call's tokens and cost. The call itself is counted before it is made."""
+    def add(self, charge: "Charge") -> None:
+        usage, estimate = charge.usage, charge.estimate
+        self.model_calls += 1
         self.tokens += (usage.input_tokens or 0) + (usage.output_tokens or 0) + estimate.tokens
         self.cost_usd += (usage.cost_usd or 0) + estimate.cost_usd
+
+
+@dataclass(frozen=True, slots=True)
+class Charge:
+    """One request that a provider bills."""
+
+    model: str
+    usage: Usage
+    estimate: Spent
+    """Of what the provider did not report."""
+
+    def as_json(self) -> dict[str, Any]:
+        estimate = {"tokens": self.estimate.tokens, "cost_usd": self.estimate.cost_usd}
+        return {"usage": vars(self.usage), "estimate": estimate}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Charge":
+        return cls("", Usage(**stored["usage"]), Spent(**stored["estimate"]))
 
 
 class Budget(Section):
@@ -77,6 +97,15 @@ def overlaid(base: Budget | None, own: Budget | None) -> Budget | None:
     if base is None or own is None:
         return own or base
     return base.model_copy(update=own.model_dump(exclude_none=True))
+
+
+def tighter(one: Budget | None, other: Budget | None) -> Budget | None:
+    """The lower of each limit."""
+    if one is None or other is None:
+        return one or other
+    theirs = other.model_dump(exclude_none=True)
+    ours = theirs | one.model_dump(exclude_none=True)
+    return Budget(**{name: min(limit, theirs.get(name, limit)) for name, limit in ours.items()})
 
 
 def require_room(budget: Budget | None, spent: Spent, whose: str) -> None:

@@ -6,12 +6,14 @@ One query serves all who wait in a process.
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from sqlalchemy import Connection
 
 from ..db import queue, runs
 from ..db.database import Database
+from ..db.owners import is_abandoned
 from ..db.queue import add_progress
 from ..db.records import IN_PROGRESS, RunRecord
 from ..errors import (
@@ -117,7 +119,7 @@ async def wait_for_result(
                 if queued:
                     follower.ended = asyncio.Future()
                     await followers.until_end(follower)
-                elif run_id not in store.leases and store.is_abandoned(record):
+                elif run_id not in store.leases and is_abandoned(record):
                     raise RunConflictError(f"The process of run {run_id} has died. Resume the run.")
                 else:
                     await asyncio.sleep(_POLL_SECONDS)
@@ -161,5 +163,5 @@ class ProgressWriter:
             fields = ("type", "name", "status", "text", "replace")
             body = canonical_json([{f: v for f in fields if (v := getattr(e, f))} for e in events])
             self._written = number = self._written + 1
-            written = self._store.write(lambda c: add_progress(c, self._record, number, body))
+            written = self._store.write(partial(add_progress, self._record, number, body))
             written.add_done_callback(asyncio.Future.exception)

@@ -1,14 +1,15 @@
-"""Reports on past runs and their cost, and purging them."""
+"""Reports on past runs and their cost."""
 
 import json
 import time
+from collections import defaultdict
 from typing import Any
 
 from pydantic import BaseModel
 
 from ..db import runs
 from ..db.database import Database
-from ..db.records import ANSWERED, Entry, RunRecord
+from ..db.records import Entry, RunRecord
 from ..db.spending import list_spending
 from .budget import Usage
 from .lifecycle import require_run
@@ -72,7 +73,7 @@ def report_usage(database: Database, days: int, tenant_id: str | None) -> UsageR
 
 def report_run(database: Database, run_id: str, tenant_id: str | None) -> RunReport:
     with database.read() as connection:
-        record = require_run(connection, run_id, tenant_id)
+        (record,) = runs.as_shown(connection, [require_run(connection, run_id, tenant_id)])
         return _report(record, runs.read_entries(connection, record.id))
 
 
@@ -80,19 +81,10 @@ def report_runs(database: Database, limit: int, **filters: Any) -> list[RunRepor
     """Reports for a list of runs: each has its usage, but no steps."""
     with database.read() as connection:
         records = runs.list_runs(connection, limit, **filters)
-        reports = (_report(r, runs.read_entries(connection, r.id, "model")) for r in records)
-        return [report.model_copy(update={"steps": []}) for report in reports]
-
-
-def purge(
-    database: Database, older_than_days: float, tenant_id: str | None, session_id: str | None
-) -> int:
-    """Delete runs that have ended, with their prompts and history. Totals of spending stay."""
-    before, ended = time.time() - older_than_days * 86_400, (*ANSWERED, "failed", "cancelled")
-    with database.write() as connection:
-        count = runs.purge_runs(connection, ended, before, tenant_id, session_id)
-    database.truncate_wal()
-    return count
+        used = defaultdict[str, Usage](Usage)
+        for run_id, charge in runs.read_charges(connection, [record.id for record in records]):
+            used[run_id] += Usage(**charge["usage"])
+    return [_report(r, []).model_copy(update={"steps": [], "usage": used[r.id]}) for r in records]
 
 
 def usage_of(entry: Entry) -> Usage | None:

@@ -3,13 +3,15 @@ whatever it has already done."""
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
-from sqlalchemy import Connection
-
 from ..db import runs
+from ..db.blobs import add_blobs
+from ..db.packing import Packer
 from ..db.records import Entry, RunRecord
+from ..db.statement import Steps
+from ..db.writer import Work
 from ..util.hashing import canonical_json, digest
 from .store import Store
 
@@ -25,6 +27,14 @@ class Journal:
         self.past_kinds = {entry.kind for entry in self._past.values()}
         self.ended_here = False
         """This attempt stored the run's end. One that was taken over writes nothing more."""
+        self._packer = Packer()
+        self._held_at = time.monotonic()
+
+    @property
+    def held_at(self) -> float:
+        """When this attempt was last known to hold the run. Any thread may ask."""
+        lease = self._store.leases.get(self._record.id)
+        return max(self._held_at, lease.renewed if lease and lease.record is self._record else 0)
 
     def entry(self, kind: str, step: str, name: str, request: Any) -> Entry:
         """The record of this call from an earlier attempt, or a new one.
@@ -67,32 +77,42 @@ class Journal:
         entry: Entry,
         *,
         durable: bool = False,
-        also: Callable[[Connection], None] | None = None,
-        if_held: Callable[[Connection], object] | None = None,
+        bill: Callable[[], None] | None = None,
+        files: Mapping[str, bytes] | None = None,
+        if_held: Work[object] | None = None,
     ) -> None:
         """Commit the entry, and raise if the run has since been cancelled or taken over.
 
         An outcome is stored even if the run has just ended, since it did happen. A start is not.
-        `also` is committed whatever has become of the run: use it for money spent. `if_held` is
-        committed only with the entry, and only while this attempt still holds the run.
+        `bill` is committed whatever has become of the run. `if_held` is committed only with the
+        entry, and only while this attempt still holds the run.
         """
-        row, record = runs.row_of(entry), self._record
+        packed, record = self._packer.pack(entry), self._record
+        row = runs.row_of(entry, request=packed.request, result=packed.result)
+        starts = entry.status == "started" or if_held is not None
+        is_outcome = (entry.kind, entry.status) == ("tool", "done")
+        blobs = add_blobs(record.id, packed.blobs | dict(files or {}))
 
-        def work(connection: Connection) -> bool:
-            if also:
-                also(connection)
-            running = runs.holds(connection, record, running=True)
-            if running and if_held:
-                if_held(connection)
-            starts = row["status"] == "started" or if_held
-            if running or (not starts and runs.holds(connection, record, running=False)):
-                runs.save_entry(connection, row)
-            elif self.ended_here and (row["kind"], row["status"]) == ("tool", "done"):
-                runs.save_late_outcome(connection, row)
-            return running
+        def work() -> Steps[tuple[bool, float]]:
+            if bill:
+                bill()
+            at = time.monotonic()
+            touched, *_ = yield [
+                runs.touch(record, running=starts),
+                *blobs,
+                runs.save_entry(row, record.epoch, running=starts),
+                *([runs.save_late_outcome(row)] if self.ended_here and is_outcome else ()),
+            ]
+            if (running := runs.is_running(touched)) and if_held:
+                yield from if_held()
+            return running, at
 
-        if not await self._store.write(work, durable=durable):
+        key = record.id if if_held else None
+        running, at = await self._store.write(work, durable=durable, key=key)
+        if not running:
             raise await self._store.why_lost(record)
+        self._held_at = max(self._held_at, at)
+        self._packer.committed(entry, packed)
 
     def unreached(self, *kinds: str) -> Iterator[Entry]:
         """Earlier attempts' entries that this one has not come to, oldest first."""

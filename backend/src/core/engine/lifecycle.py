@@ -4,15 +4,18 @@ import asyncio
 import time
 import uuid
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from sqlalchemy import Connection
 
 from ..db import queue, runs
 from ..db.database import Database
-from ..db.queue import Ticket, find_ticket
+from ..db.owners import is_abandoned
+from ..db.queue import find_ticket
 from ..db.queue_schema import Lane, Queues
 from ..db.records import Entry, RunRecord
+from ..db.statement import Statement, Steps, together
 from ..errors import (
     CrewyardError,
     RunCancelledError,
@@ -84,34 +87,32 @@ async def claim_run(store: Store, seen: RunRecord, decision: Decision | None) ->
         await _wait_for_dead_owner(store, seen)
     request, claimed, caller_left = canonical_json(seen.request), False, False
 
-    def claim(connection: Connection) -> list[Entry] | RunConflictError | None:
+    def claim() -> Steps[list[Entry] | RunConflictError | None]:
         nonlocal claimed
         # Take the lock first: a caller who gives up while waiting for it has decided nothing.
-        runs.find_run(connection, seen.id, None, lock=True)
-        past = runs.read_entries(connection, seen.id)
+        claimed, (_, past) = False, (yield from _locked(seen.id))
         try:
             decided = decide(decision, seen, past) if decision else []
         except RunConflictError as error:
             return error
         if caller_left or not has_work(seen, past, decided):
             return None
-        if not (claimed := runs.claim_run(connection, seen, store.owner, request)):
+        if not (claimed := bool((yield from runs.claim_run(seen, store.owner, request)))):
             return RunConflictError(f"Run {seen.id} was just resumed elsewhere.")
-        for entry in decided:
-            runs.save_entry(connection, runs.row_of(entry))
+        yield _saving(decided, seen.epoch + 1)
         return past
 
-    def undo_claim(connection: Connection) -> None:
+    def undo_claim() -> Steps[None]:
         if claimed:
             left = replace(seen, status="failed", epoch=seen.epoch + 1, updated_at=time.time())
             left.error_code, left.error = "cancelled", "Its resume was cancelled before it began."
-            runs.finish_run(connection, runs.row_of(left))
+            yield from runs.finish_run(runs.row_of(left))
 
     try:
-        past = await store.write(claim, durable=decision is not None)
+        past = await store.write(claim, durable=decision is not None, key=seen.id)
     except asyncio.CancelledError:
         caller_left = True
-        store.in_background(seen.id, store.write(undo_claim))
+        store.in_background(seen.id, store.write(undo_claim, key=seen.id))
         raise
     if isinstance(past, RunConflictError):
         raise past
@@ -129,7 +130,7 @@ async def cancel(database: Database, run_id: str, tenant_id: str | None) -> bool
     store = Store.of(database)
     await store.flush()  # a run that has just begun may still be queued for writing
     await store.read(lambda c: require_run(c, run_id, tenant_id))
-    cancelled = await store.write(lambda c: runs.cancel_run(c, run_id))
+    cancelled = bool(await store.write(partial(runs.cancel_run, run_id), key=run_id))
     if cancelled and (lease := store.leases.get(run_id)):
         lease.stop(RunCancelledError(f"Run {run_id} was cancelled."))
     return cancelled
@@ -137,7 +138,7 @@ async def cancel(database: Database, run_id: str, tenant_id: str | None) -> bool
 
 async def _wait_for_dead_owner(store: Store, seen: RunRecord) -> None:
     """Return once the owner is known to be dead; raise at its first sign of life."""
-    while seen.id in store.leases or not store.is_abandoned(seen):
+    while seen.id in store.leases or not is_abandoned(seen):
         if seen.id not in store.leases:
             await asyncio.sleep(POLL_SECONDS)
         now = await store.read(lambda c: require_run(c, seen.id, None))
@@ -146,51 +147,47 @@ async def _wait_for_dead_owner(store: Store, seen: RunRecord) -> None:
 
 
 def queue_again(
-    connection: Connection, queues: Queues, run: RunRecord, lane: Lane = "runs", **values: object
-) -> bool:
-    """Queue the run again. Return False if it has changed since it was read."""
-    ticket = queue.find_ticket(connection, run.id)
-    if ticket is None or not queue.move_run(connection, run, "queued", **values):
+    queues: Queues, run: RunRecord, lane: Lane = "runs", **values: object
+) -> Steps[bool]:
+    """Queue the run again. Gives False if it has changed since it was read."""
+    ticket = yield from queue.ticket_of(run.id)
+    if ticket is None or not (yield from queue.move_run(run, "queued", **values)):
         return False
     lane = "suspects" if ticket.suspect else lane
-    queues.enqueue(connection, ticket.queue, run.id, run.tenant_id, run.epoch + 1, lane=lane)
+    yield [queues.enqueue(ticket.queue, run.id, run.tenant_id, run.epoch + 1, lane=lane)]
     return True
 
 
-def take_over(connection: Connection, queues: Queues, run: RunRecord, ticket: Ticket) -> bool:
-    """Queue a dead worker's run again. Return False if it was parked instead."""
-    past = runs.read_entries(connection, run.id)
+def take_over(queues: Queues, run: RunRecord) -> Steps[bool]:
+    """Queue a dead worker's run again. Gives False if it was parked instead."""
+    both: list[Steps[Any]] = [queue.ticket_of(run.id), runs.entries_of(run.id)]
+    ticket, past = yield from together(both)
     calls = sum(entry.status == "done" for entry in past)
     deaths = 1 if calls > ticket.calls_at_death else ticket.deaths + 1
     in_tool = any(entry.status == "started" for entry in past)
     suspect = deaths >= (_SUSPECT_IN_A_TOOL if in_tool else _SUSPECT_ELSEWHERE)
-    queue.change_ticket(connection, run.id, deaths=deaths, calls_at_death=calls, suspect=suspect)
+    yield [queue.change_ticket(run.id, deaths=deaths, calls_at_death=calls, suspect=suspect)]
     if not (suspect and ticket.suspect):
-        return queue_again(connection, queues, run, "orphans")
+        return (yield from queue_again(queues, run, "orphans"))
     reason = (
         f"Run {run.id} was parked: {deaths} workers in a row died {_place_of_death(past)}. "
         f"The last was {run.owner}. Mend the cause, and then resume it."
     )
-    queue.move_run(connection, run, "parked", error_code=RunParkedError.code, error=reason)
+    yield from queue.move_run(run, "parked", error_code=RunParkedError.code, error=reason)
     return False
 
 
 def requeue(
-    connection: Connection,
-    queues: Queues,
-    seen: RunRecord,
-    decision: Decision | None,
-    daily_budget: Budget | None,
-) -> CrewyardError | None:
+    queues: Queues, seen: RunRecord, decision: Decision | None, daily_budget: Budget | None
+) -> Steps[CrewyardError | None]:
     """Store the decision, and queue the run if it has something to do. As in any resume, its first
     deadline no longer holds, and the resumer's daily budget does."""
-    run = runs.find_run(connection, seen.id, None, lock=True)
+    run, past = yield from _locked(seen.id)
     if run is None or run.status == "cancelled":
         return RunCancelledError(f"Run {seen.id} was cancelled, and cannot go on.")
     if decision and (run.epoch, run.status) != (seen.epoch, seen.status) and not decision.call_id:
         # It may have paused again, on a call that this person has not seen.
         return RunConflictError(f"Run {run.id} was just resumed elsewhere.")
-    past = runs.read_entries(connection, run.id)
     try:
         decided = decide(decision, run, past) if decision else []
     except RunConflictError as error:
@@ -199,13 +196,22 @@ def requeue(
         return RunConflictError(f"Run {run.id} is being run elsewhere.")
     if run.status == "running" or not has_work(run, past, decided):
         return None
-    for entry in decided:
-        runs.save_entry(connection, runs.row_of(entry))
+    yield _saving(decided, run.epoch)
     if run.status != "queued":
         daily = {"daily_budget": daily_budget.model_dump_json()} if daily_budget else {}
-        queue.change_ticket(connection, run.id, deaths=0, suspect=False, timeout=None, **daily)
-        queue_again(connection, queues, run, request=canonical_json(seen.request))
+        yield [queue.change_ticket(run.id, deaths=0, suspect=False, timeout=None, **daily)]
+        yield from queue_again(queues, run, request=canonical_json(seen.request))
     return None
+
+
+def _locked(run_id: str) -> Steps[tuple[RunRecord | None, list[Entry]]]:
+    both: list[Steps[Any]] = [runs.lock_run(run_id), runs.entries_of(run_id)]
+    run, past = yield from together(both)
+    return run, past
+
+
+def _saving(decided: list[Entry], epoch: int) -> list[Statement]:
+    return [runs.save_entry(runs.row_of(entry), epoch) for entry in decided]
 
 
 def _place_of_death(past: list[Entry]) -> str:

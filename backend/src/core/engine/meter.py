@@ -1,16 +1,14 @@
 """Count what a run's model calls use, and hold them to their budgets."""
 
-from collections.abc import Callable
-from functools import partial
+import asyncio
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
-from sqlalchemy import Connection
-
-from ..db.postgres import advisory_lock
+from ..db.postgres import lock
 from ..db.spending import add_spending, spent_today
-from .budget import Budget, SharedBudget, Spent, Usage, reached, require_room
+from ..db.statement import Steps, steps
+from .budget import Budget, Charge, SharedBudget, Spent, Usage, reached, require_room
 from .store import Store
-
-_NO_LIMIT = Budget()
 
 
 class Meter:
@@ -21,82 +19,108 @@ class Meter:
         budget: Budget | None,
         daily_budget: Budget | None,
         shared: SharedBudget | None = None,
+        outer: "Meter | None" = None,
     ) -> None:
-        self._store, self._tenant_id = store, tenant_id
-        self._budget, self._daily = budget, daily_budget
-        self._spent, self._shared = Spent(), shared or SharedBudget(_NO_LIMIT, Spent())
+        """`outer` is that of the run that started this one, whose limits hold here too."""
+        self._store, self._tenant_id, self._daily = store, tenant_id, daily_budget
+        self._spent = Spent()
+        self._limits = [("The run's", budget, self._spent)]
+        if shared:
+            self._limits.append(("The batch's", shared.budget, shared.spent))
+        if outer:
+            self._limits += [("An outer run's", limit, spent) for _, limit, spent in outer._limits]
         self.usage = Usage()
+        self.spent_here = Spent()
+        """By this attempt, and by the runs that it started."""
+        self._limits.append(("", None, self.spent_here))
 
     @property
     def limits_cost(self) -> bool:
-        budgets = (self._budget, self._daily, self._shared.budget)
+        budgets = (self._daily, *(budget for _, budget, _ in self._limits))
         return any(b is not None and b.cost_usd is not None for b in budgets)
 
     def require_room(self) -> None:
-        require_room(self._budget, self._spent, "The run's")
-        require_room(self._shared.budget, self._shared.spent, "The batch's")
+        for whose, budget, spent in self._limits:
+            require_room(budget, spent, whose)
 
     async def admit(self, model: str) -> None:
-        """Count a call before it is made, so that concurrent calls cannot all take the last one."""
+        """Count a call before it is made, so that concurrent calls cannot all take the last one.
+        Unless this raises, `settle` must follow."""
         self.require_room()
-        self._spent.model_calls += 1
-        self._shared.spent.model_calls += 1
-        if self._daily is not None:
-            spent = await self._store.write(partial(self._reserve, model))
-            require_room(self._daily, spent, f'For today, tenant "{self._tenant_id}"\'s')
+        self._count(1)
+        try:
+            if self._daily is not None:
+                await self._reserve(model, self._daily)
+        except BaseException:
+            self._count(-1)
+            raise
 
-    def replay(self, usage: Usage, estimate: Spent) -> None:
-        """Count a call that an earlier attempt made, and has charged to the tenant already."""
-        self._spent.model_calls += 1
-        self._add(usage, estimate)
+    def settle(self, asked: str, charges: Sequence[Charge]) -> Callable[[], None]:
+        """Put what an admitted call has cost in its place, which is nothing if it was never sent.
+        The result does the same for the tenant's totals, in a write."""
+        self._count(-1)
+        for charge in charges:
+            self.usage += charge.usage
+            for _, _, spent in self._limits:
+                spent.add(charge)
 
-    def release(self, model: str) -> Callable[[Connection], None] | None:
-        """The write that takes back an admitted call which the provider never answered."""
-        if self._daily is None:
-            return None
-        return lambda c: add_spending(c, self._tenant_id, model, model_calls=-1)
+        def bill() -> None:
+            if self._daily is not None:
+                add_spending(self._tenant_id, asked, model_calls=-1)
+            for charge in charges:
+                add_spending(self._tenant_id, charge.model, **_amounts(charge))
 
-    def take_back(self) -> None:
-        """An admitted call was refused for its form, and another takes its place."""
-        self._spent.model_calls -= 1
-        self._shared.spent.model_calls -= 1
+        return bill
 
-    def charge(
-        self, asked: str, answered: str, usage: Usage, estimate: Spent
-    ) -> Callable[[Connection], None]:
-        """Count an admitted call. The result adds it to the tenant's totals in a transaction."""
-        self._add(usage, estimate)
-        self._shared.spent.add(usage, estimate)
+    def replay(self, stored: Iterable[Mapping[str, Any]]) -> None:
+        """Count calls that an earlier attempt made, and has charged to the tenant already."""
+        for charge in map(Charge.from_json, stored):
+            self.usage += charge.usage
+            self._spent.add(charge)
 
-        def work(connection: Connection) -> None:
-            if release := self.release(asked):
-                release(connection)
-            add_spending(
-                connection,
-                self._tenant_id,
-                answered,
-                model_calls=1,
-                input_tokens=usage.input_tokens or 0,
-                cached_input_tokens=usage.cached_input_tokens or 0,
-                output_tokens=usage.output_tokens or 0,
-                cost_usd=usage.cost_usd or 0,
-                unknown_cost_calls=int(usage.cost_usd is None or not usage.model_calls),
-                estimated_tokens=estimate.tokens,
-                estimated_cost_usd=estimate.cost_usd,
-            )
+    def replay_nested(self, spent: Spent) -> None:
+        """Count what a run that an earlier attempt started has spent."""
+        for name in Spent.__slots__:
+            setattr(self._spent, name, getattr(self._spent, name) + getattr(spent, name))
 
-        return work
+    def _count(self, calls: int) -> None:
+        for _, _, spent in self._limits:
+            spent.model_calls += calls
 
-    def _add(self, usage: Usage, estimate: Spent) -> None:
-        self.usage += usage
-        self._spent.add(usage, estimate)
+    async def _reserve(self, model: str, daily: Budget) -> None:
+        tenant_id, is_reserved, key = self._tenant_id, False, object()
+        # One lock for all tenants: a commit holds several tenants' calls in any order, so a lock
+        # for each could deadlock.
+        needs_lock = daily.model_calls is not None and not self._store.is_sqlite
 
-    def _reserve(self, model: str, connection: Connection) -> Spent:
-        if self._daily is not None and self._daily.model_calls is not None:
-            # One lock for all tenants: a commit holds several tenants' calls in any order, so
-            # a lock for each could deadlock.
-            advisory_lock(connection, "daily budgets")
-        spent = Spent(*spent_today(connection, self._tenant_id))
-        if self._daily is not None and not reached(self._daily, spent):
-            add_spending(connection, self._tenant_id, model, model_calls=1)
-        return spent
+        def reserve() -> Steps[Spent]:
+            nonlocal is_reserved
+            today = yield from spent_today(tenant_id, *[lock("daily budgets")] * needs_lock)
+            if is_reserved := not reached(daily, spent := Spent(*today)):
+                add_spending(tenant_id, model, model_calls=1)
+            return spent
+
+        def release() -> Steps[int]:
+            add_spending(tenant_id, model, model_calls=-is_reserved)
+            return steps()
+
+        try:
+            spent = await self._store.write(reserve, key=key)
+        except asyncio.CancelledError:
+            self._store.in_background("", self._store.write(release, key=key))
+            raise
+        require_room(daily, spent, f'For today, tenant "{tenant_id}"\'s')
+
+
+def _amounts(charge: Charge) -> dict[str, float]:
+    usage = charge.usage
+    return {
+        "model_calls": 1,
+        "input_tokens": usage.input_tokens or 0,
+        "cached_input_tokens": usage.cached_input_tokens or 0,
+        "output_tokens": usage.output_tokens or 0,
+        "cost_usd": usage.cost_usd or 0,
+        "unknown_cost_calls": int(usage.cost_usd is None or not usage.model_calls),
+        "estimated_tokens": charge.estimate.tokens,
+        "estimated_cost_usd": charge.estimate.cost_usd,
+    }

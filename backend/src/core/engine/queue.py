@@ -8,24 +8,25 @@ from typing import Any, TypeVar
 
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 from pydantic import BaseModel
-from sqlalchemy import Connection
 
 from ..db import queue, runs
 from ..db.blobs import add_blobs
 from ..db.queue import Ticket
 from ..db.records import RunRecord
+from ..db.statement import Steps
 from ..errors import RunConflictError
 from ..util.hashing import canonical_json, digest
 from . import lifecycle
 from .checks import check_id, check_timeout
 from .following import wait_for_result
 from .run import AttemptOptions
-from .runner import NewRun, Runner, find
+from .runner import NewRun, Runner, before_the_run, find
 from .store import Store
 
 R = TypeVar("R", bound=BaseModel)
 
 _IDENTITY = ("scenario", "user_id", "files", "output_schema")
+_CANCEL_WAIT_SECONDS = 0.5
 
 
 async def submit(
@@ -43,6 +44,7 @@ async def submit(
     check_id("idempotency_key", idempotency_key)
     store = Store.of(runner.database)
     queues = await store.queues()
+    await store.admit()
     record = replace(new.record(store, runner.kind), status="queued", owner=None)
     daily = runner.daily_budget(new.tenant_id)
     terms = (idempotency_key, timeout, daily and daily.model_dump_json(), streaming)
@@ -50,12 +52,14 @@ async def submit(
     trace: dict[str, str] = {}
     TraceContextTextMapPropagator().inject(trace)
 
-    def insert(connection: Connection) -> RunRecord:
-        if earlier := queue.insert_ticket(connection, ticket):
+    def insert() -> Steps[RunRecord]:
+        if earlier := (yield from queue.insert_ticket(ticket)):
             return earlier
-        runs.insert_run(connection, row, new.config)
-        add_blobs(connection, record.id, new.files)
-        queues.enqueue(connection, queue_name, record.id, new.tenant_id, 0, trace=trace)
+        yield [
+            *runs.insert_run(row, new.config),
+            *add_blobs(record.id, new.files),
+            queues.enqueue(queue_name, record.id, new.tenant_id, 0, trace=trace),
+        ]
         return record
 
     stored = await store.write(insert, durable=True)
@@ -72,7 +76,8 @@ async def follow(
 ) -> R:
     """The result, with the run's events for the attempt's listeners. Leaving does not cancel it."""
     check_timeout(attempt.timeout)
-    await find(runner, run_id, tenant_id)
+    async with before_the_run(run_id, attempt):
+        await find(runner, run_id, tenant_id)
     record = await wait_for_result(runner.database, run_id, tenant_id, attempt)
     return runner.result_of(record, attempt)
 
@@ -89,17 +94,20 @@ async def start_on_workers(
     async def cancel_run() -> None:
         await lifecycle.cancel(runner.database, await submitting, None)
 
+    store = Store.of(runner.database)
     try:
-        return await follow(runner, await asyncio.shield(submitting), None, attempt)
+        async with before_the_run(None, attempt):
+            run_id = await asyncio.shield(submitting)
+        return await follow(runner, run_id, None, attempt)
     except asyncio.CancelledError:
-        Store.of(runner.database).in_background("", cancel_run())
+        store.in_background("", cancel_run())
         raise
     except TimeoutError as error:
         if (left := attempt.time_left) is None or left > 0:
             raise
-        await cancel_run()
+        await asyncio.wait([store.in_background("", cancel_run())], timeout=_CANCEL_WAIT_SECONDS)
         timed_out = attempt.timed_out()
-        timed_out.run_id = submitting.result()
+        timed_out.run_id = getattr(error, "run_id", None)
         raise timed_out from error
 
 

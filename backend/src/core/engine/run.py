@@ -4,21 +4,22 @@ import asyncio
 import json
 import logging
 import time
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel
-from sqlalchemy import Connection
 
 from ..db import runs
 from ..db.blobs import add_blobs
 from ..db.records import Entry, RunRecord, RunStatus
+from ..db.statement import Steps, steps
+from ..db.writer import Work
 from ..errors import CrewyardError, RunCancelledError, RunTimeoutError, StorageError
 from ..util.hashing import canonical_json
-from .budget import Budget, SharedBudget
+from .budget import Budget, SharedBudget, Spent
 from .events import Event, Listener, Paused, notify, span
 from .files import RunFiles
 from .journal import Journal
@@ -31,6 +32,9 @@ R = TypeVar("R", bound=BaseModel)
 GateStatus = Literal["passed", "retry", "degraded", "failed"]
 
 _FAILURE_WAIT_SECONDS = 0.5
+_LAST_WRITE_SECONDS = 0.1
+_NESTED = "nested"
+_SLOW_DATABASE = "The database was locked or slow to answer."
 
 current_run: ContextVar["Run | None"] = ContextVar("crewyard_run", default=None)
 """The innermost run whose body led here."""
@@ -58,6 +62,8 @@ class AttemptOptions:
     model: Any = None
     """For a resume: the key, the address or the object that the run could not store."""
     shared_budget: SharedBudget | None = None
+    outer: "Run | None" = None
+    """The run whose tool or code began this attempt."""
     began: float = field(default_factory=time.monotonic)
 
     @property
@@ -70,13 +76,15 @@ class AttemptOptions:
 
 class Run:
     def __init__(
-        self, store: Store, record: RunRecord, attempt: AttemptOptions, past: Iterable[Entry] = ()
+        self, store: Store, record: RunRecord, attempt: AttemptOptions, past: Sequence[Entry] = ()
     ) -> None:
         self.store, self.record, self.attempt = store, record, attempt
         self.id = record.id
         self.journal = Journal(store, record, past)
         budgets = (attempt.budget, attempt.daily_budget, attempt.shared_budget)
-        self.meter = Meter(store, record.tenant_id, *budgets)
+        self.meter = Meter(store, record.tenant_id, *budgets, attempt.outer and attempt.outer.meter)
+        for entry in (entry for entry in past if entry.kind == _NESTED):
+            self.meter.replay_nested(Spent(**entry.result))
         self.files, self.deps = RunFiles(store, record.tenant_id), attempt.deps
         self._steps = {step["name"]: step for step in record.steps or ()}
         self.unknown_outcomes: dict[str, dict[str, Any]] = {}
@@ -87,6 +95,9 @@ class Run:
         self._tasks: set[asyncio.Task[Any]] = set()
         self._stopped: BaseException | None = None
         self._is_stored = True
+        self.is_executing = False
+        self._nested: set[Run] = set()
+        self._aborted: CrewyardError | None = None
 
     async def execute(self, body: Callable[[], Awaitable[R]], config: str | None = None) -> R:
         """Run the body to a result that has a `status`, and store how it ended.
@@ -96,6 +107,9 @@ class Run:
         loop, timeout = asyncio.get_running_loop(), self.attempt.time_left
         deadline = None if timeout is None else loop.call_later(timeout, self._time_out)
         self.store.hold_lease(self.record, self.stop)
+        self.is_executing, outer = True, self.attempt.outer
+        if outer:
+            outer._adopt_run(self)
         if (under_way := resumable.get()) is not None:
             under_way.append(self.id)
         attributes = {"crewyard.run.id": self.id, "gen_ai.conversation.id": self.record.session_id}
@@ -106,7 +120,7 @@ class Run:
                 warnings = [*vars(result)["warnings"], *self.warnings]
                 result = result.model_copy(update={"warnings": warnings})
             dumped = result.model_dump(mode="json")
-            if not await self._finish(dumped["status"], dumped):
+            if not await self._in_time(self._finish(dumped["status"], dumped)):
                 raise await self.store.why_lost(self.record)
             if under_way:
                 under_way.remove(self.id)
@@ -119,13 +133,17 @@ class Run:
             if deadline:
                 deadline.cancel()
             self.store.release_lease(self.record)
+            self.is_executing = False
+            if outer:
+                outer._note_nested(self)
 
     def stop(self, error: BaseException) -> None:
         """Abort whatever is in flight. Nothing starts afterwards."""
-        if self._stopped is None:
-            self._stopped = error
-            for task in self._tasks:
-                task.cancel()
+        if self._stopped is None and isinstance(error, RunTimeoutError | RunCancelledError):
+            self._aborted = error
+            for run in self._nested:
+                self._adopt_run(run)
+        self._end(error)
 
     def is_live(self) -> bool:
         """Whether the run may start more work. It is safe to call from any thread."""
@@ -185,7 +203,7 @@ class Run:
         name: str,
         request: Any,
         fetch: Callable[[], Awaitable[Any]],
-        also: Callable[[Any], Callable[[Connection], object]] | None = None,
+        also: Callable[[Any], Work[object] | None] | None = None,
     ) -> Any:
         """Call `fetch` once for the run, and journal its JSON. A resumed run gets the same value.
 
@@ -213,9 +231,8 @@ class Run:
             # Writes commit in order, so the body need not wait: its first may share this commit.
             row, files = runs.row_of(self.record), dict(self.files.held)
 
-            def insert(connection: Connection) -> None:
-                runs.insert_run(connection, row, config)
-                add_blobs(connection, self.id, files)
+            def insert() -> Steps[int]:
+                return steps(*runs.insert_run(row, config), *add_blobs(self.id, files))
 
             self.store.write(insert).add_done_callback(self._inserted)
         token = current_run.set(self)
@@ -226,17 +243,40 @@ class Run:
             return await task
         except asyncio.CancelledError:
             if self._stopped is None:
+                self.stop(RunCancelledError(f"Run {self.id} was cancelled."))
                 raise
         finally:
             stopped = self._stopped
-            self.stop(RunCancelledError(f"Run {self.id} has ended."))
+            self._end(RunCancelledError(f"Run {self.id} has ended."))
             self._tasks.discard(task)
             if self._tasks:
                 await asyncio.gather(*self._tasks, return_exceptions=True)
             self._tasks.clear()
         raise stopped or AssertionError
 
-    def _inserted(self, done: asyncio.Future[None]) -> None:
+    def _end(self, error: BaseException) -> None:
+        if self._stopped is None:
+            self._stopped = error
+            for task in self._tasks:
+                task.cancel()
+
+    def _adopt_run(self, nested: "Run") -> None:
+        """Like an async tool, it is stopped by a deadline or a person, and otherwise finishes."""
+        self._nested.add(nested)
+        if error := self._aborted:
+            nested.stop(type(error)(f"Its outer run {self.id} was stopped. {error}"))
+
+    def _note_nested(self, nested: "Run") -> None:
+        """Journal what it spent, so that this run's budget holds across a resume."""
+        self._nested.discard(nested)
+        entry = Entry(
+            self.id, nested.id, nested.record.epoch, _NESTED, "nested runs", nested.id, "null",
+            time.time() - (time.monotonic() - nested.attempt.began),
+        )  # fmt: skip
+        entry.complete(asdict(nested.meter.spent_here))
+        self.store.in_background(self.id, self.journal.save(entry))
+
+    def _inserted(self, done: asyncio.Future[int]) -> None:
         if error := done.exception():
             self._is_stored = False
             self.stop(error)
@@ -245,20 +285,31 @@ class Run:
         if self._stopped is None:
             error = self.attempt.timed_out()
             if self.store.is_slow:
-                error = RunTimeoutError(f"{error} The database was locked or slow to answer.")
+                error = RunTimeoutError(f"{error} {_SLOW_DATABASE}")
             self.stop(error)
 
-    async def _finish(self, status: RunStatus, result: dict[str, Any] | None = None) -> bool:
+    async def _in_time(self, write: Awaitable[bool]) -> bool:
+        """The write goes ahead even if the deadline passes, and a resume then gives its result."""
+        if (left := self.attempt.time_left) is None:
+            return await write
+        try:
+            async with asyncio.timeout(max(left, _LAST_WRITE_SECONDS)):
+                return await write
+        except TimeoutError:
+            raise RunTimeoutError(f"{self.attempt.timed_out()} {_SLOW_DATABASE}") from None
+
+    def _finish(self, status: RunStatus, result: dict[str, Any] | None = None) -> Awaitable[bool]:
         record = self.record
         record.status, record.result, record.updated_at = status, result, time.time()
         record.steps = list(self._steps.values())
         row = runs.row_of(record)
 
-        def finish(connection: Connection) -> bool:
-            self.journal.ended_here = runs.finish_run(connection, row)
-            return self.journal.ended_here
+        def finish() -> Steps[bool]:
+            ended = bool((yield from runs.finish_run(row)))
+            self.journal.ended_here |= ended
+            return ended
 
-        return await self.store.write(finish)
+        return self.store.write(finish)
 
     async def _fail(self, error: BaseException) -> None:
         if not self._is_stored:
@@ -273,9 +324,9 @@ class Run:
             self.record.error_code, self.record.error = "internal", type(error).__name__
         # The caller is not kept waiting on a locked database, which may be why the run failed.
         storing = self._store_failure("cancelled" if cancelled else "failed")
-        await asyncio.wait(
-            [self.store.in_background(self.id, storing)], timeout=_FAILURE_WAIT_SECONDS
-        )
+        is_late = isinstance(error, RunTimeoutError) and _SLOW_DATABASE in str(error)
+        task = self.store.in_background(self.id, storing)
+        await asyncio.wait([task], timeout=0 if is_late else _FAILURE_WAIT_SECONDS)
 
     async def _store_failure(self, status: RunStatus) -> None:
         try:

@@ -22,6 +22,7 @@ from .checks import check_budget, check_id, check_timeout
 from .events import Event
 from .following import wait_for_result
 from .loop import engine_loop
+from .nesting import bound, check_depth
 from .run import AttemptOptions, Run
 from .store import Store
 
@@ -90,7 +91,10 @@ class Runner(Protocol[R_co]):
 
 async def start(runner: Runner[R], new: NewRun[R], attempt: AttemptOptions) -> R:
     check_timeout(attempt.timeout)
+    check_depth()
     store = Store.of(runner.database)
+    async with before_the_run(None, attempt):
+        await store.admit()
     record = new.record(store, runner.kind)
     run = prepare_attempt(runner, store, record, attempt)
     run.files.hold(new.files)
@@ -106,8 +110,10 @@ async def resume(
 ) -> R:
     check_timeout(attempt.timeout)
     check_budget(attempt.budget)
+    check_depth()
     store = Store.of(runner.database)
-    async with _before_the_run(run_id, attempt):
+    async with before_the_run(run_id, attempt):
+        await store.admit()
         record = await find(runner, run_id, tenant_id)
         _raise_budget(record, attempt)
         if decision and decision.arguments:
@@ -118,7 +124,7 @@ async def resume(
     if queued:
         record = await _resume_on_workers(runner, record, decision, attempt)
         return runner.result_of(record, attempt)
-    async with _before_the_run(run_id, attempt):
+    async with before_the_run(run_id, attempt):
         body = await runner.restore(record, decision, attempt)
         past = await lifecycle.claim_run(store, record, decision)
     if past is None:
@@ -128,7 +134,7 @@ async def resume(
 
 
 @asynccontextmanager
-async def _before_the_run(run_id: str, attempt: AttemptOptions) -> AsyncIterator[None]:
+async def before_the_run(run_id: str | None, attempt: AttemptOptions) -> AsyncIterator[None]:
     """Apply the deadline, and put the run's id on errors, while there is no `Run` yet."""
     try:
         async with asyncio.timeout(attempt.time_left):
@@ -143,10 +149,11 @@ async def _resume_on_workers(
     runner: Runner[R], record: RunRecord, decision: Decision | None, attempt: AttemptOptions
 ) -> RunRecord:
     store = Store.of(runner.database)
-    terms = await store.queues(), record, decision, runner.daily_budget(record.tenant_id)
-    if error := await store.write(lambda c: lifecycle.requeue(c, *terms), durable=True):
-        error.run_id = record.id
-        raise error
+    async with before_the_run(record.id, attempt):
+        terms = await store.queues(), record, decision, runner.daily_budget(record.tenant_id)
+        requeue = partial(lifecycle.requeue, *terms)
+        if error := await store.write(requeue, durable=True, key=record.id):
+            raise error
     return await wait_for_result(runner.database, record.id, None, attempt)
 
 
@@ -164,9 +171,10 @@ def prepare_attempt(
     attempt: AttemptOptions,
     past: list[Entry] | None = None,
 ) -> Run:
+    store.apply_retention()
     daily = attempt.daily_budget or runner.daily_budget(record.tenant_id)
     limited = replace(attempt, budget=_budget_in(record), daily_budget=daily)
-    return Run(store, record, limited, past or ())
+    return Run(store, record, bound(limited, record.tenant_id), past or ())
 
 
 def _raise_budget(record: RunRecord, attempt: AttemptOptions) -> None:

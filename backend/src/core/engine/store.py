@@ -3,11 +3,9 @@
 import asyncio
 import contextlib
 import logging
-import os
-import socket
 import time
-import uuid
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Hashable
+from contextvars import Context
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
@@ -16,15 +14,17 @@ from sqlalchemy import Connection
 
 from ..db import runs
 from ..db.database import Database
+from ..db.owners import new_owner
 from ..db.queue_schema import Queues, queues_of
 from ..db.records import RunRecord
-from ..db.writer import RETRY_SECONDS, OutageRetry, Writer
+from ..db.statement import steps
+from ..db.writer import RETRY_SECONDS, OutageRetry, Work, Writer
 from ..errors import CrewyardError, RunCancelledError, RunConflictError, StorageError
-from .loop import engine_loop, in_pool
+from .loop import engine_loop, in_own_thread, in_pool
+from .retention import PASS_SECONDS, apply_retention
 
 T = TypeVar("T")
 
-LEASE_SECONDS = 10.0
 POLL_SECONDS = 0.25
 _RENEW_SECONDS = 2.0
 _EXIT_WAIT_SECONDS = 5.0
@@ -34,38 +34,61 @@ _IDS_PER_QUERY = 5000
 _log = logging.getLogger("crewyard")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Lease:
     record: RunRecord
     stop: Callable[[CrewyardError], None]
     since: float
+    renewed: float = 0.0
 
 
 class Store:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._database, self.is_sqlite = database, database.is_sqlite
         self.outage_retry = OutageRetry()
         self._writer = Writer(database, self.outage_retry)
         self._queues: Queues | None = None
-        self.owner = f"{uuid.uuid4().hex[:12]}:{os.getpid()}:{socket.gethostname()}"
+        self.owner = new_owner()
         self.leases: dict[str, Lease] = {}
         self._background: dict[str, set[asyncio.Task[None]]] = {}
         self._watcher: asyncio.Task[None] | None = None
+        self._retention: asyncio.Task[None] | None = None
 
     @classmethod
     def of(cls, database: Database) -> "Store":
         return engine_loop.shared(database, lambda: cls(database), cls._close)
 
-    def write(self, work: Callable[[Connection], T], *, durable: bool = False) -> asyncio.Future[T]:
-        return self._writer.write(work, durable=durable)
+    def write(
+        self, work: Work[T], *, durable: bool = False, key: Hashable = None
+    ) -> asyncio.Future[T]:
+        """Writes that read something and then change it name it in `key`. See `Writer`."""
+        return self._writer.write(work, durable=durable, key=key)
+
+    async def admit(self) -> None:
+        """Before a run starts: wait while the database is behind with the writes of others."""
+        if not self._writer.has_room:
+            await self._writer.wait_for_room()
+
+    def apply_retention(self) -> None:
+        """From now on, for as long as this process lives."""
+
+        async def forever() -> None:
+            while True:
+                work = partial(apply_retention, self._database)
+                await asyncio.wrap_future(in_own_thread(work, "crewyard-retention"))
+                await asyncio.sleep(PASS_SECONDS)
+
+        self._retention = self._retention or asyncio.create_task(forever(), context=Context())
 
     @property
     def is_slow(self) -> bool:
         return self._writer.seconds_in_commit > _SLOW_COMMIT_SECONDS
 
     async def read(self, work: Callable[[Connection], T]) -> T:
+        """Each statement sees what is committed by then."""
+
         def connected() -> T:
-            with self._database.read() as connection:
+            with self._database.read_briefly() as connection:
                 return work(connection)
 
         return await self._with_retries("read", connected)
@@ -95,7 +118,7 @@ class Store:
         if (lease := self.leases.get(record.id)) and lease.record is record:
             del self.leases[record.id]
 
-    def in_background(self, run_id: str, work: Awaitable[None]) -> asyncio.Task[None]:
+    def in_background(self, run_id: str, work: Awaitable[object]) -> asyncio.Task[None]:
         """Finish work for a run that has stopped, such as storing the outcome of a tool."""
 
         async def finish() -> None:
@@ -111,6 +134,9 @@ class Store:
         tasks.add(task := asyncio.create_task(finish()))
         return task
 
+    def is_settling(self, run_id: str) -> bool:
+        return run_id in self._background
+
     async def settle(self, run_id: str) -> None:
         """Wait until this process has written all that it has to write about the run."""
         while tasks := self._background.get(run_id):
@@ -119,21 +145,7 @@ class Store:
 
     async def flush(self) -> None:
         if self._writer.is_working:
-            await self.write(lambda _: None)
-
-    def is_abandoned(self, record: RunRecord) -> bool:
-        """Whether the owner of a running run is surely gone. A wrong yes is safe, though wasteful:
-        the new epoch fences the old owner out."""
-        if time.time() - record.updated_at > LEASE_SECONDS:
-            return True
-        _, pid, host = (record.owner or "::").split(":", 2)
-        if os.name != "posix" or host != socket.gethostname():
-            return False
-        try:
-            os.kill(int(pid), 0)
-        except OSError as error:
-            return isinstance(error, ProcessLookupError)
-        return False
+            await self.write(steps)
 
     async def why_lost(self, record: RunRecord) -> CrewyardError:
         statuses = await self.read(lambda c: runs.read_statuses(c, [record.id]))
@@ -153,17 +165,30 @@ class Store:
                     _log.warning("Could not check on running runs. %s", error)
 
     async def _check(self, batch: list[Lease], renew: bool) -> None:
-        ids = [lease.record.id for lease in batch]
-        statuses = await self.read(lambda c: runs.read_statuses(c, ids))
+        """On a thread and a connection of its own, so that no lease waits behind runs' work."""
+        ids, at = [lease.record.id for lease in batch], time.monotonic()
+
+        def check() -> tuple[dict[str, tuple[str, int]], set[tuple[str, int]]]:
+            with self._database.read_briefly(reserved=True) as connection:
+                statuses = runs.read_statuses(connection, ids)
+            if not renew:
+                return statuses, set()
+            with self._database.write_steps(reserved=True) as pipeline:
+                renewed = pipeline.perform(runs.renew_leases(ids, self.owner))
+            return statuses, set(renewed)
+
+        statuses, renewed = await self._with_retries("leases", check)
         for lease in batch:
+            if (lease.record.id, lease.record.epoch) in renewed:
+                lease.renewed = at
             # A run whose row is still queued for writing has no status yet.
             if lease.record.id in statuses and (error := _why_lost(lease.record, statuses)):
                 lease.stop(error)
-        if renew:
-            await self.write(lambda c: runs.renew_leases(c, ids, self.owner))
 
     async def _close(self) -> None:
         """At exit, let cancelled runs write how they ended, and tools in flight finish."""
+        if self._retention:
+            self._retention.cancel()
         await asyncio.sleep(0.05 if self.leases else 0)
         if unfinished_work := [task for tasks in self._background.values() for task in tasks]:
             _, unfinished = await asyncio.wait(unfinished_work, timeout=_EXIT_WAIT_SECONDS)

@@ -11,12 +11,11 @@ from typing import Any, TypeVar
 
 from opentelemetry.trace import SpanKind
 from pydantic import BaseModel, ValidationError
-from sqlalchemy import Connection
 
 from ..config.schema import describe_faults
 from ..config.wording import Wording
 from ..db.records import Entry
-from ..engine.budget import Spent, Usage
+from ..engine.budget import Charge, Spent, Usage
 from ..engine.events import span
 from ..engine.hooks import NO_HOOKS, CallHooks
 from ..engine.loop import in_pool
@@ -25,6 +24,7 @@ from ..errors import CrewyardError, ModelError, ModelOutputError, UsageError
 from ..util.hashing import canonical_json
 from ..util.language import estimate_tokens
 from .files import as_taken_by, with_contents, without_files
+from .ledger import Ledger, current_ledger
 from .model import with_settings
 from .providers.hosted import ToolsRefusedError
 from .structured import extract_json
@@ -155,21 +155,22 @@ class ModelCaller:
                 reply = await requests.make(request, None)
             else:
                 reply = await self._usable_reply(requests, request, streamed)
-        except CrewyardError as error:
+        except Exception as error:
             if requests.were_made:
-                entry.complete({"error": str(error), **kept}, "failed")
-                await run.journal.save(entry, also=requests.bill())
+                said = str(error) if isinstance(error, CrewyardError) else type(error).__name__
+                entry.complete({"error": said, **kept}, "failed")
+                await run.journal.save(entry, bill=requests.bill)
             raise
         except asyncio.CancelledError:
             if requests.were_made:
                 entry.complete({"error": "The request was aborted.", **kept}, "failed")
-                run.store.in_background(run.id, run.journal.save(entry, also=requests.bill()))
+                run.store.in_background(run.id, run.journal.save(entry, bill=requests.bill))
             raise
         run.warnings |= dict.fromkeys(reply.warnings)
         # A reply that was cut short is paid for, but a resumed run must ask again.
         status = "failed" if reply.truncated and whole else "done"
         entry.complete({"reply": reply.model_dump(mode="json"), **kept}, status)
-        await run.journal.save(entry, also=requests.bill())
+        await run.journal.save(entry, bill=requests.bill)
         return reply
 
     async def _require_price(self) -> None:
@@ -212,7 +213,6 @@ class ModelCaller:
         if not request.tools or "tools" in model.capabilities:
             with contextlib.suppress(ToolsRefusedError):
                 return await requests.make(request, on_text)
-            self.run.meter.take_back()
         small, reply = "small" in model.capabilities, None
         # A small model goes round in circles, so it gets one call.
         if request.may_call_tools and not (small and request.messages[-1]["role"] == "tool"):
@@ -229,11 +229,11 @@ class _Requests:
 
     def __init__(self, run: Run, model: ChatModel, charges: list[dict[str, Any]]) -> None:
         self._run, self._model, self.charges = run, model, charges
-        self._writes: list[Callable[[Connection], None] | None] = []
+        self._bills: list[Callable[[], None]] = []
 
     @property
     def were_made(self) -> bool:
-        return bool(self._writes)
+        return bool(self._bills)
 
     async def make(self, request: ModelRequest, on_text: OnText | None) -> ModelReply:
         run, model, received = self._run, self._model, ""
@@ -249,32 +249,38 @@ class _Requests:
             messages = without_system_role(request.messages)
             request = replace(request, messages=messages, settings=settings)
         await run.meter.admit(model.name)
+        # A model that keeps no ledger is taken to have sent its request at once.
+        ledger, reply = Ledger(in_flight=model), None
+        token = current_ledger.set(ledger)
         try:
             reply = await _traced(run, model, request, on_text and relay)
-        except CrewyardError:
-            self._writes.append(run.meter.release(model.name))
-            raise
+            return reply
         except asyncio.CancelledError:
-            # The provider bills what it had done by then, and does not say how much that was.
-            self._charge(request, ModelReply(model=model.name, text=received), Usage())
+            if aborted := ledger.in_flight:
+                ledger.wasted.append((aborted, ModelReply(model=aborted.name, text=received)))
             raise
-        self._charge(request, reply, reply.usage)
-        return reply
+        finally:
+            current_ledger.reset(token)
+            self._charge(request, ledger, reply)
 
-    def bill(self) -> Callable[[Connection], None] | None:
-        """The write that adds them to the tenant's totals."""
+    def bill(self) -> None:
+        """Add them to the tenant's totals. Call it in a write."""
+        for each in self._bills:
+            each()
 
-        def write(connection: Connection) -> None:
-            for each in filter(None, self._writes):
-                each(connection)
-
-        return write if any(self._writes) else None
-
-    def _charge(self, request: ModelRequest, reply: ModelReply, usage: Usage) -> None:
-        estimate = _estimate_what_is_unknown(self._model, request, reply)
-        estimated = {"tokens": estimate.tokens, "cost_usd": estimate.cost_usd}
-        self.charges.append({"usage": vars(usage), "estimate": estimated})
-        self._writes.append(self._run.meter.charge(self._model.name, reply.model, usage, estimate))
+    def _charge(self, request: ModelRequest, ledger: Ledger, reply: ModelReply | None) -> None:
+        # The provider does not say how far it had got with a request that broke off.
+        billed = [
+            (model, each, Usage() if each.usage.input_tokens is None else each.usage)
+            for model, each in ledger.wasted
+        ]
+        billed += [(ledger.in_flight or self._model, reply, reply.usage)] if reply else []
+        charges = [
+            Charge(each.model, usage, _estimate_what_is_unknown(model, request, each))
+            for model, each, usage in billed
+        ]
+        self.charges += [charge.as_json() for charge in charges]
+        self._bills.append(self._run.meter.settle(self._model.name, charges))
 
 
 def is_about_length(error: ModelError) -> bool:
@@ -285,8 +291,7 @@ def is_about_length(error: ModelError) -> bool:
 def replay_charges(run: Run, entry: Entry) -> None:
     """Count what earlier attempts spent on this call, and repeat its warnings."""
     run.warnings |= dict.fromkeys((entry.result or {}).get("reply", {}).get("warnings", ()))
-    for charge in (entry.result or {}).get("charges", ()):
-        run.meter.replay(Usage(**charge["usage"]), Spent(**charge["estimate"]))
+    run.meter.replay((entry.result or {}).get("charges", ()))
 
 
 def parse_reply(shape: type[S], text: str) -> S:

@@ -10,6 +10,7 @@ from ..errors import ModelError, UsageError
 from .files import as_taken_by
 from .model import Model
 from .prices import Prices
+from .providers.breaker import has_fallback
 from .providers.hosted import HostedModel, ToolsRefusedError
 from .types import ChatModel, ModelReply, ModelRequest, OnText
 
@@ -103,19 +104,28 @@ class _FallbackChain:
         return self._first.price(input_tokens, output_tokens)
 
     async def complete(self, request: ModelRequest, on_text: OnText | None = None) -> ModelReply:
+        able = [m for m in self._others if "tools" in m.capabilities or not request.tools]
+
+        async def ask(model: ChatModel, request: ModelRequest) -> ModelReply:
+            token = has_fallback.set(bool(able) and model is not able[-1])
+            try:
+                return await model.complete(request, on_text)
+            finally:
+                has_fallback.reset(token)
+
         try:
-            return await self._first.complete(request, on_text)
+            return await ask(self._first, request)
         except ToolsRefusedError:
             raise
         except ModelError as error:
             failures: list[Exception] = [error]
         for model in self._others:
-            if request.tools and "tools" not in model.capabilities:
+            if model not in able:
                 failures.append(ModelError(f"{model.name} cannot call tools."))
                 continue
             _log.warning("%s failed; trying %s", self.name, model.name)
             try:
-                reply = await model.complete(as_taken_by(model.capabilities, request), on_text)
+                reply = await ask(model, as_taken_by(model.capabilities, request))
             except (ModelError, UsageError) as error:
                 failures.append(error)
             else:

@@ -17,6 +17,7 @@ from ..db.records import RunRecord
 from ..db.search_policies import Version
 from ..engine.budget import Budget
 from ..engine.checks import check_id, check_timeout, checked_message
+from ..engine.nesting import whose
 from ..engine.run import Run
 from ..engine.runner import NewRun
 from ..errors import UsageError
@@ -115,7 +116,7 @@ class SearchRunner(Application[Shortlist]):
         sources: Mapping[str, SourceFunction] | None = None,
     ) -> NewRun[Shortlist]:
         """Validate the request and build its run, before anything is stored or spent. It blocks."""
-        text, tenant = _checked_demand(demand), tenant_id or DEFAULT_TENANT
+        text, tenant = _checked_demand(demand), whose(tenant_id)[0]
         if not isinstance(sources, Mapping | None):
             raise UsageError('sources maps names to functions, as in {"archive": search_archive}.')
         loaded = self.policy(tenant_id, strategy_file, timeout)

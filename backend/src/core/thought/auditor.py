@@ -5,8 +5,8 @@ from collections.abc import Callable
 from functools import partial
 
 from opentelemetry import trace
-from sqlalchemy import Connection
 
+from ..db.statement import Steps
 from ..errors import CrewyardError, UsageError
 from ..knowledge.audit.auditor import Auditor, errors_logged
 from ..knowledge.audit.records import AuditRecord, is_measured, new_record
@@ -18,8 +18,8 @@ _events = logging.getLogger("crewyard.audit")
 
 
 class ThoughtAuditor(Auditor):
-    def audit_write(self, thought: Thought) -> Callable[[Connection], None] | None:
-        """A function that writes the row in the caller's transaction. It is idempotent."""
+    def audit_write(self, thought: Thought) -> Callable[[], Steps[None]] | None:
+        """The write of the row, for the caller's transaction. It is idempotent."""
         record = _record_of(thought) if self._settings.trace_persist else None
         return record and partial(self._write, record.row())
 
@@ -34,8 +34,8 @@ class ThoughtAuditor(Auditor):
     def record(self, thought: Thought) -> None:
         """Write the row and announce it. It blocks, and raises if the write fails."""
         if write := self.audit_write(thought):
-            with self._database.write() as connection:
-                write(connection)
+            with self._database.write_steps() as pipeline:
+                pipeline.perform(write())
         self.announce(thought)
 
     def failed(self, error: BaseException, tenant_id: str | None, trace_id: str | None) -> None:

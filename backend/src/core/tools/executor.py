@@ -4,34 +4,33 @@ import asyncio
 import json
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
-from pydantic_core import to_jsonable_python
+from pydantic import BaseModel, ConfigDict
 
-from ..config.schema import describe_faults
 from ..config.wording import Wording
-from ..db.blobs import add_blobs
 from ..db.records import PENDING, Entry, EntryStatus
 from ..engine.events import Event, mark_failed, span
 from ..engine.files import File
 from ..engine.hooks import NO_HOOKS, CallHooks
 from ..engine.run import Run
-from ..errors import UsageError
+from ..errors import StorageError
 from ..util.hashing import canonical_json, digest
 from ..util.language import Language
 from . import context
 from .invoke import Invocation
 from .outcomes import Outcome, log_failure, outcome_of_error, outcome_of_value
+from .pinning import as_approved, checked_arguments, comparable, pinned
 from .tool import DEFAULT_TIMEOUT, Tool
 
 R = TypeVar("R", bound=BaseModel)
 
-# A tool must begin this soon after its start is journalled. That is shorter than any lease.
+# A tool must begin this soon after its run was last known to be ours. No lease is as short.
 _START_WINDOW_SECONDS = 5.0
+_MAX_STARTS = 3
 
 
 class ToolCall(BaseModel):
@@ -109,6 +108,12 @@ class Toolbox:
         if entry.status == "done" and "identity" in entry.result:
             outcome = {k: v for k, v in entry.result.items() if k not in entry.from_people}
             run.unknown_outcomes[entry.result["identity"]] = outcome
+        elif entry.status == "refused" and entry.result["interrupted"] and tool:
+            checked = checked_arguments(tool, entry.arguments)
+            if isinstance(checked, dict):
+                error = describe_call(entry, self._wording).error
+                outcome = {"error": error, "key": self._key(entry)}
+                run.unknown_outcomes[_identity(tool, checked)] = outcome
 
     async def has_diverged(self, entry: Entry) -> bool:
         """Whether this new call may repeat one of an earlier attempt, in other words."""
@@ -126,28 +131,42 @@ class Toolbox:
         if tool is None:
             error = self._wording.prompt("tool_unknown", name=entry.name, names=self._names)
             return await self._store_outcome(entry, {"error": error})
-        if isinstance(arguments := checked_arguments(tool, given), str):
+        if entry.status != "new" and isinstance(given, dict):
+            if (arguments := as_approved(tool, entry, given)) is None:
+                return await self._ask_again(entry, tool, given)
+        elif isinstance(arguments := checked_arguments(tool, given), str):
             error = self._wording.prompt("tool_arguments", reason=arguments)
             return await self._store_outcome(entry, {"error": error})
         # After a call that may have taken effect, the same call is the same payment, however the
         # model spells it: it is made again under the same key, or not at all.
-        identity = digest(canonical_json([tool.name, _comparable(arguments)]))
+        identity = _identity(tool, arguments)
         earlier = run.unknown_outcomes.get(identity)
-        if earlier and not tool.idempotent:
-            return await self._store_outcome(entry, earlier)
-        key = (
-            earlier["key"]
-            if earlier
-            else digest(f"{run.id}/{entry.request_hash}/{entry.occurrence}")
-        )
+        if earlier and not (tool.idempotent or earlier.get("may_repeat")):
+            return await self._store_outcome(entry, dict(earlier))
+        key = earlier["key"] if earlier else self._key(entry)
         context.current.set(context.context_of(run, key))
         # A side effect is pointless if no model call is left to report it.
         run.meter.require_room()
         if entry.status == "new" and await self._needs_approval(entry, tool, arguments):
-            entry.status = "awaiting_approval"
+            entry.status, entry.result = "awaiting_approval", {"pinned": pinned(arguments)}
             return await run.journal.save(entry)
         context.asker.set(context.answering_from(entry.from_people.get("answers", ())))
         return await self._execute(entry, tool, arguments, {"identity": identity, "key": key})
+
+    def _key(self, entry: Entry) -> str:
+        return digest(f"{self._run.id}/{entry.request_hash}/{entry.occurrence}")
+
+    async def _ask_again(self, entry: Entry, tool: Tool, given: dict[str, Any]) -> None:
+        kept = entry.from_people | ({"begun": True} if entry.status == "started" else {})
+        kept["asked_again"] = kept.get("asked_again", 0) + 1
+        if isinstance(now := checked_arguments(tool, given), str):
+            change = self._wording.prompt("tool_arguments", reason=now)
+        else:
+            kept["pinned"] = pinned(now)
+            change = canonical_json(kept["pinned"])
+        entry.status = "interrupted" if "begun" in kept else "awaiting_approval"
+        entry.result = kept | {"error": self._wording.prompt("tool_changed", now=change)}
+        await self._run.journal.save(entry)
 
     async def _needs_approval(self, entry: Entry, tool: Tool, arguments: dict[str, Any]) -> bool:
         if self._run.record.epoch and not tool.idempotent and await self.has_diverged(entry):
@@ -165,10 +184,16 @@ class Toolbox:
     async def _execute(
         self, entry: Entry, tool: Tool, arguments: dict[str, Any], if_unknown: dict[str, str]
     ) -> None:
-        before, outcome = entry.status, None
-        while outcome is None:
+        before = entry.status
+        for _ in range(_MAX_STARTS):
             outcome = await self._start(entry, tool, arguments, if_unknown, before)
-        await self._store_outcome(entry, outcome)
+            if outcome is not None:
+                return await self._store_outcome(entry, outcome)
+        await self._finish_after_stop(entry, None, before)
+        raise StorageError(
+            f"The tool {tool.name} was not called: {_MAX_STARTS} times, the database took over "
+            f"{_START_WINDOW_SECONDS:g} s to store its start. Resume the run when it is faster."
+        )
 
     async def _start(
         self,
@@ -180,10 +205,10 @@ class Toolbox:
     ) -> Outcome | None:
         """Journal the start, and call the tool. Return None if the call came too late to begin:
         the lease may have expired meanwhile, so the caller must check it by starting again."""
-        run, stale_at = self._run, time.monotonic() + _START_WINDOW_SECONDS
+        run = self._run
 
         def may_begin() -> bool:
-            return run.is_live() and time.monotonic() < stale_at
+            return run.is_live() and time.monotonic() - run.journal.held_at < _START_WINDOW_SECONDS
 
         invocation = Invocation(tool.function, run.attempt.caller_loop, may_begin)
         entry.status, entry.started_at, work = "started", time.time(), None
@@ -255,22 +280,25 @@ class Toolbox:
         status = "awaiting_input" if "question" in outcome else "done" if outcome else "interrupted"
         entry.complete(outcome | entry.from_people, status)
         run.files.hold(blobs)
-        await run.journal.save(
-            entry, also=(lambda c: add_blobs(c, run.id, blobs)) if blobs else None
-        )
+        await run.journal.save(entry, files=blobs)
 
 
-def checked_arguments(tool: Tool, given: dict[str, Any] | str) -> dict[str, Any] | str:
-    """The function's arguments, or what is wrong with those given."""
-    try:
-        return "they must be one JSON object" if isinstance(given, str) else tool.check(given)
-    except UsageError:
-        raise
-    except ValueError as error:
-        return describe_faults(error) if isinstance(error, ValidationError) else str(error)
-    except Exception as error:
-        log_failure(f"Checking the arguments of {tool.name}", error)
-        return type(error).__name__
+def _identity(tool: Tool, arguments: dict[str, Any]) -> str:
+    return digest(canonical_json([tool.name, comparable(arguments)]))
+
+
+def pause_notices(pending: Sequence[ToolCall], notice: Callable[..., str]) -> list[str]:
+    """What the user is told about calls that wait for an approval."""
+    waiting = [call for call in pending if call.status != "awaiting_input"]
+    groups = {
+        "tool_changed": [call for call in waiting if call.error],
+        **{s: [c for c in waiting if c.status == s] for s in ("interrupted", "awaiting_approval")},
+    }
+    return [
+        notice(name, tools=", ".join(dict.fromkeys(call.name for call in calls)))
+        for name, calls in groups.items()
+        if calls
+    ] + [call.error for call in waiting if call.error]
 
 
 def describe_call(entry: Entry, wording: Wording) -> ToolCall:
@@ -325,11 +353,4 @@ def with_unreached_calls(result: R, run: Run, wording: Wording, language: Langua
             "tool_calls": [*calls, *fields["tool_calls"]],
             "warnings": [*fields["warnings"], *notices],
         }
-    )
-
-
-def _comparable(arguments: dict[str, Any]) -> Any:
-    plain = json.dumps(to_jsonable_python(arguments, fallback=str, bytes_mode="base64"))
-    return json.loads(
-        plain, parse_float=lambda text: int(n) if (n := float(text)).is_integer() else n
     )

@@ -58,14 +58,14 @@ def outcome_of_error(tool: Tool, wording: Wording, error: BaseException) -> Outc
         outcome: Outcome = {"error": _capped(tool, wording, str(error))}
     else:
         log_failure(f"The tool {tool.name}", error)
-        outcome = {"error": wording.prompt("tool_failed", error=type(error).__name__)}
+        text = wording.prompt("tool_failed", error=type(error).__name__)
+        outcome = {"error": text if tool.idempotent else f"{text} {wording.prompt('tool_unsure')}"}
     return outcome | {"unknown": True} if may_have_taken_effect(error) else outcome
 
 
 def may_have_taken_effect(error: BaseException) -> bool:
-    # HTTP clients each have timeout classes of their own.
-    timed_out = any("Timeout" in kind.__name__ for kind in type(error).__mro__)
-    return timed_out or isinstance(error, OutcomeUnknownError)
+    """Only the tool knows how far it got, and it says so by raising `ToolError`."""
+    return isinstance(error, OutcomeUnknownError) or not isinstance(error, ToolError)
 
 
 def log_failure(what: str, error: BaseException) -> None:

@@ -32,6 +32,8 @@ class RequestFailure(Exception):
         self.status = status
         self.wait: float | None = None
         """The seconds that the server asked us to wait."""
+        self.timed_out = False
+        """The server took the request, and may have worked on it."""
         self.requests = 1
         """How many requests have been made, this one included."""
 

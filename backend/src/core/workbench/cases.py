@@ -189,10 +189,10 @@ def save_case(database: Database, run_id: str, path: Path) -> Case:
 
 def _case_from(database: Database, run_id: str, path: Path) -> Case:
     with database.read() as connection:
-        record = require_run(connection, run_id, None)
+        (record,) = runs.as_shown(connection, [require_run(connection, run_id, None)])
         entries = runs.read_entries(connection, run_id)
         stored = runs.read_config(connection, record.config_hash)
-    if record.result is None or record.status in ("failed", "cancelled", "running"):
+    if record.result is None or record.status in ("failed", "cancelled", "running", "interrupted"):
         raise UsageError(f"Run {run_id} is {record.status}, so it has no result to expect.")
     result = RunResult.model_validate(record.result)
     calls = [call.name for call in result.tool_calls if call.status != "failed"]

@@ -5,12 +5,11 @@ It is the real crew on the real engine: only the journal and the store differ.
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+import time
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
-
-from sqlalchemy import Connection
 
 from ..agent.agent_loop import AgentLoop
 from ..agent.crewai.crew_run import CrewRun
@@ -29,6 +28,8 @@ from ..agent.replies import Intent
 from ..config.settings import DEFAULT_TENANT
 from ..db.database import Database
 from ..db.records import PENDING, Entry, RunRecord
+from ..db.statement import steps
+from ..db.writer import Work
 from ..engine.budget import Usage
 from ..engine.journal import Journal
 from ..engine.lifecycle import new_record
@@ -241,7 +242,7 @@ def placeholder_text(step: str) -> str:
 
 
 class _DryStore(Store):
-    def write(self, work: Callable[[Connection], Any], *, durable: bool = False) -> Any:
+    def write(self, work: Work[Any], *, durable: bool = False, key: Hashable = None) -> Any:
         done = asyncio.get_running_loop().create_future()
         done.set_result(True)
         return done
@@ -292,9 +293,11 @@ class _ReplayJournal(Journal):
         entry: Entry,
         *,
         durable: bool = False,
-        also: Callable[[Connection], None] | None = None,
-        if_held: Callable[[Connection], object] | None = None,
+        bill: Callable[[], None] | None = None,
+        files: Mapping[str, bytes] | None = None,
+        if_held: Work[object] | None = None,
     ) -> None:
         """Only what a real call has cost is written."""
-        if also:
-            await self._store.write(also)
+        self._held_at = time.monotonic()
+        if bill:
+            await self._store.write(lambda: bill() or steps())

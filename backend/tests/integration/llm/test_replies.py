@@ -3,6 +3,7 @@
 import pytest
 
 from core.errors import ModelError, ModelOutputError
+from core.llm.ledger import Ledger, current_ledger
 from core.llm.structured import extract_json
 from support.hosted import SCHEMA, TOOL, after_tools, call, completion, delta, error, stream
 from support.model_server import Raw, Reply, in_turn
@@ -226,9 +227,12 @@ def test_a_reply_cut_short_is_marked_and_its_calls_are_dropped(server, on_text):
 def test_an_empty_reply_is_retried_and_paid_for(server, on_text):
     empty = Reply("<think>Hm.</think> ")
     server.handler = in_turn(empty, Reply("Hi"), empty)
-    assert call(on_text=on_text).usage.input_tokens == 200
+    token = current_ledger.set(ledger := Ledger())
+    assert call(on_text=on_text).usage.input_tokens == 100
     with pytest.raises(ModelOutputError, match="no answer"):
         call(on_text=on_text)
+    current_ledger.reset(token)
+    assert [reply.usage.input_tokens for _, reply in ledger.wasted] == [100] * 4
 
 
 @pytest.mark.parametrize(

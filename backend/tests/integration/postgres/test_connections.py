@@ -73,8 +73,8 @@ def test_a_server_that_never_answers_is_given_up_on():
 
 def test_connections_outlive_restarts_and_what_was_committed_a_crash(postgres_binaries):
     def add_through(transaction):
-        with transaction as connection:
-            connection.execute(text("INSERT INTO notes VALUES (1)"))
+        with transaction as pipeline:
+            pipeline.later(text("INSERT INTO notes VALUES (1)"))
 
     with PostgresServer(in_memory=True) as server:
         database = connect(server.create_database())
@@ -82,10 +82,14 @@ def test_connections_outlive_restarts_and_what_was_committed_a_crash(postgres_bi
             connection.execute(text("CREATE TABLE notes (n integer)"))
         for mode in ("fast", "immediate"):
             add_through(database.write_on_kept_connection(durable=False))
-            add_through(database.write())
+            add_through(database.write_steps())
             server.restart(mode)
+            database.release_connections()
         server.stop()
-        for transaction in (database.write_on_kept_connection(durable=False), database.write()):
+        for transaction in (
+            database.write_on_kept_connection(durable=False),
+            database.write_steps(),
+        ):
             with pytest.raises(StorageError, match="refused"):
                 add_through(transaction)
         server.start()
@@ -115,11 +119,11 @@ def test_waiting_too_long_for_a_connection_is_a_clear_error(postgres_url, monkey
 @pytest.mark.skipif(not hasattr(signal, "SIGSTOP"), reason="needs SIGSTOP")
 def test_a_frozen_process_loses_its_locks_and_its_write(on_postgres):
     code = (
-        "import os, signal; from core.db import database, postgres\n"
-        "postgres.SILENCE_SECONDS = 1\n"
+        "import os, signal; from core.db import database\n"
+        "from sqlalchemy import text\n"
         "connected = database.connect(os.environ['CREWYARD_DATABASE_URL'])\n"
         "with connected.write_on_kept_connection(False) as c:\n"
-        "    c.exec_driver_sql(\"UPDATE crewyard_providers SET quirks = 'frozen'\")\n"
+        "    c.send([text(\"UPDATE crewyard_providers SET quirks = 'frozen'\")])\n"
         "    os.kill(os.getpid(), signal.SIGSTOP)"
     )
     with subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.PIPE) as frozen:

@@ -1,17 +1,24 @@
 """Beside a host's tables, under a role with few rights, and between processes."""
 
+import asyncio
 import threading
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from types import NoneType
 
 import pytest
 
 from core.db import audit
-from core.db.spending import add_spending, spent_today
+from core.db.database import Database
+from core.db.spending import add_spending, batched_spending, spent_today
+from core.db.statement import perform
+from core.engine.loop import engine_loop
 from core.engine.meter import Meter
+from core.engine.store import Store
 from core.errors import UsageError
-from crewyard import Budget, Knowledge, create_crew, init_data
+from crewyard import Budget, BudgetExceededError, Knowledge, create_crew, init_data
 from support.crews import three_agents
 from support.database import current, sql
 from support.documents import EMBEDDINGS, embeddings, jsonl
@@ -81,35 +88,35 @@ def test_without_pgvector_and_then_with_it(
     assert (first(docs, "holiday", "vector"), first(docs, "lodging", "auto")) == ("leave", "hotel")
 
 
-def test_the_last_calls_of_a_day_are_taken_once(on_postgres):
-    meter = Meter(None, "acme", None, Budget(model_calls=5))
+def test_the_last_calls_of_a_day_are_taken_once(on_postgres, postgres_url):
+    async def admitted():
+        # Each has a writer and a connection of its own, as a process would.
+        stores = [Store(Database(postgres_url)) for _ in range(4)]
+        meters = [Meter(store, "acme", None, Budget(model_calls=5)) for store in stores * 5]
+        calls = (meter.admit(f"model-{n}") for n, meter in enumerate(meters))
+        return await asyncio.gather(*calls, return_exceptions=True)
 
-    def reserve(number):
-        with current().write() as connection:
-            spent = meter._reserve(f"model-{number}", connection)
-            time.sleep(0.02)
-        return spent.model_calls
-
-    with ThreadPoolExecutor(10) as pool:
-        assert sorted(pool.map(reserve, range(10))) == [0, 1, 2, 3, 4, 5, 5, 5, 5, 5]
+    assert Counter(map(type, engine_loop.wait(admitted()))) == {
+        NoneType: 5,
+        BudgetExceededError: 15,
+    }
+    assert sql("SELECT sum(model_calls) FROM crewyard_spend") == [(5,)]
 
 
 def test_commits_that_charge_tenants_in_opposite_orders_do_not_deadlock(on_postgres):
     half_way = threading.Barrier(2)
 
     def charge(tenants):
-        with current().write() as connection:
+        with current().write_steps() as pipeline, batched_spending(pipeline):
             for tenant in tenants:
-                add_spending(connection, tenant, "m", model_calls=1, input_tokens=2**40)
+                add_spending(tenant, "m", model_calls=1, input_tokens=2**40)
+                pipeline.send()
                 half_way.wait(10)
 
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(charge, ["ab", "ba"]))
-    with pytest.raises(ZeroDivisionError), current().write() as connection:
-        add_spending(connection, "a", "m", model_calls=1)
-        raise ZeroDivisionError
     with current().read() as connection:
-        assert spent_today(connection, "a") == spent_today(connection, "b") == (2, 2**41, 0.0)
+        assert [perform(connection, spent_today(t)) for t in "ab"] == [(2, 2**41, 0.0)] * 2
 
 
 def test_pruning_does_not_wait_for_another_process_that_prunes(on_postgres):
@@ -119,4 +126,7 @@ def test_pruning_does_not_wait_for_another_process_that_prunes(on_postgres):
         rows=audit.PRUNE_BATCH + 3,
     )
     with current().write() as one, current().write() as other:
-        assert [audit.prune(c, time.time()) for c in (one, other)] == [audit.PRUNE_BATCH, 3]
+        assert [c.execute(audit.prune(time.time())).rowcount for c in (one, other)] == [
+            audit.PRUNE_BATCH,
+            3,
+        ]

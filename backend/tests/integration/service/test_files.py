@@ -8,7 +8,7 @@ import pytest
 from crewyard import UsageError, create_crew, init_data
 from crewyard.testing import call
 from support.crews import MODEL, config_folder, three_agents
-from support.database import is_stored, sql
+from support.database import is_stored, sql, stored_files
 from support.documents import pdf
 from support.model_server import Raw
 from support.shop import ACTION, CHAT, PNG, REFUND, prompt, refund_tool, says, scripted
@@ -47,7 +47,7 @@ def test_a_picture_and_a_pdf_go_as_they_are_and_are_stored_once(model_server, tm
     for parts in map(parts_of, others):
         assert parts["image_url"]["image_url"]["url"] == f"data:image/png;base64,{ENCODED}"
         assert base64.b64decode(parts["file"]["file"]["file_data"].partition(",")[2]) == INVOICE
-    assert len(sql("SELECT hash FROM crewyard_blobs")) == 3 and not is_stored(ENCODED)
+    assert len(stored_files()) == 3 and not is_stored(ENCODED)
 
 
 def test_anthropic_gets_its_own_blocks(model_server, monkeypatch, tmp_path):

@@ -18,7 +18,7 @@ from crewyard import (
 )
 from crewyard.testing import call
 from support.crews import MODEL, text_of, three_agents
-from support.database import is_stored, sql
+from support.database import is_stored, sql, stored_files
 from support.shop import ACTION, CHAT, REFUND, prompt, refund_tool, says, scripted
 from support.waiting import wait_until
 
@@ -159,7 +159,7 @@ def test_forget_erases_all_of_one_user_and_nothing_of_another(paid, home, cli):
     (memory := crewai_memory_folder(home, "acme", "ada")).mkdir(parents=True)
     assert cli("users", "forget", "ada", "--tenant", "acme", "--json").json == {"runs": 2}
     assert [word for word in ("zebra", "okapi", "tapir", "quagga") if is_stored(word)] == []
-    assert not memory.exists() and len(sql("SELECT hash FROM crewyard_blobs")) == 2
+    assert not memory.exists() and len(stored_files()) == 2
     assert [crew.wait(other.run_id) for other in others] == others
     with pytest.raises(RunNotFoundError):
         crew.resume(paused.run_id, approve=True)

@@ -4,6 +4,7 @@ import contextlib
 
 import psycopg
 import pytest
+from sqlalchemy import text
 
 from core.db.database import Database
 from core.tools import executor
@@ -33,10 +34,10 @@ def test_every_other_commit_fails_and_nothing_counts_twice(crew, monkeypatch, pa
     @contextlib.contextmanager
     def flaky(self, durable):
         tries.append(fails := len(tries) % 2 == 0)
-        with real(self, durable) as connection:
-            yield connection
+        with real(self, durable) as pipeline:
+            yield pipeline
             if fails and not committed:
-                connection.exec_driver_sql("SELECT pg_terminate_backend(pg_backend_pid())")
+                pipeline.send([text("SELECT pg_terminate_backend(pg_backend_pid())")])
         if fails:
             with self._storage_errors():
                 raise psycopg.OperationalError("the answer to COMMIT was lost")

@@ -8,7 +8,7 @@ from ...errors import ModelOutputError
 from ...llm.files import takes_bytes
 from ...llm.types import OnText
 from ...thought.result import ask_for_topic
-from ...tools.executor import ToolCall, with_unreached_calls
+from ...tools.executor import ToolCall, pause_notices, with_unreached_calls
 from ...util.language import Language, language_of
 from ..agent_loop import AgentLoop
 from ..guardrails import checked_output
@@ -78,11 +78,7 @@ class ResultBuilder:
 
     def paused(self) -> RunResult:
         pending = [call for call in self._calls() if call.is_pending]
-        notices = [
-            self._notice(status, tools=", ".join(dict.fromkeys(names)))
-            for status in ("interrupted", "awaiting_approval")
-            if (names := [call.name for call in pending if call.status == status])
-        ]
+        notices = pause_notices(pending, self._notice)
         questions = [call.question or "" for call in pending if call.status == "awaiting_input"]
         status = "awaiting_approval" if notices else "awaiting_input"
         return self._result(status, "\n\n".join(filter(None, (" ".join(notices), *questions))))

@@ -25,9 +25,9 @@ from ...config.placeholders import fill, names_in
 from ...config.schema import suggest
 from ...config.settings import DEFAULT_TENANT
 from ...db.records import ANSWERED, PAUSED
-from ...db.runs import entries_of_runs, find_run
+from ...db.runs import find_run, read_charges
 from ...engine import runner as engine
-from ...engine.budget import Budget, SharedBudget, Spent, Usage, require_room
+from ...engine.budget import Budget, Charge, SharedBudget, Spent, require_room
 from ...engine.checks import as_text, check_budget, check_id, check_timeout
 from ...engine.loop import engine_loop, resumable
 from ...engine.run import AttemptOptions
@@ -184,10 +184,9 @@ class BatchRun:
         spent, ids = Spent(), (run_id for _, run_id, _, _ in spool)
         while page := list(islice(ids, _PAGE)):
             with self.runner.database.read() as connection:
-                calls = entries_of_runs(connection, page, ["model"])
-            for charge in (c for call in calls for c in (call.result or {}).get("charges", ())):
-                spent.model_calls += 1
-                spent.add(Usage(**charge["usage"]), Spent(**charge["estimate"]))
+                charges = list(read_charges(connection, page))
+            for _, charge in charges:
+                spent.add(Charge.from_json(charge))
         return spent
 
     def _run_all(

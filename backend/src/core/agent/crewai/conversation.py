@@ -5,7 +5,7 @@ two summaries the turns only grow at their end, so a provider can keep the promp
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial, reduce
 from typing import Any
 
@@ -15,6 +15,8 @@ from ...config.wording import Wording
 from ...db.blobs import link_blobs
 from ...db.records import ANSWERED, IN_PROGRESS, PAUSED, Entry, RunRecord
 from ...db.runs import entries_of_runs, session_runs
+from ...db.statement import steps
+from ...db.writer import Work
 from ...engine.files import hashes_in
 from ...engine.run import Run
 from ...errors import GuardrailError
@@ -150,7 +152,7 @@ class Conversation:
         if status in PAUSED:
             record.append(words("turn_paused"))
         answered = turn["answered"]
-        if status in ("cancelled", "failed", "parked", *IN_PROGRESS):
+        if status in ("cancelled", "failed", "parked", "interrupted", *IN_PROGRESS):
             answered = words("turn_unfinished" if status in IN_PROGRESS else "turn_stopped")
         for key in ("data", "next_steps"):
             if shown := turn.get(key):
@@ -162,10 +164,10 @@ async def recall(run: Run, wording: Wording, prompt_version: int) -> Conversatio
     """The session as it was when the run first read it."""
     read = _answered_pairs if prompt_version == 1 else partial(_session, wording)
 
-    def keep_files(stored: Any) -> Callable[[Connection], None]:
+    def keep_files(stored: Any) -> Work[int] | None:
         turns = stored["turns"] if isinstance(stored, Mapping) else ()
         files = [file for turn in turns for file in turn.get("files", ())]
-        return lambda connection: link_blobs(connection, run.id, hashes_in(files))
+        return partial(steps, *link_blobs(run.id, hashes_in(files))) if files else None
 
     fetch = partial(run.store.read, partial(read, run.record))
     return Conversation(

@@ -193,7 +193,7 @@ class CrewRun:
             # Later turns of the session must not show the model what a hook took out.
             run.record.request[HOOKED_MESSAGE] = message
             stored = canonical_json(run.record.request)
-            await run.store.write(lambda c: update_request(c, run.id, stored))
+            await run.store.write(partial(update_request, run.id, stored))
 
     async def _attempt(self, step: WorkflowStep, loop: AgentLoop, on_text: OnText | None) -> str:
         state, workflow = self._state, self._template.workflow

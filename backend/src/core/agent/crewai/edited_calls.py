@@ -10,7 +10,7 @@ from ...db.runs import read_config
 from ...engine.loop import in_pool
 from ...engine.store import Store
 from ...errors import UsageError
-from ...tools.executor import checked_arguments
+from ...tools.pinning import checked_arguments
 from ...tools.tool import Tool
 
 

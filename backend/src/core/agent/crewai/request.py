@@ -1,7 +1,7 @@
 """What a caller asks of the crew, checked before anything is stored or spent."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import date
 from typing import Any, Self
 
@@ -18,6 +18,7 @@ from ...engine.checks import (
     checked_object,
 )
 from ...engine.files import File
+from ...engine.nesting import outer_run, whose
 from ...errors import ConfigError, UsageError
 from ..data_shape import described
 from .attachments import Attachment
@@ -50,6 +51,13 @@ class RunOptions:
     def among(cls, arguments: Mapping[str, Any]) -> Self:
         """From a method's own arguments, which have the same names."""
         return cls(**{field.name: arguments[field.name] for field in fields(cls)})
+
+    def inheriting(self) -> Self:
+        """Inside another run, with that run's tenant and user where none is given."""
+        if outer_run() is None:
+            return self
+        tenant_id, user_id = whose(self.tenant_id, self.user_id)
+        return replace(self, tenant_id=tenant_id, user_id=user_id)
 
     def asker(self) -> dict[str, Any]:
         """Who is asking, as any kind of crew stores it in its request."""

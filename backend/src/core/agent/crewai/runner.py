@@ -4,7 +4,7 @@ import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from sqlalchemy import Connection
@@ -14,7 +14,7 @@ from ...config.settings import DEFAULT_TENANT, Settings
 from ...db.catalog import read_catalog, user_agent_rows
 from ...db.database import Database
 from ...db.records import ANSWERED, PAUSED, Entry, RunRecord
-from ...db.runs import list_runs, paused_config_hashes, read_config
+from ...db.runs import list_runs, read_config
 from ...engine import queue, runner
 from ...engine.approvals import Decision
 from ...engine.budget import Budget, overlaid
@@ -90,7 +90,7 @@ class BaseRunner(ABC):
         check_timeout(attempt.timeout)
         try:
             async with asyncio.timeout(attempt.time_left):
-                new = await self.prepare(options, attempt.caller_loop)
+                new = await self.prepare(options.inheriting(), attempt.caller_loop)
         except TimeoutError:
             raise attempt.timed_out() from None
         return await runner.start(self, new, replace(attempt, output_type=options.output_type))
@@ -109,7 +109,7 @@ class BaseRunner(ABC):
         streaming: bool = False,
         caller_loop: Loop = None,
     ) -> str:
-        new, name = await self.prepare(options, caller_loop), self.settings.queue_name
+        new, name = await self.prepare(options.inheriting(), caller_loop), self.settings.queue_name
         return await queue.submit(
             self, new, name, timeout=timeout, idempotency_key=key, streaming=streaming
         )
@@ -123,15 +123,15 @@ class BaseRunner(ABC):
             raise UsageError(f"limit must be a whole number from 1 to {MAX_LISTED:,}.")
 
         def read(connection: Connection) -> list[RunRecord]:
-            hashes = paused_config_hashes(connection, self.kind)
-            own = [key for key in hashes if self.owns(read_config(connection, key))]
+            owns = cache(lambda key: self.owns(read_config(connection, key)))
             return list_runs(
                 connection,
                 limit,
                 tenant_id=tenant_id,
                 user_id=user_id,
                 statuses=PAUSED,
-                configs=own,
+                kind=self.kind,
+                keep=lambda run: owns(run.config_hash),
             )
 
         found = await Store.of(self.database).read(read)

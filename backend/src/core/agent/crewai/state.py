@@ -1,17 +1,17 @@
 """What a run of the crew knows so far, and what it gathers before the first task."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, zip_longest
 from typing import TYPE_CHECKING, Any
 
 from opentelemetry import trace
-from sqlalchemy import Connection
 
 from ...config.placeholders import fill
 from ...db.runs import update_request
+from ...db.writer import Work
 from ...engine.events import Event
 from ...engine.loop import in_pool
 from ...engine.queue import hash_of_asked
@@ -195,9 +195,9 @@ async def guard_input(run: Run, crew: ResolvedCrew) -> None:
         checked = {"message": message, "inputs": inputs, "history": history and kept}
         return {key: value for key, value in checked.items() if value != request.get(key)}
 
-    def store(changes: dict[str, Any]) -> Callable[[Connection], None]:
+    def store(changes: dict[str, Any]) -> Work[int]:
         stored = canonical_json(request | changes | {"asked_hash": hash_of_asked(request)})
-        return lambda connection: update_request(connection, run.id, stored)
+        return partial(update_request, run.id, stored)
 
     changes = await run.recorded("guardrail", "", "input", None, guarded, store)
     request.setdefault("asked_hash", hash_of_asked(request))

@@ -3,18 +3,19 @@
 import builtins
 import shutil
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
-from sqlalchemy import Connection
 
 from ...config.settings import DEFAULT_TENANT
 from ...db.catalog import delete_user_agents
 from ...db.database import Database
 from ...db.preferences import add_preference, delete_preferences, read_preferences
-from ...db.runs import delete_runs_of_user
+from ...db.purge import delete_runs
+from ...db.statement import perform
+from ...db.tables import runs
 from ...engine.checks import check_id
 from ...engine.loop import engine_loop, in_pool
 from ...engine.run import Run, current_run
@@ -51,8 +52,8 @@ class UserMemory:
     ) -> int:
         """Delete one preference, or with no id all of the user's. Returns how many there were."""
         check_id("preference_id", preference_id)
-        with self._database.write(durable=True) as connection:
-            return delete_preferences(connection, *_user(tenant_id, user_id), preference_id)
+        with self._database.write_steps(durable=True) as pipeline:
+            return pipeline.perform(delete_preferences(*_user(tenant_id, user_id), preference_id))
 
 
 async def forget(database: Database, home: Path, tenant_id: str | None, user_id: str) -> int:
@@ -65,9 +66,9 @@ async def forget(database: Database, home: Path, tenant_id: str | None, user_id:
     await store.flush()  # a run that has just begun may still be queued for writing
 
     def erase() -> int:
-        with database.write(durable=True, slow=True) as connection:
-            count = delete_runs_of_user(connection, *user)
-            delete_preferences(connection, *user)
+        count = sum(delete_runs(database, runs.c.tenant_id == user[0], runs.c.user_id == user[1]))
+        with database.write(durable=True) as connection:
+            perform(connection, delete_preferences(*user))
             delete_user_agents(connection, *user)
         database.truncate_wal()
         try:
@@ -112,13 +113,10 @@ async def remember_preference(
     run, user = _run_and_user()
     text = " ".join(preference.replace("\0", " ").split())
 
-    def add(connection: Connection) -> bool:
-        if has_room := len(read_preferences(connection, *user)) < MAX_PREFERENCES:
-            add_preference(connection, run.id, digest(text.casefold())[:8], text)
-        return has_room
+    add = partial(add_preference, run.record, digest(text.casefold())[:8], text, MAX_PREFERENCES)
 
     async def write() -> bool:
-        return await run.store.write(add)
+        return await run.store.write(add, key=user)
 
     if not await engine_loop.call(write()):
         raise ToolError(f"{MAX_PREFERENCES} preferences are kept already. Forget one first.")
@@ -130,7 +128,7 @@ async def forget_preference(preference_id: str) -> str:
     run, user = _run_and_user()
 
     async def write() -> int:
-        return await run.store.write(lambda c: delete_preferences(c, *user, preference_id))
+        return await run.store.write(partial(delete_preferences, *user, preference_id), key=user)
 
     if not (preference_id.isprintable() and await engine_loop.call(write())):
         raise ToolError("No preference has that id.")

@@ -12,12 +12,12 @@ from contextvars import ContextVar
 from typing import Any
 
 from opentelemetry import trace
-from sqlalchemy import Connection
 
 from ...config.settings import DEFAULT_TENANT, Settings
 from ...config.thought_templates import ThoughtTemplates
 from ...db import audit
 from ...db.database import Database
+from ...db.statement import Steps
 from ...engine.run import current_run
 from ...errors import StorageError
 from ..results import SearchResult
@@ -81,12 +81,15 @@ class Auditor:
             record = new_record(audit.new_id(), tenant_id=tenant_id, trace_id=trace_id, **fields)
             self._publish(record, record.row() if self._settings.trace_persist else None)
 
-    def _write(self, row: dict[str, Any], connection: Connection) -> None:
-        audit.add_row(connection, row)
-        if time.monotonic() >= self._prune_at and (days := self._settings.audit_days):
-            pruned = audit.prune(connection, time.time() - days * 86_400)
-            if pruned < audit.PRUNE_BATCH:
-                self._prune_at = time.monotonic() + _PRUNE_EVERY_SECONDS
+    def _write(self, *rows: dict[str, Any]) -> Steps[None]:
+        statements = list(map(audit.add_row, rows))
+        if time.monotonic() < self._prune_at or not (days := self._settings.audit_days):
+            yield statements
+            return
+        self._prune_at = time.monotonic() + _PRUNE_EVERY_SECONDS
+        *_, pruned = yield [*statements, audit.prune(time.time() - days * 86_400)]
+        if pruned.changed == audit.PRUNE_BATCH:
+            self._prune_at = 0.0
 
     def _publish(self, record: AuditRecord, row: dict[str, Any] | None = None) -> None:
         if row or self._webhooks:
@@ -129,9 +132,8 @@ class Auditor:
         rules = self._templates.alerts
         try:
             if rows:
-                with self._database.write() as connection:
-                    for row in rows:
-                        self._write(row, connection)
+                with self._database.write_steps() as pipeline:
+                    pipeline.perform(self._write(*rows))
             if self._webhooks:
                 started = time.monotonic()
                 with self._database.read() as connection:

@@ -4,7 +4,9 @@ import asyncio
 import json
 import os
 import re
-from collections.abc import Awaitable, Callable, Mapping
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlsplit
@@ -14,9 +16,10 @@ from ...config.model_settings import VARIABLE_IN_HEADER, checked_headers
 from ...engine.loop import engine_loop, in_pool, once
 from ...errors import MissingKeyError, ModelAuthError, ModelError, ModelOutputError, UsageError
 from ...util.network import ProxySettingError, Route, route_to
+from ...util.recent import Recent
 from ...util.retry import MAX_WAIT_SECONDS, RequestFailure, with_retries
 from ..model import Model
-from . import clouds
+from . import breaker, clouds
 
 if TYPE_CHECKING:
     from .pool import Pool
@@ -24,6 +27,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _MAX_REASON_CHARACTERS = 600
+_BREAKER_POLL_SECONDS = 0.1
 _TOO_LONG = re.compile(
     r"context.(length|window|size)|prompt is too long|input token count|range of input length"
     r"|model token limit|prompt ?超长",
@@ -156,8 +160,14 @@ class Endpoint:
         # Raised out here, so that the provider's own words are not kept as its context.
         raise error
 
-    async def post(self, path: str, body: dict[str, Any], receive: Callable[[Any], None]) -> bool:
-        """Send one request. See `Pool.post`."""
+    async def post(
+        self,
+        path: str,
+        body: dict[str, Any],
+        receive: Callable[[Any], None],
+        on_sent: Callable[[], None] = lambda: None,
+    ) -> bool:
+        """Send one request, once it has a slot and the model is not down. See `Pool.post`."""
         provider, base, is_messages = self._provider, self.base_url, path == "/v1/messages"
         try:
             if provider.cloud:
@@ -170,7 +180,8 @@ class Endpoint:
         pool = await once(_load_pool)
         # Slow servers of tenants' own must not hold up the calls on the host's key.
         size, whose = provider.max_concurrency, (provider.name, bool(self._own.base_url))
-        async with engine_loop.shared((whose, size), lambda: asyncio.Semaphore(size)):
+        slots = engine_loop.shared((whose, size), lambda: asyncio.Semaphore(size))
+        async with self._turn(slots):
             data = _encode(body).encode(errors="replace")
             headers = {"anthropic-version": "2023-06-01"} if is_messages else {}
             if self._key:
@@ -180,7 +191,28 @@ class Endpoint:
                 headers |= await in_pool("identity", sign)
             given = {name.lower() for name in self._headers}
             headers = {k: v for k, v in headers.items() if k.lower() not in given} | self._headers
-            return await pool.post(url, route, headers, data, receive)
+            return await pool.post(url, route, headers, data, receive, on_sent)
+
+    @asynccontextmanager
+    async def _turn(self, slots: asyncio.Semaphore) -> AsyncIterator[None]:
+        known: Recent[breaker.Breaker] = engine_loop.shared(breaker.Breaker, Recent)
+        ours = known.use((self.identity, self._model_name), breaker.Breaker)
+        patience = 0 if breaker.has_fallback.get() else breaker.WAIT_SECONDS
+        give_up_at = time.monotonic() + patience
+        while True:
+            async with slots:
+                if ours.lets_through():
+                    try:
+                        yield
+                    except RequestFailure as failure:
+                        ours.note(failure)
+                        failure.retry &= not (ours.is_open and breaker.has_fallback.get())
+                        raise
+                    ours.note(None)
+                    return
+            if time.monotonic() >= give_up_at:
+                raise ours.held_back()
+            await asyncio.sleep(_BREAKER_POLL_SECONDS)
 
     def _explain(self, failure: RequestFailure) -> ModelError:
         who = f"{self._model_name} at {urlsplit(self.base_url).netloc}"
@@ -202,7 +234,8 @@ class Endpoint:
                 else reason
             )
         reason = " ".join(reason.split())[:_MAX_REASON_CHARACTERS].rstrip(".")
-        after = f" after {failure.requests} requests" if failure.requests > 1 else ""
+        were_sent = failure.requests > 1 and not isinstance(failure, breaker.HeldBack)
+        after = f" after {failure.requests} requests" if were_sent else ""
         text = f"{who} failed{after}: {reason}."
         if failure.status == 404:
             text += " Check the model's name and the base URL."

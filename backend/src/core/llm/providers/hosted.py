@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Set
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from ...engine.loop import engine_loop
 from ...errors import ModelError
 from ...util.recent import Recent
 from ...util.retry import RequestFailure
+from ..ledger import Ledger, current_ledger
 from ..model import Model
 from ..prices import Prices, Tokens
 from ..types import ModelReply, ModelRequest, OnText, estimate_input_tokens
@@ -114,8 +115,8 @@ class _Call:
         self._remembered = known.use((endpoint.identity, model.name), set)
         self._lacking = {"json_schema", "json_object"} - model.capabilities
         self._refused, self._lasting = set(self._remembered), set[str]()
-        self._wasted: list[Tokens] = []
-        """Of requests that gave no answer, and were billed."""
+        self._ledger = current_ledger.get() or Ledger()
+        self._ledger.in_flight = None
         # Forbidding calls voids Anthropic's cache, so a long loop is at first only told to stop.
         self._only_tells = (
             self._protocol == "anthropic"
@@ -200,26 +201,37 @@ class _Call:
             if on_text and reader.finish_reason is None:
                 show(answer_so_far(reader.text))
 
+        def on_sent() -> None:
+            self._ledger.in_flight = self._model
+
         try:
-            streamed = await self._endpoint.post(wire.PATH, form.body, receive)
+            streamed = await self._endpoint.post(wire.PATH, form.body, receive, on_sent)
             with _expecting_protocol():
                 tokens, answer = reader.tokens(), self._answer(form, reader, streamed)
-        except RequestFailure:
-            with _expecting_protocol():
-                if (tokens := reader.tokens()).input is not None and tokens.output is not None:
-                    self._wasted.append(tokens)
+        except RequestFailure as failure:
+            await self._note_waste(reader, failure.timed_out)
             raise
         if self._only_tells and answer.get("tool_calls"):
             self._only_tells = False
-            return self._wasted.append(tokens)
+            return await self._note_waste(reader, True)
         show(answer["text"])
         usage = await self._model.prices.usage(tokens)
-        for billed in self._wasted:
-            usage += await self._model.prices.usage(billed)
         name, warnings = self._model.name, dict.fromkeys(self._warnings(form, tokens))
         return ModelReply(
             model=name, usage=usage, warnings=tuple(f"{name} {w}" for w in warnings), **answer
         )
+
+    async def _note_waste(self, reader: ReplyReader, was_taken: bool) -> None:
+        """A provider bills what it had begun to answer, and not what it refused."""
+        model, tokens = self._model, Tokens(None, None)
+        with suppress(RequestFailure), _expecting_protocol():
+            tokens = reader.tokens()
+        if was_taken or reader.text or reader.finish_reason or tokens.input or tokens.output:
+            wasted = ModelReply(model=model.name, text=reader.text)
+            if tokens.input is not None and tokens.output is not None:
+                wasted = ModelReply(model=model.name, usage=await model.prices.usage(tokens))
+            self._ledger.wasted.append((model, wasted))
+        self._ledger.in_flight = None
 
     def _answer(self, form: _Form, reader: ReplyReader, streamed: bool) -> dict[str, Any]:
         finish = (reader.finish_reason or "").lower()

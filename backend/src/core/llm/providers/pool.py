@@ -39,6 +39,7 @@ class Pool:
         headers: Mapping[str, str],
         body: bytes,
         receive: Callable[[Any], None],
+        on_sent: Callable[[], None],
     ) -> bool:
         """Call `receive` with the reply's JSON, or each event's. Return whether it streamed."""
         session = engine_loop.shared(self, self._open, aiohttp.ClientSession.close)
@@ -56,6 +57,7 @@ class Pool:
                     proxy=route.proxy,
                     ssl=route.tls,
                     allow_redirects=False,
+                    trace_request_ctx={"on_sent": on_sent},
                 ) as response,
             ):
                 if response.status >= 300:
@@ -69,7 +71,9 @@ class Pool:
         except TimeoutError:
             if not deadline.expired():
                 raise
-            raise RequestFailure("timed out waiting for the reply", retry=True) from None
+            failure = RequestFailure("timed out waiting for the reply", retry=True)
+            failure.timed_out = True
+            raise failure from None
         _check_size(len(data))
         receive(_decode(data))
         return False
@@ -85,12 +89,19 @@ class Pool:
         return may
 
     def _open(self) -> aiohttp.ClientSession:
+        tracing = aiohttp.TraceConfig()
+        tracing.on_request_headers_sent.append(_sent)
         return aiohttp.ClientSession(
+            trace_configs=[tracing],
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS),
             timeout=aiohttp.ClientTimeout(total=None, connect=None, sock_connect=CONNECT_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
             headers={"Content-Type": "application/json", "User-Agent": "crewyard"},
         )
+
+
+async def _sent(_session: object, context: Any, _headers: object) -> None:
+    context.trace_request_ctx["on_sent"]()
 
 
 async def _read(response: aiohttp.ClientResponse, limit: int) -> bytes:

@@ -9,7 +9,7 @@ import typer
 
 from ...db.records import RunStatus
 from ...errors import UsageError
-from ..console import count, out, print_json
+from ..console import count, err, out, print_json
 from ..options import (
     App,
     Config,
@@ -170,16 +170,23 @@ def purge(
     everything: Annotated[bool, typer.Option("--all", help="Every run that has ended.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Delete runs that have ended, with their prompts. Unfinished runs stay."""
-    from ...engine import history
+    """Delete runs that have ended or were interrupted, with their prompts. Others stay."""
+    from ...engine import retention
 
     if not everything and older_than is None and tenant is None and session is None:
         raise UsageError("Say which runs: --older-than DAYS, --tenant, --session, or --all.")
-    purged = history.purge(database_for(), older_than or 0, tenant, session)
+    database, purged = database_for(), 0
+    with err.status("Purging") as status:
+        for batch in retention.purge(database, older_than or 0, tenant, session):
+            purged += batch
+            status.update(f"Purged {count(purged, 'run')} so far")
+    unfinished = retention.count_unfinished(database, tenant, session)
     if as_json:
-        print_json({"purged": purged})
-    else:
-        out.print(f"Purged {count(purged, 'run')}.")
+        return print_json({"purged": purged, "unfinished": unfinished})
+    out.print(f"Purged {count(purged, 'run')}.")
+    if unfinished:
+        out.print(f"Kept {count(unfinished, 'unfinished run')}. To purge one, cancel it first.")
+    return None
 
 
 def usage(

@@ -54,6 +54,8 @@ def serve(
     from ..server.app import require_extra
 
     require_extra()
+    from ...engine.loop import engine_loop
+    from ...engine.store import Store
     from ..server import serving
     from ..server.service import Service
     from ..server.serving import assemble
@@ -64,7 +66,9 @@ def serve(
 
     with contextlib.suppress(KeyboardInterrupt):
         arguments = _registry_arguments(config, model, app, docs, collection, embeddings)
-        serving.serve(assemble(Service(**arguments, on_workers=queue)), host, port, announce)
+        service = Service(**arguments, on_workers=queue)
+        engine_loop.loop.call_soon_threadsafe(lambda: Store.of(service.database).apply_retention())
+        serving.serve(assemble(service), host, port, announce)
 
 
 def mcp(config: Config = None, model: Model = None, app: App = None, tenant: Tenant = None) -> None:

@@ -46,6 +46,8 @@ def print_run(run: "RunReport") -> None:
     out.print(tree, soft_wrap=False)
     if ending := run.error or (run.result or {}).get("response"):
         out.print(plain(f"\n{'Error' if run.error else 'Response'}: {ending}"))
+    if run.status == "interrupted":
+        out.print(f"\nIts process has died. To go on: crewyard runs resume {run.run_id}")
 
 
 def print_usage(report: "UsageReport") -> None:

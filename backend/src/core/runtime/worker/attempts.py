@@ -11,12 +11,12 @@ from functools import partial
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
-from sqlalchemy import Connection
 
 from ...db import queue, runs
-from ...db.queue import Ticket, clear_running_tool, has_running_tool
+from ...db.queue import Ticket, clear_running_tool, has_running_tool, mark_running_tool
 from ...db.records import Entry, RunRecord
-from ...db.writer import is_transient
+from ...db.statement import Steps, together
+from ...db.writer import Work, is_transient
 from ...engine.budget import Budget
 from ...engine.following import ProgressWriter
 from ...engine.lifecycle import queue_again
@@ -57,7 +57,7 @@ class Attempts:
         try:
             if epoch:
                 await self._await_earlier_tools(run_id)
-            if claimed := await self._write(partial(self._claim, run_id, epoch)):
+            if claimed := await self._write(run_id, partial(self._claim, run_id, epoch)):
                 await self._run_claimed(*claimed)
         finally:
             self._tasks.discard(task)
@@ -72,32 +72,26 @@ class Attempts:
 
     async def _await_earlier_tools(self, run_id: str) -> None:
         """Wait for an earlier attempt's tools, or the user would be asked about a running call."""
-        has_running_tools = partial(has_running_tool, run_id=run_id)
-        while not self._stopping.is_set() and await self._write(has_running_tools):
+        has_running_tools = partial(has_running_tool, run_id)
+        while not self._stopping.is_set() and await self._write(run_id, has_running_tools):
             await asyncio.sleep(POLL_SECONDS)
 
-    def _mark_tools_running(self, record: RunRecord, connection: Connection) -> None:
-        if runs.holds(connection, record, running=False):
-            queue.change_ticket(connection, record.id, lingers_on=self._store.owner)
-
-    async def _write(self, work: Callable[[Connection], T]) -> T:
+    async def _write(self, run_id: str, work: Work[T]) -> T:
         """Retry until the write succeeds. Giving up would leave the run with no queue or worker."""
         while True:
             try:
-                return await self._store.write(work)
+                return await self._store.write(work, key=run_id)
             except StorageError as error:
                 _log.warning("Will try again. %s", error)
             await asyncio.sleep(_RETRY_SECONDS)
 
     def _claim(
-        self, run_id: str, epoch: int, connection: Connection
-    ) -> tuple[RunRecord, Ticket, list[Entry]] | None:
-        if not queue.claim_queued(connection, run_id, epoch, self._store.owner):
-            return None
-        record = runs.find_run(connection, run_id, None)
-        ticket = queue.find_ticket(connection, run_id)
-        assert record and ticket
-        return record, ticket, runs.read_entries(connection, run_id) if epoch else []
+        self, run_id: str, epoch: int
+    ) -> Steps[tuple[RunRecord, Ticket, list[Entry]] | None]:
+        claim = queue.claim_queued(run_id, epoch, self._store.owner)
+        reads: list[Steps[Any]] = [claim, queue.ticket_of(run_id), runs.entries_of(run_id)]
+        record, ticket, past = yield from together(reads)
+        return record and (record, ticket, past)
 
     async def _run_claimed(self, record: RunRecord, ticket: Ticket, past: list[Entry]) -> None:
         claimed, began = replace(record), time.monotonic()
@@ -106,10 +100,10 @@ class Attempts:
         except Exception as error:
             outcome = "handed back" if _is_interruption(error) else _outcome(error)
             await self._await_running_tools(record.id)
-            await self._write(lambda c: clear_running_tool(c, record.id, self._store.owner))
+            await self._write(record.id, partial(clear_running_tool, record.id, self._store.owner))
             # This covers a failure that could not be stored too. For a stored one it does nothing.
             queues = await self._store.queues()
-            await self._write(lambda c: queue_again(c, queues, claimed))
+            await self._write(record.id, partial(queue_again, queues, claimed))
         seconds = time.monotonic() - began
         _log.info("Run %s (%s): %s after %.1f s", record.id, record.kind, outcome, seconds)
 
@@ -140,9 +134,8 @@ class Attempts:
                 return await body(run)
             except BaseException:
                 # Start this write now, so that it is committed before the run's failure is.
-                self._store.in_background(
-                    run.id, self._store.write(partial(self._mark_tools_running, record))
-                )
+                mark = partial(mark_running_tool, record, self._store.owner)
+                self._store.in_background(run.id, self._store.write(mark))
                 raise
             finally:
                 self._runs.discard(run)

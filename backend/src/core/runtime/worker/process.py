@@ -19,12 +19,12 @@ from dbos import DBOS, DBOSPortableJSONSerializer
 from dbos import error as dbos_error
 from opentelemetry import context
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
-from sqlalchemy import Connection
 
-from ...db import postgres, queue, queue_schema, runs
+from ...db import queue, queue_schema
 from ...db.database import Database
 from ...db.postgres import SILENCE_SECONDS, libpq_defaults
 from ...db.queue_schema import Queues
+from ...db.statement import together
 from ...engine.lifecycle import take_over
 from ...engine.loop import engine_loop, in_own_thread, in_pool
 from ...engine.store import Store
@@ -62,6 +62,7 @@ def work(
     async def set_up() -> tuple[Store, Attempts]:
         store = Store.of(database)
         store.outage_retry.seconds = math.inf
+        store.apply_retention()
         return store, Attempts(store, find_runner)
 
     store, attempts = engine_loop.wait(set_up())
@@ -90,8 +91,6 @@ def work(
 class _Monitor:
     def __init__(self, database: Database, queues: Queues, worker_id: str, queue_name: str) -> None:
         self._database, self._queues = database, queues
-        # The heartbeat must not queue for a connection behind the runs and their tools.
-        self._heartbeat_engine = postgres.open_engine(database.engine.url)
         self._id, self._queue_name = worker_id, queue_name
         self._last_beat = self._steady_since = 0.0
 
@@ -104,11 +103,8 @@ class _Monitor:
         )
 
     def beat(self) -> None:
-        with (
-            self._heartbeat_engine.connect() as connection,
-            postgres.transaction(connection, slow=False),
-        ):
-            queue.heartbeat(connection, self._id, self._queue_name)
+        with self._database.write_steps(reserved=True) as pipeline:
+            pipeline.later(queue.heartbeat(self._id, self._queue_name))
         now = time.monotonic()
         if now - self._last_beat > _GAP_SECONDS:
             self._steady_since = now
@@ -125,24 +121,20 @@ class _Monitor:
     def _requeue_orphans(self) -> None:
         if not self._is_steady():
             return
-        with self._database.write() as connection:
-            orphans = queue.lock_orphans(connection)
-            notes = [self._take_over(connection, run_id) for run_id in orphans if self._is_steady()]
+        with self._database.write_steps() as pipeline:
+            orphans = pipeline.perform(queue.lock_orphans())
+            orphans = orphans if self._is_steady() else []
+            queued = pipeline.perform(together(take_over(self._queues, run) for run in orphans))
+        for run, is_queued in zip(orphans, queued, strict=True):
+            outcome = "queued again" if is_queued else "parked"
+            _log.warning(
+                "Run %s is %s, as its worker %s has gone silent.", run.id, outcome, run.owner
+            )
+        with self._database.read_briefly() as connection:
             gone = self._queues.executors(connection) - queue.live_workers(connection)
-        for note in notes:
-            _log.warning("%s", note)
         if gone and self._is_steady():
             # This frees their slots, and redelivers the runs that they had taken but not claimed.
             DBOS.recover_workflows(sorted(gone))
-
-    def _take_over(self, connection: Connection, run_id: str) -> str:
-        run, ticket = (
-            runs.find_run(connection, run_id, None),
-            queue.find_ticket(connection, run_id),
-        )
-        assert run and ticket
-        outcome = "queued again" if take_over(connection, self._queues, run, ticket) else "parked"
-        return f"Run {run_id} is {outcome}, as its worker {run.owner} has gone silent."
 
     def _clean_up(self) -> None:
         """DBOS keeps a row for each delivery, which nothing reads again."""

@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from ...db.search import FoundArticle, add_articles, read_accounts
+from ...db.statement import Steps
 from ...engine.loop import in_pool
 from ...util.hashing import digest
 from ..context import SearchContext
@@ -60,8 +61,8 @@ def ranked(
 async def account_precipitate(context: SearchContext) -> None:
     run, tenant_id = context.run, context.run.record.tenant_id
 
-    def count(chosen: dict[str, Any]) -> Callable[[Connection], None]:
-        return lambda c: add_articles(c, tenant_id, context.today.isoformat(), chosen["finds"])
+    def count(chosen: dict[str, Any]) -> Callable[[], Steps[None]]:
+        return partial(add_articles, tenant_id, context.today.isoformat(), chosen["finds"])
 
     # The request is the same on every attempt, so the shortlist is fixed and counted once.
     chosen = await run.recorded(

@@ -13,6 +13,7 @@ import traceback
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
@@ -34,7 +35,7 @@ from ....errors import (
 )
 from ....llm.call import replay_charges
 from ....tools import context
-from ....tools.executor import ToolCall, describe_call, with_unreached_calls
+from ....tools.executor import ToolCall, describe_call, pause_notices, with_unreached_calls
 from ....util.language import Language
 from .. import adapter
 from ..result import RunResult
@@ -328,11 +329,7 @@ class ProjectRun:
         waiting = (e for e in self.run.journal.unreached("tool", "input") if e.status in PENDING)
         self.calls += () if self.is_trial or self._has_diverged else waiting
         pending = [call for call in self._tool_calls() if call.is_pending]
-        notices = [
-            self.wording.notice(self._language, status, tools=", ".join(dict.fromkeys(names)))
-            for status in ("interrupted", "awaiting_approval")
-            if (names := [call.name for call in pending if call.status == status])
-        ]
+        notices = pause_notices(pending, partial(self.wording.notice, self._language))
         status = "awaiting_approval" if notices else "awaiting_input"
         for call in (call for call in pending if call.status == "awaiting_input"):
             asked = (call.arguments.get("output"), call.question, call.arguments.get("choices"))

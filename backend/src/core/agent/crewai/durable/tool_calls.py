@@ -3,8 +3,12 @@
 import asyncio
 import inspect
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from datetime import date, timedelta
+from decimal import Decimal
+from enum import Enum
 from functools import partial, wraps
+from types import NoneType
 from typing import Any, TypeVar, cast
 
 from pydantic import TypeAdapter
@@ -13,7 +17,7 @@ from ....db.records import PENDING, Entry
 from ....engine.checks import as_text
 from ....engine.events import Event
 from ....engine.loop import in_own_thread
-from ....errors import ToolError, UsageError
+from ....errors import OutcomeUnknownError, ToolError, UsageError
 from ....tools import context
 from ....tools.executor import Toolbox, describe_call
 from ....tools.outcomes import ReadyOutcome, may_have_taken_effect
@@ -30,6 +34,7 @@ RECORDED = "@"
 """Begins the journal's name for a `@recorded` function."""
 
 _NO_TIMEOUT = 1e9
+_DATA = (str, int, float, Decimal, Enum, date, timedelta, list, tuple, dict, NoneType)
 
 recorded_names: set[str] = set()
 
@@ -123,12 +128,13 @@ class FunctionCall(Call):
         self._args, self._kwargs = list(args), dict(kwargs)
         self._positions = _positional_names(function, len(args))
         self._arguments = plain(dict(zip(self._positions, args, strict=True)) | kwargs)
+        self._defaults = _defaults(function, self._arguments)
         self._stored = ReadyOutcome()
         self._tells_agent = scope.in_agent and not name.startswith(RECORDED)
 
     async def journal(self) -> None:
-        approval, idempotent = self.project.rules_for(self._names)
-        tool = Tool(self.name, "", {}, self._perform, dict, approval, idempotent, _NO_TIMEOUT)
+        rules = self.project.rules_for(self._names)
+        tool = Tool(self.name, "", {}, self._perform, self._check, *rules, _NO_TIMEOUT)
         self.entry = await journalled_tool(self.scope, tool, self._arguments)
 
     def invoke(self) -> Any:
@@ -143,6 +149,9 @@ class FunctionCall(Call):
         if self.error is not None:
             raised = encode_error(self.error)
             unknown = {"unknown": True} if may_have_taken_effect(self.error) else {}
+            # The project's code asks for a retry of its own function. It gets the same key.
+            if self.name.startswith(RECORDED) and not isinstance(self.error, OutcomeUnknownError):
+                unknown["may_repeat"] = True
             self._stored.update(error=raised["text"], raised=raised, **unknown)
             return
         value, lost = self.value, []
@@ -168,8 +177,16 @@ class FunctionCall(Call):
             return refusal
         raise ToolError(refusal)
 
+    def _check(self, given: dict[str, Any]) -> dict[str, Any]:
+        """With the function's defaults, so that an approval covers those too."""
+        named = {k: _like(v, given[k], False) for k, v in self._defaults.items() if k in given}
+        return given | plain(self._defaults | named)
+
     def _perform(self, /, **approved: Any) -> ReadyOutcome:
         """The engine calls this on a thread of its own, once the start is journalled."""
+        for name, default in self._defaults.items():
+            if (value := approved.pop(name)) != plain(default):
+                self._kwargs[name] = _like(default, value, False)
         is_edited = any(call.from_people.get("edited") == approved for call in self.project.calls)
         for name, value in approved.items():
             # A clock has moved on since the approval. What was approved is what runs.
@@ -202,11 +219,24 @@ def _like(current: Any, value: Any, is_edited: bool) -> Any:
         return value if is_edited else current
 
 
-def _positional_names(function: Any, count: int) -> list[str]:
+def _defaults(function: Any, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Of the parameters that a call leaves out. Objects such as clients are no part of a call."""
+    return {
+        p.name: p.default
+        for p in _parameters(function)
+        if p.name not in given and p.kind is not p.POSITIONAL_ONLY and isinstance(p.default, _DATA)
+    }
+
+
+def _parameters(function: Any) -> Iterable[inspect.Parameter]:
     try:
-        parameters = inspect.signature(function).parameters.values()
+        return inspect.signature(function).parameters.values()
     except ValueError:
-        parameters = []
+        return []
+
+
+def _positional_names(function: Any, count: int) -> list[str]:
+    parameters = _parameters(function)
     names = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
     return [*names, *map(str, range(len(names), count))][:count]
 

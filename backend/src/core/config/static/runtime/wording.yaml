@@ -183,6 +183,10 @@ prompts:
   tool_timeout: >-
     The tool gave no result in {seconds} seconds. It may still take effect, so do not repeat it.
   tool_failed: The tool failed with {error}. The details are withheld.
+  tool_unsure: >-
+    It may have taken effect all the same, so the same call will not be made again. Tell the user
+    that its outcome is unknown.
+  tool_changed: "The tool has changed since this call was made. Today: {now}"
   tool_unknown: There is no tool named "{name}". The tools are {names}.
   tool_missing: The scenario names the tool "{name}", which is not in tools.yaml.
   tool_arguments: "The arguments are not valid: {reason}"
@@ -240,6 +244,7 @@ notices:
     interrupted: >-
       The run stopped while {tools} was running, and it may have taken effect. Approve to run it
       again, or refuse to go on without it.
+    tool_changed: "{tools} has changed since it was called, so the approval no longer holds."
     diverged_ran: >-
       This run took another path when it was resumed. Before that it had run {tools}, which the
       answer may not reflect.
@@ -290,6 +295,7 @@ notices:
     objection: 模型对照来源核查了这个回答，并提出异议：{doubts}
     awaiting_approval: 等待批准后执行：{tools}。
     interrupted: 运行在 {tools} 执行期间中断，该操作可能已生效。批准将重新执行，拒绝则跳过并继续。
+    tool_changed: "{tools} 在调用之后有了变动，原先的批准不再有效。"
     diverged_ran: 本次运行恢复后走了另一条路径。此前已执行 {tools}，回答可能没有反映这一点。
     diverged_not_run: 本次运行恢复后走了另一条路径，已批准的 {tools} 没有执行。如仍需要，请重新提出。
     diverged_unknown: 本次运行恢复后走了另一条路径。此前已开始执行 {tools}，可能已生效，请核实。

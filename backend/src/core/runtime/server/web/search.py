@@ -46,7 +46,7 @@ async def shortlist_page(
         request,
         "shortlist.html",
         run=run,
-        in_progress=record.status in IN_PROGRESS,
+        in_progress=run.status in IN_PROGRESS,
         shortlist=Shortlist.model_validate(record.result) if record.status == "completed" else None,
     )
 

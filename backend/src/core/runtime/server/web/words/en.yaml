@@ -90,6 +90,7 @@ chat:
   relevance: Relevance {percent}%
   next: Next steps
   approval: "{tool} needs your approval"
+  changed: The tool has changed since this call was made, so it needs a new approval.
   interrupted: "{tool} was interrupted, and may have taken effect. Run it again?"
   question: The crew has a question
   answer: Your answer, if any
@@ -327,6 +328,7 @@ errors:
   config: The configuration has errors. Run "crewyard check" to see them.
   missing_extra: A part of Crewyard that this needs is not installed.
   missing_key: The model provider's key is not set on the server.
+  interrupted: The process that was running this has stopped. What it had finished is kept.
   run_not_found: There is no such run.
   run_conflict: This run has moved on, perhaps in another window.
   scenario_not_found: There is no such scenario, or its file is invalid.

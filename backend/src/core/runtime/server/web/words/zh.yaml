@@ -90,6 +90,7 @@ chat:
   relevance: 相关度 {percent}%
   next: 下一步
   approval: "{tool} 需要你的批准"
+  changed: 该工具在调用之后有了变动，需要重新批准。
   interrupted: "{tool} 执行时中断，可能已经生效。要重新执行吗？"
   question: 助手有一个问题
   answer: 你的回答，可以留空
@@ -322,6 +323,7 @@ errors:
   config: 配置有误，请运行 crewyard check 查看。
   missing_extra: 服务器未安装所需的 Crewyard 组件。
   missing_key: 服务器未设置模型服务商的密钥。
+  interrupted: 执行此任务的进程已停止，已完成的部分仍然保留。
   run_not_found: 找不到该运行记录。
   run_conflict: 该运行的状态已改变，可能已在其他窗口处理。
   scenario_not_found: 场景不存在，或其配置文件无效。
