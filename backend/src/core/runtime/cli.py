@@ -25,7 +25,7 @@ from .commands import (
     users,
     workbench,
 )
-from .console import logged_warnings_shown, out
+from .console import logged_warnings_shown, out, tolerate_any_encoding
 
 _RESUMABLE_COMMANDS = ("run", "exec", "search", "code", "runs")
 _EXIT_SECONDS = 3.0
@@ -79,6 +79,7 @@ def _begin(
 def main() -> None:
     """Exit with 0 when done, 1 when a run failed, 2 for bad usage or configuration, and 130 after
     Ctrl-C."""
+    tolerate_any_encoding()
     try:
         _run_command()
     except SystemExit as stop:

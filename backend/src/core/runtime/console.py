@@ -1,11 +1,13 @@
 """Terminal input and output. Results go to stdout, and progress and errors to stderr."""
 
+import codecs
+import io
 import json
 import logging
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from pydantic_core import to_jsonable_python
@@ -20,6 +22,15 @@ out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def tolerate_any_encoding() -> None:
+    """A character that the console lacks is printed as an escape, and a byte that it cannot read
+    as U+FFFD. Python's default is to raise."""
+    for stream, errors in ((sys.stdout, "backslashreplace"), (sys.stdin, "replace")):
+        if isinstance(stream, io.TextIOWrapper):
+            with suppress(io.UnsupportedOperation):  # some of the input has been read
+                stream.reconfigure(errors=errors)
 
 
 def plain(text: str) -> str:
@@ -46,7 +57,9 @@ def logged_warnings_shown() -> Iterator[None]:
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(to_jsonable_python(value), ensure_ascii=False, indent=2))
+    """JSON must be UTF-8. In any other encoding, only ASCII reads the same."""
+    is_utf8 = codecs.lookup(sys.stdout.encoding or "utf-8").name == "utf-8"
+    print(json.dumps(to_jsonable_python(value), ensure_ascii=not is_utf8, indent=2))
 
 
 def count(number: int, noun: str) -> str:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from ...search.exports import closing_sections, to_csv, to_markdown
 from ...search.models import notice
-from ..console import err, one_line, out, plain, print_rows
+from ..console import err, one_line, out, plain, print_json, print_rows
 from .results import summary
 
 if TYPE_CHECKING:
@@ -21,6 +21,8 @@ def as_text(shortlist: "Shortlist", format: str) -> str:
 def show_shortlist(shortlist: "Shortlist", format: str = "table") -> None:
     if format == "table":
         _print_table(shortlist)
+    elif format == "json":
+        print_json(shortlist)
     else:
         # As bytes: the formats fix their own encoding and line ends.
         sys.stdout.flush()
