@@ -5,8 +5,6 @@ import json
 import os
 import select
 import socket
-import ssl
-import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -25,6 +23,7 @@ from core.tools.mcp.connection import McpConnection
 from core.util import retry
 from core.util.network import route_to
 from support.hosted import call
+from support.tls import make_authority, server_tls
 
 ELSEWHERE = "127.0.0.2"
 
@@ -67,19 +66,7 @@ class Handler(BaseHTTPRequestHandler):
 
 @pytest.fixture(scope="module")
 def authority(tmp_path_factory):
-    """A folder with a certificate that signs itself, under the name that OpenSSL looks for too."""
-    folder = tmp_path_factory.mktemp("authority")
-
-    def openssl(line):
-        return subprocess.run(["openssl", *line.split()], cwd=folder, capture_output=True).stdout
-
-    openssl(
-        "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out cert "
-        f"-subj /CN=test -addext subjectAltName=IP:127.0.0.1,IP:{ELSEWHERE}"
-    )
-    hashed = openssl("x509 -noout -hash -in cert").decode().strip()
-    (folder / f"{hashed}.0").write_bytes((folder / "cert").read_bytes())
-    return folder
+    return make_authority(tmp_path_factory.mktemp("authority"))
 
 
 @pytest.fixture
@@ -93,9 +80,7 @@ def serve(authority, monkeypatch):
         def start(host="127.0.0.1", scheme="http"):
             server = stack.enter_context(ThreadingHTTPServer((host, 0), Handler))
             if scheme == "https":
-                tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-                tls.load_cert_chain(authority / "cert", authority / "key")
-                server.socket = tls.wrap_socket(server.socket, server_side=True)
+                server.socket = server_tls(authority).wrap_socket(server.socket, server_side=True)
             server.seen, server.url = [], f"{scheme}://{host}:{server.server_port}"
             threading.Thread(target=server.serve_forever, args=[0.005], daemon=True).start()
             stack.callback(server.shutdown)

@@ -54,7 +54,8 @@ class ModelServer:
     An exception in the handler is answered with a 400, and raised when the server stops.
     """
 
-    def __init__(self, handler=None):
+    def __init__(self, handler=None, tls=None):
+        self._tls = tls
         self.handler = handler or (lambda body: Reply("ok"))
         self.url = ""
         self.requests = []
@@ -102,8 +103,9 @@ class ModelServer:
         server = web.Server(self._serve, handler_cancellation=True, access_log=None)
         self._runner = web.ServerRunner(server, shutdown_timeout=0.01)
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=4096).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
+        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=4096, ssl_context=self._tls).start()
+        scheme = "https" if self._tls else "http"
+        self.url = f"{scheme}://127.0.0.1:{self._runner.addresses[0][1]}/v1"
 
     async def _serve(self, request):
         self.in_flight += 1

@@ -13,6 +13,7 @@ from sqlalchemy.exc import OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from ..errors import StorageError
+from ..util.threads import start_thread
 from . import postgres
 from .database import Database
 from .spending import batched_spending
@@ -122,7 +123,7 @@ class Writer:
         with self._lock:
             self._queue.put(write)
             if not self._working:
-                threading.Thread(target=self._work, name="crewyard-writer", daemon=True).start()
+                start_thread(self._work, "crewyard-writer")
                 self._working = True
         return write.done
 

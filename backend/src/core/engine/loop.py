@@ -13,10 +13,12 @@ import threading
 from collections.abc import Awaitable, Callable, Coroutine, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
+from functools import partial
 from typing import Any, TypeVar
 
 from ..errors import UsageError
 from ..util.recent import Recent
+from ..util.threads import lock_per_process, start_thread
 
 T = TypeVar("T")
 
@@ -44,8 +46,7 @@ def in_own_thread(work: Callable[[], T], name: str) -> Future[T]:
         except BaseException as error:
             future.set_exception(error)
 
-    context = copy_context()
-    threading.Thread(target=context.run, args=(run,), name=name, daemon=True).start()
+    start_thread(partial(copy_context().run, run), name)
     return future
 
 
@@ -58,7 +59,7 @@ class BackgroundLoop:
     """A loop on a daemon thread, started on first use, and afresh in a forked child."""
 
     def __init__(self, name: str) -> None:
-        self._name = name
+        self._name, self._starting = name, lock_per_process()
         self._reset()
         atexit.register(self._close)
         if hasattr(os, "register_at_fork"):
@@ -66,14 +67,11 @@ class BackgroundLoop:
 
     @property
     def loop(self) -> asyncio.AbstractEventLoop:
-        with self._starting:
+        with self._starting():
             if self._loop is None:
                 self._loop = asyncio.new_event_loop()
                 self._loop.set_default_executor(_OwnThreads())
-                self._thread = threading.Thread(
-                    target=self._loop.run_forever, name=self._name, daemon=True
-                )
-                self._thread.start()
+                self._thread = start_thread(partial(self._run, self._loop), self._name)
             return self._loop
 
     @property
@@ -107,10 +105,15 @@ class BackgroundLoop:
             self._shared[key] = (make(), close)
         return self._shared[key][0]
 
+    def _run(self, loop: asyncio.AbstractEventLoop) -> None:
+        while loop is self._loop:
+            # A task that raises one of these stops the loop, which all other work needs.
+            with contextlib.suppress(KeyboardInterrupt, SystemExit):
+                loop.run_forever()
+
     def _reset(self) -> None:
         # A child keeps its parent's objects alive: collecting them would close shared sockets.
         self._inherited = vars(self).copy()
-        self._starting = threading.Lock()
         self._loop: asyncio.AbstractEventLoop | None = None
         self._thread: threading.Thread | None = None
         self._shared: dict[object, tuple[Any, Callable[[Any], Awaitable[Any]] | None]] = {}

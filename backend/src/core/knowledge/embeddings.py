@@ -2,7 +2,6 @@
 
 import asyncio
 import importlib.util
-import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -17,6 +16,7 @@ from ..db.knowledge_read import CollectionReader
 from ..engine.loop import engine_loop
 from ..errors import MissingExtraError, ModelError, UsageError
 from ..llm import hub
+from ..util.threads import lock_per_process
 from .chunking import MAX_TOKENS, split_evenly
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ _MAX_CONTEXT = 160
 
 Encode = Callable[[Sequence[str], float | None], Sequence[Any]]
 
-_loading = threading.Lock()
+_loading = lock_per_process()
 
 # One model's cosine of 0.75 means "unrelated", and another's "the same". Each model is measured
 # on these questions and answers, and its cosines are put on the scale that they give.
@@ -158,7 +158,7 @@ def find_nearest(
 def _load_local() -> Encode:
     if not all(map(importlib.util.find_spec, ("onnx", "onnxruntime", "tokenizers"))):
         raise MissingExtraError("The local embedding model", "local")
-    with _loading:
+    with _loading():
         encoder = _build(hub.download(_LOCAL_REPO, _LOCAL_FILES))
     return lambda texts, _timeout: [encoder.encode(text) for text in texts]
 

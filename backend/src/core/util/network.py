@@ -76,12 +76,14 @@ def _covers(entry: str, host: str) -> bool:
 
 
 def _tls_context() -> ssl.SSLContext:
-    return _load_authorities(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
+    file, folder = map(os.environ.get, ("SSL_CERT_FILE", "SSL_CERT_DIR"))
+    return _load_authorities(file, folder, ssl.SSLContext)
 
 
 @lru_cache(maxsize=1)
-def _load_authorities(file: str | None, _folder: str | None) -> ssl.SSLContext:
-    """OpenSSL reads the two variables itself. They are arguments so that a change is noticed."""
+def _load_authorities(file: str | None, _folder: str | None, _kind: type) -> ssl.SSLContext:
+    """OpenSSL reads the two variables itself. They are arguments so that a change is noticed.
+    So is the class, as gevent's patch replaces it, and breaks older contexts."""
     import certifi
 
     context = ssl.create_default_context()

@@ -1,6 +1,5 @@
 """A scenario's collection, which each tenant finds filled with the scenario's sample documents."""
 
-import threading
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +8,9 @@ from ...db.knowledge_read import reading
 from ...knowledge.results import SearchResult
 from ...knowledge.store import Knowledge
 from ...scenarios.loader import ScenarioConfig
+from ...util.threads import lock_per_process
 
-_filling = threading.Lock()
+_filling = lock_per_process()
 
 
 class ScenarioKnowledge(Knowledge):
@@ -30,7 +30,7 @@ class ScenarioKnowledge(Knowledge):
     def fill_if_new(self) -> None:
         """Only a collection that has never existed, so that a removed sample stays removed."""
         if self._samples and self._is_new() and self._samples.exists():
-            with _filling:
+            with _filling():
                 if self._is_new():
                     folder = self._samples if self._samples.is_dir() else self._samples.parent
                     self.add(self._samples, relative_to=folder)

@@ -20,6 +20,7 @@ from ...db.database import Database
 from ...db.statement import Steps
 from ...engine.run import current_run
 from ...errors import StorageError
+from ...util.threads import start_thread
 from ..results import SearchResult
 from . import records
 from .alerts import Alert, configured_webhooks, degraded_alert, due_alerts, send_alerts
@@ -110,9 +111,7 @@ class Auditor:
             self._has_work = True
             if self._worker is None:
                 # Not a daemon, so that a short command still sends its alert.
-                worker = threading.Thread(target=self._work, name="crewyard-audit", daemon=False)
-                worker.start()
-                self._worker = worker
+                self._worker = start_thread(self._work, "crewyard-audit", daemon=False)
 
     def _work(self) -> None:
         while True:

@@ -17,6 +17,7 @@ from typing import Any
 
 from ...config.settings import load_settings
 from ...errors import CrewyardError, MissingExtraError, ModelError
+from ...util.threads import call_native, lock_per_process, start_thread
 from .files import gguf_file, locate
 
 _Chunk = dict[str, Any]
@@ -31,7 +32,7 @@ _SAMPLE_SECONDS = 0.1
 
 _servers: dict[object, "LlamaServer"] = {}
 _inherited: list["LlamaServer"] = []
-_servers_lock = threading.Lock()
+_servers_lock = lock_per_process()
 
 
 @dataclass
@@ -51,7 +52,7 @@ class LlamaServer:
         self._closed = False
         self._slots: dict[str, int] = {}
         # A daemon, so that Ctrl-C does not wait for a download.
-        threading.Thread(target=self._serve, name="crewyard-local-model", daemon=True).start()
+        start_thread(self._serve, "crewyard-local-model")
 
     async def stream(self, body: dict[str, Any]) -> AsyncGenerator[_Chunk]:
         """The chunks of a chat completion. Closing the generator stops the generation."""
@@ -108,7 +109,7 @@ class LlamaServer:
         }
         with self._llama_lock:
             if not should_stop():
-                self._llama.handle_chat_completions(body, on_chunk)
+                call_native(self._llama.handle_chat_completions, body, on_chunk)
 
     def _slot(self, body: dict[str, Any]) -> int:
         """The slot that last saw this system prompt, else the one unused for longest."""
@@ -160,7 +161,7 @@ class LlamaServer:
 
 def server_for(model_id: str, context_tokens: int) -> LlamaServer:
     key = (locate(model_id), context_tokens)
-    with _servers_lock:
+    with _servers_lock():
         if key not in _servers:
             _servers[key] = LlamaServer(model_id, context_tokens)
         return _servers[key]
@@ -235,8 +236,6 @@ def _close_all() -> None:
 
 def _after_fork() -> None:
     """A child has none of the servers' threads, and freeing one would wait for them for ever."""
-    global _servers_lock
-    _servers_lock = threading.Lock()
     _inherited.extend(_servers.values())
     _servers.clear()
 

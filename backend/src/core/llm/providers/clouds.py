@@ -5,7 +5,6 @@ Each serves the makers' own protocols, under a path of its own.
 
 import os
 import re
-import threading
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -13,6 +12,7 @@ from urllib.parse import quote, urlsplit
 
 from ...config.catalog import Cloud
 from ...errors import MissingExtraError, MissingKeyError, UsageError
+from ...util.threads import lock_per_process
 
 _AZURE_SCOPE = "https://cognitiveservices.azure.com/.default"
 _GOOGLE_SCOPE = "https://www.googleapis.com/auth/cloud-platform"
@@ -69,7 +69,7 @@ def key_headers(cloud: Cloud | None, key: str, is_messages: bool) -> dict[str, s
 def identity_headers(cloud: Cloud, variable: str | None, url: str, data: bytes) -> dict[str, str]:
     """It blocks while the library finds or renews its credentials. `variable` is the key's."""
     try:
-        with _signing_in:
+        with _signing_in():
             return _SIGNERS[cloud]()(url, data)
     except ImportError:
         extra = {"azure": "azure", "aws": "bedrock", "google": "vertex"}[cloud]
@@ -133,4 +133,4 @@ def _variable(names: tuple[str, ...]) -> str:
 
 
 _SIGNERS = {"azure": _azure, "aws": _aws, "google": _google}
-_signing_in = threading.Lock()
+_signing_in = lock_per_process()

@@ -5,6 +5,7 @@ import contextlib
 import json
 import math
 import os
+import queue
 import shutil
 import signal
 import subprocess
@@ -14,7 +15,6 @@ import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from queue import SimpleQueue
 from typing import Any
 
 import anyio
@@ -29,6 +29,7 @@ from pydantic import ValidationError
 from ...engine.loop import in_pool
 from ...util.network import ProxySettingError, httpx_options
 from ...util.sse import EventSplitter
+from ...util.threads import start_thread
 
 MAX_MESSAGE_BYTES = 32 * 2**20
 _TOO_LARGE = f"it sent a message of over {MAX_MESSAGE_BYTES // 2**20} MB"
@@ -80,7 +81,7 @@ class ServerProcess:
         process, loop = self._start(), asyncio.get_running_loop()
         received, incoming = anyio.create_memory_object_stream[SessionMessage | Exception](math.inf)
         outgoing, to_send = anyio.create_memory_object_stream[SessionMessage](math.inf)
-        lines = SimpleQueue[bytes | None]()
+        lines: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
 
         def deliver(message: SessionMessage | None) -> None:
             with contextlib.suppress(anyio.ClosedResourceError):
@@ -171,12 +172,10 @@ def _encode(message: SessionMessage) -> bytes:
 
 
 def _in_thread(work: Callable[..., None], *arguments: Any) -> threading.Thread:
-    thread = threading.Thread(target=work, args=arguments, name="crewyard-mcp-pipe", daemon=True)
-    thread.start()
-    return thread
+    return start_thread(partial(work, *arguments), "crewyard-mcp-pipe")
 
 
-def _write(pipe: Any, lines: SimpleQueue[bytes | None]) -> None:
+def _write(pipe: Any, lines: queue.SimpleQueue[bytes | None]) -> None:
     with contextlib.suppress(OSError), pipe:
         while line := lines.get():
             pipe.write(line)

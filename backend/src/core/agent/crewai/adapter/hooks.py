@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import os
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
@@ -190,3 +191,16 @@ class _HostHandlers:
 
 
 host_listeners = _HostListeners()
+
+
+def _restart_event_bus() -> None:
+    """A forked child lacks the bus's threads, so listeners would go unheard and a flush would wait
+    for them. The next event starts new ones."""
+    bus = crewai_event_bus
+    # The parent's objects are kept, as collecting them would close sockets that it still uses.
+    vars(bus)["_inherited"] = vars(bus).copy()
+    bus._executor_initialized, bus._pending_futures = False, set()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_restart_event_bus)

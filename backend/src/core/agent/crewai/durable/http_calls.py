@@ -184,10 +184,11 @@ def _share_authorities(
     usual = kwargs.get("verify", True) is True and not (kwargs.get("cert") or kwargs.get("http2"))
     if usual and not args:
         places = map(os.environ.get, ("SSL_CERT_FILE", "SSL_CERT_DIR"))
-        kwargs["verify"] = _authorities(kwargs.get("trust_env", True), *places)
+        kwargs["verify"] = _authorities(kwargs.get("trust_env", True), ssl.SSLContext, *places)
     init(*args, **kwargs)
 
 
 @cache
-def _authorities(trust_env: bool, *_places: str | None) -> ssl.SSLContext:
+def _authorities(trust_env: bool, *_key: object) -> ssl.SSLContext:
+    """The class is in the key because gevent's patch replaces it, and breaks older contexts."""
     return httpx.create_ssl_context(trust_env=trust_env)
