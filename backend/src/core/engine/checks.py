@@ -36,8 +36,7 @@ def checked_object(name: str, value: object, limit: int) -> dict[str, Any]:
         text = to_json(dict(value))
         copy = from_json(text, allow_inf_nan=False)
     except ValueError as error:
-        cause = str(error).partition("\n")[0][:200]
-        raise UsageError(f"{name} must hold only values that JSON can: {cause}") from None
+        raise _not_json(name, error) from None
     if len(text) > limit:
         raise UsageError(f"{name} is longer than {limit:,} bytes as JSON.")
     return copy
@@ -53,7 +52,17 @@ def check_timeout(timeout: float | None) -> None:
         raise UsageError(f"timeout must be a positive number of seconds, not {timeout!r}.")
 
 
-def as_text(value: Any) -> str:
-    text = to_json(value, fallback=str).decode() if isinstance(value, dict | list) else str(value)
+def as_text(value: Any, name: str = "A value") -> str:
+    try:
+        text = to_json(value, fallback=str) if isinstance(value, dict | list) else str(value)
+    except ValueError as error:
+        raise _not_json(name, error) from None
+    if isinstance(text, bytes):
+        return text.decode()
     # Half a surrogate pair, as from a mis-decoded argument, cannot be stored or sent.
     return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def _not_json(name: str, error: ValueError) -> UsageError:
+    cause = str(error).partition("\n")[0].removeprefix("Error serializing to JSON: ")[:200]
+    return UsageError(f"{name} must hold only values that JSON can: {cause}")

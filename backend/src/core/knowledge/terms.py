@@ -48,7 +48,8 @@ def terms(text: str) -> list[str]:
 def tokens(text: str) -> Iterator[tuple[str, bool]]:
     """Each word or run of Chinese, and whether it is the latter."""
     all_capitals = text.isupper() and text.count(" ") > 1
-    for run, word in _TOKEN.findall(fold(text)):
+    # Not `findall`, during which no other thread runs: 0.1 s for a million characters.
+    for run, word in map(re.Match.groups, _TOKEN.finditer(fold(text))):
         if word:
             yield (word if word in ACRONYMS and not all_capitals else word.lower()), False
         else:

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import signal
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -14,7 +15,7 @@ _tool_loop = BackgroundLoop("crewyard-tools")
 
 
 class ToolExitError(Exception):
-    """The tool called `sys.exit`, which would otherwise stop the loop that awaits it."""
+    """The tool raised SystemExit or KeyboardInterrupt, which would stop the loop that awaits it."""
 
 
 class Invocation:
@@ -62,6 +63,10 @@ class Invocation:
                 return finish(await (pending or call()))
             except SystemExit:
                 raise ToolExitError from None
+            except KeyboardInterrupt:
+                if _may_be_ctrl_c():
+                    raise
+                raise ToolExitError from None
 
         pending = None
         if not self.is_async:
@@ -71,3 +76,9 @@ class Invocation:
                 return pending
         loop = self._loop or _tool_loop.loop
         return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(awaited(pending), loop))
+
+
+def _may_be_ctrl_c() -> bool:
+    """Python raises it on the main thread, unless `asyncio.run` or the host handles the signal."""
+    is_unhandled = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    return is_unhandled and threading.current_thread() is threading.main_thread()

@@ -1,8 +1,12 @@
 """From the tasks' outputs to a checked, cited `RunResult`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from ...engine.loop import in_pool
 from ...engine.run import Run, TextStream
 from ...errors import ModelOutputError
 from ...llm.files import takes_bytes
@@ -37,6 +41,8 @@ class ResultBuilder:
         self._workflow = crew.template.workflow
         self._tasks = [step.task for step in self._workflow.steps]
         self._stream = TextStream(run)
+        self._unchecked: str | None = None
+        self._checker: asyncio.Task[None] | None = None
         # The output of plain tasks is a piece of work that may be in a file already, so it is
         # never cut.
         self._is_plain = not crew.template.needs_message
@@ -47,7 +53,7 @@ class ResultBuilder:
         may_help = (s.kind == "plain" or self._crew.tools_of(s) for s in steps)
         return self._found_nothing() and not any(may_help)
 
-    def streamer(self, step: WorkflowStep) -> OnText | None:
+    async def streamer(self, step: WorkflowStep) -> OnText | None:
         """What streams this step's text, if it is the answer. Where sentences may be cut, each is
         held back until it has been checked."""
         answers = self._run.attempt.streaming and step is self._state.answering_step(self._workflow)
@@ -56,9 +62,20 @@ class ResultBuilder:
         if not self._crew.is_gated and self._state.passages is not None:
             return lambda text: self._stream.show(without_mark(text))
         cuts = self._cuts() and not self._state.data_shape(self._crew.template)
-        if not cuts or (evidence := evidence_of(self._crew, self._state)) is None:
-            return self._stream.show
-        return lambda text: self._stream.show(evidence.supported_part(text, finished=False))
+        evidence = cuts and await in_pool("check", partial(evidence_of, self._crew, self._state))
+        return partial(self._show_once_checked, evidence) if evidence else self._stream.show
+
+    @contextlib.asynccontextmanager
+    async def checking(self) -> AsyncIterator[None]:
+        """Around a step, so that none of its text is shown after it has ended."""
+        try:
+            yield
+            if self._checker:
+                await self._checker
+        except BaseException:
+            if self._checker:
+                self._checker.cancel()
+            raise
 
     def show(self, response: str) -> None:
         """End the stream of text with the final response."""
@@ -83,13 +100,15 @@ class ResultBuilder:
         status = "awaiting_approval" if notices else "awaiting_input"
         return self._result(status, "\n\n".join(filter(None, (" ".join(notices), *questions))))
 
-    def finished(self) -> RunResult:
+    async def finished(self) -> RunResult:
         state = self._state
         done = [task for task in self._tasks if task in state.outputs]
         last = self._workflow.answer if self._workflow.answer in done else done[-1]
         if state.request.output_schema and state.data is None:
             raise ModelOutputError(f"The {last} step gave no data of the run's output_type.")
-        text, more = self._grounded(state.outputs[last])
+        # The check reads all the evidence, which takes a second for a million characters.
+        check = partial(self._grounded, state.outputs[last])
+        text, more = check() if state.passages is None else await in_pool("check", check)
         if (grounding := more.get("grounding")) and self._crew.answer_check != "off":
             self._run.gate("answer_check", "passed" if grounding == "supported" else "degraded")
         only_quotes = grounding == "quoted" and text.startswith(self._notice("unsupported"))
@@ -108,6 +127,19 @@ class ResultBuilder:
         unclear = grounding == "not_found" or (state.intent and state.intent.type == "unclear")
         status = "needs_clarification" if unclear else "completed"
         return self._result(status, response, warnings=[*warnings, *asides], **more)
+
+    def _show_once_checked(self, evidence: "Evidence", text: str) -> None:
+        """Of the texts that arrive during a check, only the latest is checked next."""
+
+        async def check_latest() -> None:
+            while (latest := self._unchecked) is not None:
+                self._unchecked = None
+                check = partial(evidence.supported_part, latest, finished=False)
+                self._stream.show(await in_pool("check", check))
+
+        self._unchecked = text
+        if self._checker is None or self._checker.done():
+            self._checker = asyncio.create_task(check_latest())
 
     def _grounded(self, text: str) -> tuple[str, dict[str, Any]]:
         """The text to show, and the result's fields that go with it."""

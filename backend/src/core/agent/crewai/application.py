@@ -1,7 +1,6 @@
 """What the search and the coding assistant share: agents from YAML, whose tasks run one at a time,
 when the application's code asks for them."""
 
-import threading
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -28,6 +27,7 @@ from ...errors import GuardrailError
 from ...llm.model import Model
 from ...tools.tool import Tool
 from ...util.hashing import canonical_json
+from ...util.threads import lock_per_process
 from ..agent_loop import AgentLoop, agent_span
 from . import adapter
 from .conversation import Conversation
@@ -67,7 +67,7 @@ class Application(ABC, Generic[R]):
     ) -> None:
         self.settings, self.database = settings, open_database(settings)
         self._model, self._daily_budget = model, daily_budget
-        self._loading, self._agents = threading.Lock(), None
+        self._loading, self._agents = lock_per_process(), None
 
     @cached_property
     def template(self) -> CrewAITemplate:
@@ -76,7 +76,7 @@ class Application(ABC, Generic[R]):
 
     def agents(self) -> ResolvedAgents:
         """The agents for a new run. The first call imports CrewAI, and blocks."""
-        with self._loading:
+        with self._loading():
             if self._agents is None:
                 _ = self.template  # read here, and not on the engine's loop
                 settings, catalog = self.settings, read_catalog(self.database)
@@ -198,7 +198,7 @@ class _OneTask(Generic[T]):
     async def task_done(self, task: str, output: str, changed: bool) -> None:
         self._output = output
 
-    def answer(self) -> tuple[str, None]:
+    async def answer(self) -> tuple[str, None]:
         return self._output, None
 
     def value_of(self, output: str) -> T:

@@ -113,7 +113,7 @@ class CrewRun:
         prompt = self._prompter.for_step(step, texts, bool(tools or handoffs))
         loop = self._new_loop(step, step.agent, prompt, tools, handoffs, hooks)
         rules = [fill(rule, self._state.request.values) for rule in config.guardrail or ()]
-        on_text = None if rules else self._results.streamer(step)
+        on_text = None if rules else await self._results.streamer(step)
         attempt = partial(self._attempt, step, loop, on_text)
         write = partial(guarded, loop, attempt, rules, config.guardrail_max_retries)
         answers = step is state.answering_step(self._template.workflow)
@@ -121,7 +121,8 @@ class CrewRun:
             write = partial(self._verified, loop, write)
         if answers and "output" in self._crew.guarded:
             return await self._guard_output(loop, write, config.guardrail_max_retries)
-        return await write()
+        async with self._results.checking() if on_text else contextlib.nullcontext():
+            return await write()
 
     async def task_done(self, task: str, output: str, changed: bool) -> None:
         state = self._state
@@ -136,11 +137,11 @@ class CrewRun:
             await in_pool("files", partial(write_text, path, without_mark(output)))
             state.files.append(str(path))
 
-    def answer(self) -> tuple[str, dict[str, Any] | None]:
+    async def answer(self) -> tuple[str, dict[str, Any] | None]:
         if (thought := self._state.thought) and thought.blocked:
             self._result = self._results.asking_back(thought.clarification or "")
         else:
-            self._result = self._results.finished()
+            self._result = await self._results.finished()
         return self._result.response, _as_dict(self._result.data)
 
     async def _summarise(self, step: WorkflowStep, hooks: CallHooks) -> None:

@@ -104,7 +104,8 @@ def make_request(
     if not isinstance(inputs, Mapping | None):
         raise UsageError(f"inputs must map names to values, not be {type(inputs).__name__}.")
     check_budget(budget)
-    given = {str(name): as_text(value) for name, value in (inputs or {}).items()}
+    named = ((as_text(name), value) for name, value in (inputs or {}).items())
+    given = {name: as_text(value, f'The input "{name}"') for name, value in named}
     given = template.workflow.inputs | given
     text = text if text.strip() else checked_message(given.get("message", ""))
     if sum(map(len, given.values())) > MAX_INPUT_CHARS:

@@ -83,7 +83,7 @@ class Work(Protocol):
         """Take the output of CrewAI's task, which a step hook may have `changed`."""
         ...
 
-    def answer(self) -> tuple[str, dict[str, Any] | None]:
+    async def answer(self) -> tuple[str, dict[str, Any] | None]:
         """The text and the JSON of the crew's output."""
         ...
 
@@ -325,10 +325,9 @@ class EngineCrew(Crew):
         return output
 
     def _create_crew_output(self, task_outputs: list[TaskOutput]) -> CrewOutput:
-        """CrewAI's blocks until every listener in the process is idle."""
-        raw, data = self._kickoff.work.answer()
+        """CrewAI's blocks until every listener in the process is idle. This has no text yet."""
         self.token_usage = usage = self.calculate_usage_metrics()
-        return CrewOutput(raw=raw, json_dict=data, tasks_output=task_outputs, token_usage=usage)
+        return CrewOutput(tasks_output=task_outputs, token_usage=usage)
 
     def _dispatch_execution_end_failure(self, error: BaseException) -> None:
         """A start or input hook has refused the run, and CrewAI is about to tell all listeners."""
@@ -348,6 +347,7 @@ class EngineCrew(Crew):
             output = await super()._arun_sequential_process()
         else:
             output = self._create_crew_output([])
+        output.raw, output.json_dict = await kickoff.work.answer()
         await self._run_output_hooks(output)
         return output
 

@@ -150,5 +150,5 @@ class YamlRun:
             model, wording = self._crew.models[step.agent], self._crew.template.wording
             judge = ModelCaller(self._run, f"{step.task}/verify", model, wording)
             state.objection = await objection_to(state.outputs[step.task], self._crew, state, judge)
-        result = await self._results.guarded(self._results.finished())
+        result = await self._results.guarded(await self._results.finished())
         return result.model_copy(update={"warnings": [*result.warnings, *ran.warnings]})
