@@ -293,3 +293,12 @@ def test_the_host_is_left_alone_and_children_end_with_it(tmp_path):
     assert (host.returncode, host.stderr) == (0, "")
     assert not is_alive(int(host.stdout))
     assert not is_alive(int((desk.folder / "pid").read_text()))
+
+
+def test_a_tool_that_requires_a_task_is_waited_for_and_cancelled(tmp_path, use):
+    desk = Desk(tmp_path)
+    crew = desk.crew(export={"timeout": 2})
+    done = use(crew, "export")
+    assert (done.output, done.error) == ("exported", None)
+    assert use(crew, "export", endless=True).status != "completed"
+    eventually(lambda: desk.calls == ["export cancelled"])

@@ -69,6 +69,26 @@ def test_an_empty_cursor_is_followed_unless_the_server_refuses_it(tmp_path, refu
         assert list(use(server, tmp_path, lambda c: c.tools("desk"))) == names
 
 
+@pytest.mark.parametrize("answer", ["first page", "HTTP 400"])
+def test_a_server_that_means_the_end_by_an_empty_cursor_is_listed_once(tmp_path, answer):
+    def page(params):
+        if params.get("cursor") == "" and answer == "HTTP 400":
+            return Raw(400)
+        name, cursor = ("b", "") if params.get("cursor") else ("a", "1")
+        return {"tools": [{"name": name, "inputSchema": {}}], "nextCursor": cursor}
+
+    with ModelServer(answering(list=page)) as server:
+        assert list(use(server, tmp_path, lambda c: c.tools("desk"))) == ["a", "b"]
+
+
+def test_structured_content_needs_no_content_beside_it(tmp_path):
+    results = iter([{"structuredContent": {"open": 3}}, {}])
+    with ModelServer(answering(call=lambda _: next(results))) as server:
+        assert use(server, tmp_path, lambda c: c.call("desk", "a", {})) == '{"open": 3}'
+        with pytest.raises(OutcomeUnknownError, match="not MCP"):
+            use(server, tmp_path, lambda c: c.call("desk", "a", {}))
+
+
 def test_an_event_without_end_is_refused(tmp_path):
     endless = Raw(
         body=itertools.repeat(b"data: " + b"x" * 2**20 + b"\n"), content_type="text/event-stream"

@@ -7,6 +7,7 @@ import asyncio
 import os
 import socket
 import sys
+import warnings
 from pathlib import Path
 
 import uvicorn
@@ -81,6 +82,33 @@ async def crash() -> str:
     os._exit(3)
 
 
+def as_tasks(inner):
+    """Add the tool `export`, which can only be called as a task."""
+    with warnings.catch_warnings(action="ignore"):
+        support = inner.experimental.enable_tasks()
+    needs_task = types.ToolExecution(taskSupport="required")
+    export = types.Tool(name="export", inputSchema={"type": "object"}, execution=needs_task)
+
+    @inner.list_tools()
+    async def list_tools():
+        return [*await server.list_tools(), export]
+
+    @inner.call_tool(validate_input=False)
+    async def call_tool(name, arguments):
+        if name != "export":
+            return await server.call_tool(name, arguments)
+
+        async def work(task):
+            while arguments.get("endless"):
+                await asyncio.sleep(0.02)
+                if (await support.store.get_task(task.task_id)).status == "cancelled":
+                    note("export cancelled")
+                    await asyncio.Event().wait()
+            return types.CallToolResult(content=[types.TextContent(type="text", text="exported")])
+
+        return await inner.request_context.experimental.run_task(work)
+
+
 def guarded(app):
     async def guard(scope, receive, send):
         if scope["type"] != "http":
@@ -96,6 +124,7 @@ def guarded(app):
 
 
 if __name__ == "__main__":
+    as_tasks(server._mcp_server)
     if len(sys.argv) == 1:
         print("A banner, where only messages belong", flush=True)
         print('{"jsonrpc": "2.0", "method": "notifications/unheard_of"}', flush=True)

@@ -148,8 +148,16 @@ async def test_the_official_mcp_client(model_server, tmp_path):
         assert "有 7 个。" in called.content[0].text
         assert (result["response"], result["tool_calls"][0]["output"]) == ("有 7 个。", "7")
         model_server.handler = three_agents(calls=[("refund", {"order_id": "A1"})])
-        paused = await session.call_tool("knowledge_qa", {"message": "Refund A1"})
+        heard = []
+
+        async def hear(progress, _total, message):
+            heard.append((progress, message))
+
+        paused = await session.call_tool("knowledge_qa", {"message": "Refund A1"}, None, hear)
         assert paused.structuredContent["status"] == "awaiting_approval"
+        numbers, messages = zip(*heard, strict=True)
+        assert numbers == tuple(range(1, len(heard) + 1))
+        assert {"starting", "intent: completed", "refund: awaiting_approval"} <= set(messages)
 
         found = await session.call_tool("search_knowledge", {"query": "zebra", "collection": "zoo"})
         assert [s["source_ref"] for s in found.structuredContent["snippets"]] == ["acme.md:1"]

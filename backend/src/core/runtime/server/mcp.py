@@ -3,15 +3,20 @@
 There is no tool that approves a paused run: that is for a person.
 """
 
+import asyncio
+import contextlib
 import io
+import itertools
 import logging
 from importlib.metadata import version
-from typing import Any, BinaryIO, Literal
+from typing import Any, BinaryIO, Literal, Self
 
 import anyio
 from mcp import types
 from mcp.server.lowlevel import Server
+from mcp.server.session import ServerSession
 from mcp.server.stdio import stdio_server
+from mcp.shared.context import RequestContext
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ...config.schema import describe_faults, suggest
@@ -25,6 +30,9 @@ from .registry import CrewListing, Registry
 _SEARCH_TOOL = "search_knowledge"
 
 _MAX_NAME_CHARS = 64
+_REPEAT_SECONDS = 10
+
+_Request = RequestContext[ServerSession, Any, Any]
 
 
 class _CrewArguments(BaseModel):
@@ -61,7 +69,7 @@ def serve_stdio(registry: Registry, tenant_id: str, wire: BinaryIO) -> None:
     @server.call_tool(validate_input=False)
     async def call_tool(name: str, arguments: dict[str, Any]) -> Any:
         try:
-            result = await _call(registry, tenant_id, name, arguments)
+            result = await _call(registry, tenant_id, name, arguments, server.request_context)
             # The SDK's own text would give a model each Chinese character as an escape.
             text = types.TextContent(type="text", text=result.model_dump_json())
             return [text], result.model_dump(mode="json")
@@ -103,7 +111,9 @@ def _tools(registry: Registry) -> list[types.Tool]:
     return [*tools, search]
 
 
-async def _call(registry: Registry, tenant_id: str, name: str, given: dict[str, Any]) -> BaseModel:
+async def _call(
+    registry: Registry, tenant_id: str, name: str, given: dict[str, Any], request: _Request
+) -> BaseModel:
     if name == _SEARCH_TOOL:
         return await registry.blocking(
             registry.search, tenant_id, **_checked(_SearchArguments, given)
@@ -113,8 +123,45 @@ async def _call(registry: Registry, tenant_id: str, name: str, given: dict[str, 
         shown = name[:_MAX_NAME_CHARS]
         raise UsageError(f'There is no tool "{shown}".{suggest(shown, [*listings, _SEARCH_TOOL])}')
     arguments = _checked(_CrewArguments, given)
-    crew = await registry.crew(listings[name].scenario)
-    return public_result(await crew.arun(tenant_id=tenant_id, **arguments))
+    if (token := request.meta and request.meta.progressToken) is None:
+        crew = await registry.crew(listings[name].scenario)
+        return public_result(await crew.arun(tenant_id=tenant_id, **arguments))
+    async with _Progress(request.session, token) as progress:
+        crew, result = await registry.crew(listings[name].scenario), None
+        async with contextlib.aclosing(crew.stream(tenant_id=tenant_id, **arguments)) as events:
+            async for event in events:
+                result = event.result
+                if event.type in ("step", "tool"):
+                    await progress.send(f"{event.name}: {event.status}")
+    assert result is not None
+    return public_result(result)
+
+
+class _Progress:
+    """Tells the client how a run is going. The last message is repeated, as many clients give up
+    on a call that is silent for a minute."""
+
+    def __init__(self, session: ServerSession, token: types.ProgressToken) -> None:
+        self._session, self._token = session, token
+        self._message, self._counter = "starting", itertools.count(1)
+
+    async def __aenter__(self) -> Self:
+        self._repeating = asyncio.create_task(self._repeat())
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._repeating.cancel()
+
+    async def send(self, message: str) -> None:
+        self._message = message
+        await self._session.send_progress_notification(
+            self._token, next(self._counter), message=message
+        )
+
+    async def _repeat(self) -> None:
+        while True:
+            await self.send(self._message)
+            await asyncio.sleep(_REPEAT_SECONDS)
 
 
 def _checked(shape: type[BaseModel], given: dict[str, Any]) -> dict[str, Any]:

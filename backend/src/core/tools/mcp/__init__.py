@@ -28,7 +28,9 @@ def mcp_tool(server_name: str, server: McpServer, folder: Path, name: str) -> To
         return await connection().tools(server_name)
 
     async def send(arguments: Arguments) -> str:
-        return await connection().call(server_name, name, arguments)
+        execution = tools[name].execution
+        as_task = execution is not None and execution.taskSupport == "required"
+        return await connection().call(server_name, name, arguments, as_task=as_task)
 
     async def call(**arguments: Any) -> str:
         return await _loop.call(send(arguments))

@@ -18,7 +18,7 @@ import anyio
 from anyio.abc import ObjectSendStream
 from mcp import ClientSession, McpError, types
 from mcp.shared.message import SessionMessage
-from pydantic import ValidationError
+from pydantic import AliasPath, BaseModel, Field, RootModel, ValidationError, model_validator
 
 from ...engine.files import picture_type
 from ...errors import OutcomeUnknownError, ToolError, ToolServerError, UsageError
@@ -35,6 +35,7 @@ from .transports import (
 )
 
 T = TypeVar("T")
+R = TypeVar("R", bound=BaseModel)
 _Transport = contextlib.AbstractAsyncContextManager[tuple[Incoming, Outgoing]]
 
 START_SECONDS = 60.0
@@ -66,7 +67,9 @@ class McpConnection:
             reason = self._redact(str(error)) or "it did not answer in time"
         raise ToolServerError(f'The MCP server "{label}" did not list its tools: {reason}.')
 
-    async def call(self, label: str, name: str, arguments: dict[str, Any]) -> str:
+    async def call(
+        self, label: str, name: str, arguments: dict[str, Any], *, as_task: bool = False
+    ) -> str:
         try:
             runner = await self._connected(label)
         except (ToolServerError, UsageError) as error:
@@ -76,10 +79,8 @@ class McpConnection:
                 "The tool's server is not available, so the call was not made."
             ) from None
         params = types.CallToolRequestParams(name=name, arguments=arguments)
-        request = types.ClientRequest(types.CallToolRequest(params=params))
         try:
-            # `call_tool` would report finished work as failed if its result is off-schema.
-            result = await runner.send(lambda s: s.send_request(request, types.CallToolResult))
+            result = await (_call_as_task if as_task else _call_plainly)(runner, params)
         except McpError as error:
             raise ToolError(self._redact(str(error))) from None
         except NoAnswerError as error:
@@ -169,6 +170,57 @@ class McpConnection:
         return text
 
 
+class _ToolResult(types.CallToolResult):
+    """The protocol requires `content`, but some servers send `structuredContent` alone."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _allow_no_content(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.get("structuredContent") is not None:
+            return given | {"content": given.get("content") or []}
+        return given
+
+
+class _StartedTask(BaseModel):
+    """The SDK's own type requires a `ttl` that the SDK's own server leaves out."""
+
+    id: str = Field(validation_alias=AliasPath("task", "taskId"))
+
+
+_TaskOrResult = RootModel[_StartedTask | _ToolResult]
+
+
+async def _call_plainly(
+    runner: "_SessionRunner", params: types.CallToolRequestParams
+) -> types.CallToolResult:
+    # `call_tool` would report finished work as failed if its result is off-schema.
+    return await runner.send(_asking(types.CallToolRequest(params=params), _ToolResult))
+
+
+async def _call_as_task(
+    runner: "_SessionRunner", params: types.CallToolRequestParams
+) -> types.CallToolResult:
+    """The server answers with a task's id. A request for its result waits until it has ended."""
+    start = types.CallToolRequest(params=params.model_copy(update={"task": types.TaskMetadata()}))
+    started = (await runner.send(_asking(start, _TaskOrResult))).root
+    if isinstance(started, _ToolResult):  # such as a refusal of the arguments
+        return started
+    wait = types.GetTaskPayloadRequest(params=types.GetTaskPayloadRequestParams(taskId=started.id))
+    try:
+        return await runner.send(_asking(wait, _ToolResult))
+    except asyncio.CancelledError:
+        stop = types.CancelTaskRequest(params=types.CancelTaskRequestParams(taskId=started.id))
+        runner.send_in_background(_asking(stop, types.EmptyResult))
+        raise
+    except McpError as error:
+        # The server accepted the call, so this is no refusal. It may have lost the task.
+        raise NoAnswerError(f"its task failed ({error})") from None
+
+
+def _asking(request: Any, shape: type[R]) -> Callable[[ClientSession], Awaitable[R]]:
+    return lambda session: session.send_request(types.ClientRequest(request), shape)
+
+
 def result_text(result: types.CallToolResult) -> str:
     pictures = [_picture(block) for block in result.content]
     parts = [_block_text(b) for b, data in zip(result.content, pictures, strict=True) if not data]
@@ -233,6 +285,10 @@ class _SessionRunner:
         if isinstance(error, McpError) and error.error.code == NO_ANSWER_CODE:
             raise NoAnswerError(error.error.message)
         return task.result()
+
+    def send_in_background(self, request: Callable[[ClientSession], Awaitable[Any]]) -> None:
+        if self._session:
+            self._track(request(self._session))
 
     def close_when_idle(self) -> None:
         """Close once the requests in flight have ended."""
@@ -330,7 +386,7 @@ async def _list_tools(runner: _SessionRunner) -> dict[str, types.Tool]:
             page = await runner.send(
                 lambda session, params=params: session.list_tools(params=params)
             )
-        except McpError:
+        except (McpError, NoAnswerError):
             # Some servers send an empty cursor to mean the end, and refuse it when it comes back.
             if params and params.cursor == "":
                 return tools
