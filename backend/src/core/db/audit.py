@@ -23,6 +23,9 @@ _CLAIM = CompiledSql(
     f"INSERT INTO {alerts.name} (name, quiet_until) VALUES (:name, :until) ON CONFLICT (name)"
     f" DO UPDATE SET quiet_until = excluded.quiet_until WHERE {alerts.name}.quiet_until <= :now"
 )
+_INSERT_ONCE = CompiledSql(
+    f"INSERT INTO {alerts.name} (name, quiet_until) VALUES (:name, :until) ON CONFLICT DO NOTHING"
+)
 
 
 class Totals(NamedTuple):
@@ -92,6 +95,27 @@ def claim_alert(connection: Connection, name: str, seconds: float) -> bool:
 def hold_alert(connection: Connection, name: str, seconds: float) -> None:
     held = update(alerts).filter_by(name=name).values(quiet_until=time.time() + seconds)
     connection.execute(held)
+
+
+def first_alert_time(connection: Connection) -> float:
+    """When this was first called on this database."""
+    _INSERT_ONCE.run(connection, {"name": "installation", "until": time.time()})
+    first = select(alerts.c.quiet_until).filter_by(name="installation")
+    return connection.execute(first).scalar_one()
+
+
+def keep_incident(connection: Connection, key: str, until: float) -> None:
+    """An open incident is a row under its key, which starts with `crewyard/`."""
+    _CLAIM.run(connection, {"name": key, "now": until, "until": until})
+
+
+def ceased_incidents(connection: Connection) -> list[str]:
+    ceased = alerts.c.name.startswith("crewyard/") & (alerts.c.quiet_until <= time.time())
+    return list(connection.scalars(select(alerts.c.name).where(ceased)))
+
+
+def forget_alerts(connection: Connection, *names: str) -> None:
+    connection.execute(delete(alerts).where(alerts.c.name.in_(names)))
 
 
 def _in_window(since: float, tenant_id: str | None) -> ColumnElement[bool]:

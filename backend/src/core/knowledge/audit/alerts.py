@@ -1,10 +1,12 @@
-"""Decide which alerts are due, and send each once, however many processes notice it."""
+"""Decide which alerts are due, send each once however many processes notice it, and resolve it."""
 
+import contextlib
 import json
 import logging
 import re
+import socket
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal
@@ -17,6 +19,7 @@ from ...config.thought_templates import AlertRules
 from ...db import audit
 from ...db.database import Database
 from ...errors import StorageError
+from ...util.hashing import digest
 from ...util.network import ProxySettingError, httpx_options
 from ...util.retry import RequestFailure, http_failure, with_retries_blocking
 
@@ -32,6 +35,8 @@ _STATUS_IN_BODY = re.compile(rb"Microsoft Teams endpoint returned HTTP error (\d
 # Cool-downs are also kept in memory, for when the database cannot be written. That is when
 # thoughts fail and an alert matters most.
 _cooldown_ends: dict[tuple[str, str], float] = {}
+# By database: the incidents that are not yet written to it, and when each may be resolved.
+_unwritten: dict[str, dict[str, float]] = {}
 
 _log = logging.getLogger("crewyard")
 
@@ -47,16 +52,29 @@ class Alert(BaseModel):
 class Webhook:
     name: str
     url: str = field(repr=False)
-    render: Callable[[Alert], dict[str, Any]] = field(repr=False)
+    routing_key: str | None = field(default=None, repr=False)
+    """PagerDuty's. It keeps an incident open until that is resolved."""
 
-    def send(self, alert: Alert) -> bool:
-        """Return whether the alert was accepted. The address is a secret, and is never logged."""
-        post = partial(_post, self.url, json.dumps(self.render(alert)).encode())
+    def send(self, alert: Alert, incident: str = "") -> bool:
+        if self.routing_key is None:
+            return self._deliver(f"The alert {alert.name}", _adaptive_card(alert))
+        event = self._event("trigger", incident) | {"payload": _pagerduty_payload(alert)}
+        return self._deliver(f"The alert {alert.name}", event)
+
+    def resolve(self, incident: str) -> bool:
+        return self._deliver(f"The end of {incident}", self._event("resolve", incident))
+
+    def _event(self, action: str, incident: str) -> dict[str, Any]:
+        return {"routing_key": self.routing_key, "event_action": action, "dedup_key": incident}
+
+    def _deliver(self, what: str, body: dict[str, Any]) -> bool:
+        """Return whether it was accepted. The address is a secret, and is never logged."""
+        post = partial(_post, self.url, json.dumps(body).encode())
         try:
             with_retries_blocking("An alert", post, max_wait=_MAX_WAIT_SECONDS)
         except RequestFailure as failure:
             outcome = f"it answered {failure.status}" if failure.status else "it gave no answer"
-            _log.error("The alert %s did not reach %s: %s.", alert.name, self.name, outcome)
+            _log.error("%s did not reach %s: %s.", what, self.name, outcome)
             return False
         return True
 
@@ -64,11 +82,9 @@ class Webhook:
 def configured_webhooks(settings: Settings) -> list[Webhook]:
     webhooks = []
     if url := settings.teams_webhook_url:
-        webhooks.append(Webhook("teams", url, _adaptive_card))
+        webhooks.append(Webhook("teams", url))
     if key := settings.pagerduty_routing_key:
-        webhooks.append(
-            Webhook("pagerduty", settings.pagerduty_url, partial(_pagerduty_event, key))
-        )
+        webhooks.append(Webhook("pagerduty", settings.pagerduty_url, key.strip()))
     return webhooks
 
 
@@ -103,24 +119,68 @@ def degraded_alert(cause: str, collection: str, tenant_id: str, trace_id: str) -
 
 
 def send_alerts(
-    database: Database, rules: AlertRules, webhooks: Sequence[Webhook], alerts: Iterable[Alert]
+    database: Database, rules: AlertRules, webhooks: Sequence[Webhook], alerts: Sequence[Alert]
 ) -> None:
-    """Send the alerts, blocking. Each webhook has its own cool-down for each alert."""
-    cooldown = rules.cooldown_minutes * 60
-    for alert in alerts:
-        for webhook in webhooks:
-            name = f"{alert.name}/{webhook.name}"
-            if time.monotonic() < _cooldown_ends.get((database.name, name), 0):
-                continue
-            if not _claim(database, name, min(RETRY_SECONDS, cooldown)):
-                continue
-            hold_seconds = cooldown if webhook.send(alert) else min(RETRY_SECONDS, cooldown)
-            _cooldown_ends[database.name, name] = time.monotonic() + hold_seconds
-            try:
-                with database.write() as connection:
-                    audit.hold_alert(connection, name, hold_seconds)
-            except StorageError:
-                _log.warning("The cool-down of the alert %s holds in this process only.", name)
+    """Send the alerts that are due now, and resolve those that have ceased. It blocks."""
+    for webhook in webhooks:
+        has_incidents = webhook.routing_key is not None
+        unwritten = _unwritten.setdefault(database.name, {})
+        for alert in alerts:
+            incident = f"crewyard/{_installation(database)}/{alert.name}" if has_incidents else ""
+            _send_once(database, rules, webhook, alert, incident)
+            if incident:
+                # A whole quiet window, so that a rate near its limit does not page again and again.
+                unwritten[incident] = time.time() + rules.window_minutes * 60
+        if has_incidents:
+            with contextlib.suppress(StorageError):  # the next thought or search tries again
+                _write_incidents(database, unwritten)
+                # While the audit table cannot be read, nobody knows whether a rate has fallen.
+                if not any(alert.name == "audit_unavailable" for alert in alerts):
+                    _resolve_ceased(database, webhook)
+
+
+def _send_once(
+    database: Database, rules: AlertRules, webhook: Webhook, alert: Alert, incident: str
+) -> None:
+    """Each webhook has its own cool-down for each alert."""
+    name, cooldown = f"{alert.name}/{webhook.name}", rules.cooldown_minutes * 60
+    if not _claim(database, name, min(RETRY_SECONDS, cooldown)):
+        return
+    hold_seconds = cooldown if webhook.send(alert, incident) else min(RETRY_SECONDS, cooldown)
+    _cooldown_ends[database.name, name] = time.monotonic() + hold_seconds
+    try:
+        with database.write() as connection:
+            audit.hold_alert(connection, name, hold_seconds)
+    except StorageError:
+        _log.warning("The cool-down of the alert %s holds in this process only.", name)
+
+
+def _installation(database: Database) -> str:
+    """An id that all processes on one database share, and that no other database has."""
+    try:
+        with database.write() as connection:
+            mark = repr(audit.first_alert_time(connection))
+    except StorageError:
+        mark = f"{socket.gethostname()} {database.name}"
+    return digest(mark)[:12]
+
+
+def _write_incidents(database: Database, unwritten: dict[str, float]) -> None:
+    for incident, until in unwritten.copy().items():
+        with database.write() as connection:
+            audit.keep_incident(connection, incident, until)
+        unwritten.pop(incident, None)
+
+
+def _resolve_ceased(database: Database, webhook: Webhook) -> None:
+    with database.read() as connection:
+        ceased = audit.ceased_incidents(connection)
+    for incident in ceased:
+        if _claim(database, incident, RETRY_SECONDS) and webhook.resolve(incident):
+            # Its cool-down ends too, or a fault that came back would page nobody.
+            cooldown = f"{incident.rpartition('/')[2]}/{webhook.name}"
+            with database.write() as connection:
+                audit.forget_alerts(connection, incident, cooldown)
 
 
 def _adaptive_card(alert: Alert) -> dict[str, Any]:
@@ -148,21 +208,14 @@ def _adaptive_card(alert: Alert) -> dict[str, Any]:
     }
 
 
-def _pagerduty_event(routing_key: str, alert: Alert) -> dict[str, Any]:
-    import socket
-
+def _pagerduty_payload(alert: Alert) -> dict[str, Any]:
     return {
-        "routing_key": routing_key.strip(),
-        "event_action": "trigger",
-        "dedup_key": f"crewyard/{alert.name}",
-        "payload": {
-            "summary": f"Crewyard: {alert.summary}",
-            "severity": alert.severity,
-            "source": socket.gethostname(),
-            "component": "crewyard",
-            "class": alert.name,
-            "custom_details": alert.details,
-        },
+        "summary": f"Crewyard: {alert.summary}",
+        "severity": alert.severity,
+        "source": socket.gethostname(),
+        "component": "crewyard",
+        "class": alert.name,
+        "custom_details": alert.details,
     }
 
 
@@ -192,4 +245,4 @@ def _claim(database: Database, name: str, seconds: float) -> bool:
         with database.write() as connection:
             return audit.claim_alert(connection, name, seconds)
     except StorageError:
-        return True
+        return time.monotonic() >= _cooldown_ends.get((database.name, name), 0)

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 import time
@@ -44,10 +45,72 @@ def test_both_formats(hook, make_thinker):
     assert (teams["type"], card["content"]["type"]) == ("message", "AdaptiveCard")
     assert card["contentType"] == "application/vnd.microsoft.card.adaptive"
     assert (event["routing_key"], event["event_action"]) == ("key123", "trigger")
-    assert event["dedup_key"] == "crewyard/search_degraded"
+    assert re.fullmatch("crewyard/[0-9a-f]{12}/search_degraded", event["dedup_key"])
     assert all(event["payload"][key] for key in ("summary", "source"))
     assert event["payload"]["severity"] == "warning"
     assert event["payload"]["custom_details"]["cause"] == "timeout"
+
+
+@pytest.fixture
+def paged(hook, monkeypatch):
+    """What PagerDuty, the only webhook, has been told."""
+    monkeypatch.delenv("CREWYARD_TEAMS_WEBHOOK_URL")
+    monkeypatch.setenv("CREWYARD_PAGERDUTY_ROUTING_KEY", "key123")
+    return lambda: [(body["event_action"], body["dedup_key"]) for body in hook.requests]
+
+
+def think_after(minutes, thinker, monkeypatch):
+    later = time.time() + minutes * 60
+    monkeypatch.setattr(time, "time", lambda: later)
+    thinker.think_and_record("hello")
+    thinker.auditor.wait()
+
+
+def test_installations_do_not_share_an_incident(paged, tmp_path):
+    for name in "ab":
+        docs = Knowledge("docs", database_url=f"sqlite:///{tmp_path}/{name}.db")
+        docs._finished(TIMED_OUT)
+        docs._auditor().wait()
+    assert len(set(paged())) == 2
+
+
+def test_an_incident_is_resolved_after_a_quiet_window_and_can_open_again(
+    paged, make_thinker, monkeypatch
+):
+    thinker = make_thinker()
+    degrade(thinker)
+    think_after(10, thinker, monkeypatch)
+    degrade(thinker)
+    think_after(10, thinker, monkeypatch)
+    [(_, key)] = paged()
+    for _ in range(2):
+        think_after(6, make_thinker(), monkeypatch)
+    assert paged() == [("trigger", key), ("resolve", key)]
+    degrade(thinker)
+    assert paged()[2:] == [("trigger", key)]
+
+
+def test_a_refused_resolution_is_tried_again(paged, hook, make_thinker, monkeypatch):
+    hook.handler = in_turn(Raw(202), Raw(400), Raw(202))
+    degrade(thinker := make_thinker())
+    for minutes in (16, 0, 2, 2):
+        think_after(minutes, thinker, monkeypatch)
+    assert [action for action, _ in paged()] == ["trigger", "resolve", "resolve"]
+
+
+def test_the_incident_of_a_broken_database_is_resolved(paged, make_thinker, database, monkeypatch):
+    def rename(old, new):
+        with database.write() as connection:
+            for table in ("audit", "alerts"):
+                connection.exec_driver_sql(f"ALTER TABLE {old}_{table} RENAME TO {new}_{table}")
+
+    thinker = make_thinker()
+    rename("crewyard", "away")
+    degrade(thinker)
+    rename("away", "crewyard")
+    think_after(16, thinker, monkeypatch)
+    actions = [action for action, key in paged() if key.endswith("/audit_unavailable")]
+    assert actions == ["trigger", "resolve"]
 
 
 def test_a_rate_needs_its_sample_and_then_alerts_once(hook, make_thinker):
