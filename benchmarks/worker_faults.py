@@ -24,6 +24,7 @@ def main():
     parser.add_argument("--concurrency", type=int, default=8)
     parser.add_argument("--delay", type=float, default=1.0, help="seconds a model or tool call")
     parser.add_argument("--outage", type=float, default=12, help="seconds without PostgreSQL")
+    parser.add_argument("--milliseconds", type=float, default=5, help="to PostgreSQL and back")
     size = vars(parser.parse_args())
     with PostgresServer() as server, ModelServer() as model, tempfile.TemporaryDirectory() as home:
         os.environ.update(CREWYARD_HOME=home, OPENAI_BASE_URL=model.url, OPENAI_API_KEY="sk-none")

@@ -19,6 +19,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "backend" / "tests"))
 from crewyard import init_data
 from support import worker_app
 from support.database import sql
+from support.distance import Distance
 from support.model_server import ModelServer
 from support.postgres import PostgresServer
 from support.workers import Fleet
@@ -63,7 +64,6 @@ async def batch(crew, runs):
 
 
 def measure(server, model, folder, size):
-    os.environ["CREWYARD_DATABASE_URL"] = server.create_database()
     init_data()
     crew, rates = worker_app.crew(), {}
     with Fleet(folder) as fleet:
@@ -97,10 +97,13 @@ def main():
     parser.add_argument("--runs", type=int, default=400)
     parser.add_argument("--concurrency", type=int, default=10)
     parser.add_argument("--delay", type=float, default=0.5, help="seconds a model call")
+    parser.add_argument("--milliseconds", type=float, default=5, help="to PostgreSQL and back")
     size = parser.parse_args()
     with PostgresServer() as server, ModelServer() as model, tempfile.TemporaryDirectory() as home:
         os.environ.update(CREWYARD_HOME=home, OPENAI_BASE_URL=model.url, OPENAI_API_KEY="sk-none")
-        measure(server, model, Path(home), size)
+        with Distance(server.create_database(), size.milliseconds) as far:
+            os.environ["CREWYARD_DATABASE_URL"] = far.url
+            measure(server, model, Path(home), size)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from crewyard import StorageError, init_data
 from support import worker_app
 from support.database import sql
+from support.distance import Distance
 from support.workers import Fleet
 
 TENANTS = 4
@@ -34,15 +35,15 @@ class Report:
 
 
 def run_with_faults(
-    server, model, folder, set_variable, *, runs, kills, concurrency, delay, outage
+    server, model, folder, set_variable, *, runs, kills, concurrency, delay, outage, milliseconds=5
 ):
     """`server` is a PostgreSQL that this may crash, and `model` the provider's server."""
     url = server.create_database()
     init_data(database_url=url)
-    set_variable("CREWYARD_DATABASE_URL", url)
     model.handler = worker_app.obedient(delay)
     report, options = Report(runs), ("--concurrency", concurrency)
-    with Fleet(folder, PAY_SECONDS=str(delay)) as fleet:
+    with Distance(url, milliseconds) as far, Fleet(folder, PAY_SECONDS=str(delay)) as fleet:
+        set_variable("CREWYARD_DATABASE_URL", far.url)
         live, crew = fleet.start(3, *options), worker_app.crew()
         ids = [crew.submit(f"Please pay o{n}", tenant_id=f"t{n % TENANTS}") for n in range(runs)]
         with ThreadPoolExecutor(1) as pool:

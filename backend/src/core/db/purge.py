@@ -15,6 +15,7 @@ from .writer import PURGE_LOCK
 _BATCH_SECONDS, _PAUSE_SECONDS = 0.1, 0.05
 _FIRST_BATCH, _LARGEST_BATCH = 20, 2000
 _STATE = select(runs.c.id, runs.c.status, runs.c.updated_at, runs.c.owner, runs.c.created_at)
+_ORDER = (runs.c.created_at, runs.c.id)
 
 Choose = Callable[[Connection, Sequence[Any]], Sequence[Any]]
 
@@ -25,10 +26,10 @@ def delete_runs(
     """Yield the size of each batch. `choose` picks among the rows found, and a run that it picked
     is kept after all if it changes before its turn. One that is running stops when its process
     finds the row gone."""
-    size, after = _FIRST_BATCH, list[ColumnElement[bool]]()
+    size, after = _FIRST_BATCH, (0.0, "")
     while True:
         with database.read_briefly() as connection:
-            page = _STATE.where(*where, *after).order_by(runs.c.created_at, runs.c.id).limit(size)
+            page = _STATE.where(*where, tuple_(*_ORDER) > after).order_by(*_ORDER).limit(size)
             found = connection.execute(page).all()
             chosen = choose(connection, found) if choose else found
         is_last = len(found) < size
@@ -43,7 +44,7 @@ def delete_runs(
             yield count
         if is_last:
             return database.truncate_wal()
-        after = [tuple_(runs.c.created_at, runs.c.id) > (found[-1].created_at, found[-1].id)]
+        after = (found[-1].created_at, found[-1].id)
         time.sleep(_PAUSE_SECONDS if chosen else 0)
 
 

@@ -124,7 +124,8 @@ def _with_status(query: Select[Any], status: str) -> Select[Any]:
 
 
 def _newest_first(connection: Connection, query: Select[Any], size: int) -> Iterator[RunRecord]:
-    page = query = query.order_by(runs.c.created_at.desc(), runs.c.id.desc())
+    query = query.order_by(runs.c.created_at.desc(), runs.c.id.desc())
+    page = query.where(runs.c.created_at >= 0)  # with no condition on it, SQLite sorts every run
     while True:
         found = [record_of(row) for row in connection.execute(page.limit(size))]
         yield from as_shown(connection, found)

@@ -168,6 +168,12 @@ def test_inputs_keep_their_types_and_order_across_a_resume(own):
         app.run(inputs={"guard": threading.Lock()})
 
 
+@pytest.mark.parametrize("value", [["\ud83d"], {"scan": b"\xff\xd8"}])
+def test_inputs_that_json_cannot_hold_reach_the_project(own, value):
+    flow = flow_of(own, lambda: "Read")
+    assert durable(flow).run(inputs={"order": value}).response == "Read"
+
+
 def test_a_question_pauses_and_never_reads_stdin(own, monkeypatch, model_server):
     monkeypatch.setattr("sys.stdin", None)
     app = durable(own.review)
