@@ -1,5 +1,6 @@
 """A host that notes the state of its process, runs the crew, and prints what has changed."""
 
+import gc
 import json
 import logging
 import os
@@ -28,6 +29,7 @@ def state():
         "warnings": (warnings.warn, warnings.showwarning, list(warnings.filters)),
         "streams": (sys.stdout, sys.stderr, sys.stdin),
         "hooks": (sys.excepthook, threading.excepthook),
+        "collector": (gc.isenabled(), gc.get_threshold(), gc.get_freeze_count()),
         "tracing": trace.get_tracer_provider(),
     }
 

@@ -43,7 +43,11 @@ class Section(BaseModel):
     """A part of a YAML file. Attribute docstrings become the JSON Schema's descriptions."""
 
     model_config = ConfigDict(
-        frozen=True, extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False
+        frozen=True,
+        extra="forbid",
+        use_attribute_docstrings=True,
+        allow_inf_nan=False,
+        defer_build=True,  # most are only ever checked as part of a file
     )
 
 

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
+from ..util.text import storable
 from .chunking import split_sentences
-from .formats.document import storable
 from .synonyms import Synonyms, Thesaurus, packaged_synonyms
 from .terms import UNSPACED, fold, run_terms, terms, tokens, word_terms
 from .vocabulary import (

@@ -9,7 +9,7 @@ from ..config.schema import suggest
 from ..db.knowledge_read import CollectionReader, Passage
 from ..errors import UsageError
 from ..util.language import estimate_tokens
-from .formats.document import storable
+from ..util.text import storable
 from .results import Snippet, short_ref
 from .retrieval import RankedPassage
 from .routing import Policy

@@ -19,9 +19,9 @@ from ..db.knowledge_read import reading
 from ..db.pgvector import HOW_TO_INSTALL
 from ..engine.checks import check_id
 from ..errors import UsageError
+from ..util.text import storable
 from .audit.auditor import Auditor, searches_are_audited
 from .embeddings import Embedder, find_embedder, require_model
-from .formats.document import storable
 from .ingest import Ingestion, Progress
 from .query import parse
 from .reading import DocumentReader

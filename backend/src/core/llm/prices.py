@@ -47,7 +47,7 @@ class Prices:
         )
 
     def prepare(self) -> None:
-        """Begin loading genai-prices, which takes about a second, while the model answers."""
+        """Begin loading genai-prices, which is slow, while the model answers."""
         if not self._catalog_is_complete:
             begin_once(_listing, *self._listing_key())
 

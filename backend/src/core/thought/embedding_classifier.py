@@ -8,7 +8,7 @@ import numpy as np
 from ..db.database import Database
 from ..errors import ModelError
 from ..knowledge.embeddings import find_embedder
-from ..knowledge.formats.document import storable
+from ..util.text import storable
 from .task_types import Examples, Prediction, best_prediction, clip_middle, word_classifier
 
 _SHARPNESS, _NONE_OF_THEM = 16, 0.5

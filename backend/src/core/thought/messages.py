@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..config.thought_templates import Slot
-from ..knowledge.formats.document import storable
 from ..knowledge.query import parse
 from ..knowledge.results import Snippet
 from ..knowledge.terms import fold, terms
+from ..util.text import storable
 from .task_types import clip_middle
 
 _MAX_REPLY = 100

@@ -5,6 +5,7 @@ changes too. Instead, the functions that libraries call ignore the importing thr
 """
 
 import contextlib
+import gc
 import logging
 import threading
 import warnings
@@ -14,6 +15,7 @@ from types import ModuleType
 from typing import Any
 
 _importing = threading.RLock()
+_RARELY = 10_000_001
 
 
 class _ThisThread:
@@ -45,6 +47,22 @@ def ignoring_calls(module: ModuleType, name: str) -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def _collection_put_off() -> Iterator[None]:
+    """What imports make lives on, and looking for garbage in it takes a fifth of their time."""
+    before = gc.get_threshold()[0]
+    gc.set_threshold(before and _RARELY)
+    try:
+        yield
+    finally:
+        if gc.get_threshold()[0] == _RARELY:  # or another thread has set it since
+            gc.set_threshold(before)
+        if not gc.get_freeze_count():
+            # This moves them to the oldest generation, in place of two passes over them all.
+            gc.freeze()
+            gc.unfreeze()
+
+
+@contextlib.contextmanager
 def quiet_imports() -> Iterator[None]:
     """Libraries imported in the block add no warning filter or root log handler, and their
     warnings about themselves do not fail a host that makes warnings errors."""
@@ -52,6 +70,7 @@ def quiet_imports() -> Iterator[None]:
     ignore = ("ignore", here, Warning, None, 0)
     with (
         _importing,
+        _collection_put_off(),
         ignoring_calls(warnings, "filterwarnings"),
         ignoring_calls(warnings, "simplefilter"),
         ignoring_calls(logging, "basicConfig"),

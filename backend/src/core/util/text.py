@@ -175,3 +175,8 @@ def _codec(label: str | None) -> str | None:
     except (LookupError, ValueError):
         return None
     return _SUPERSETS.get(name, name)
+
+
+def storable(text: str) -> str:
+    """Remove NUL and halves of surrogate pairs, which databases refuse."""
+    return text.replace("\x00", "").encode(errors="replace").decode()

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
+from ...util.text import storable
 from ..chunking import Block
-from .document import ParsedDocument, Reader, SkippedPart, storable, text_of
+from .document import ParsedDocument, Reader, SkippedPart, text_of
 from .epub import read_epub
 from .excel import read_excel
 from .html import read_html

@@ -72,8 +72,3 @@ def first_heading(blocks: list[Block]) -> str:
     if not blocks or not blocks[0].level:
         return ""
     return "" if any(0 < b.level <= blocks[0].level for b in blocks[1:]) else blocks[0].text
-
-
-def storable(text: str) -> str:
-    """Remove NUL and halves of surrogate pairs, which databases refuse."""
-    return text.replace("\x00", "").encode(errors="replace").decode()

@@ -10,16 +10,10 @@ from itertools import groupby, pairwise
 from typing import Any
 
 from ...errors import UsageError
+from ...util.text import storable
 from ..chunking import Block
 from .archive import MAX_PART_BYTES, MAX_UNPACKED_BYTES, Archive, attribute, opened
-from .document import (
-    ParsedDocument,
-    SkippedPart,
-    check_characters,
-    check_parts,
-    collect_blocks,
-    storable,
-)
+from .document import ParsedDocument, SkippedPart, check_characters, check_parts, collect_blocks
 from .tables import Cell, Tables, is_value
 
 _MERGED = re.compile(rb"""mergeCell ref=["']([A-Z]{1,3}\d{1,7}:[A-Z]{1,3}\d{1,7})""")

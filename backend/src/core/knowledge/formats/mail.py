@@ -9,9 +9,9 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from ...errors import UsageError
-from ...util.text import page_text
+from ...util.text import page_text, storable
 from ..chunking import Block
-from .document import ParsedDocument, Reader, SkippedPart, check_parts, collect_blocks, storable
+from .document import ParsedDocument, Reader, SkippedPart, check_parts, collect_blocks
 from .html import html_blocks
 from .plain import paragraphs
 from .tables import Tables

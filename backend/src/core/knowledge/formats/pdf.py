@@ -16,16 +16,10 @@ from typing import Any
 
 from ...errors import UsageError
 from ...util.language import estimate_tokens
+from ...util.text import storable
 from ..chunking import Block
 from ..terms import UNSPACED
-from .document import (
-    MAX_CHARACTERS,
-    ParsedDocument,
-    SkippedPart,
-    check_characters,
-    first_heading,
-    storable,
-)
+from .document import MAX_CHARACTERS, ParsedDocument, SkippedPart, check_characters, first_heading
 from .tables import Cell, Tables, is_value
 
 _MAX_PAGES = 10_000

@@ -8,15 +8,9 @@ from collections.abc import Iterable, Iterator
 from itertools import dropwhile, islice, pairwise
 
 from ...errors import UsageError
+from ...util.text import storable
 from ..chunking import Block
-from .document import (
-    ParsedDocument,
-    SkippedPart,
-    check_characters,
-    collect_blocks,
-    storable,
-    text_of,
-)
+from .document import ParsedDocument, SkippedPart, check_characters, collect_blocks, text_of
 from .tables import Tables, row_text
 
 _MAX_ID = 500

@@ -29,6 +29,7 @@ def intercept() -> None:
     """Prepare for runs on CrewAI's own executor. It blocks the first time."""
     _import()
     with host_preserved():
+        from . import plain  # noqa: F401
         from .project import install
 
     install()
@@ -61,7 +62,7 @@ def host_preserved() -> Iterator[None]:
 @cache
 def _import() -> None:
     with host_preserved():
-        from . import kickoff, plain  # noqa: F401
+        from . import kickoff  # noqa: F401
 
 
 def _writable_home() -> dict[str, str]:
