@@ -86,6 +86,7 @@ def lists_and_purge(model, count):
             time.sleep(0.2)
         return len(seconds), failures, max(seconds), largest
 
+    current().truncate_wal()  # which adding the runs in one transaction has filled
     began, command = time.monotonic(), [*CREWYARD, "runs", "purge", "--older-than", "1"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as purging:
         with ThreadPoolExecutor(4) as pool:

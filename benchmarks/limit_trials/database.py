@@ -1,5 +1,6 @@
 """Limits on the database. Those on PostgreSQL are tried only where its programs are found."""
 
+import asyncio
 import os
 import sqlite3
 import threading
@@ -12,7 +13,7 @@ from pathlib import Path
 from core.config import thought_templates
 from core.config.initial.init_data import open_database
 from core.config.settings import load_settings
-from core.db import postgres, sqlite
+from core.db import postgres, sqlite, writer
 from core.db.database import Database
 from core.knowledge.audit import auditor
 from core.thought.auditor import ThoughtAuditor
@@ -105,6 +106,20 @@ def write_lock(size):
     with crew_on() as (crew, _):
         _after(size, _locked("trial.db").close)
         yield lambda: crew.run("Hello.")
+
+
+@limit("A process's writes waiting to be committed: lowered to 20", 21, "overloaded", far=100)
+@contextmanager
+def backlog(size):
+    writer.MAX_BACKLOG, writer.OUTAGE_SECONDS = 20, 0.2
+    _own_file()
+    with crew_on() as (crew, _):
+
+        async def crowd():
+            await asyncio.gather(*(crew.arun("Hello.") for _ in range(size)))
+
+        _after(2, _locked("trial.db").close)
+        yield lambda: asyncio.run(crowd())
 
 
 @limit("Audit rows waiting to be written", auditor._MAX_WAITING, far=3)

@@ -12,7 +12,7 @@ from pathlib import Path
 from core.agent import agent_loop
 from core.agent.crewai import conversation, request, runner
 from core.config import thought_templates
-from core.engine import checks
+from core.engine import checks, nesting
 from core.llm.providers import hosted, pool
 from core.thought import messages
 from core.tools import builtin
@@ -21,7 +21,7 @@ from core.tools.mcp import connection
 from core.tools.mcp.transports import MAX_MESSAGE_BYTES
 from core.tools.tool import DEFAULT_MAX_OUTPUT_CHARS
 from core.util import retry
-from crewyard import ModelError, create_crew, tool
+from crewyard import ModelError, ToolError, UsageError, create_crew, tool
 from support.crews import text_of, three_agents, tool_results
 from support.model_server import ModelServer, Raw, Reply, in_turn
 
@@ -52,6 +52,22 @@ def running(handler=None, message="Do it.", options=None, then=None, **arguments
 
 def call_errors(result, requests):
     return " ".join(chain([call.error or "" for call in result.tool_calls], map(text_of, requests)))
+
+
+@limit("Runs inside runs", nesting.MAX_DEPTH, far=1000)
+@contextmanager
+def nested_runs(size):
+    begun = []
+
+    def deeper() -> str:
+        begun.append(1)
+        try:
+            return crew.run("Do it.").response if len(begun) < size else "Done."
+        except UsageError as error:
+            raise ToolError(str(error)) from None
+
+    with crew_on(three_agents(calls=[("deeper", {})]), tools=[deeper]) as (crew, _):
+        yield lambda: crew.run("Do it.") and len(begun)
 
 
 @limit("A message", checks.MAX_MESSAGE_CHARS, "message is longer", far=500)

@@ -46,7 +46,10 @@ def warn(text: str) -> None:
 def logged_warnings_shown() -> Iterator[None]:
     class Handler(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
-            warn(self.format(record))
+            if record.name == "crewyard.progress":
+                err.print(plain(self.format(record)))
+            else:
+                warn(self.format(record))
 
     logger, handler = logging.getLogger("crewyard"), Handler(logging.WARNING)
     logger.addHandler(handler)

@@ -13,11 +13,12 @@ class Recent(OrderedDict[Hashable, V], Generic[V]):
         self._size = size
 
     def put(self, key: Hashable, value: V) -> V:
+        self.pop(key, None)  # not `move_to_end`, which fails if another thread has just evicted it
         self[key] = value
-        self.move_to_end(key)
         if len(self) > self._size:
             self.popitem(last=False)
         return value
 
     def use(self, key: Hashable, make: Callable[[], V]) -> V:
-        return self.put(key, self[key] if key in self else make())
+        found = self.get(key)
+        return self.put(key, make() if found is None else found)

@@ -25,7 +25,7 @@ from crewyard import (
     run_context,
 )
 from support.any_model import any_model
-from support.crews import text_of
+from support.crews import text_of, tool_results
 from support.database import sql
 from support.model_server import Raw, Reply
 from support.serving import served
@@ -82,6 +82,31 @@ def test_the_user_deps_an_edit_and_a_question(own):
     assert paid == [(450, "Savings", "ada", {"plan": "pro"}, "acme")]
     with pytest.raises(UsageError, match="files"):
         app().run(files=[("a.txt", b"a")])
+
+
+def test_a_changed_default_is_asked_about_and_a_broken_call_is_not_made_again(own, model_server):
+    paid = []
+
+    def app(default):
+        @own.tool("pay")
+        def pay(what: str, cents: int = default) -> str:
+            """Pay."""
+            paid.append(cents)
+            raise ConnectionResetError
+
+        def build():
+            agent = own.Agent(role="Clerk", goal="Pay", backstory="-", llm=own.MODEL, tools=[pay])
+            task = own.Task(description="Pay for tea", expected_output="A word", agent=agent)
+            return own.Crew(agents=[agent], tasks=[task])
+
+        return durable(build, approval=["pay"], name="paying")
+
+    asks = Reply(tool_calls=[("pay", {"what": "tea"})])
+    model_server.handler = lambda body: Reply("Unsure.") if len(tool_results(body)) > 1 else asks
+    again = app(9999).resume(app(10).run().run_id, approve=True)
+    assert (again.status, paid) == ("awaiting_approval", [])
+    result = app(9999).resume(again.run_id, approve=True)
+    assert (result.response.partition("\n")[0], paid) == ("Unsure.", [9999])
 
 
 async def test_runs_at_once_share_nothing_and_leave_nothing(own, model_server, tmp_path, capsys):

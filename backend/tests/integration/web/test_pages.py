@@ -135,3 +135,14 @@ def test_runs_of_every_kind_and_status_have_their_pages(client, model_server, ki
         assert said in client.get(path, headers=ZH).text, path
     listed = client.get("runs/", params={"status": status}, headers=ZH).text
     assert run in listed and f">{status}<" not in listed
+
+
+def test_a_run_whose_process_has_died_is_shown_as_interrupted(client, model_server):
+    model_server.handler = answering("Hello.")
+    asked = {"message": "Hi", "scenario": "knowledge_qa", "session_id": "s"}
+    run_id = client.post("api/runs", json=asked).json()["run_id"]
+    sql("UPDATE crewyard_runs SET status = 'running', owner = 'x:1:far', updated_at = 1")
+    assert client.get(f"api/runs/{run_id}").json()["status"] == "interrupted"
+    assert run_id in client.get("runs/?status=interrupted").text
+    for page in (f"runs/{run_id}/", "scenarios/knowledge_qa/chat/?session=s"):
+        assert "执行此任务的进程已停止" in client.get(page, headers=ZH).text

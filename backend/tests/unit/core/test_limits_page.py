@@ -48,6 +48,7 @@ SOURCES = {
     "Rows in a batch": "agent.crewai.batch:MAX_ROWS",
     "Rows that run at once": "agent.crewai.batch:MAX_CONCURRENCY",
     "A table for `batch`, unpacked": "runtime.tables:MAX_BYTES",
+    "Runs inside runs": "engine.nesting:MAX_DEPTH",
     "Paused runs in one listing": "agent.crewai.runner:MAX_LISTED",
     "Rounds of tool calls in a task": "agent.crewai.schema:AgentConfig.max_iter",
     "Retries after a guardrail": "agent.crewai.schema:TaskConfig.guardrail_max_retries",
@@ -140,6 +141,7 @@ SOURCES = {
     "The wait for a connection": "db.postgres:POOL_WAIT_SECONDS",
     "The wait for a lock in PostgreSQL": "db.postgres:LOCK_WAIT_SECONDS",
     "The wait for SQLite's write lock": "db.sqlite:_LOCK_WAIT_SECONDS",
+    "A process's writes waiting to be committed": "db.writer:MAX_BACKLOG",
     "Audit rows waiting to be written": "knowledge.audit.auditor:_MAX_WAITING",
 }
 

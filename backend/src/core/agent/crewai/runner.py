@@ -28,6 +28,7 @@ from ...knowledge.routing import Routing
 from ...llm.model import Model
 from ...scenarios.loader import ScenarioConfig, list_scenarios
 from ...tools.context import RunContext
+from ...util.recent import Recent
 from .assembly import listed_tools
 from .attachments import Attached, read_attachments, require_readable
 from .crew_run import CrewRun
@@ -147,8 +148,8 @@ class CrewRunner(BaseRunner):
     catalog: LLMCatalog
     model: ModelChoice | None = None
     scenario: ScenarioConfig | None = None
-    _variants: dict[UserAgent, ResolvedCrew] = field(default_factory=dict, init=False)
-    _by_hash: dict[str, ResolvedCrew] = field(default_factory=dict, init=False)
+    _kept: Recent[ResolvedCrew] = field(default_factory=lambda: Recent(_MAX_KEPT), init=False)
+    """By a user agent's row, or by a stored configuration's hash."""
 
     def resolved(
         self, tenant_id: str | None, user_id: str | None = None, user_agent: str | None = None
@@ -157,7 +158,7 @@ class CrewRunner(BaseRunner):
         if (name := user_agent or self.base.user_agent) is None:
             return self.base
         if row := find_user_agent(self.database, name, tenant_id, user_id):
-            return self._variants.get(row) or _keep(self._variants, row, self.variant(row))
+            return self._kept.use(row, partial(self.variant, row))
         if name != self.base.user_agent:
             with self.database.read() as connection:
                 known = [each["name"] for each in user_agent_rows(connection, tenant_id, user_id)]
@@ -261,13 +262,11 @@ class CrewRunner(BaseRunner):
         own_key = any(model.from_host for model in self.base.models.values())
         if (key := record.config_hash) == self.base.hash and not own_key:
             return self.base
-        if (crew := self._by_hash.get(key)) is None:
+        if (crew := self._kept.get(key)) is None:
             stored = await Store.of(self.database).read(lambda c: read_config(c, key))
             if not self.owns(stored):
                 raise not_this_crews(record, stored)
-            crew = _keep(
-                self._by_hash, key, await in_pool("restore", partial(self._restore, stored))
-            )
+            crew = self._kept.put(key, await in_pool("restore", partial(self._restore, stored)))
         return crew
 
     def _restore(self, stored: Mapping[str, Any]) -> ResolvedCrew:
@@ -311,13 +310,6 @@ def not_this_crews(record: RunRecord, stored: Mapping[str, Any]) -> UsageError:
         f'Run {record.id} is of the durable app "{name}". Resume it with that app, or name it with '
         f'--app module:app. If its function has been renamed, give durable() name="{name}".'
     )
-
-
-def _keep(kept: dict[Any, ResolvedCrew], key: object, crew: ResolvedCrew) -> ResolvedCrew:
-    if len(kept) >= _MAX_KEPT:
-        kept.clear()
-    kept[key] = crew
-    return crew
 
 
 async def _run(crew: ResolvedCrew, run: Run) -> RunResult:
