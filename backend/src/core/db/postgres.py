@@ -114,10 +114,10 @@ def pipeline(connection: Connection) -> Iterator[Pipeline]:
         yield sending
         sending.send([_COMMIT])
     except BaseException:
-        # SQLAlchemy has seen none of this, so it would not know that the connection has broken.
-        driver: Any = connection.connection.driver_connection
         try:
-            driver.rollback()
+            if not connection.invalidated:
+                driver: Any = connection.connection.driver_connection
+                driver.rollback()
         except connection.dialect.loaded_dbapi.Error:
             connection.invalidate()
         raise

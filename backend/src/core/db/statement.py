@@ -113,7 +113,13 @@ def execute(connection: Connection, statements: Sequence[Statement]) -> list[Res
     dialect = connection.dialect
     driver = connection.connection.driver_connection
     compiled = (_compiled(statement, dialect) for statement in statements)
-    return list((_on_sqlite if dialect.name == "sqlite" else _on_postgres)(driver, compiled))
+    try:
+        return list((_on_sqlite if dialect.name == "sqlite" else _on_postgres)(driver, compiled))
+    except dialect.loaded_dbapi.Error:
+        # SQLAlchemy has seen none of this. It would try to roll back, and log a traceback.
+        if getattr(driver, "closed", False):
+            connection.invalidate()
+        raise
 
 
 def _compiled(statement: Statement, dialect: Dialect) -> tuple[str, Any]:

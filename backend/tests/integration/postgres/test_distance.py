@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 
 from core.db import writer
+from core.db.statement import CompiledSql, execute
 from core.engine import store
 from core.tools import executor
 from crewyard import StorageError, create_crew, run_context, tool
@@ -49,6 +50,15 @@ async def test_a_commit_whose_answer_is_lost_counts_once(far, crew, paid):
         assert await statuses(crew, 5) == {"completed": 5}
         far.cut()
     assert len(paid) == 15 and sql("SELECT model_calls FROM crewyard_spend") == [(60,)]
+
+
+async def test_a_read_that_loses_its_connection_logs_no_traceback(far, caplog):
+    slow = CompiledSql("SELECT pg_sleep(0.3)")()
+    with current().read_briefly() as connection:
+        asyncio.get_running_loop().run_in_executor(None, far.cut)
+        with pytest.raises(Exception, match="connection"):
+            execute(connection, [slow])
+    assert not caplog.records and sql("SELECT 1") == [(1,)]
 
 
 async def test_a_lease_is_renewed_while_writes_are_stuck(crew, model_server, monkeypatch):
