@@ -89,7 +89,7 @@ def test_a_resumed_run_repeats_no_reading_write_or_model_call(poet_of):
 
     async def body(run):
         def also(found):
-            return lambda _connection: written.append(found)
+            return lambda: written.append(found) or steps()
 
         lines = []
         with run.step("write"):

@@ -109,8 +109,8 @@ def test_a_run_whose_process_has_died_is_shown_resumed_and_purged_as_interrupted
     assert listed("--status", "interrupted", "--last", "2").keys() == {dead, other}
     assert f"crewyard runs resume {dead}" in cli("runs", "show", dead).out
     assert crew.resume(other).status == "completed"
-    said = cli("runs", "purge", "--tenant", "acme").out
-    assert "Purged 2 runs" in said and "Kept 1 unfinished run" in said
+    said = cli("runs", "purge", "--tenant", "acme")
+    assert "Purged 2 runs" in said.out and "Kept 1 unfinished run" in said.err
     assert listed() == {alive: "running"}
 
 

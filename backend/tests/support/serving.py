@@ -32,9 +32,9 @@ def served(app):
             thread.join()
 
 
-def new_key(tenant_id):
+def new_key(tenant_id, **more):
     with open_database(load_settings()).write() as connection:
-        return create_key(connection, tenant_id)[1]
+        return create_key(connection, tenant_id, **more)[1]
 
 
 def bearer(key):

@@ -5,11 +5,12 @@ import shutil
 from contextlib import contextmanager
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from support.crews import agent_of, three_agents
 from support.model_server import Reply
 
+PATIENCE_MS = 60_000
 TICKET = {"title": "Checkout is down", "team": "Engineering", "priority": "P1"}
 TRIAGE = {"category": "outage", "priority": "P1", "team": "Engineering", "summary": "No checkout"}
 
@@ -51,3 +52,33 @@ def answering(response, *, intent="question", calls=(), steps=(), data=None, **r
 
 def filing(response="The ticket is filed.", ticket=TICKET, data=TRIAGE):
     return answering(response, intent="action", calls=[("create_ticket", ticket)], data=data)
+
+
+def button(within, name):
+    return within.get_by_role("button", name=name, exact=True)
+
+
+def link(within, name):
+    return within.get_by_role("link", name=name, exact=True)
+
+
+def box(page):
+    return page.locator("textarea")
+
+
+def say(page, message):
+    box(page).fill(message)
+    box(page).press("Enter")
+
+
+def last_turn(page, status="completed"):
+    turn = page.locator(".turn").last
+    expect(turn).to_have_attribute("data-status", status)
+    return turn
+
+
+def sign_in(page, key, path=""):
+    page.goto(f"sign-in?next={path}")
+    page.locator("[name=key]").fill(key)
+    page.keyboard.press("Enter")
+    page.wait_for_url(lambda url: "sign-in" not in url)

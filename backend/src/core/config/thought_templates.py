@@ -121,9 +121,12 @@ class ThoughtTemplates(Section):
 def load_thought_templates(config_dir: Path | None) -> ThoughtTemplates:
     """The packaged templates, overridden by the folder's file. Raises ConfigError."""
     path = config_file(config_dir, TEMPLATES_FILE)
-    if path == STATIC_ROOT / TEMPLATES_FILE:
+    return thought_templates_in(None if path == STATIC_ROOT / TEMPLATES_FILE else read_yaml(path))
+
+
+def thought_templates_in(document: YamlDocument | None) -> ThoughtTemplates:
+    if document is None:
         return _packaged()
-    document = read_yaml(path)
     templates = _overlay(_packaged(), load(document, ThoughtTemplates))
     _check_names(templates, document)
     _check_wording(templates, document)

@@ -15,7 +15,7 @@ from .placeholders import fill, names_in
 from .schema import Section, Text, load, suggest
 from .yaml_reader import Origin, YamlDocument, dotted, read_yaml
 
-_FILE = "runtime/wording.yaml"
+WORDING_FILE = "runtime/wording.yaml"
 
 
 class WordingFile(Section):
@@ -46,15 +46,21 @@ class Wording:
 
 
 @cache
-def packaged_wording(file: str = _FILE) -> Wording:
+def packaged_wording(file: str = WORDING_FILE) -> Wording:
     return _flatten(read_yaml(STATIC_ROOT / file))
 
 
-def load_wording(config_dir: Path | None, file: str = _FILE) -> Wording:
-    packaged, path = packaged_wording(file), config_file(config_dir, file)
-    if path == STATIC_ROOT / file:
+def load_wording(config_dir: Path | None, file: str = WORDING_FILE) -> Wording:
+    path = config_file(config_dir, file)
+    return wording_in(None if path == STATIC_ROOT / file else read_yaml(path), file)
+
+
+def wording_in(document: YamlDocument | None, file: str = WORDING_FILE) -> Wording:
+    """The packaged words, overridden by the document's."""
+    packaged = packaged_wording(file)
+    if document is None:
         return packaged
-    own, problems = _flatten(read_yaml(path)), []
+    own, problems = _flatten(document), []
     for key, text in own.texts.items():
         if key not in packaged.texts:
             problems.append(own.origins[key].problem(f"unknown key.{suggest(key, packaged.texts)}"))

@@ -4,15 +4,21 @@ import hashlib
 import secrets
 import time
 from dataclasses import dataclass
+from typing import Literal, get_args
 
 from sqlalchemy import Connection, Row, delete, insert, select, update
 
 from ..errors import UsageError
+from .records import iso_time
 from .tables import keys, sign_ins
+
+Role = Literal["chat", "operator", "admin"]
+"""Each may do all that those before it may."""
 
 PREFIX = "cyk_"
 SIGN_IN_SECONDS = 14 * 86_400
 
+_ROLES = get_args(Role)
 _LIVE = keys.c.revoked_at.is_(None)
 
 
@@ -23,14 +29,33 @@ class Key:
     name: str
     created_at: str
     revoked_at: str | None
+    role: Role
+    user_id: str | None
+    """A chat key that has one reaches only this user's conversations."""
+
+    def has_role(self, least: Role) -> bool:
+        return _ROLES.index(self.role) >= _ROLES.index(least)
+
+    @property
+    def holder(self) -> str:
+        """What the records call whoever used it."""
+        return f"{self.name[:200] or 'key'} ({self.id})" if self.id else self.name
 
 
-def create_key(connection: Connection, tenant_id: str, name: str = "") -> tuple[Key, str]:
+def create_key(
+    connection: Connection,
+    tenant_id: str,
+    name: str = "",
+    role: Role = "operator",
+    user_id: str | None = None,
+) -> tuple[Key, str]:
     """The key's record, and the key itself, which is not stored."""
+    if user_id is not None and role != "chat":
+        raise UsageError("Only a chat key can be for one user. Give --role chat too.")
     id = secrets.token_hex(6)
     secret = f"{PREFIX}{id}_{secrets.token_hex(24)}"
-    row = {"id": id, "tenant_id": tenant_id, "name": name, "created_at": time.time()}
-    connection.execute(insert(keys).values(hash=_hash(secret), **row))
+    row = {"id": id, "tenant_id": tenant_id, "name": name, "role": role, "user_id": user_id}
+    connection.execute(insert(keys).values(hash=_hash(secret), created_at=time.time(), **row))
     return _find(connection, id), secret
 
 
@@ -53,26 +78,27 @@ def has_had_keys(connection: Connection) -> bool:
     return connection.scalar(select(keys.c.id).limit(1)) is not None
 
 
-def tenant_of_key(connection: Connection, secret: str) -> str | None:
-    return connection.scalar(select(keys.c.tenant_id).where(keys.c.hash == _hash(secret), _LIVE))
+def key_of_secret(connection: Connection, secret: str) -> Key | None:
+    row = connection.execute(select(keys).where(keys.c.hash == _hash(secret), _LIVE)).first()
+    return None if row is None else _key(row)
 
 
 def start_sign_in(connection: Connection, secret: str) -> str | None:
     """A token for a cookie, so that the browser does not keep the key. None for a wrong key."""
-    key_id = connection.scalar(select(keys.c.id).where(keys.c.hash == _hash(secret), _LIVE))
-    if key_id is None:
+    if (key := key_of_secret(connection, secret)) is None:
         return None
     token, now = secrets.token_hex(24), time.time()
     connection.execute(delete(sign_ins).where(sign_ins.c.expires_at < now))
-    row = {"hash": _hash(token), "key_id": key_id, "expires_at": now + SIGN_IN_SECONDS}
+    row = {"hash": _hash(token), "key_id": key.id, "expires_at": now + SIGN_IN_SECONDS}
     connection.execute(insert(sign_ins).values(row))
     return token
 
 
-def tenant_of_sign_in(connection: Connection, token: str) -> str | None:
-    query = select(keys.c.tenant_id).join(sign_ins, sign_ins.c.key_id == keys.c.id)
+def key_of_sign_in(connection: Connection, token: str) -> Key | None:
+    query = select(keys).join(sign_ins, sign_ins.c.key_id == keys.c.id)
     current = sign_ins.c.expires_at > time.time()
-    return connection.scalar(query.where(sign_ins.c.hash == _hash(token), current, _LIVE))
+    row = connection.execute(query.where(sign_ins.c.hash == _hash(token), current, _LIVE)).first()
+    return None if row is None else _key(row)
 
 
 def end_sign_in(connection: Connection, token: str) -> None:
@@ -91,9 +117,6 @@ def _find(connection: Connection, id: str) -> Key:
 
 
 def _key(row: Row) -> Key:
-    revoked_at = row.revoked_at and _iso_time(row.revoked_at)
-    return Key(row.id, row.tenant_id, row.name, _iso_time(row.created_at), revoked_at)
-
-
-def _iso_time(seconds: float) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+    revoked_at = row.revoked_at and iso_time(row.revoked_at)
+    created_at = iso_time(row.created_at)
+    return Key(row.id, row.tenant_id, row.name, created_at, revoked_at, row.role, row.user_id)

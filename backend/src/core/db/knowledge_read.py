@@ -24,7 +24,7 @@ from sqlalchemy import (
 
 from . import pgvector
 from .database import Database
-from .tables import (
+from .knowledge_tables import (
     TablePart,
     collections,
     documents,

@@ -14,7 +14,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from ..util.hashing import digest
 from .database import Database
-from .tables import (
+from .knowledge_tables import (
     TablePart,
     collections,
     documents,

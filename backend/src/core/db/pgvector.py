@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from sqlalchemy import Connection, Double, Select, bindparam, text, type_coerce
 from sqlalchemy.exc import DBAPIError
 
-from .tables import vectors
+from .knowledge_tables import vectors
 
 if TYPE_CHECKING:
     import numpy as np

@@ -39,7 +39,7 @@ EntryStatus = Literal[
 
 PENDING: tuple[EntryStatus, ...] = ("awaiting_approval", "awaiting_input", "interrupted")
 """An entry that waits for a person."""
-_FROM_PEOPLE = ("edited", "answers", "pinned", "asked_again", "begun")
+_FROM_PEOPLE = ("edited", "answers", "pinned", "asked_again", "begun", "decided_by")
 
 
 @dataclass(slots=True)
@@ -61,6 +61,7 @@ class RunRecord:
     owner: str | None = None
     scenario: str | None = None
     user_id: str | None = None
+    version: int | None = None
 
 
 @dataclass(slots=True)
@@ -104,3 +105,7 @@ class Entry:
     def from_people(self) -> dict[str, Any]:
         """What people were asked about a tool call, and said. It stays in each later result."""
         return {key: value for key, value in (self.result or {}).items() if key in _FROM_PEOPLE}
+
+
+def iso_time(seconds: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))

@@ -11,6 +11,7 @@ from typing import Any
 from sqlalchemy import Connection, Select, func, or_, select, text, tuple_, update
 
 from ..util.hashing import canonical_json
+from .feedback import Rating, is_rated
 from .owners import interrupted
 from .packing import KEY_PREFIX, unpack
 from .records import IN_PROGRESS, PAUSED, Entry, RunRecord
@@ -24,9 +25,9 @@ _INSERT_CONFIG = CompiledSql(
 )
 _INSERT_RUN = CompiledSql(
     "INSERT INTO crewyard_runs (id, kind, tenant_id, session_id, status, config_hash, request,"
-    " epoch, owner, scenario, user_id, created_at, updated_at) VALUES (:id, :kind, :tenant_id,"
-    " :session_id, :status, :config_hash, :request, :epoch, :owner, :scenario, :user_id,"
-    " :created_at, :updated_at)"
+    " epoch, owner, scenario, user_id, version, created_at, updated_at) VALUES (:id, :kind,"
+    " :tenant_id, :session_id, :status, :config_hash, :request, :epoch, :owner, :scenario,"
+    " :user_id, :version, :created_at, :updated_at)"
 )
 _LOCK_RUN = CompiledSql("SELECT * FROM crewyard_runs WHERE id = :id FOR UPDATE")
 _HELD = "WHERE id = :run_id AND epoch = :epoch AND (status = 'running' OR NOT :running)"
@@ -93,13 +94,18 @@ def list_runs(
     kind: str | None = None,
     scenario: str | None = None,
     user_id: str | None = None,
+    version: int | None = None,
+    rating: Rating | None = None,
+    since: float | None = None,
     keep: Callable[[RunRecord], bool] | None = None,
 ) -> list[RunRecord]:
     """Newest first, and as they are shown. Asking for `running` gives the interrupted ones too,
     as that is how programs have found the runs to resume."""
-    equal = {"tenant_id": tenant_id, "session_id": session_id, "kind": kind, "scenario": scenario}
-    given = {k: v for k, v in (equal | {"user_id": user_id}).items() if v is not None}
-    queries = [select(runs).filter_by(**given)]
+    equal: dict[str, Any] = {"tenant_id": tenant_id, "session_id": session_id, "kind": kind}
+    equal |= {"scenario": scenario, "user_id": user_id, "version": version}
+    query = select(runs).filter_by(**{k: v for k, v in equal.items() if v is not None})
+    query = query.where(is_rated(rating)) if rating else query
+    queries = [query if since is None else query.where(runs.c.created_at >= since)]
     if statuses is not None:
         # One query for each status, which an index then gives in order.
         stored = {"running" if status == "interrupted" else status for status in statuses}
@@ -183,6 +189,13 @@ def read_charges(connection: Connection, run_ids: Collection[str]) -> Iterator[t
     calls = select(entries.c.run_id, entries.c.result).filter_by(kind="model")
     for run_id, result in connection.execute(calls.where(entries.c.run_id.in_(run_ids))):
         yield from ((run_id, charge) for charge in json.loads(result or "{}").get("charges", ()))
+
+
+def read_call_seconds(connection: Connection, run_ids: Collection[str]) -> list[float]:
+    """For each run, the time in its calls of models, tools and the search."""
+    calls = entries.c.run_id.in_(run_ids) & entries.c.kind.in_(("model", "tool", "thought"))
+    totals = select(func.sum(entries.c.seconds)).where(calls).group_by(entries.c.run_id)
+    return [seconds or 0 for seconds in connection.scalars(totals)]
 
 
 def read_config(connection: Connection, config_hash: str) -> dict[str, Any]:

@@ -6,8 +6,9 @@ from typing import Any, TypedDict
 
 from sqlalchemy import Connection, select
 
+from .knowledge_tables import collections, partitions
 from .statement import CompiledSql, Steps
-from .tables import accounts, collections, finds, partitions
+from .tables import accounts, finds
 
 _SEE_ACCOUNT = CompiledSql(
     f"INSERT INTO {accounts.name} (tenant_id, account, name, site, searches, articles, relevance,"

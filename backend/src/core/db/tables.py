@@ -1,6 +1,6 @@
-"""The tables. Every name starts with `crewyard_`, so that they can share a host's database."""
+"""The tables, apart from those of documents. Every name starts with `crewyard_`, so that they can
+share a host's database."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import (
@@ -121,6 +121,14 @@ runs = Table(
     Column("created_at", Double, nullable=False),
     Column("updated_at", Double, nullable=False),
     Column("user_id", Text),
+    Column("version", Integer),
+    Index(
+        "crewyard_runs_by_version",
+        "version",
+        "created_at",
+        postgresql_where=text("version IS NOT NULL"),
+        sqlite_where=text("version IS NOT NULL"),
+    ),
     Index(
         "crewyard_runs_by_user",
         "tenant_id",
@@ -169,6 +177,41 @@ run_blobs = Table(
     Column("hash", Text, primary_key=True),
     Column("tenant_id", Text, nullable=False),
     Index("crewyard_run_blobs_by_hash", "tenant_id", "hash"),
+)
+
+feedback = Table(
+    "crewyard_feedback",
+    metadata,
+    Column("run_id", Text, ForeignKey(runs.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("score", Double, nullable=False),
+    Column("comment", Text),
+    Column("created_at", Double, nullable=False),
+)
+
+versions = Table(
+    "crewyard_versions",
+    metadata,
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    # JSON: each file's text, by its path in a config folder.
+    Column("files", Text, nullable=False),
+    Column("note", Text, nullable=False),
+    Column("author", Text, nullable=False),
+    # The version that it was edited from in the studio. NULL for one from a folder.
+    Column("parent", Integer),
+    Column("created_at", Double, nullable=False),
+)
+
+rollouts = Table(
+    "crewyard_rollouts",
+    metadata,
+    Column("serial", Integer, primary_key=True, autoincrement=False),
+    Column("version", Integer, nullable=False),
+    # NULL for a rollback.
+    Column("percent", Double),
+    Column("author", Text, nullable=False),
+    # JSON: which versions runs get from then on.
+    Column("state", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
 )
 
 preferences = Table(
@@ -247,122 +290,6 @@ commits = Table(
     Column("at", Double, nullable=False),
 )
 
-# Documents and their indexes. A partition (`shelf` in the stored names) is one data domain of one
-# tenant's collection. Every passage, posting, entity and vector is keyed by its partition first, so
-# a query must name the partitions that it may read.
-collections = Table(
-    "crewyard_collections",
-    metadata,
-    Column("id", Integer, primary_key=True),
-    Column("tenant_id", Text, nullable=False),
-    Column("name", Text, nullable=False),
-    # A new random value at every write: what was cached under another one is out of date.
-    Column("revision", Text, nullable=False),
-    Column("next_id", BigInteger, nullable=False),
-    Column("embeddings", Text),
-    Column("dimensions", Integer),
-    # The model's usual cosine for a question and an unrelated text, and for one and its answer.
-    Column("unrelated", Double),
-    Column("related", Double),
-    Index("crewyard_collections_by_name", "tenant_id", "name", unique=True),
-)
-
-partitions = Table(
-    "crewyard_shelves",
-    metadata,
-    Column("id", Integer, primary_key=True),
-    Column("collection_id", Integer, nullable=False),
-    Column("domain", Text, nullable=False),
-    Column("sections", BigInteger, nullable=False),
-    Column("passages", BigInteger, nullable=False),
-    Column("length", BigInteger, nullable=False),
-    Index("crewyard_shelves_by_domain", "collection_id", "domain", unique=True),
-)
-
-files = Table(
-    "crewyard_files",
-    metadata,
-    Column("id", Integer, primary_key=True),
-    Column("collection_id", Integer, nullable=False),
-    Column("path", Text, nullable=False),
-    # A path can be longer than PostgreSQL lets a key be.
-    Column("path_hash", Text, nullable=False),
-    Column("label", Text, nullable=False),
-    Column("domain", Text, nullable=False),
-    # Set last, once every document of the file is in.
-    Column("hash", Text),
-    Index("crewyard_files_by_path", "collection_id", "path_hash", unique=True),
-)
-
-documents = Table(
-    "crewyard_documents",
-    metadata,
-    Column("file_id", Integer, primary_key=True),
-    # A JSONL record's `_id`; empty where the file is one document.
-    Column("name", Text, primary_key=True),
-    Column("shelf_id", Integer, nullable=False),
-    Column("hash", Text, nullable=False),
-    Column("title", Text, nullable=False),
-    Column("line", Integer),
-    # Its passages have consecutive ids.
-    Column("first_id", BigInteger, nullable=False),
-    Column("passages", Integer, nullable=False),
-)
-
-passages = Table(
-    "crewyard_passages",
-    metadata,
-    Column("shelf_id", Integer, primary_key=True),
-    Column("id", BigInteger, primary_key=True),
-    # Neighbours under one heading form a section, which has the id of the first of them.
-    Column("section_id", BigInteger, nullable=False),
-    Column("file_id", Integer, nullable=False),
-    Column("document", Text, nullable=False),
-    Column("heading", Text, nullable=False),
-    Column("place", Text, nullable=False),
-    Column("text", Text, nullable=False),
-    # As indexed, so that removal is exact even after the stemmer has changed.
-    Column("terms", Text, nullable=False),
-    # For rows of a table, JSON: the table's number, its columns and these rows.
-    Column("table_part", Text),
-    Index("crewyard_passages_by_section", "shelf_id", "section_id"),
-)
-
-postings = Table(
-    "crewyard_postings",
-    metadata,
-    Column("shelf_id", Integer, primary_key=True),
-    Column("term", Code, primary_key=True),
-    Column("section_id", BigInteger, primary_key=True),
-    Column("frequency", Integer, nullable=False),
-    Column("length", Integer, nullable=False),
-    sqlite_with_rowid=False,
-)
-
-entities = Table(
-    "crewyard_entities",
-    metadata,
-    Column("shelf_id", Integer, primary_key=True),
-    # Whether the passage is about the entity, or only mentions it.
-    Column("subject", Boolean, primary_key=True),
-    # The name's first two words.
-    Column("head", Code, primary_key=True),
-    Column("name", Code, primary_key=True),
-    Column("passage_id", BigInteger, primary_key=True),
-    Index("crewyard_entities_by_passage", "shelf_id", "passage_id"),
-    sqlite_with_rowid=False,
-)
-
-# On PostgreSQL, `db.pgvector` adds a column.
-vectors = Table(
-    "crewyard_vectors",
-    metadata,
-    Column("shelf_id", Integer, primary_key=True),
-    Column("passage_id", BigInteger, primary_key=True),
-    Column("text_hash", Text, nullable=False),
-    Column("vector", LargeBinary, nullable=False),
-)
-
 # Thoughts and searches, without the user's words, and when each alert may next be sent,
 # or the next purge begin.
 audit = Table(
@@ -401,6 +328,8 @@ keys = Table(
     Column("name", Text, nullable=False),
     Column("created_at", Double, nullable=False),
     Column("revoked_at", Double),
+    Column("role", Text, nullable=False, server_default="operator"),
+    Column("user_id", Text),
 )
 
 sign_ins = Table(
@@ -462,15 +391,3 @@ projects = Table(
     Column("state", Text, nullable=False),
     Index("crewyard_coding_projects_by_run", "run_id"),
 )
-
-
-@dataclass(frozen=True, slots=True)
-class TablePart:
-    """The rows of a table that one passage holds."""
-
-    number: int
-    """Which table of its document, from 1. A table that runs over pages is one table."""
-    columns: tuple[str, ...]
-    """Their names, which are empty where there is no header."""
-    rows: tuple[tuple[str, ...], ...]
-    """Each is as long as `columns`."""

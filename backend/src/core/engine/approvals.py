@@ -6,7 +6,7 @@ from typing import Any
 
 from ..db.records import ANSWERED, PAUSED, PENDING, Entry, RunRecord
 from ..errors import RunConflictError, UsageError
-from .checks import as_text, checked_message, checked_object
+from .checks import as_text, check_id, checked_message, checked_object
 
 MAX_EDIT_BYTES = 1_000_000
 _NEED_APPROVAL = ("awaiting_approval", "interrupted")
@@ -23,6 +23,8 @@ class Decision:
     """The reply to a question. It approves no call."""
     arguments: dict[str, Any] | None = None
     """The approver's edits, which go over the call's own arguments."""
+    by: str | None = None
+    """Who decided, for the record."""
 
 
 def decision_of(
@@ -31,7 +33,9 @@ def decision_of(
     call_id: str | None = None,
     answer: str | None = None,
     arguments: Mapping[str, Any] | None = None,
+    by: str | None = None,
 ) -> Decision | None:
+    check_id("decided_by", by)
     if not isinstance(approve, bool | None):
         # The text "false" from a form must not count as a yes.
         raise UsageError(f"approve must be True or False, not {approve!r}.")
@@ -46,7 +50,7 @@ def decision_of(
     if approve is None:
         return None
     edits = None if arguments is None else checked_object("arguments", arguments, MAX_EDIT_BYTES)
-    return Decision(approve, reason and as_text(reason), call_id, arguments=edits)
+    return Decision(approve, reason and as_text(reason), call_id, arguments=edits, by=by)
 
 
 def calls_to_edit(decision: Decision, record: RunRecord, past: Sequence[Entry]) -> list[Entry]:
@@ -87,6 +91,8 @@ def decide(decision: Decision, record: RunRecord, past: Sequence[Entry]) -> list
     else:
         open_calls = []  # nobody has been shown these calls, so nobody can have approved them
     for entry in open_calls:
+        if decision.by or "decided_by" in entry.from_people:
+            entry.result = entry.from_people | {"decided_by": decision.by}
         if entry.status == "interrupted":
             entry.result = entry.from_people | {"begun": True}
         if not decision.approve:

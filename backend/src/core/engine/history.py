@@ -1,7 +1,6 @@
 """Reports on past runs and their cost."""
 
 import json
-import time
 from collections import defaultdict
 from typing import Any
 
@@ -9,7 +8,8 @@ from pydantic import BaseModel
 
 from ..db import runs
 from ..db.database import Database
-from ..db.records import Entry, RunRecord
+from ..db.feedback import Feedback, read_feedback
+from ..db.records import Entry, RunRecord, iso_time
 from ..db.spending import list_spending
 from .budget import Usage
 from .lifecycle import require_run
@@ -45,6 +45,8 @@ class RunReport(BaseModel):
     result: dict[str, Any] | None
     error_code: str | None
     error: str | None
+    version: int | None = None
+    feedback: Feedback | None = None
     usage: Usage
     steps: list[StepReport]
 
@@ -74,7 +76,9 @@ def report_usage(database: Database, days: int, tenant_id: str | None) -> UsageR
 def report_run(database: Database, run_id: str, tenant_id: str | None) -> RunReport:
     with database.read() as connection:
         (record,) = runs.as_shown(connection, [require_run(connection, run_id, tenant_id)])
-        return _report(record, runs.read_entries(connection, record.id))
+        report = _report(record, runs.read_entries(connection, record.id))
+        report.feedback = read_feedback(connection, [record.id]).get(record.id)
+    return report
 
 
 def report_runs(database: Database, limit: int, **filters: Any) -> list[RunReport]:
@@ -82,9 +86,11 @@ def report_runs(database: Database, limit: int, **filters: Any) -> list[RunRepor
     with database.read() as connection:
         records = runs.list_runs(connection, limit, **filters)
         used = defaultdict[str, Usage](Usage)
-        for run_id, charge in runs.read_charges(connection, [record.id for record in records]):
+        rated = read_feedback(connection, ids := [record.id for record in records])
+        for run_id, charge in runs.read_charges(connection, ids):
             used[run_id] += Usage(**charge["usage"])
-    return [_report(r, []).model_copy(update={"steps": [], "usage": used[r.id]}) for r in records]
+    more = ({"steps": [], "usage": used[key], "feedback": rated.get(key)} for key in ids)
+    return [_report(r, []).model_copy(update=own) for r, own in zip(records, more, strict=True)]
 
 
 def usage_of(entry: Entry) -> Usage | None:
@@ -127,11 +133,12 @@ def _report(record: RunRecord, entries: list[Entry]) -> RunReport:
         tenant_id=record.tenant_id,
         user_id=record.user_id,
         session_id=record.session_id,
-        created_at=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(record.created_at)),
+        created_at=iso_time(record.created_at),
         request=record.request,
         result=record.result,
         error_code=record.error_code,
         error=record.error,
+        version=record.version,
         usage=sum((step.usage for step in steps.values()), Usage()),
         steps=list(steps.values()),
     )

@@ -49,15 +49,20 @@ def new_record(
     return RunRecord(
         run_id, kind, tenant_id, session_id, "running", config_hash, request, now, now,
         owner=store.owner, scenario=request.get("scenario"), user_id=request.get("user_id"),
+        version=request.get("version"),
     )  # fmt: skip
 
 
 def require_run(connection: Connection, run_id: str, tenant_id: str | None) -> RunRecord:
     """Another tenant's run gives the same error as one that does not exist."""
     if (record := runs.find_run(connection, run_id, tenant_id)) is None:
-        whose = "" if tenant_id is None else f' for tenant "{tenant_id}"'
-        raise RunNotFoundError(f'There is no run "{run_id}"{whose}.')
+        raise no_such_run(run_id, tenant_id)
     return record
+
+
+def no_such_run(run_id: str, tenant_id: str | None) -> RunNotFoundError:
+    whose = "" if tenant_id is None else f' for tenant "{tenant_id}"'
+    return RunNotFoundError(f'There is no run "{run_id}"{whose}.')
 
 
 async def find(database: Database, run_id: str, tenant_id: str | None) -> RunRecord:

@@ -91,15 +91,16 @@ class Store:
             with self._database.read_briefly() as connection:
                 return work(connection)
 
-        return await self._with_retries("read", connected)
+        return await self.with_retries("read", connected)
 
     async def queues(self) -> Queues:
-        self._queues = self._queues or await self._with_retries(
+        self._queues = self._queues or await self.with_retries(
             "dbos", partial(queues_of, self._database)
         )
         return self._queues
 
-    async def _with_retries(self, pool: str, work: Callable[[], T]) -> T:
+    async def with_retries(self, pool: str, work: Callable[[], T]) -> T:
+        """Do work that only reads on a thread, and again while the database is away."""
         while True:
             try:
                 return await in_pool(pool, work)
@@ -177,7 +178,7 @@ class Store:
                 renewed = pipeline.perform(runs.renew_leases(ids, self.owner))
             return statuses, set(renewed)
 
-        statuses, renewed = await self._with_retries("leases", check)
+        statuses, renewed = await self.with_retries("leases", check)
         for lease in batch:
             if (lease.record.id, lease.record.epoch) in renewed:
                 lease.renewed = at

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Literal
 
-from ..db.tables import TablePart
+from ..db.knowledge_tables import TablePart
 from ..util.language import clipped, estimate_tokens
 
 MAX_TOKENS = 320

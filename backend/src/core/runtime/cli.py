@@ -22,7 +22,9 @@ from .commands import (
     search,
     serve,
     thought,
+    tune,
     users,
+    versions,
     workbench,
 )
 from .console import logged_warnings_shown, out, tolerate_any_encoding
@@ -45,6 +47,8 @@ for module in (
     search,
     code,
     workbench,
+    tune,
+    versions,
     catalog,
     users,
     runs,

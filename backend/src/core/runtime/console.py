@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
+import typer
 from pydantic_core import to_jsonable_python
 from rich.cells import cell_len
 from rich.console import Console
@@ -103,6 +104,12 @@ def progress_bar() -> "Progress":
         transient=True,
         disable=not err.is_terminal,
     )
+
+
+def confirm_spending(yes: bool) -> None:
+    """Only a person at a terminal is asked."""
+    if not yes and sys.stdin.isatty() and err.is_terminal:
+        typer.confirm("Go on?", default=True, abort=True, err=True)
 
 
 def read_line(prompt: str) -> str | None:

@@ -1,5 +1,6 @@
 """Options that several commands share, and the settings, database and crew that they select."""
 
+import getpass
 import inspect
 import json
 import os
@@ -18,6 +19,7 @@ from .console import warn
 
 if TYPE_CHECKING:
     from ..agent.crewai.crew import Crew
+    from ..agent.crewai.snapshot import Snapshot
     from ..db.database import Database
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -72,6 +74,11 @@ Exec = Annotated[
     str | None,
     typer.Option("--exec", metavar="ENTRY", help="A project's entry point, as for crewyard exec."),
 ]
+Version = Annotated[
+    str | None,
+    typer.Option("--version", metavar="N|live", help="A published version, in place of the files."),
+]
+Yes = Annotated[bool, typer.Option("--yes", help="Do not ask before spending.")]
 _MAX_ENV_BYTES = 2**20
 
 
@@ -87,6 +94,30 @@ def database_for(config: Path | None = None) -> "Database":
     from ..config.initial.init_data import open_database
 
     return open_database(settings_for(config))
+
+
+def snapshot_named(name: str | None, settings: Settings) -> "Snapshot":
+    """A version's number, `live`, a config folder, or with None the folder of the settings."""
+    from ..agent.crewai.snapshot import Snapshot
+    from ..config.initial.init_data import open_database
+    from ..db.versions import read_rollout
+
+    if name is None or not (name == "live" or name.isdecimal()):
+        return Snapshot.of_folder(settings if name is None else settings_for(Path(name)))
+    with (database := open_database(settings)).read() as connection:
+        number = read_rollout(connection).live if name == "live" else int(name[:20])
+    if number is None:
+        raise UsageError("No version is live. Store the first with: crewyard versions publish")
+    return Snapshot.of_version(database, number)
+
+
+def user_name() -> str:
+    """Who is at the command line, for the record."""
+    try:
+        name = getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        name = "unknown"
+    return "".join(filter(str.isprintable, name))[:100]
 
 
 def find_project_modules(*, first: bool = False) -> None:

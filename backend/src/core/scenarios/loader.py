@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from ..config.folder import STATIC_ROOT, PathLike, config_file
-from ..config.schema import SchemaText, Section, Text, suggest, validate
+from ..config.schema import SchemaText, Section, Text, load, suggest, validate
 from ..config.settings import Settings, load_settings
 from ..config.yaml_reader import Origin, YamlDocument, dotted, read_yaml
 from ..errors import Problem, ScenarioNotFound, UsageError
@@ -138,7 +138,7 @@ def list_scenarios(config_dir: PathLike | None = None) -> ScenarioList:
     settings, found = load_settings(config_dir=config_dir), ScenarioList()
     folder, allowed = scenario_folder(settings), _allowed_tools(settings)
     try:
-        paths = sorted(p for p in folder.iterdir() if p.suffix.lower() in (".yaml", ".yml"))
+        paths = scenario_files(folder)
     except OSError as error:
         found.errors.append(
             Problem(str(folder), 0, "", f"the scenario folder cannot be read: {error.strerror}.")
@@ -147,8 +147,7 @@ def list_scenarios(config_dir: PathLike | None = None) -> ScenarioList:
     if len(paths) > MAX_FILES:
         found.errors.append(Problem(str(folder), 0, "", f"only {MAX_FILES} scenarios are read."))
     first_files: dict[str, str] = {}
-    # Editors leave hidden copies, such as .#name.yaml.
-    for path in (path for path in paths[:MAX_FILES] if not path.name.startswith(".")):
+    for path in paths[:MAX_FILES]:
         document = read_yaml(path)
         scenario, result = _checked(document, allowed)
         found.errors += result.errors
@@ -188,6 +187,18 @@ def validate_scenario(
     data = dict(config) if isinstance(config, Mapping) else config
     allowed = _allowed_tools(load_settings(config_dir=config_dir))
     return _checked(YamlDocument("<scenario>", data), allowed)[1]
+
+
+def scenario_files(folder: Path) -> list[Path]:
+    # Editors leave hidden copies, such as .#name.yaml.
+    shown = (path for path in folder.iterdir() if not path.name.startswith("."))
+    return sorted(path for path in shown if path.suffix.lower() in (".yaml", ".yml"))
+
+
+def scenario_in(document: YamlDocument) -> ScenarioConfig:
+    scenario = load(document, ScenarioConfig)
+    scenario._document = document
+    return scenario
 
 
 def scenario_folder(settings: Settings) -> Path:

@@ -67,11 +67,14 @@ class Thinker:
     def restored(self, stored: str | None) -> "Thinker":
         if stored == self.stored():
             return self
-        other = copy.copy(self)
         packaged = load_thought_templates(None)
-        other._set_templates(
+        return self.with_templates(
             packaged if stored is None else ThoughtTemplates.model_validate_json(stored)
         )
+
+    def with_templates(self, templates: ThoughtTemplates) -> "Thinker":
+        other = copy.copy(self)
+        other._set_templates(templates)
         return other
 
     def _set_templates(self, templates: ThoughtTemplates) -> None:

@@ -50,6 +50,8 @@ class ToolCall(BaseModel):
     """What it asks, while it is `awaiting_input`."""
     original_arguments: dict[str, Any] | None = None
     """What the model asked for, where the approver edited the arguments."""
+    decided_by: str | None = None
+    """Who approved or refused it, if they were named."""
 
     @property
     def is_pending(self) -> bool:
@@ -158,6 +160,7 @@ class Toolbox:
 
     async def _ask_again(self, entry: Entry, tool: Tool, given: dict[str, Any]) -> None:
         kept = entry.from_people | ({"begun": True} if entry.status == "started" else {})
+        kept.pop("decided_by", None)  # their approval no longer holds
         kept["asked_again"] = kept.get("asked_again", 0) + 1
         if isinstance(now := checked_arguments(tool, given), str):
             change = self._wording.prompt("tool_arguments", reason=now)
@@ -321,6 +324,7 @@ def describe_call(entry: Entry, wording: Wording) -> ToolCall:
         if status == "awaiting_input"
         else None,
         original_arguments=None if edited is None else given,
+        decided_by=entry.from_people.get("decided_by"),
     )
 
 

@@ -60,7 +60,7 @@ class Recording(BaseModel):
         self.blueprints[key] = _portable(crew)
         case = self.cases.setdefault(name, RecordedCase(asked=asked, blueprint=key, today=today))
         on_crewais = isinstance(crew, ProjectRunner) or crew.template.uses_crewai_executor
-        case.attempts.append([_recorded(entry, on_crewais) for entry in entries])
+        case.attempts.append([recorded_call(entry, on_crewais) for entry in entries])
 
 
 def recording_path(cases: Path) -> Path:
@@ -87,7 +87,7 @@ def entries_of(calls: Sequence[RecordedCall]) -> list[Entry]:
     ]
 
 
-def _recorded(entry: Entry, whole: bool) -> RecordedCall:
+def recorded_call(entry: Entry, whole: bool) -> RecordedCall:
     fields = {name: getattr(entry, name) for name in RecordedCall.model_fields}
     request = None if entry.kind == "model" and not whole else json.loads(entry.request)
     return RecordedCall(**{**fields, "request": request})

@@ -6,10 +6,12 @@ It is the real crew on the real engine: only the journal and the store differ.
 import asyncio
 import json
 import time
-from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
+
+from pydantic import BaseModel
 
 from ..agent.agent_loop import AgentLoop
 from ..agent.crewai.crew_run import CrewRun
@@ -26,11 +28,13 @@ from ..agent.data_shape import Data
 from ..agent.prompts import PromptMessage
 from ..agent.replies import Intent
 from ..config.settings import DEFAULT_TENANT
+from ..config.wording import packaged_wording
 from ..db.database import Database
 from ..db.records import PENDING, Entry, RunRecord
 from ..db.statement import steps
 from ..db.writer import Work
-from ..engine.budget import Usage
+from ..engine.budget import Budget, Usage
+from ..engine.history import usage_of
 from ..engine.journal import Journal
 from ..engine.lifecycle import new_record
 from ..engine.loop import engine_loop
@@ -38,11 +42,14 @@ from ..engine.meter import Meter
 from ..engine.run import AttemptOptions, Run
 from ..engine.store import Store
 from ..errors import CrewyardError, ModelOutputError
+from ..llm.call import ModelCaller
 from ..llm.structured import plain_schema
-from ..llm.types import ModelReply, OnText
+from ..llm.types import ChatModel, ModelReply, ModelRequest, OnText
+from ..util.hashing import canonical_json
 
 T = TypeVar("T")
 R = TypeVar("R")
+S = TypeVar("S", bound=BaseModel)
 
 PAYING_TENANT = "workbench"
 """The tenant that pays for replays, so that they use up no real tenant's budget."""
@@ -52,6 +59,8 @@ _FREE = ("guardrail", "hook", "inputs", "intent", "memory", "state", "summary")
 
 OnMiss = Callable[[Entry], None]
 """Receives a call that was not recorded. It fills the entry in, raises, or lets it be made."""
+OnSave = Callable[[Entry], None]
+"""Receives a call that was really made, each time that it would be stored."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +109,10 @@ class ReplayResult:
     would_skip: set[str] = field(default_factory=set)
     """With `every_step`, the steps that a real run would skip, as no passage was found."""
 
+    @property
+    def spent(self) -> Usage:
+        return sum(filter(None, map(usage_of, self.missed)), Usage())
+
 
 async def replay_run(
     database: Database,
@@ -110,6 +123,7 @@ async def replay_run(
     every_step: bool = False,
     timeout: float | None = None,
     afterwards: Callable[[Run, RunResult], Awaitable[None]] | None = None,
+    on_save: OnSave | None = None,
 ) -> ReplayResult:
     """Await it on the engine's loop. No `output_file` or audit row is written."""
     replay, real = ReplayResult(), Store.of(database)
@@ -134,15 +148,60 @@ async def replay_run(
             request = asked.model_dump(mode="json")
             budget = crew.template.workflow.budget
         record = new_record(real, "crew", tenant_id, options.session_id, "", request)
-        run = Run(_DryStore(database), record, AttemptOptions(timeout))
-        run.meter = Meter(real, PAYING_TENANT, budget, None)
-        run.journal = _ReplayJournal(real, record, given.entries, on_miss, replay, run.meter)
+        run = _dry_run(database, record, budget, timeout)
+        run.journal = _ReplayJournal(real, run, given.entries, on_miss, on_save, replay)
         run.files.hold(given.contents)
         execute = _body(run, crew, replay, every_step)
         replay.result = await run.execute(body)
     except CrewyardError as error:
         error.run_id, replay.error = None, error
     return replay
+
+
+async def ask(
+    database: Database,
+    model: ChatModel,
+    step: str,
+    prompt: str,
+    shape: type[S],
+    log: ReplayResult,
+    entries: Sequence[Entry] = (),
+    on_miss: OnMiss = lambda _: None,
+    on_save: OnSave | None = None,
+) -> S:
+    """A question of the workbench's own, outside any crew. Its calls are added to the log."""
+    real = Store.of(database)
+    run = _dry_run(database, new_record(real, "crew", PAYING_TENANT, None, "", {}), None, None)
+    run.journal = _ReplayJournal(real, run, entries, on_miss, on_save, log)
+    request = ModelRequest([{"role": "user", "content": prompt}])
+    return await ModelCaller(run, step, model, packaged_wording()).call_for(shape, request)
+
+
+def workbench_prompt(name: str, /, **values: object) -> str:
+    return packaged_wording("workbench/wording.yaml").prompt(name, **values)
+
+
+def without_side_effects(crew: ResolvedCrew, allowed: Collection[str] = ()) -> ResolvedCrew:
+    """With a stand-in for each tool that may change something. Being idempotent is not enough."""
+
+    def stand_in(**_: Any) -> str:
+        return workbench_prompt("stand_in")
+
+    def only_reads(name: str) -> bool:
+        builtin = (entry := crew.template.tools.get(name)) and entry.builtin
+        return name not in crew.passed and builtin not in (None, "create_ticket")
+
+    kept = {name for name in crew.tools if name in allowed or only_reads(name)}
+    tools = {n: t if n in kept else replace(t, function=stand_in) for n, t in crew.tools.items()}
+    return replace(crew, tools=tools)
+
+
+def _dry_run(
+    database: Database, record: RunRecord, budget: Budget | None, timeout: float | None
+) -> Run:
+    run = Run(_DryStore(database), record, AttemptOptions(timeout))
+    run.meter = Meter(Store.of(database), PAYING_TENANT, budget, None)
+    return run
 
 
 def _body(
@@ -255,20 +314,22 @@ class _ReplayJournal(Journal):
     def __init__(
         self,
         store: Store,
-        record: RunRecord,
+        run: Run,
         entries: Iterable[Entry],
         on_miss: OnMiss,
+        on_save: OnSave | None,
         log: ReplayResult,
-        meter: Meter,
     ) -> None:
         settled = [replace(e) for e in entries if e.status in ("done", "refused", *PENDING)]
-        super().__init__(store, record, settled)
-        self._on_miss, self._log, self._meter = on_miss, log, meter
+        super().__init__(store, run.record, settled)
+        self._on_miss, self._on_save, self._log, self._meter = on_miss, on_save, log, run.meter
         # An edit may move a tool call to another step, or make it once more.
         self._readings = {(e.kind, e.name, e.request): e for e in settled if e.kind != "model"}
 
     def entry(self, kind: str, step: str, name: str, request: Any) -> Entry:
         entry = super().entry(kind, step, name, request)
+        if entry.request == "null":  # a recording keeps only the hash of a model's request
+            entry.request = canonical_json(request)
         if kind == "model":
             self._meter.require_room()  # an edited budget binds replayed calls too
         self._log.entries.append(entry)
@@ -299,5 +360,7 @@ class _ReplayJournal(Journal):
     ) -> None:
         """Only what a real call has cost is written."""
         self._held_at = time.monotonic()
+        if self._on_save:
+            self._on_save(entry)
         if bill:
             await self._store.write(lambda: bill() or steps())

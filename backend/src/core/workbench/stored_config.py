@@ -1,14 +1,17 @@
 """A past run's crew, without the host's code: as it was stored, or under edited YAML."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ..agent.crewai.assembly import apply_scenario, gather_tools, with_user_memory
 from ..agent.crewai.documents import named_knowledge
 from ..agent.crewai.models import agent_model, model_finder
 from ..agent.crewai.resolved import ResolvedCrew, restore_crew
+from ..agent.crewai.snapshot import Snapshot
 from ..agent.crewai.template import CrewAITemplate
+from ..agent.crewai.template_loader import load_crewai_template
 from ..agent.crewai.user_agents import apply_user_agent, find_user_agent
 from ..config.catalog import LLMCatalog
 from ..config.initial.init_data import open_database
@@ -28,12 +31,23 @@ if TYPE_CHECKING:
 
 
 class StoredConfigs:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(
+        self, settings: Settings, edited: Snapshot | None = None, own: Iterable[ChatModel] = ()
+    ) -> None:
+        """The edited YAML is the snapshot, or else the folder. `own` are the host's models."""
         self.database = open_database(settings)
-        self._settings = settings
+        self._settings, self._edited = settings, edited
         self._catalog: LLMCatalog = read_catalog(self.database)
         self._thinker = Thinker(settings, self.database)
-        self.model = model_finder(self._catalog)
+        if edited:
+            self._thinker = self._thinker.with_templates(edited.thought_templates())
+        self.model = model_finder(self._catalog, own)
+
+    @cached_property
+    def template(self) -> CrewAITemplate:
+        """The edited one."""
+        files = load_crewai_template(folder := self._settings.config_dir)
+        return self._edited.template(files, folder) if self._edited else files
 
     def restored(self, stored: Mapping[str, Any]) -> ResolvedCrew:
         def knowledge(named: Mapping[str, Any]) -> Any:
@@ -47,15 +61,15 @@ class StoredConfigs:
     def edited(
         self,
         old: ResolvedCrew,
-        template: CrewAITemplate,
         tenant_id: str,
         user_id: str | None,
         model: str | None,
     ) -> ResolvedCrew:
-        """The old crew under a new template. It keeps its prompt format, and each agent keeps the
+        """The old crew under the edited YAML. It keeps its prompt format, and each agent keeps the
         model that it ran on, unless its `llm` or `model` says otherwise."""
         scenario = get_scenario(old.scenario, self._settings.config_dir) if old.scenario else None
-        template = apply_scenario(template, scenario) if scenario else template
+        scenario = self._edited.scenario(scenario) if scenario and self._edited else scenario
+        template = apply_scenario(self.template, scenario) if scenario else self.template
         row = old.user_agent and find_user_agent(self.database, old.user_agent, tenant_id, user_id)
         template = apply_user_agent(template, row, old.passed) if row else template
         if old.template.workflow.user_memory:  # it may have been switched on in code

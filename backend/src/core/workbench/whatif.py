@@ -3,29 +3,31 @@
 import contextlib
 import json
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import islice
 from typing import Any
 
 from pydantic import BaseModel, computed_field
+from sqlalchemy import Connection
 
 from ..agent.crewai import adapter
 from ..agent.crewai.durable.runner import ProjectRunner
 from ..agent.crewai.resolved import ResolvedCrew
 from ..agent.crewai.result import RunResult
-from ..agent.crewai.template_loader import CrewAITemplate, load_crewai_template
-from ..config.initial.init_data import open_database
+from ..agent.crewai.template_loader import CrewAITemplate
 from ..config.settings import Settings
-from ..db.records import ANSWERED, Entry
-from ..db.runs import list_runs, read_config, read_entries
+from ..db.feedback import Feedback, read_feedback
+from ..db.records import Entry, RunRecord
+from ..db.runs import read_config, read_entries
 from ..engine.budget import Usage
-from ..engine.history import usage_of
 from ..errors import UsageError
 from ..llm.structured import extract_json
 from ..llm.types import ModelReply
 from .edits import Edit, edits_between, prompt_edits, search_edits, without_stale_thought
 from .explain import estimate
+from .judge import Judge, Judgement, Tally
 from .replay import (
     OnMiss,
     ReplayInput,
@@ -35,6 +37,7 @@ from .replay import (
     for_each,
     replay_run,
 )
+from .selection import RunFilter
 from .stored_config import StoredConfigs
 
 _AT_ONCE = 8
@@ -52,6 +55,8 @@ class WhatIfPlan(BaseModel):
     """For the requests that the edits change."""
     knock_on: Usage
     """The same, if each new answer changes every request after it."""
+    judging: Usage | None = None
+    """What the judge takes besides, if every answer changes."""
 
 
 class Comparison(BaseModel):
@@ -65,6 +70,9 @@ class Comparison(BaseModel):
     blocked: list[str]
     """Tool calls that the old run never made. They were not run."""
     spent: Usage
+    feedback: Feedback | None = None
+    """On the old run."""
+    judgement: Judgement | None = None
 
     @computed_field
     @property
@@ -76,6 +84,7 @@ class WhatIfReport(BaseModel):
     plan: WhatIfPlan
     runs: list[Comparison]
     spent: Usage
+    tally: Tally | None = None
 
 
 @dataclass(frozen=True)
@@ -94,62 +103,60 @@ class WhatIf:
     def __init__(
         self,
         settings: Settings,
-        last: int,
-        tenant_id: str | None,
+        chosen: RunFilter,
         model: str | None,
         inputs: Mapping[str, str],
         project: ProjectRunner | None = None,
+        configs: StoredConfigs | None = None,
     ) -> None:
         """`inputs` are for placeholders that the old runs were not given. With `project`, its runs
         are replayed on its code as it is now."""
-        self._database, self._project = (
-            project.database if project else open_database(settings),
-            project,
-        )
+        self._configs = configs or StoredConfigs(project.settings if project else settings)
+        self._database, self._project = self._configs.database, project
         self._edits: dict[str, Edit] = {}
         self._runs: list[_PastRun] = []
         self._passed_over = 0
-        if project:
-            self._find_project_runs(project, last, tenant_id, inputs)
-        else:
-            self._find_crew_runs(settings, last, tenant_id, model, inputs)
+        with self._database.read() as connection:
+            records = chosen.find(connection, project.kind if project else "crew", _LOOK_PAST)
+            if project:
+                found = self._project_runs(connection, records, project, inputs)
+            else:
+                found = self._crew_runs(connection, records, settings, model, inputs)
+            self._runs = list(islice(found, chosen.count))
+            self._feedback = read_feedback(connection, [run.old.run_id for run in self._runs])
+        if others := set(chosen.ids) - {run.old.run_id for run in self._runs}:
+            raise UsageError(f"Run {min(others)} is not of this crew, or not among those chosen.")
         if not self._runs:
+            advice = "Choose more widely." if chosen.is_narrow else "Run it first."
+            which = "such " * chosen.is_narrow
             raise UsageError(
-                f"There is no finished run of this crew in {self._database.name}. Run it first."
+                f"There is no {which}finished run of this crew in {self._database.name}. {advice}"
             )
         adapter.load()
 
-    def _find_project_runs(
-        self, project: ProjectRunner, last: int, tenant_id: str | None, inputs: Mapping[str, str]
-    ) -> None:
-        with self._database.read() as connection:
-            config = cache(partial(read_config, connection))
-            records = list_runs(
-                connection,
-                last + _LOOK_PAST,
-                tenant_id=tenant_id,
-                statuses=ANSWERED,
-                kind=project.kind,
-            )
-            for record in [each for each in records if project.owns(config(each.config_hash))][
-                :last
-            ]:
-                given = ReplayInput.of_run(record, read_entries(connection, record.id))
-                options = replace(given.options, inputs={**inputs, **(given.options.inputs or {})})
-                old, then = RunResult.model_validate(record.result), config(record.config_hash)
-                self._runs.append(
-                    _PastRun(replace(given, options=options), old, project.under_rules_of(then))
-                )
-
-    def _find_crew_runs(
+    def _project_runs(
         self,
+        connection: Connection,
+        records: Iterable[RunRecord],
+        project: ProjectRunner,
+        inputs: Mapping[str, str],
+    ) -> Iterator[_PastRun]:
+        config = cache(partial(read_config, connection))
+        for record in (each for each in records if project.owns(config(each.config_hash))):
+            given = ReplayInput.of_run(record, read_entries(connection, record.id))
+            options = replace(given.options, inputs={**inputs, **(given.options.inputs or {})})
+            old, then = RunResult.model_validate(record.result), config(record.config_hash)
+            yield _PastRun(replace(given, options=options), old, project.under_rules_of(then))
+
+    def _crew_runs(
+        self,
+        connection: Connection,
+        records: Iterable[RunRecord],
         settings: Settings,
-        last: int,
-        tenant_id: str | None,
         model: str | None,
         inputs: Mapping[str, str],
-    ) -> None:
-        template, configs = load_crewai_template(settings.config_dir), StoredConfigs(settings)
+    ) -> Iterator[_PastRun]:
+        configs, template = self._configs, self._configs.template
 
         @cache
         def edited_crew(
@@ -159,38 +166,31 @@ class WhatIf:
             old = None if "project" in stored else configs.restored(stored)
             if old is None or not _is_same_crew(old.template, template):
                 return None
-            new = configs.edited(old, template, tenant, user, model)
+            new = configs.edited(old, tenant, user, model)
             for edit in edits_between(old, new):
                 self._edits.setdefault(edit.where, edit)
             searched = search_edits(old, new, tenant, settings.config_dir)
             return new, searched, _can_search_again(stored, new, tenant)
 
-        with self._database.read() as connection:
-            records = list_runs(
-                connection, last + _LOOK_PAST, tenant_id=tenant_id, statuses=ANSWERED, kind="crew"
-            )
-            for record in records:
-                if len(self._runs) == last:
-                    break
-                found = edited_crew(record.config_hash, record.tenant_id, record.user_id)
-                if found is None:
-                    self._passed_over += 1
-                    continue
-                new, searched, can_search = found
-                entries = read_entries(connection, record.id)
-                current, edits = without_stale_thought(entries, new, searched)
-                for edit in edits:
-                    where = edit.where if can_search else f"{edit.where} ({_NOT_REPLAYED})"
-                    self._edits.setdefault(where, edit.model_copy(update={"where": where}))
-                record.request["inputs"] = {**inputs, **record.request["inputs"]}
-                old = RunResult.model_validate(record.result)
-                self._runs.append(
-                    _PastRun(
-                        ReplayInput.of_run(record, current if can_search else entries), old, new
-                    )
-                )
+        for record in records:
+            found = edited_crew(record.config_hash, record.tenant_id, record.user_id)
+            if found is None:
+                self._passed_over += 1
+                continue
+            new, searched, can_search = found
+            entries = read_entries(connection, record.id)
+            current, edits = without_stale_thought(entries, new, searched)
+            for edit in edits:
+                where = edit.where if can_search else f"{edit.where} ({_NOT_REPLAYED})"
+                self._edits.setdefault(where, edit.model_copy(update={"where": where}))
+            record.request["inputs"] = {**inputs, **record.request["inputs"]}
+            given = ReplayInput.of_run(record, current if can_search else entries)
+            yield _PastRun(given, RunResult.model_validate(record.result), new)
 
-    def plan(self) -> WhatIfPlan:
+    def judge_named(self, model: str, criteria: str | None = None) -> Judge:
+        return Judge(self._database, self._configs.model(model), criteria)
+
+    def plan(self, judge: Judge | None = None) -> WhatIfPlan:
         """Two dry passes, in which a model that would be asked again repeats its recorded reply."""
         expected = self._count(vary=False)
         return WhatIfPlan(
@@ -199,12 +199,24 @@ class WhatIf:
             edits=list(self._edits.values()),
             expected=expected,
             knock_on=self._count(vary=True) if expected.model_calls else expected,
+            judging=judge and sum((judge.estimate(run.old) for run in self._runs), Usage()),
         )
 
-    def replay(self, plan: WhatIfPlan, timeout: float | None) -> WhatIfReport:
+    def replay(
+        self, plan: WhatIfPlan, timeout: float | None, judge: Judge | None = None
+    ) -> WhatIfReport:
         replays = self._replay_all(lambda past: partial(_block_tools, past), timeout)
-        runs = [_compared(s, r) for s, r in zip(self._runs, replays, strict=True)]
-        return WhatIfReport(plan=plan, runs=runs, spent=sum((run.spent for run in runs), Usage()))
+        pairs = list(zip(self._runs, replays, strict=True))
+        runs = [_compared(past, new, self._feedback.get(past.old.run_id)) for past, new in pairs]
+        if judge:
+            both = list(zip(self._runs, runs, strict=True))
+            for_each(both, lambda each: _judge(judge, *each), _AT_ONCE)
+        return WhatIfReport(
+            plan=plan,
+            runs=runs,
+            spent=sum((run.spent for run in runs), Usage()),
+            tally=judge and Tally.of(run.judgement and run.judgement.outcome for run in runs),
+        )
 
     def _count(self, vary: bool) -> Usage:
         replays = self._replay_all(lambda past: _recorded_replies(past, vary), None)
@@ -294,7 +306,21 @@ def _varied(reply: ModelReply, shaped: bool) -> ModelReply:
     return reply if reply.tool_calls else reply.model_copy(update={"text": text})
 
 
-def _compared(past: _PastRun, replay: ReplayResult) -> Comparison:
+async def _judge(judge: Judge, past: _PastRun, run: Comparison) -> None:
+    if run.blocked:
+        run.judgement = Judgement(
+            outcome=None, reason="The new one needed a tool that was not run."
+        )
+    elif run.new is None:
+        run.judgement = Judgement(outcome="loss", reason="The new one failed.")
+    elif not run.changed:
+        run.judgement = Judgement(outcome="tie", reason="Nothing changed.")
+    else:
+        run.judgement, spent = await judge.compare(past.given, run.old, run.new, run.feedback)
+        run.spent += spent
+
+
+def _compared(past: _PastRun, replay: ReplayResult, feedback: Feedback | None) -> Comparison:
     asked = [entry for entry in replay.missed if entry.kind == "model"]
     options = past.given.options
     return Comparison(
@@ -305,7 +331,8 @@ def _compared(past: _PastRun, replay: ReplayResult) -> Comparison:
         error=replay.error and str(replay.error),
         asked_again=list(dict.fromkeys(entry.step for entry in asked)),
         blocked=[f"{e.name} {e.request}" for e in replay.missed if past.is_blocked(e)],
-        spent=sum(filter(None, map(usage_of, asked)), Usage()),
+        spent=replay.spent,
+        feedback=feedback,
     )
 
 

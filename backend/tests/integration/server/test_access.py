@@ -188,3 +188,39 @@ def test_the_limit_of_runs_at_once(start, model_server, monkeypatch):
         (held,) = api.get("/api/runs", headers=acme).json()
         api.post(f"/api/runs/{held['run_id']}/cancel", headers=acme)
         assert (slow.result(), run(acme)) == ("cancelled", "ok")
+
+
+def test_a_chat_key_refuses_but_does_not_approve_and_the_approver_is_recorded(
+    api, cli, model_server, refunds
+):
+    def key(*options):
+        return cli("keys", "create", "--json", *options).json
+
+    chat, operator = key("--role", "chat", "--user", "ada"), key("--name", "Night desk")
+    assert [(k["role"], k["user_id"]) for k in cli("keys", "list", "--json").json] == [
+        ("chat", "ada"),
+        ("operator", None),
+    ]
+    assert "--role chat" in cli("keys", "create", "--user", "ada", expect=2).err
+    model_server.handler = three_agents(calls=[("refund", {"order_id": "7"})])
+
+    def post(path, key, **body):
+        return api.post(f"/api/runs{path}", json=body, headers=bearer(key["key"]))
+
+    first, second = (post("", chat, message="Refund 7").json()["run_id"] for _ in range(2))
+    assert post(f"/{first}/resume", chat, approve=True).json()["error"]["code"] == "forbidden_role"
+    (call,) = post(f"/{first}/resume", operator, approve=True).json()["tool_calls"]
+    assert (call["decided_by"], refunds) == (f"Night desk ({operator['id']})", ["7"])
+    (call,) = post(f"/{second}/resume", chat, approve=False).json()["tool_calls"]
+    assert (call["status"], call["decided_by"]) == ("refused", f"key ({chat['id']})")
+    seen = [api.get(f"/api/runs/{first}", headers=bearer(k["key"])).text for k in (chat, operator)]
+    assert ["You are Intent Agent" in text for text in seen] == [False, True]
+
+
+def test_a_key_for_one_user_cannot_pose_as_more(api, model_server):
+    ada, operator = bearer(new_key("t", role="chat", user_id="ada")), bearer(new_key("t"))
+    api.post("/api/runs", json={"message": "Private", "session_id": "s"}, headers=operator)
+    for more in ({"user_id": "bob"}, {"metadata": {"plan": "pro"}}, {"session_id": "s"}):
+        refused = api.post("/api/runs", json={"message": "Hi", **more}, headers=ada)
+        assert refused.json()["error"]["code"] == "forbidden_role"
+    assert api.post("/api/runs", json={"message": "Hi"}, headers=ada).json()["user_id"] == "ada"

@@ -17,8 +17,18 @@ from support.serving import bearer, new_key
 SCENARIO = "knowledge_qa"
 DOCUMENTS = f"/api/scenarios/{SCENARIO}/documents"
 OPEN = {"/healthz", "/openapi.json", "/sign-in", "/sign-out", "/static"}
+CHAT = {
+    *("/", "/chat/", "/scenarios/{scenario_id}/chat/", "/web/markdown", "/web/turns/{run_id}"),
+    *("/web/conversations/", "/web/conversations/{scenario_id}", "/api/runs", "/api/runs/{run_id}"),
+    *(f"/api/runs/{{run_id}}/{what}" for what in ("result", "resume", "cancel", "feedback")),
+    *("/v1/models", "/v1/models/{model}", "/v1/chat/completions"),
+}
 # In the first tenant's messages, answers, documents and figures, and in no request of the walk.
 SECRET = re.compile("okapi|987,?654")
+
+
+def is_forbidden(response):
+    return response.status_code == 403 and "role" in response.text
 
 
 def routes_of(app):
@@ -57,9 +67,11 @@ def walk(api, app, known, headers):
 
 
 @pytest.fixture
-def first(start, make_app, model_server):
+def first(start, make_app, model_server, cli):
     """A server, and a tenant with documents, an answered run, a paused one and a search."""
     app, key = make_app(), bearer(new_key("first"))
+    for _ in range(2):
+        cli("versions", "publish")
     api = start(app)
     for name in ("okapi.md", "plans.md"):
         api.post(DOCUMENTS, files={"file": (name, b"The zebra plan is okapi.")}, headers=key)
@@ -93,6 +105,14 @@ def first(start, make_app, model_server):
         "name": "plans.md",
         "user_id": "ada",
         "approve": True,
+        "score": 0.0,
+        "number": "2",
+        "base": 2,
+        "latest": 2,
+        "serial": 1,
+        "version": 2,
+        "percent": 0.0,
+        "confirmed": True,
         "messages": [
             {"role": "user", "content": "Go"},
             mark,
@@ -102,7 +122,8 @@ def first(start, make_app, model_server):
     return api, app, known, key
 
 
-def test_a_second_tenant_reaches_nothing_of_the_firsts(first, model_server, refunds):
+@pytest.mark.parametrize("role", ["chat", "operator", "admin"])
+def test_a_second_tenant_reaches_nothing_of_the_firsts(first, model_server, refunds, role):
     api, app, known, own = first
 
     def state():
@@ -116,11 +137,13 @@ def test_a_second_tenant_reaches_nothing_of_the_firsts(first, model_server, refu
             ),
         ]
 
-    before, second = state(), bearer(new_key("second"))
+    before, second = state(), bearer(new_key("second", role=role))
     for path, body, response in walk(api, app, known, second):
         assert not SECRET.search(response.text), path
         assert response.status_code < 500, path
-        if "tenant_id" in body:
+        if is_forbidden(response):
+            assert role != "admin", path
+        elif "tenant_id" in body and not (role == "chat" and "{run_id}" in path):
             assert response.json()["error"]["code"] == "forbidden_tenant", path
         elif "{run_id}" in path:
             assert response.status_code in (400, 404), path
@@ -128,10 +151,47 @@ def test_a_second_tenant_reaches_nothing_of_the_firsts(first, model_server, refu
     assert (state(), refunds) == (before, [])
 
     # The same walk with the owner's key does find these things.
+    if role != "operator":
+        return
     told = {path for path, _, r in walk(api, app, known, own) if SECRET.search(r.text)}
     assert told >= {"/api/runs/{run_id}", "/metrics", "/v1/chat/completions", "/runs/"}
     assert told >= {"/api/search/{run_id}", "/api/search/accounts", "/search/", "/search/{run_id}/"}
     assert refunds == ["okapi", "okapi"] and state() != before
+
+
+@pytest.mark.parametrize("role", ["chat", "operator", "admin"])
+def test_each_role_reaches_its_routes_and_no_others(first, refunds, role):
+    api, app, known, _ = first
+    if role == "chat":
+        known["messages"][-1]["content"], known["approve"] = "refuse", False
+    known["changes"] = {"agents.intent.goal": "Sort messages"}
+    paths, reached = {route.path for _, route in routes_of(app)}, set()
+    for path, _, response in walk(api, app, known, bearer(new_key("first", role=role))):
+        assert response.status_code < 500, path
+        # A body that cannot be parsed is refused before any key is looked at.
+        if not is_forbidden(response) and response.status_code != 400:
+            reached.add(path)
+    studio = {path for path in paths if "studio" in path}
+    assert len(studio) >= 10
+    assert reached == {"chat": CHAT | OPEN, "operator": paths - studio, "admin": paths}[role]
+    assert bool(refunds) == (role != "chat")
+
+
+def test_a_key_for_one_user_reaches_nothing_of_the_others(first, model_server, refunds):
+    api, app, known, own = first
+    before = api.get("/api/runs", params={"user_id": "ada"}, headers=own).json()
+    bob = bearer(new_key("first", role="chat", user_id="bob"))
+    # The tenant's documents are for all its users.
+    known = known | {"scenario": None, "model": "crewyard"}
+    for user in ("ada", "bob"):
+        for path, _, response in walk(api, app, known | {"user_id": user}, bob):
+            assert not SECRET.search(response.text), path
+            if "{run_id}" in path:
+                assert response.status_code in (400, 403, 404), path
+    assert model_server.requests and not SECRET.search("".join(map(text_of, model_server.requests)))
+    assert api.get("/api/runs", params={"user_id": "ada"}, headers=own).json() == before
+    assert {run["user_id"] for run in api.get("/api/runs", headers=bob).json()} == {"bob"}
+    assert refunds == []
 
 
 def test_with_no_key_only_the_open_routes_answer(first, model_server):

@@ -15,65 +15,10 @@ from support.newsroom import Site as Publisher
 from support.newsroom import Story, editors, rss, write_sources
 from support.serving import new_key, served
 from support.waiting import wait_until
-from support.web import TICKET, answering, chromium, filing
+from support.web import TICKET, answering, box, button, filing, last_turn, link, say
 
-PATIENCE_MS = 60_000
 MARKUP = "<img src=x onerror=alert(1)><b id=injected>bold</b>"
 NO_ITEMS = {"items": []}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    expect.set_options(timeout=PATIENCE_MS)
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(browser, site):
-    """Fails its test on a request outside the app, a script error, an alert, or anything that
-    the Content-Security-Policy had to block."""
-    faults = []
-
-    def on_dialog(dialog):
-        if dialog.type != "beforeunload":
-            faults.append(dialog.message)
-        dialog.accept()
-
-    with browser.new_context(base_url=site.url, locale="en-GB", reduced_motion="reduce") as context:
-        context.set_default_timeout(PATIENCE_MS)
-        context.on("request", lambda r: r.url.startswith(site.url) or faults.append(r.url))
-        context.on(
-            "response", lambda r: "/static/" in r.url and r.status > 304 and faults.append(r)
-        )
-        context.on("weberror", lambda error: faults.append(error.error))
-        context.on("dialog", on_dialog)
-        context.on("console", lambda m: "Security Policy" in m.text and faults.append(m.text))
-        yield context.new_page()
-    assert faults == []
-
-
-def button(within, name):
-    return within.get_by_role("button", name=name, exact=True)
-
-
-def link(within, name):
-    return within.get_by_role("link", name=name, exact=True)
-
-
-def box(page):
-    return page.locator("textarea")
-
-
-def say(page, message):
-    box(page).fill(message)
-    box(page).press("Enter")
-
-
-def last_turn(page, status="completed"):
-    turn = page.locator(".turn").last
-    expect(turn).to_have_attribute("data-status", status)
-    return turn
 
 
 def upload(page, name, text):

@@ -10,6 +10,7 @@ from typing import Any
 from ...engine import lifecycle
 from ...engine.approvals import decision_of
 from ...engine.budget import Budget
+from ...engine.feedback import give_feedback
 from ...engine.loop import engine_loop
 from ...engine.queue import follow
 from ...engine.run import AttemptOptions
@@ -261,6 +262,7 @@ class Crew:
         call_id: str | None = None,
         answer: str | None = None,
         arguments: Mapping[str, Any] | None = None,
+        decided_by: str | None = None,
         tenant_id: str | None = None,
         timeout: float | None = None,
         budget: Budget | None = None,
@@ -271,12 +273,14 @@ class Crew:
         """Go on with a paused, failed or crashed run, from any process, repeating no finished call.
 
         `approve` decides the pending tool calls, or only `call_id`; a refusal's `reason` reaches
-        the model, and `arguments` are the approver's edits. `answer` is for a run that is
-        `awaiting_input`. With `tenant_id`, another tenant's run is not found. A run that has
+        the model, and `arguments` are the approver's edits. `decided_by` names them, for the
+        record. `answer` is for a run that is `awaiting_input`.
+
+        With `tenant_id`, another tenant's run is not found. A run that has
         nothing to do returns its stored result. One that was submitted goes back to the workers,
         and this waits for it. `model` brings back a key that the run could not store.
         """
-        decision = decision_of(approve, reason, call_id, answer, arguments)
+        decision = decision_of(approve, reason, call_id, answer, arguments, decided_by)
         attempt = AttemptOptions(timeout, budget, deps=deps, model=model, output_type=output_type)
         return engine_loop.wait(resume(self._runner, run_id, tenant_id, decision, attempt))
 
@@ -289,6 +293,7 @@ class Crew:
         call_id: str | None = None,
         answer: str | None = None,
         arguments: Mapping[str, Any] | None = None,
+        decided_by: str | None = None,
         tenant_id: str | None = None,
         timeout: float | None = None,
         budget: Budget | None = None,
@@ -297,7 +302,7 @@ class Crew:
         output_type: type[T] | None = None,
     ) -> RunResult[T]:
         """Like `resume`."""
-        decision = decision_of(approve, reason, call_id, answer, arguments)
+        decision = decision_of(approve, reason, call_id, answer, arguments, decided_by)
         attempt = _from_this_loop(
             AttemptOptions(timeout, budget, deps=deps, model=model, output_type=output_type)
         )
@@ -312,6 +317,7 @@ class Crew:
         call_id: str | None = None,
         answer: str | None = None,
         arguments: Mapping[str, Any] | None = None,
+        decided_by: str | None = None,
         tenant_id: str | None = None,
         timeout: float | None = None,
         budget: Budget | None = None,
@@ -320,7 +326,7 @@ class Crew:
         output_type: type | None = None,
     ) -> EventStream:
         """Like `aresume`, as events. They begin again at the first step."""
-        decision = decision_of(approve, reason, call_id, answer, arguments)
+        decision = decision_of(approve, reason, call_id, answer, arguments, decided_by)
         begin = partial(resume, self._runner, run_id, tenant_id, decision)
         attempt = AttemptOptions(timeout, budget, deps=deps, model=model, output_type=output_type)
         return EventStream(begin, attempt)
@@ -344,6 +350,19 @@ class Crew:
     async def acancel(self, run_id: str, *, tenant_id: str | None = None) -> bool:
         """Like `cancel`."""
         return await engine_loop.call(lifecycle.cancel(self._runner.database, run_id, tenant_id))
+
+    def feedback(
+        self, run_id: str, *, score: float, comment: str | None = None, tenant_id: str | None = None
+    ) -> None:
+        """Keep what a user thought of a run, from 0 (bad) to 1 (good), in place of any before."""
+        engine_loop.wait(give_feedback(self._runner.database, run_id, tenant_id, score, comment))
+
+    async def afeedback(
+        self, run_id: str, *, score: float, comment: str | None = None, tenant_id: str | None = None
+    ) -> None:
+        """Like `feedback`."""
+        giving = give_feedback(self._runner.database, run_id, tenant_id, score, comment)
+        await engine_loop.call(giving)
 
     def forget(self, *, user_id: str, tenant_id: str | None = None) -> int:
         """Erase one user's runs, files, memory and user agents, and return how many runs that was.

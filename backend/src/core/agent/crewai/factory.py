@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,33 +10,32 @@ from ...config.folder import PathLike
 from ...config.initial.init_data import open_database
 from ...config.settings import load_settings
 from ...db.catalog import read_catalog, user_agent_names
+from ...db.database import Database
+from ...db.versions import read_rollout
 from ...engine.budget import Budget
-from ...errors import UsageError
-from ...scenarios.loader import get_scenario
+from ...errors import CrewyardError, UsageError
+from ...scenarios.loader import ScenarioConfig, get_scenario
 from ...thought.thinker import Thinker
 from ..guardrails import Guardrail
 from . import adapter
-from .assembly import (
-    apply_scenario,
-    checked_answer_check,
-    gather_tools,
-    match_project_tools,
-    passed_tools,
-    with_user_memory,
-)
+from .assembly import checked_answer_check, passed_tools
 from .crew import Crew
+from .deployment import Deployment
 from .documents import open_knowledge, scenario_knowledge, with_vectors
 from .host import DepsFactory, host_code
-from .models import ModelArgument, as_choice, choose_models
+from .models import ModelArgument, as_choice
 from .resolved import ResolvedCrew
+from .rollouts import LiveVersions, checked_version
 from .runner import CrewRunner, check_budgets
 from .schema import AnswerCheck
+from .snapshot import Snapshot
 from .template_loader import load_crewai_template
 from .user_agents import no_such_user_agent
-from .users import memory_tools
 
 if TYPE_CHECKING:
     from ...knowledge.store import Knowledge
+
+_log = logging.getLogger("crewyard")
 
 
 def create_crew(
@@ -56,6 +56,7 @@ def create_crew(
     user_memory: bool = False,
     embeddings: str | None = None,
     answer_check: AnswerCheck | None = None,
+    version: int | str | None = None,
 ) -> Crew:
     """Build a crew once, and share it between any number of runs, threads and event loops.
 
@@ -80,38 +81,33 @@ def create_crew(
         embeddings: Search the documents by meaning too, with "local" or a model of the catalog.
         answer_check: What becomes of an answer from documents, in place of workflow.yaml's:
             "flag" (the default), "enforce", "verify" or "off".
+        version: The number of a published version to run in place of the files, or "live" to
+            follow the rollouts. Tools still come only from `tools` and the files.
     """
     settings = load_settings(config_dir=config_dir, database_url=database_url)
     template = load_crewai_template(settings.config_dir)
     chosen = None if scenario is None else get_scenario(scenario, settings.config_dir)
-    if chosen:
-        template = apply_scenario(template, chosen)
     check_budgets(budget, daily_budget)
     is_function = callable(model) and not (isinstance(model, type) or hasattr(model, "complete"))
     host = host_code(deps, input_guardrails, output_guardrails, model if is_function else None)
-    passed = match_project_tools(passed_tools(tools), template)
-    if user_memory or template.workflow.user_memory:
-        template, passed = with_user_memory(template), passed | memory_tools()
+    passed, version = passed_tools(tools), checked_version(version)
     database = open_database(settings)
     if user_agent is not None and user_agent not in (known := user_agent_names(database)):
         raise no_such_user_agent(user_agent, known)
-    catalog = read_catalog(database)
+    catalog, thinker = read_catalog(database), Thinker(settings, database)
     choice = None if is_function else as_choice(model, catalog)
-    models = choose_models(template, catalog, choice, settings.model)
-    thinker = Thinker(settings, database)
+    deployment = Deployment(
+        settings, template, chosen, thinker, catalog, choice, passed, user_memory
+    )
+    number, parts, own_scenario = _first_version(deployment, database, version)
     documents = None if knowledge is None else open_knowledge(knowledge, settings, embeddings)
     if documents is None and chosen and chosen.rag.enabled:
         documents = with_vectors(scenario_knowledge(chosen, None, settings, fill=False), embeddings)
     if documents is None and embeddings is not None:
         raise UsageError("Embeddings need documents: give knowledge= (--docs or --collection).")
-    gathered = gather_tools(template, passed)
     base = ResolvedCrew(
-        template=template,
-        models=models,
+        **parts,
         prompt_format=adapter.load(),
-        tools=gathered,
-        passed=tuple(passed),
-        thinker=thinker,
         knowledge=documents,
         language=settings.language,
         output_dir=Path(output_dir).expanduser().absolute(),
@@ -120,11 +116,33 @@ def create_crew(
         guarded=host.guarded,
         chosen_check=checked_answer_check(answer_check),
     )
-    base = base.with_scenario(chosen) if chosen else base
+    base = base.with_scenario(own_scenario) if own_scenario else base
     for warning in base.warnings:
-        logging.getLogger("crewyard").warning("%s", warning)
-    return Crew(
-        CrewRunner(
-            settings, database, budget, daily_budget, base, catalog, choice, chosen, host=host
-        )
+        _log.warning("%s", warning)
+    runner = CrewRunner(
+        settings, database, budget, daily_budget, base, deployment, own_scenario, number, host=host
     )
+    if version == "live":
+        runner = replace(runner, live=LiveVersions(database, runner.on_version))
+    return Crew(runner)
+
+
+def _first_version(
+    deployment: Deployment, database: Database, version: int | str | None
+) -> tuple[int | None, dict[str, Any], ScenarioConfig | None]:
+    """A process that cannot run the live version must still start, as others may have stopped."""
+    numbers = [version] if isinstance(version, int) else []
+    if version == "live":
+        with database.read() as connection:
+            numbers = read_rollout(connection).history[::-1]
+        if not numbers:
+            _log.warning("No version has been published, so the files are used until one is.")
+    failures = []
+    for number in numbers:
+        try:
+            return number, *deployment.resolve(Snapshot.of_version(database, number))
+        except CrewyardError as error:
+            failures.append(error)
+    if failures:
+        raise failures[0]
+    return None, *deployment.resolve(None)

@@ -68,9 +68,15 @@ def read_crew_files(folder: Path) -> CrewFiles:
         files.stock = True
     elif not nested and not documents:
         _check_folder_level(folder, files)
+    return checked_files(files)
+
+
+def checked_files(files: CrewFiles) -> CrewFiles:
+    """Fill in the entries from the documents, and from the packaged files for those it lacks."""
+    documents = files.documents
     if files.stock:
         set_aside_foreign_files(documents, files.warnings)
-        documents.setdefault("workflow", YamlDocument(str(root / "workflow.yaml")))
+        documents.setdefault("workflow", YamlDocument(str(files.root / "workflow.yaml")))
     files.documents = {n: documents.get(n) or read_yaml(PACKAGED / f"{n}.yaml") for n in NAMES}
     data = files.documents["workflow"].data
     native = isinstance(data, dict) and data.get("executor") == "crewai"

@@ -65,13 +65,18 @@ class RunResult(BaseModel, Generic[T]):
     session_id: str | None = None
     message: str | None = None
     metadata: dict[str, Any] = {}
+    version: int | None = None
+    """The published version that it ran on. None for a crew that runs on its files."""
+    config_hash: str | None = None
+    """The same for all runs that had the same configuration."""
 
 
 def with_asker(result: RunResult[T], record: RunRecord) -> RunResult[T]:
-    """Add who asked what."""
+    """Add who asked what, and of which configuration."""
     asked = {"message": record.request["message"], "metadata": record.request.get("metadata", {})}
     ids = {name: getattr(record, name) for name in ("tenant_id", "user_id", "session_id")}
-    return result.model_copy(update=asked | ids)
+    config = {"version": record.version, "config_hash": record.config_hash or None}
+    return result.model_copy(update=asked | ids | config)
 
 
 def stored_result(record: RunRecord, output_type: Any = None) -> RunResult:

@@ -17,7 +17,7 @@ from ...db.records import ANSWERED, PAUSED, Entry, RunRecord
 from ...db.runs import list_runs, read_config
 from ...engine import queue, runner
 from ...engine.approvals import Decision
-from ...engine.budget import Budget, overlaid
+from ...engine.budget import Budget, overlaid, tighter
 from ...engine.checks import check_budget, check_id, check_timeout
 from ...engine.loop import in_pool
 from ...engine.run import AttemptOptions, Run
@@ -32,6 +32,7 @@ from ...util.recent import Recent
 from .assembly import listed_tools
 from .attachments import Attached, read_attachments, require_readable
 from .crew_run import CrewRun
+from .deployment import Deployment
 from .documents import named_knowledge, scenario_knowledge
 from .edited_calls import check_edited_call
 from .host import HostCode, hosts_model, providing_deps
@@ -48,6 +49,8 @@ from .models import (
 from .request import CrewRequest, RunOptions, make_request
 from .resolved import ResolvedCrew, missing_tool, require_known_format, restore_crew
 from .result import RunResult, stored_result, with_asker
+from .rollouts import LiveVersions
+from .snapshot import Snapshot
 from .user_agents import find_user_agent, no_such_user_agent, with_user_agent
 from .users import memory_tools
 
@@ -145,11 +148,33 @@ class CrewRunner(BaseRunner):
 
     base: ResolvedCrew
     """With no user agent."""
-    catalog: LLMCatalog
-    model: ModelChoice | None = None
+    deployment: Deployment
     scenario: ScenarioConfig | None = None
+    version: int | None = None
+    """The version that `base` is of."""
+    live: "LiveVersions[CrewRunner] | None" = None
     _kept: Recent[ResolvedCrew] = field(default_factory=lambda: Recent(_MAX_KEPT), init=False)
     """By a user agent's row, or by a stored configuration's hash."""
+
+    @property
+    def catalog(self) -> LLMCatalog:
+        return self.deployment.catalog
+
+    @property
+    def model(self) -> ModelChoice | None:
+        return self.deployment.model
+
+    def on(self, snapshot: Snapshot, version: int | None = None) -> "CrewRunner":
+        """The same host's crew, with these files in place of its own. It blocks."""
+        parts, scenario = self.deployment.resolve(snapshot)
+        base = replace(self.base, **parts)
+        base = base.with_scenario(scenario) if scenario else base
+        return replace(self, base=base, scenario=scenario, version=version, live=None)
+
+    def on_version(self, number: int) -> "CrewRunner":
+        if number == self.version:
+            return replace(self, live=None)
+        return self.on(Snapshot.of_version(self.database, number), number)
 
     def resolved(
         self, tenant_id: str | None, user_id: str | None = None, user_agent: str | None = None
@@ -158,7 +183,7 @@ class CrewRunner(BaseRunner):
         if (name := user_agent or self.base.user_agent) is None:
             return self.base
         if row := find_user_agent(self.database, name, tenant_id, user_id):
-            return self._kept.use(row, partial(self.variant, row))
+            return self._kept.use(row.model_dump_json(), partial(self.variant, row))
         if name != self.base.user_agent:
             with self.database.read() as connection:
                 known = [each["name"] for each in user_agent_rows(connection, tenant_id, user_id)]
@@ -175,9 +200,24 @@ class CrewRunner(BaseRunner):
         return "project" not in stored
 
     def daily_budget(self, tenant_id: str) -> Budget | None:
-        return overlaid(self.base.template.workflow.daily_budget, super().daily_budget(tenant_id))
+        """A tenant's day spans versions. The live one can lower the deployed files' limits."""
+        own = ((self.live and self.live.last_seen) or self).base.template.workflow.daily_budget
+        in_yaml = tighter(self.deployment.template.workflow.daily_budget, own)
+        return overlaid(in_yaml, super().daily_budget(tenant_id))
 
     async def prepare(self, options: RunOptions, caller_loop: Loop = None) -> NewRun[RunResult]:
+        chosen, warnings = None, []
+        if live := self.live:
+            for name in ("tenant_id", "session_id", "user_id"):
+                check_id(name, getattr(options, name))
+            whose = (options.tenant_id or DEFAULT_TENANT, options.session_id, options.user_id)
+            choose = partial(live.choose, *whose)
+            chosen, warnings = await Store.of(self.database).with_retries("versions", choose)
+        return await (chosen or self)._prepare(options, caller_loop, warnings)
+
+    async def _prepare(
+        self, options: RunOptions, caller_loop: Loop, warnings: list[str]
+    ) -> NewRun[RunResult]:
         given, hosts = options.model, None
         if self.host.model and (given is None or (isinstance(given, Model) and not given.name)):
             ids = (options.tenant_id or DEFAULT_TENANT, "", options.session_id, "")
@@ -189,6 +229,8 @@ class CrewRunner(BaseRunner):
             crew, request, attached = self.plan(options)
         budget = overlaid(overlaid(crew.template.workflow.budget, self.budget), options.budget)
         stored = request.model_copy(update={"budget": budget}).model_dump(mode="json")
+        stored |= {"version": self.version} if self.version else {}
+        stored |= {"warnings": warnings} if warnings else {}
         whose = (options.tenant_id or DEFAULT_TENANT, options.session_id)
         return NewRun(*whose, stored, crew.json, partial(_run, crew), attached.contents)
 
@@ -313,6 +355,7 @@ def not_this_crews(record: RunRecord, stored: Mapping[str, Any]) -> UsageError:
 
 
 async def _run(crew: ResolvedCrew, run: Run) -> RunResult:
+    run.warnings |= dict.fromkeys(run.record.request.get("warnings", ()))
     async with providing_deps(run, crew.host.deps):
         if crew.template.uses_crewai_executor:
             from .durable.yaml_run import YamlRun

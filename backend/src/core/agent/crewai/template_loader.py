@@ -1,19 +1,19 @@
 """From a folder of YAML to a `CrewAITemplate`."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from ...config.folder import config_file
 from ...config.placeholders import names_in
 from ...config.schema import load, suggest
-from ...config.wording import load_wording, packaged_wording
+from ...config.wording import Wording, load_wording, packaged_wording
 from ...config.yaml_reader import Origin, YamlDocument, dotted, read_yaml
 from ...engine.checks import as_text
 from ...errors import ConfigError, Problem
 from ...tools.allowlist import ToolEntry
-from .files import PACKAGED, read_crew_files
+from .files import PACKAGED, CrewFiles, read_crew_files
 from .references import resolve_steps
 from .schema import BasicAgent, BasicTask, CrewAIAgentConfig
 from .template import (
@@ -43,7 +43,10 @@ def load_crewai_template(static_root: str | os.PathLike[str] | None = None) -> C
     Nothing is cached, so an edited file takes effect in the next template.
     """
     folder = _default_static_root() if static_root is None else Path(static_root).expanduser()
-    files = read_crew_files(folder)
+    return template_of(read_crew_files(folder), lambda: load_wording(folder))
+
+
+def template_of(files: CrewFiles, read_wording: Callable[[], Wording]) -> CrewAITemplate:
     steps = resolve_steps(files)
     problems = [
         problem
@@ -55,7 +58,7 @@ def load_crewai_template(static_root: str | os.PathLike[str] | None = None) -> C
             message = "is missing, and the packaged one does not fit your other files."
             problems.insert(0, Problem(str(files.root / f"{name}.yaml"), 1, "", message))
     try:
-        wording = load_wording(folder)
+        wording = read_wording()
     except ConfigError as error:
         wording = packaged_wording()
         problems += error.problems

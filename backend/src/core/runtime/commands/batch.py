@@ -25,6 +25,7 @@ from ..options import (
     Scenario,
     Tenant,
     UserAgent,
+    Version,
     crew_for,
     parse_inputs,
     read_schema,
@@ -69,6 +70,7 @@ def batch(
     tenant: Tenant = None,
     scenario: Scenario = None,
     user_agent: UserAgent = None,
+    version: Version = None,
     app: App = None,
     as_json: Json = False,
 ) -> None:
@@ -91,7 +93,7 @@ def batch(
     folder = None if app else settings_for(config).config_dir
     whose = digest(ascii([file.resolve(), folder and folder.resolve(), app, scenario]))[:12]
     set_up = {"model": model, "collection": collection, "scenario": scenario}
-    set_up["embeddings"] = embeddings
+    set_up |= {"embeddings": embeddings, "version": version}
     crew = crew_for(config, app, tenant, knowledge=docs, user_agent=user_agent, **set_up)
     print_models_for(runner_of(crew), tenant, None, user_agent)
     seen: list[BatchProgress] = []

@@ -31,6 +31,7 @@ from ..options import (
     Timeout,
     User,
     UserAgent,
+    Version,
     crew_for,
     parse_inputs,
     read_schema,
@@ -86,6 +87,7 @@ def run(
     output_schema: OutputSchema = None,
     risk_profile: RiskProfile = None,
     output_dir: OutputDir = None,
+    version: Version = None,
     app: App = None,
     queue: Annotated[bool, typer.Option("--queue", help="Have a worker do it.")] = False,
     wait: Annotated[bool, typer.Option(help="With --queue: follow it, or print its id.")] = True,
@@ -126,6 +128,7 @@ def run(
         scenario=scenario,
         user_agent=user_agent,
         output_dir=output_dir,
+        version=version,
     )
     runner, flags = runner_of(crew), ""
     print_models_for(runner, tenant, user, user_agent)
@@ -186,6 +189,7 @@ def chat(
     user_agent: UserAgent = None,
     user: User = None,
     output_dir: OutputDir = None,
+    version: Version = None,
     app: App = None,
     as_json: Json = False,
 ) -> None:
@@ -204,6 +208,7 @@ def chat(
         scenario=scenario,
         user_agent=user_agent,
         output_dir=output_dir,
+        version=version,
     )
     crew_runner = runner_of(crew)
     print_models_for(crew_runner, tenant, user, user_agent)

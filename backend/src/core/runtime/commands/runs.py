@@ -23,6 +23,7 @@ from ..options import (
     database_for,
     settings_beside,
     settings_for,
+    user_name,
 )
 from ..views.results import follow, show_exec_result, warn_if_no_worker
 from ..views.runs import print_run, print_runs, print_usage, show_any_result
@@ -33,7 +34,7 @@ RunId = Annotated[str, typer.Argument(metavar="RUN_ID")]
 def register(app: typer.Typer) -> None:
     runs = typer.Typer(help="Look into runs, resume, cancel and purge them.", no_args_is_help=True)
     runs.command("list")(list_runs)
-    for command in (show, wait, resume, cancel, purge):
+    for command in (show, wait, resume, cancel, feedback, purge):
         runs.command()(command)
     app.add_typer(runs, name="runs")
     app.command()(usage)
@@ -120,7 +121,7 @@ def resume(
     from ...engine.run import AttemptOptions
     from ..runners import CREW, EXEC, FollowOnlyRunner, application_runner, runner_for_exec_run
 
-    decision = decision_of(approve, reason, call, answer, _edits(arguments))
+    decision = decision_of(approve, reason, call, answer, _edits(arguments), user_name())
     own = runner_of(crew_for(config, app)) if app else None
     database = own.database if own else database_for(config)
     record = engine_loop.wait(lifecycle.find(database, run_id, tenant))
@@ -161,6 +162,20 @@ def cancel(run_id: RunId, tenant: Tenant = None, as_json: Json = False) -> None:
         out.print("Cancelled." if cancelled else "It had already ended.")
 
 
+def feedback(
+    run_id: RunId,
+    score: Annotated[float, typer.Option(help="From 0, for a bad answer, to 1.")],
+    comment: Annotated[str | None, typer.Option(help="What was wrong, or right.")] = None,
+    tenant: Tenant = None,
+) -> None:
+    """Rate a run, in place of any rating that it has."""
+    from ...engine.feedback import give_feedback
+    from ...engine.loop import engine_loop
+
+    given = engine_loop.wait(give_feedback(database_for(), run_id, tenant, score, comment))
+    out.print(f"Rated {given.rating}.")
+
+
 def purge(
     older_than: Annotated[
         float | None, typer.Option(min=0, metavar="DAYS", help="Only runs that ended before then.")
@@ -182,11 +197,11 @@ def purge(
             status.update(f"Purged {count(purged, 'run')} so far")
     unfinished = retention.count_unfinished(database, tenant, session)
     if as_json:
-        return print_json({"purged": purged, "unfinished": unfinished})
-    out.print(f"Purged {count(purged, 'run')}.")
+        print_json({"purged": purged})
+    else:
+        out.print(f"Purged {count(purged, 'run')}.")
     if unfinished:
-        out.print(f"Kept {count(unfinished, 'unfinished run')}. To purge one, cancel it first.")
-    return None
+        err.print(f"Kept {count(unfinished, 'unfinished run')}. To purge one, cancel it first.")
 
 
 def usage(

@@ -5,13 +5,13 @@ import logging
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
 from ...config.settings import DEFAULT_TENANT
 from ...errors import UsageError
-from ..console import err, out, plain, print_json, print_rows
+from ..console import err, out, plain, print_json, print_rows, warn
 from ..options import (
     App,
     Collection,
@@ -21,6 +21,7 @@ from ..options import (
     Json,
     Model,
     Tenant,
+    Version,
     crew_for,
     database_for,
     find_project_modules,
@@ -47,6 +48,7 @@ def serve(
     docs: Docs = None,
     collection: Collection = None,
     embeddings: Embeddings = None,
+    version: Version = None,
     app: App = None,
     queue: Annotated[bool, typer.Option("--queue", help="Leave every run to the workers.")] = False,
 ) -> None:
@@ -65,13 +67,19 @@ def serve(
         err.print(plain(f"Serving on {address} with {using}. Ctrl-C stops it."))
 
     with contextlib.suppress(KeyboardInterrupt):
-        arguments = _registry_arguments(config, model, app, docs, collection, embeddings)
+        arguments = _registry_arguments(config, model, app, version, docs, collection, embeddings)
         service = Service(**arguments, on_workers=queue)
         engine_loop.loop.call_soon_threadsafe(lambda: Store.of(service.database).apply_retention())
         serving.serve(assemble(service), host, port, announce)
 
 
-def mcp(config: Config = None, model: Model = None, app: App = None, tenant: Tenant = None) -> None:
+def mcp(
+    config: Config = None,
+    model: Model = None,
+    version: Version = None,
+    app: App = None,
+    tenant: Tenant = None,
+) -> None:
     """Offer the scenarios and knowledge search as MCP tools. It speaks on stdin and stdout."""
     from ..server.mcp import serve_stdio
     from ..server.registry import Registry
@@ -79,12 +87,21 @@ def mcp(config: Config = None, model: Model = None, app: App = None, tenant: Ten
     # The protocol uses stdout, so whatever a tool prints must go to stderr.
     wire = sys.stdout.buffer
     with contextlib.redirect_stdout(sys.stderr), contextlib.suppress(KeyboardInterrupt):
-        serve_stdio(Registry(**_registry_arguments(config, model, app)), _tenant(tenant), wire)
+        serve_stdio(
+            Registry(**_registry_arguments(config, model, app, version)), _tenant(tenant), wire
+        )
 
 
 def create(
     tenant: Tenant = None,
-    name: Annotated[str, typer.Option(help="A note of who has it.")] = "",
+    name: Annotated[str, typer.Option(help="Who has it. Records of what it did say so.")] = "",
+    role: Annotated[
+        Literal["chat", "operator", "admin"],
+        typer.Option(help="An operator has all of the tenant. An admin has the studio too."),
+    ] = "operator",
+    user: Annotated[
+        str | None, typer.Option(help="With --role chat: only this user's conversations.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Make a key for a tenant. From then on, the server needs a key on loopback too."""
@@ -92,11 +109,14 @@ def create(
     from ...engine.checks import check_id
 
     check_id("--name", name or None)
+    check_id("--user", user)
     with database_for().write(durable=True) as connection:
-        key, secret = create_key(connection, _tenant(tenant), name)
+        key, secret = create_key(connection, _tenant(tenant), name, role, user)
     if as_json:
         return print_json({"key": secret, **asdict(key)})
     out.print(secret)
+    if role == "admin":
+        warn("An admin publishes versions, which every tenant's runs follow.")
     return err.print(f'Key {key.id}, for the tenant "{key.tenant_id}". It is not shown again.')
 
 
@@ -111,8 +131,11 @@ def list_keys(tenant: Tenant = None, as_json: Json = False) -> None:
     if not found:
         return out.print("No keys.")
     return print_rows(
-        ("Id", "Tenant", "Name", "Created", "Revoked"),
-        ((k.id, k.tenant_id, k.name, k.created_at, k.revoked_at or "") for k in found),
+        ("Id", "Tenant", "Name", "Role", "User", "Created", "Revoked"),
+        (
+            (k.id, k.tenant_id, k.name, k.role, k.user_id or "", k.created_at, k.revoked_at or "")
+            for k in found
+        ),
     )
 
 
@@ -170,6 +193,7 @@ def _registry_arguments(
     config: Path | None,
     model: str | None,
     app: str | None,
+    version: str | None,
     docs: list[Path] | None = None,
     collection: str | None = None,
     embeddings: str | None = None,
@@ -178,8 +202,10 @@ def _registry_arguments(
     if app is None:
         folder = settings_for(config).config_dir
         documents = {"docs": docs, "collection": collection, "embeddings": embeddings}
-        return {"config_dir": folder, "model": model, **documents}
-    crew = crew_for(None, app, knowledge=docs, collection=collection, embeddings=embeddings)
+        return {"config_dir": folder, "model": model, "version": version, **documents}
+    crew = crew_for(
+        None, app, knowledge=docs, collection=collection, embeddings=embeddings, version=version
+    )
     return {"config_dir": config, "model": model, "crew": crew}
 
 

@@ -1,30 +1,40 @@
-"""Access control: the Host and Origin checks, and finding a request's tenant from its key."""
+"""Access control: the Host and Origin checks, a request's key, and what that key may reach."""
 
 import contextlib
+from dataclasses import replace
 from ipaddress import IPv4Address, IPv6Address, ip_address
-from typing import Annotated
+from typing import Annotated, Any
 from urllib.parse import quote, urlsplit
 
 from fastapi import Depends, Request, Response
 from fastapi.security import HTTPBearer
 from sqlalchemy import Connection
 
+from ...agent.crewai.request import RunOptions
+from ...agent.crewai.runner import KIND
 from ...config.settings import DEFAULT_TENANT
 from ...db import keys
+from ...db.keys import Key, Role
+from ...db.runs import list_runs
+from ...engine import lifecycle
+from ...engine.approvals import Decision
+from ...engine.loop import engine_loop
 from .errors import ApiError, SignInRequired
 from .registry import on_pool
 from .responses import route_path
+from .routes.bodies import Id
 from .service import Service
 
 _SET_BY_PROXIES = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 COOKIE = "crewyard_sign_in"
-TENANT = "crewyard.tenant"
-"""Where a request's scope holds its tenant, once that is known."""
+CALLER = "crewyard.caller"
+"""Where a request's scope holds its key, once that is known."""
+_WITHOUT_A_KEY = Key("", DEFAULT_TENANT, "this machine", "", None, "admin", None)
 
 # This only declares the scheme in the OpenAPI document. `identify` checks the key.
 _bearer = HTTPBearer(auto_error=False, scheme_name="key", description="From: crewyard keys create")
-# The chat page asks for this several times a second while an answer streams.
-_RATE_WEIGHTS = {"/web/markdown": 0.05}
+# Pages ask for these again and again, while an answer streams or an editor types.
+_RATE_WEIGHTS = {"/web/markdown": 0.05, "/web/studio/check": 0.2}
 
 
 def is_loopback(host: str) -> bool:
@@ -76,21 +86,86 @@ def host_names(text: str) -> set[str]:
     return {_host_name(part.rpartition("://")[2]) for part in text.replace(",", " ").split()} - {""}
 
 
-async def identify(request: Request) -> str:
-    """Find the request's tenant, and count the request against its rate limit. Keys are not cached,
-    so a revoked key stops working at once."""
-    if TENANT not in request.scope:
+async def identify(request: Request) -> Key:
+    """Find the request's key, and count the request against its tenant's rate limit. Keys are not
+    cached, so a revoked key stops working at once."""
+    if CALLER not in request.scope:
         service = _service(request)
-        request.scope[TENANT] = await on_pool(service.auth_pool, lambda: _look_up(request))
-        service.rate.take(request.scope[TENANT], _RATE_WEIGHTS.get(route_path(request), 1))
-    return request.scope[TENANT]
+        request.scope[CALLER] = key = await on_pool(service.auth_pool, lambda: _look_up(request))
+        service.rate.take(key.tenant_id, _RATE_WEIGHTS.get(route_path(request), 1))
+    return request.scope[CALLER]
 
 
-async def _tenant(request: Request, _: Annotated[object, Depends(_bearer)]) -> str:
-    return await identify(request)
+def _key_with(role: Role) -> Any:
+    async def key(request: Request, _: Annotated[object, Depends(_bearer)]) -> Key:
+        return require_role(await identify(request), role, "This")
+
+    return Depends(key)
+
+
+ChatDep = Annotated[Key, _key_with("chat")]
+OperatorDep = Annotated[Key, _key_with("operator")]
+AdminDep = Annotated[Key, _key_with("admin")]
+
+
+async def _tenant(key: OperatorDep) -> str:
+    return key.tenant_id
+
+
+async def _reachable(run_id: Id, request: Request, key: ChatDep) -> str:
+    await require_reach(_service(request), key, run_id)
+    return run_id
 
 
 TenantDep = Annotated[str, Depends(_tenant)]
+"""That of an operator's or an admin's key."""
+ReachableRunId = Annotated[str, Depends(_reachable)]
+
+
+def require_role(key: Key, role: Role, what: str) -> Key:
+    if not key.has_role(role):
+        message = f"{what} needs a key with the role {role}, and this key's role is {key.role}."
+        raise ApiError(403, "forbidden_role", message)
+    return key
+
+
+async def require_reach(service: Service, key: Key, run_id: str) -> None:
+    """A chat key finds only a crew's runs, and only its user's if it has one."""
+    if not key.has_role("operator"):
+        run = await engine_loop.call(lifecycle.find(service.database, run_id, key.tenant_id))
+        if run.kind != KIND or key.user_id not in (None, run.user_id):
+            raise lifecycle.no_such_run(run_id, key.tenant_id)
+
+
+def signed(decision: Decision | None, key: Key) -> Decision | None:
+    """A chat key may refuse and answer. Approval is a check on the very person who is chatting."""
+    if decision and decision.approve:
+        require_role(key, "operator", "Approving")
+    return decision and replace(decision, by=key.holder)
+
+
+def user_for(key: Key, named: str | None) -> str | None:
+    if key.user_id is not None and named not in (None, key.user_id):
+        require_role(key, "operator", "Acting for another user")
+    return key.user_id or named
+
+
+async def as_asked_with(service: Service, key: Key, options: RunOptions) -> RunOptions:
+    """A key for one user is in that user's hands, so it cannot say what tools take on trust."""
+    if key.user_id is None:
+        return options
+    if options.metadata or options.risk_profile:
+        require_role(key, "operator", "Giving metadata or a risk profile")
+
+    def has_turns_of_nobody() -> bool:
+        """Such turns are in the history of every user who names the session."""
+        with service.database.read() as connection:
+            session: Any = {"tenant_id": key.tenant_id, "session_id": options.session_id}
+            return bool(list_runs(connection, 1, **session, keep=lambda run: run.user_id is None))
+
+    if options.session_id is not None and await service.blocking(has_turns_of_nobody):
+        require_role(key, "operator", "Joining a conversation that is not this user's")
+    return replace(options, user_id=user_for(key, options.user_id))
 
 
 def require_own(named: str | None, tenant_id: str) -> None:
@@ -110,7 +185,7 @@ def sign_in(request: Request, response: Response, key: str) -> bool:
     database, key = _service(request).database, key.strip()
     # Read first, so that wrong keys never queue for the write lock.
     with database.read() as connection:
-        if keys.tenant_of_key(connection, key) is None:
+        if keys.key_of_secret(connection, key) is None:
             return False
     with database.write() as connection:
         keys.end_sign_in(connection, request.cookies.get(COOKIE, ""))
@@ -147,19 +222,19 @@ def _address(host: str) -> IPv4Address | IPv6Address | None:
     return None
 
 
-def _look_up(request: Request) -> str:
+def _look_up(request: Request) -> Key:
     scheme, _, key = request.headers.get("authorization", "").partition(" ")
     key, token = key.strip() if scheme.lower() == "bearer" else "", request.cookies.get(COOKIE)
     with _service(request).database.read() as connection:
         if key:
-            tenant_id = keys.tenant_of_key(connection, key)
+            found = keys.key_of_secret(connection, key)
         else:
-            tenant_id = token and keys.tenant_of_sign_in(connection, token)
-        if tenant_id:
-            return tenant_id
+            found = token and keys.key_of_sign_in(connection, token)
+        if found:
+            return found
         # OpenAI's clients always send a key, so ignore one unless it has the form of ours.
         if not (key.startswith(keys.PREFIX) or _needs_key(connection, request)):
-            return DEFAULT_TENANT
+            return _WITHOUT_A_KEY
     raise SignInRequired(
         "The key is wrong, or has been revoked."
         if key

@@ -28,12 +28,14 @@ def create_app(
     tools: Iterable[Any] = (),
     crew: "Crew | None" = None,
     queue: bool = False,
+    version: int | str | None = None,
 ) -> "FastAPI":
     """The API and the web app, to serve or to mount under any prefix. It needs no lifespan.
 
-    The first four arguments are `create_crew`'s, for every crew that the server builds. `crew`
-    answers requests that name no scenario, and lends the scenarios its tools, deps, guardrails,
-    budgets, model, config folder and database. With `queue`, workers do every run.
+    The first four arguments and `version` are `create_crew`'s, for every crew that the server
+    builds. `crew` answers requests that name no scenario, and lends the scenarios its tools, deps,
+    guardrails, budgets, model, version, config folder and database. With `queue`, workers do every
+    run.
     """
     require_extra()
     from ...util.imports import quiet_imports
@@ -43,4 +45,5 @@ def create_app(
         from .service import Service
         from .serving import assemble
 
-    return assemble(Service(config_dir, database_url, model, tools, crew, on_workers=queue))
+    arguments = (config_dir, database_url, model, tools, crew)
+    return assemble(Service(*arguments, version=version, on_workers=queue))

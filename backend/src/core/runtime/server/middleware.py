@@ -3,7 +3,7 @@
 from fastapi import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from .access import TENANT, check_host, check_origin, host_names, identify
+from .access import CALLER, check_host, check_origin, host_names, identify
 from .errors import too_large
 from .responses import route_path
 from .service import MB, Service
@@ -78,6 +78,8 @@ class RequestChecks:
         headers = list(start.get("headers", ()))
         given = {name for name, _ in headers}
         start["headers"] = headers + [pair for pair in _HEADERS.items() if pair[0] not in given]
-        if tenant_id := scope.get(TENANT):
+        if key := scope.get(CALLER):
             route = getattr(scope.get("route"), "path", "")
-            self._service.metrics.record_request(tenant_id, scope["method"], route, start["status"])
+            self._service.metrics.record_request(
+                key.tenant_id, scope["method"], route, start["status"]
+            )

@@ -17,6 +17,7 @@ from ...agent.crewai.crew import Crew, runner_of
 from ...agent.crewai.documents import chosen_knowledge, scenario_knowledge
 from ...agent.crewai.factory import create_crew
 from ...agent.crewai.models import ModelArgument
+from ...agent.crewai.rollouts import checked_version
 from ...agent.crewai.runner import CrewRunner
 from ...config.folder import require_folder
 from ...config.initial.init_data import open_database
@@ -43,7 +44,7 @@ T = TypeVar("T")
 DEFAULT_CREW = "crewyard"
 
 _THREADS = 16
-_INDEXING_THREADS = 2
+_LENGTHY_THREADS = 4
 _MAX_CACHED = 2000
 
 
@@ -70,12 +71,14 @@ class Registry:
         docs: Sequence[Path] | None = None,
         collection: str | None = None,
         embeddings: str | None = None,
+        version: int | str | None = None,
     ) -> None:
         """`docs` or `collection` is what the default crew answers from. `embeddings` is for those,
         and for the scenarios' collections."""
         self._embeddings = embeddings
         self._crew, self._documents = crew, (docs, collection)
         self._arguments: dict[str, Any] = {"model": model, "tools": passed_tools(tools)}
+        self._arguments["version"] = checked_version(version)
         if crew is not None:
             config_dir, database_url = self._inherit_from(crew, config_dir, database_url)
         self.settings = load_settings(config_dir=config_dir, database_url=database_url)
@@ -85,7 +88,7 @@ class Registry:
         # Separate pools, so that slow work holds up neither the host nor quick requests.
         self._pool = ThreadPoolExecutor(_THREADS, "crewyard-server")
         self._builder = ThreadPoolExecutor(1, "crewyard-build")
-        self._indexer = ThreadPoolExecutor(_INDEXING_THREADS, "crewyard-index")
+        self._slow_pool = ThreadPoolExecutor(_LENGTHY_THREADS, "crewyard-slow")
         self._lock = threading.RLock()
         self._stamp: object = None
         self._cache: dict[Hashable, Any] = {}
@@ -94,9 +97,9 @@ class Registry:
         """Do blocking work off the loop."""
         return await on_pool(self._pool, partial(work, *args, **kwargs))
 
-    async def indexing(self, work: Callable[[], T]) -> T:
+    async def lengthy(self, work: Callable[[], T]) -> T:
         """`blocking`, for work that may take minutes."""
-        return await on_pool(self._indexer, work)
+        return await on_pool(self._slow_pool, work)
 
     async def crew(self, scenario_id: str | None) -> Crew:
         """The scenario's crew, or the default one."""
@@ -176,6 +179,8 @@ class Registry:
             memory = resolved.template.workflow.user_memory
             arguments |= dict(vars(host), user_memory=memory, model=model)
             arguments["answer_check"] = resolved.chosen_check
+            own_version = "live" if crew_runner.live else crew_runner.version
+            arguments["version"] = arguments["version"] or own_version
             inherited = {name: resolved.tools[name] for name in resolved.passed}
             arguments["tools"] = inherited | arguments["tools"]
         arguments |= {"budget": crew_runner.budget, "daily_budget": crew_runner.daily_budgets}

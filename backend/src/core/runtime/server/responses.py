@@ -28,6 +28,7 @@ _STATUSES = {
     "run_not_found": 404,
     "scenario_not_found": 404,
     "run_conflict": 409,
+    "changed_meanwhile": 409,
     "cancelled": 409,
     "parked": 409,
     "guardrail": 422,

@@ -13,6 +13,7 @@ from ...agent.crewai.crew import runner_of
 from ...agent.crewai.documents import scenario_knowledge
 from ...agent.crewai.runner import KIND
 from ...db.database import Database
+from ...db.keys import Key
 from ...db.queue_schema import queues_of
 from ...db.records import RunRecord
 from ...engine.history import RunReport, report_run, report_runs
@@ -81,7 +82,7 @@ def public_run(registry: Registry, run_id: str, tenant_id: str) -> RunReport:
 
 def public_runs(
     registry: Registry,
-    tenant_id: str,
+    key: Key,
     limit: int,
     *,
     session_id: str | None = None,
@@ -89,9 +90,11 @@ def public_runs(
     scenario: str | None = None,
     status: str | None = None,
 ) -> list[RunReport]:
-    """The tenant's runs as a client may see them, newest first. It blocks."""
+    """The runs that the key reaches, as a client may see them, newest first. It blocks."""
     filters = {"session_id": session_id, "scenario": scenario, "statuses": status and [status]}
-    found = report_runs(registry.database, limit, tenant_id=tenant_id, user_id=user_id, **filters)
+    filters |= {"tenant_id": key.tenant_id, "user_id": key.user_id or user_id}
+    kind = None if key.has_role("operator") else KIND
+    found = report_runs(registry.database, limit, kind=kind, **filters)
     return [public_report(report, registry.settings) for report in found]
 
 

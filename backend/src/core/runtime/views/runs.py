@@ -46,6 +46,10 @@ def print_run(run: "RunReport") -> None:
     out.print(tree, soft_wrap=False)
     if ending := run.error or (run.result or {}).get("response"):
         out.print(plain(f"\n{'Error' if run.error else 'Response'}: {ending}"))
+    if run.version:
+        out.print(f"Version: {run.version}")
+    if run.feedback:
+        out.print(plain(f"Rated {run.feedback.score:g}. {run.feedback.comment or ''}"))
     if run.status == "interrupted":
         out.print(f"\nIts process has died. To go on: crewyard runs resume {run.run_id}")
 
@@ -96,6 +100,8 @@ def _call_line(call: "CallReport") -> str:
         detail = f"{tokens(call.usage)}, {money(call.usage.cost_usd)}"
     else:
         detail = one_line(_json(call.request)) if call.kind == "tool" else ""
+    if call.kind == "tool" and (person := (call.result or {}).get("decided_by")):
+        status = f"{'refused' if status == 'refused' else _line(status, 'approved')} by {person}"
     label = call.kind if call.name == call.kind else f"{call.kind} {call.name}"
     return _line(label, status, _seconds(call.seconds), detail)
 

@@ -11,6 +11,7 @@ from .results import describe_call, summary, tokens
 
 if TYPE_CHECKING:
     from ...agent.crewai.result import RunResult
+    from ...workbench.judge import Tally
     from ...workbench.whatif import Comparison, WhatIfReport
 
 Marked = list[tuple[str, bool]]
@@ -19,6 +20,18 @@ Marked = list[tuple[str, bool]]
 _WORD = re.compile(r"\s+|[\u3400-\u9fff]|[^\s\u3400-\u9fff]+")
 # Matching is quadratic at worst.
 _MAX_WORDS_MATCHED = 6000
+_OUTCOMES = {
+    "win": "The new one wins.",
+    "loss": "The old one wins.",
+    "tie": "A tie.",
+    None: "Not judged.",
+}
+_VERDICTS = {
+    "better": "It is better.",
+    "worse": "It is worse.",
+    "too_few": "That is too few to tell.",
+    "no_difference": "Neither is clearly better.",
+}
 _HEAD = """<!doctype html>
 <html lang="en"><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -60,12 +73,30 @@ def rows_of(comparison: "Comparison") -> list[Row]:
 def notes_on(comparison: "Comparison") -> list[str]:
     asked = ", ".join(comparison.asked_again)
     blocked = [f"Blocked, as the old run never made this call: {c}" for c in comparison.blocked]
-    return [f"Asked again: {asked}" if asked else "No model was asked.", *blocked]
+    notes = [f"Asked again: {asked}" if asked else "No model was asked.", *blocked]
+    if rated := comparison.feedback:
+        notes.append(f"The old one was rated {rated.score:g}. {rated.comment or ''}".strip())
+    if judged := comparison.judgement:
+        notes.append(f"{_OUTCOMES[judged.outcome]} {judged.reason}")
+    return notes
+
+
+def describe_tally(tally: "Tally") -> str:
+    counts = f"Wins: {tally.wins}. Losses: {tally.losses}. Ties: {tally.ties}."
+    counts += f" Not judged: {tally.not_judged}." if tally.not_judged else ""
+    low, high = tally.interval
+    if tally.wins or tally.losses:
+        share = tally.wins / (tally.wins + tally.losses)
+        counts += (
+            f" Ties aside, the new one wins {share:.0%} (95% interval: {low:.0%} to {high:.0%})."
+        )
+    return f"{counts} {_VERDICTS[tally.verdict]}"
 
 
 def whatif_page(report: "WhatIfReport") -> str:
     changed = sum(run.changed for run in report.runs)
     headline = f"{changed} of {len(report.runs)} runs changed. Spent: {summary(report.spent)}."
+    headline += f" {describe_tally(report.tally)}" if report.tally else ""
     edits = [
         _section(edit.where, "", [Row("Value", *_marked(edit.old or "", edit.new or ""))], [], True)
         for edit in report.plan.edits

@@ -6,14 +6,16 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from ..console import count, err, money, one_line, out, plain
+from ..console import count, err, money, one_line, out, plain, warn
 from .results import explain_miss, summary
-from .whatif import Marked, notes_on, rows_of
+from .versions import show_diff
+from .whatif import Marked, describe_tally, notes_on, rows_of
 
 if TYPE_CHECKING:
     from ...workbench.check import CheckReport
     from ...workbench.evaluate import EvalReport
     from ...workbench.explain import Explanation
+    from ...workbench.tune import TunePlan, TuneReport
     from ...workbench.whatif import WhatIfPlan, WhatIfReport
 
 
@@ -69,6 +71,8 @@ def show_plan(plan: "WhatIfPlan") -> None:
     line += f"{count(expected.model_calls, 'model call')}, {_about(expected.cost_usd)}"
     if most.model_calls > expected.model_calls:
         line += f"; {most.model_calls} ({_about(most.cost_usd)}) if later steps change in turn"
+    if judging := plan.judging:
+        line += f". Judging: up to {judging.model_calls} more, {_about(judging.cost_usd)}"
     err.print(f"{line}.", style="bold")
 
 
@@ -87,9 +91,13 @@ def show_whatif(report: "WhatIfReport") -> None:
             out.print(plain(f" {note}"), style="yellow" if note.startswith("Blocked") else "dim")
     changed = sum(run.changed for run in report.runs)
     out.print(f"\n{changed} of {len(report.runs)} runs changed. Spent: {summary(report.spent)}.")
+    if report.tally:
+        out.print(describe_tally(report.tally), style="bold")
 
 
 def show_eval(report: "EvalReport") -> None:
+    from ...workbench.evaluate import ComparedReport
+
     for trial in report.trials:
         faults = [trial.error] if trial.error else trial.failures
         verdict = "ERROR" if trial.error else "FAIL" if faults else "pass"
@@ -99,6 +107,53 @@ def show_eval(report: "EvalReport") -> None:
         if trial.failures and trial.result:
             out.print(f"       response: {one_line(trial.result.response, 300)}", style="dim")
     out.print(f"\n{report.passed} passed, {report.failed} failed. Spent: {summary(report.spent)}.")
+    if isinstance(report, ComparedReport):
+        other = report.against
+        out.print(
+            f"Against: {other.passed} passed, {other.failed} failed. Spent: {summary(other.spent)}."
+        )
+        for name, outcome in report.outcomes.items():
+            if outcome != "tie":
+                out.print(
+                    plain(f"{outcome:5}  {name}"), style="green" if outcome == "win" else "red"
+                )
+        out.print(describe_tally(report.tally), style="bold")
+
+
+def show_tune_plan(plan: "TunePlan") -> None:
+    err.print(plain(f"Tuning {', '.join(plan.texts)}."))
+    err.print(
+        plain(
+            f"{plan.proposer} proposes, for {count(plan.rounds, 'round')}. It sees "
+            f"{count(plan.shown_cases, 'case')}, {plan.choosing_cases} choose among its proposals, "
+            f"and {plan.held_out_cases} are held out."
+        )
+    )
+    calls = count(plan.max_model_calls, "model call")
+    line = f"It may spend {calls}, {_about(plan.estimated_cost_usd)}"
+    line += "" if plan.max_cost_usd is None else f", and stops at {money(plan.max_cost_usd)}"
+    if plan.already_spent.model_calls:
+        line += f". Earlier tries have spent of that: {summary(plan.already_spent)}"
+    err.print(f"{line}.", style="bold")
+
+
+def show_tuning(report: "TuneReport") -> None:
+    """The diff alone goes to stdout."""
+    saved, total = sum(report.calls_from_journal.values()), report.plan.held_out_cases
+    err.print(f"Spent: {summary(report.spent)}. The journal saved {count(saved, 'call')}.")
+    if report.budget_ran_out:
+        err.print(f"The budget ran out after {count(report.rounds, 'round')}. Raise it to go on.")
+    if report.stand_ins:
+        warn(
+            f"{', '.join(report.stand_ins)} did not run, and had no recorded result. If answers "
+            "need one, run crewyard eval --record first, or give --allow-tool for what only reads."
+        )
+    if report.tally:
+        before, after = report.passed_before, report.passed_after
+        err.print(f"Held out: {before} of {total} passed before, and {after} after.")
+        err.print(describe_tally(report.tally))
+    if not show_diff(report.diff):
+        err.print("It found nothing better.", style="bold")
 
 
 def _styled(pieces: Marked, style: str) -> Text:

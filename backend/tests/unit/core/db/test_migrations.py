@@ -4,7 +4,7 @@ from alembic.migration import MigrationContext
 
 from core.config.initial.init_data import open_database
 from core.config.settings import load_settings
-from core.db import pgvector, tables
+from core.db import knowledge_tables, pgvector
 from core.db.migrate import VERSION_TABLE
 
 
@@ -17,5 +17,5 @@ def test_the_migrations_build_the_tables_that_the_code_declares():
             "include_name": lambda name, kind, _: (kind, name) != ("column", pgvector.COLUMN),
         }
         context = MigrationContext.configure(connection, opts=options)
-        assert compare_metadata(context, tables.metadata) == []
-    assert all(name.startswith("crewyard_") for name in tables.metadata.tables)
+        assert compare_metadata(context, knowledge_tables.metadata) == []
+    assert all(name.startswith("crewyard_") for name in knowledge_tables.metadata.tables)

@@ -14,12 +14,13 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ....agent.crewai.request import RunOptions
 from ....agent.crewai.result import RunResult
+from ....db.keys import Key
 from ....engine.approvals import Decision, decision_of
 from ....errors import ScenarioNotFound, UsageError
 from ....scenarios.outputs import outline
 from ....util.hashing import digest
 from ....util.language import Language, language_of
-from ..access import TenantDep, require_own
+from ..access import ChatDep, require_own, require_reach, signed
 from ..errors import ApiError, public_text
 from ..jobs import Job
 from ..registry import DEFAULT_CREW
@@ -99,25 +100,23 @@ class Models(BaseModel):
 
 
 @router.get("/models")
-async def list_models(service: ServiceDep, _: TenantDep) -> Models:
+async def list_models(service: ServiceDep, _: ChatDep) -> Models:
     """The scenarios, and the default crew."""
     listings = await service.blocking(service.listings)
     return Models(data=[Model(id=o.id, name=o.name, description=o.description) for o in listings])
 
 
 @router.get("/models/{model}")
-async def read_model(model: Id, service: ServiceDep, tenant: TenantDep) -> Model:
+async def read_model(model: Id, service: ServiceDep, key: ChatDep) -> Model:
     await service.blocking(_scenario_of, service, model)
-    return next(each for each in (await list_models(service, tenant)).data if each.id == model)
+    return next(each for each in (await list_models(service, key)).data if each.id == model)
 
 
 @router.post("/chat/completions", response_model=dict[str, Any], responses=SSE_RESPONSES)
-async def complete_chat(
-    body: Chat, request: Request, service: ServiceDep, tenant: TenantDep
-) -> Any:
+async def complete_chat(body: Chat, request: Request, service: ServiceDep, key: ChatDep) -> Any:
     """Run the crew on the last message. The whole result is in the reply's `crewyard` field."""
-    require_own(body.tenant_id, tenant)
-    job, language = await _job(service, tenant, body)
+    require_own(body.tenant_id, key.tenant_id)
+    job, language = await _job(service, key, body)
     if body.stream:
         return SSEResponse(request, _chunks(job, body, language), None)
     result = await while_connected(request, job.result())
@@ -181,7 +180,7 @@ def _scenario_of(service: Service, model: str) -> str | None:
         raise ApiError(404, "model_not_found", public_text(str(error), service.settings)) from None
 
 
-async def _job(service: Service, tenant: str, body: Chat) -> tuple[Job, Language]:
+async def _job(service: Service, key: Key, body: Chat) -> tuple[Job, Language]:
     scenario = await service.blocking(_scenario_of, service, body.model)
     messages = [(m.role, m.text) for m in body.messages if m.role in ("user", "assistant")]
     if not messages or messages[-1][0] != "user":
@@ -192,11 +191,12 @@ async def _job(service: Service, tenant: str, body: Chat) -> tuple[Job, Language
     *earlier, (message, _) = turns_of(messages)
     language = service.settings.language or language_of(within_limit(message))
     if earlier and (approval := _approval_reply(message, earlier[-1][1])):
-        run = await service.blocking(record_of, service.database, approval.run_id, tenant)
-        decision = approval.decision(run.result)
-        return await Job.for_resume(service, tenant, run.id, decision), language
+        await require_reach(service, key, approval.run_id)
+        run = await service.blocking(record_of, service.database, approval.run_id, key.tenant_id)
+        decision = signed(approval.decision(run.result), key)
+        return await Job.for_resume(service, key.tenant_id, run.id, decision), language
     history = [(asked, without_footer(reply)) for asked, reply in earlier]
-    options = RunOptions(message, tenant_id=tenant, history=history)
+    options = RunOptions(message, tenant_id=key.tenant_id, history=history, user_id=key.user_id)
     return await Job.for_message(service, scenario, options), language
 
 

@@ -12,14 +12,17 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue
 from ....agent.crewai.crew import runner_of
 from ....agent.crewai.request import RunOptions
 from ....agent.crewai.result import RunResult
+from ....db.feedback import Feedback
 from ....db.records import RunStatus
 from ....engine import lifecycle, runner
 from ....engine.approvals import decision_of
+from ....engine.feedback import give_feedback
 from ....engine.history import RunReport, StepReport
 from ....engine.loop import engine_loop
 from ....errors import UsageError
 from ....search.models import Shortlist
-from ..access import TenantDep, require_own
+from ....util.hashing import digest
+from ..access import ChatDep, ReachableRunId, as_asked_with, require_own, signed, user_for
 from ..jobs import Job, Queued, enqueue
 from ..responses import SSE_RESPONSES, SSEResponse, frame, while_connected
 from ..service import Service, ServiceDep, public_run, public_runs
@@ -92,6 +95,11 @@ class ListedRun(RunReport):
     steps: list[StepReport] = Field(default=[], exclude=True)
 
 
+class FeedbackBody(Body):
+    score: float = Field(description="From 0, for a bad answer, to 1.")
+    comment: Text | None = None
+
+
 class Cancellation(BaseModel):
     run_id: str
     cancelled: bool
@@ -99,16 +107,14 @@ class Cancellation(BaseModel):
 
 
 @router.post("", response_model=RunResult, responses=NEW_RUN_RESPONSES)
-async def create_run(
-    body: NewRunBody, request: Request, service: ServiceDep, tenant: TenantDep
-) -> Any:
+async def create_run(body: NewRunBody, request: Request, service: ServiceDep, key: ChatDep) -> Any:
     """Run to an answer or a pause. A client that disconnects cancels it, unless it was queued."""
-    require_own(body.tenant_id, tenant)
+    require_own(body.tenant_id, key.tenant_id)
     crew = runner_of(await service.crew(body.scenario))
     options = RunOptions(
         body.message,
         body.session_id,
-        tenant,
+        key.tenant_id,
         body.inputs,
         risk_profile=body.risk_profile,
         user_id=body.user_id,
@@ -117,14 +123,14 @@ async def create_run(
         output_type=body.output_schema,
         user_agent=body.user_agent,
     )
-    new_run = await engine_loop.call(crew.prepare(options))
-    return await start_run(request, service, crew, new_run, body)
+    new_run = await engine_loop.call(crew.prepare(await as_asked_with(service, key, options)))
+    return await start_run(request, service, crew, new_run, body, key.user_id)
 
 
 @router.get("", response_model=list[ListedRun])
 async def list_runs(
     service: ServiceDep,
-    tenant: TenantDep,
+    key: ChatDep,
     session_id: Id | None = None,
     user_id: Id | None = None,
     scenario: Id | None = None,
@@ -132,52 +138,70 @@ async def list_runs(
     limit: Annotated[int, Query(ge=1, le=_MAX_LISTED)] = 50,
 ) -> Any:
     """Newest first, without their steps."""
-    filters = {"session_id": session_id, "user_id": user_id, "scenario": scenario, "status": status}
-    return await service.blocking(public_runs, service, tenant, limit, **filters)
+    filters = {
+        "session_id": session_id,
+        "user_id": user_for(key, user_id),
+        "scenario": scenario,
+        "status": status,
+    }
+    return await service.blocking(public_runs, service, key, limit, **filters)
 
 
 @router.get("/{run_id}")
-async def read_run(run_id: Id, service: ServiceDep, tenant: TenantDep) -> RunReport:
-    """A run, with its steps, prompts, tool calls and cost."""
-    return await service.blocking(public_run, service, run_id, tenant)
+async def read_run(run_id: ReachableRunId, service: ServiceDep, key: ChatDep) -> RunReport:
+    """A run, with its steps, prompts, tool calls and cost. A chat key gets no step's calls."""
+    report = await service.blocking(public_run, service, run_id, key.tenant_id)
+    for step in () if key.has_role("operator") else report.steps:
+        step.calls = []
+    return report
 
 
 @router.get("/{run_id}/result", response_model=AnyResult, responses=SSE_RESPONSES)
 async def await_run(
-    run_id: Id,
+    run_id: ReachableRunId,
     request: Request,
     service: ServiceDep,
-    tenant: TenantDep,
+    key: ChatDep,
     timeout: Annotated[float | None, Query(gt=0, le=86_400)] = None,
     stream: bool = False,
 ) -> Any:
     """Wait for a run's answer or pause. The timeout, or a disconnect, ends only the wait."""
     return await _respond(
-        request, await Job.for_following(service, tenant, run_id, timeout), stream
+        request, await Job.for_following(service, key.tenant_id, run_id, timeout), stream
     )
 
 
 @router.post("/{run_id}/resume", response_model=AnyResult, responses=SSE_RESPONSES)
 async def resume_run(
-    run_id: Id,
+    run_id: ReachableRunId,
     request: Request,
     service: ServiceDep,
-    tenant: TenantDep,
+    key: ChatDep,
     body: Resumption | None = None,
 ) -> Any:
     """Decide a paused run's calls or answer it, or go on with a failed or crashed run."""
     body = body or Resumption()
-    require_own(body.tenant_id, tenant)
+    require_own(body.tenant_id, key.tenant_id)
     decision = decision_of(body.approve, body.reason, body.call_id, body.answer, body.arguments)
-    job = await Job.for_resume(service, tenant, run_id, decision, body.timeout)
+    job = await Job.for_resume(service, key.tenant_id, run_id, signed(decision, key), body.timeout)
     return await _respond(request, job, body.stream)
 
 
 @router.post("/{run_id}/cancel")
-async def cancel_run(run_id: Id, service: ServiceDep, tenant: TenantDep) -> Cancellation:
+async def cancel_run(run_id: ReachableRunId, service: ServiceDep, key: ChatDep) -> Cancellation:
     """Stop a run for good, in whichever process it is."""
-    cancelled = await engine_loop.call(lifecycle.cancel(service.database, run_id, tenant))
+    cancelled = await engine_loop.call(lifecycle.cancel(service.database, run_id, key.tenant_id))
     return Cancellation(run_id=run_id, cancelled=cancelled)
+
+
+@router.post("/{run_id}/feedback")
+async def rate_run(
+    run_id: ReachableRunId, body: FeedbackBody, service: ServiceDep, key: ChatDep
+) -> Feedback:
+    """Keep what a user thought of the run, in place of any earlier feedback."""
+    require_own(body.tenant_id, key.tenant_id)
+    giving = give_feedback(service.database, run_id, key.tenant_id, body.score, body.comment)
+    return await engine_loop.call(giving)
 
 
 async def start_run(
@@ -186,8 +210,9 @@ async def start_run(
     kind_runner: runner.Runner[Any],
     new_run: runner.NewRun[Any],
     body: RunBody,
+    only_user: str | None = None,
 ) -> Any:
-    """The response to a request for a new run."""
+    """The response to a request for a new run. `only_user` must not find another's by its key."""
     header = request.headers.get("Idempotency-Key", "").encode("latin-1").decode(errors="replace")
     key = body.idempotency_key or header or None
     if not body.queue:
@@ -195,6 +220,7 @@ async def start_run(
             raise UsageError('An idempotency key needs "queue": true.')
         job = Job.for_new_run(service, kind_runner, new_run, body.timeout)
         return await _respond(request, job, body.stream)
+    key = digest(repr((only_user, key))) if only_user and key else key
     queued = await enqueue(service, kind_runner, new_run, body.timeout, key, body.stream)
     if not body.stream:
         return JSONResponse(queued.model_dump(), 202)

@@ -69,7 +69,7 @@ async def add_document(
     add = partial(add_upload, service, scenario_id, tenant, file.filename or "", file.file)
     if stream:
         return SSEResponse(request, _progress(service, add), "error")
-    return await service.indexing(add)
+    return await service.lengthy(add)
 
 
 @router.delete("/{scenario_id}/documents")
@@ -87,7 +87,7 @@ async def _progress(service: Service, add: "partial[AddReport]") -> AsyncGenerat
         with contextlib.suppress(RuntimeError):  # the loop has closed
             loop.call_soon_threadsafe(shares.put_nowait, share)
 
-    adding = asyncio.create_task(service.indexing(partial(add, progress=tell)))
+    adding = asyncio.create_task(service.lengthy(partial(add, progress=tell)))
     adding.add_done_callback(lambda _: shares.put_nowait(None))
     try:
         while (share := await shares.get()) is not None:

@@ -10,7 +10,7 @@ from fastapi.staticfiles import StaticFiles
 
 from ..errors import SignInRequired
 from ..responses import error_response, route_path, status_and_failure
-from . import chat, runs, scenarios, search, sign_in
+from . import chat, runs, scenarios, search, sign_in, studio
 from .page import render, url
 
 _IS_PAGE = "crewyard.is_page"
@@ -18,7 +18,7 @@ _IS_PAGE = "crewyard.is_page"
 
 def install_pages(app: FastAPI) -> None:
     """Call this after the API's error handlers are installed, since it wraps them."""
-    for module in (sign_in, scenarios, chat, search, runs):
+    for module in (sign_in, scenarios, chat, search, runs, studio):
         marked = [Depends(_mark_as_page)]
         app.include_router(module.router, dependencies=marked, include_in_schema=False)
     app.mount("/static", _Static(directory=Path(__file__).parent / "static"))

@@ -10,10 +10,11 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 
 from ....agent.crewai.runner import KIND
 from ....db.database import Database
+from ....db.keys import Key
 from ....db.records import PAUSED, PENDING
 from ....db.runs import list_runs
 from ....scenarios.loader import ScenarioConfig
-from ..access import TenantDep
+from ..access import ChatDep, ReachableRunId
 from ..routes.bodies import Id
 from ..service import Service, ServiceDep, public_run, public_runs
 from .markdown import render_markdown
@@ -30,27 +31,27 @@ _MAX_RUNS_READ = 500
 
 @router.get("/chat/")
 async def crew_chat_page(
-    request: Request, service: ServiceDep, tenant: TenantDep, session: Id | None = None
+    request: Request, service: ServiceDep, key: ChatDep, session: Id | None = None
 ) -> Response:
-    return await service.blocking(_page, request, service, tenant, None, session)
+    return await service.blocking(_page, request, service, key, None, session)
 
 
 @router.get("/scenarios/{scenario_id}/chat/")
 async def chat_page(
     request: Request,
     service: ServiceDep,
-    tenant: TenantDep,
+    key: ChatDep,
     scenario: ScenarioDep,
     session: Id | None = None,
 ) -> Response:
-    return await service.blocking(_page, request, service, tenant, scenario, session)
+    return await service.blocking(_page, request, service, key, scenario, session)
 
 
 @router.get("/web/conversations/")
 async def crew_conversations_html(
-    request: Request, service: ServiceDep, tenant: TenantDep, session: Id | None = None
+    request: Request, service: ServiceDep, key: ChatDep, session: Id | None = None
 ) -> Response:
-    values = await service.blocking(_sidebar, service, tenant, None, session)
+    values = await service.blocking(_sidebar, service, key, None, session)
     return await service.blocking(lambda: render(request, "conversations.html", **values))
 
 
@@ -58,19 +59,19 @@ async def crew_conversations_html(
 async def conversations_html(
     request: Request,
     service: ServiceDep,
-    tenant: TenantDep,
+    key: ChatDep,
     scenario: ScenarioDep,
     session: Id | None = None,
 ) -> Response:
-    values = await service.blocking(_sidebar, service, tenant, scenario, session)
+    values = await service.blocking(_sidebar, service, key, scenario, session)
     return await service.blocking(lambda: render(request, "conversations.html", **values))
 
 
 @router.get("/web/turns/{run_id}")
 async def turn_html(
-    run_id: Id, request: Request, service: ServiceDep, tenant: TenantDep
+    run_id: ReachableRunId, request: Request, service: ServiceDep, key: ChatDep
 ) -> Response:
-    run = await service.blocking(public_run, service, run_id, tenant)
+    run = await service.blocking(public_run, service, run_id, key.tenant_id)
     return await service.blocking(render, request, "turn.html", run=run, pending=PENDING)
 
 
@@ -78,7 +79,7 @@ async def turn_html(
 async def markdown_html(
     text: Annotated[str, Body(embed=True, max_length=_MAX_MARKDOWN_CHARS)],
     service: ServiceDep,
-    _: TenantDep,
+    _: ChatDep,
 ) -> Response:
     """Render an answer that is still arriving."""
     html = await service.blocking(render_markdown, text)
@@ -96,7 +97,7 @@ class _Conversation:
 def _page(
     request: Request,
     service: Service,
-    tenant: str,
+    key: Key,
     scenario: ScenarioConfig | None,
     session: str | None,
 ) -> Response:
@@ -106,22 +107,22 @@ def _page(
         query = {**request.query_params, "session": uuid.uuid4().hex}
         return RedirectResponse(url(request, *_path(scenario), **query), 303)
     id = scenario and scenario.id
-    found = public_runs(service, tenant, _MAX_TURNS, session_id=session, scenario=id)
+    found = public_runs(service, key, _MAX_TURNS, session_id=session, scenario=id)
     runs = [run for run in found if run.kind == KIND and run.request.get("scenario") == id]
-    values = _sidebar(service, tenant, scenario, session)
+    values = _sidebar(service, key, scenario, session)
     return render(
         request, "chat.html", runs=runs[::-1], max_turns=_MAX_TURNS, pending=PENDING, **values
     )
 
 
 def _sidebar(
-    service: Service, tenant: str, scenario: ScenarioConfig | None, session: str | None
+    service: Service, key: Key, scenario: ScenarioConfig | None, session: str | None
 ) -> dict[str, Any]:
     return {
         "scenario": scenario,
         "session": session,
         "chat_path": _path(scenario),
-        "conversations": _recent_conversations(service.database, tenant, scenario and scenario.id),
+        "conversations": _recent_conversations(service.database, key, scenario and scenario.id),
     }
 
 
@@ -130,12 +131,17 @@ def _path(scenario: ScenarioConfig | None) -> tuple[str, ...]:
 
 
 def _recent_conversations(
-    database: Database, tenant_id: str, scenario: str | None
+    database: Database, key: Key, scenario: str | None
 ) -> list[_Conversation]:
     """Newest first, each under its first message. None is the default crew. Blocks."""
     with database.read() as connection:
         recent = list_runs(
-            connection, _MAX_RUNS_READ, tenant_id=tenant_id, kind=KIND, scenario=scenario
+            connection,
+            _MAX_RUNS_READ,
+            tenant_id=key.tenant_id,
+            user_id=key.user_id,
+            kind=KIND,
+            scenario=scenario,
         )
     found: dict[str, _Conversation] = {}
     for run in recent:

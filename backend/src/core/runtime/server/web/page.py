@@ -19,7 +19,7 @@ from ....config.schema import load
 from ....config.yaml_reader import read_yaml
 from ....engine.budget import Usage
 from ....util.language import Language
-from ..access import COOKIE, TENANT
+from ..access import CALLER, COOKIE
 from .markdown import render_markdown
 
 LANGUAGES: tuple[Language, ...] = get_args(Language)
@@ -90,14 +90,15 @@ def choose_language(*choices: str | None, accept: str = "") -> Language:
 
 def render(request: Request, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
     """Render a page. It blocks, and a long conversation takes a while."""
-    words, tenant = words_for(request), request.scope.get(TENANT)
+    words, key = words_for(request), request.scope.get(CALLER)
     other = next(language for language in LANGUAGES if language != words.language)
     html = _templates().get_template(template).render(
         values,
         t=words,
         url=partial(url, request),
-        tenant=tenant,
-        signed_in=tenant and COOKIE in request.cookies,
+        tenant=key and key.tenant_id,
+        may=lambda role: bool(key and key.has_role(role)),
+        signed_in=key and COOKIE in request.cookies,
         other_language=other,
         switch_url="?" + urlencode({**request.query_params, "lang": other}),
         script_words={name: words.sections[name] for name in _FOR_SCRIPTS},

@@ -11,7 +11,7 @@ from fastapi import APIRouter, Request, Response
 from ....db.records import ANSWERED, RunStatus
 from ....engine.budget import Usage
 from ....engine.history import DayUsage, report_usage
-from ..access import TenantDep
+from ..access import OperatorDep, TenantDep
 from ..routes.bodies import Id
 from ..service import Service, ServiceDep, public_run, public_runs
 from .page import render, words_for
@@ -27,20 +27,20 @@ _TICKS = 4
 async def runs_page(
     request: Request,
     service: ServiceDep,
-    tenant: TenantDep,
+    key: OperatorDep,
     scenario: Id | Literal[""] = "",
     status: RunStatus | Literal[""] = "",
 ) -> Response:
     chosen = {"scenario": scenario or None, "status": status or None}
-    usage = await service.blocking(report_usage, service.database, _DAYS, tenant)
+    usage = await service.blocking(report_usage, service.database, _DAYS, key.tenant_id)
     return await service.blocking(
         render,
         request,
         "runs.html",
-        runs=await service.blocking(public_runs, service, tenant, _MAX_RUNS, **chosen),
+        runs=await service.blocking(public_runs, service, key, _MAX_RUNS, **chosen),
         max_runs=_MAX_RUNS,
         chosen=chosen,
-        names=await _scenario_names(request, service),
+        names=await scenario_names(request, service),
         statuses=get_args(RunStatus),
         usage=usage,
         chart=usage_chart(usage.rows, datetime.now(UTC).date(), _DAYS),
@@ -52,7 +52,7 @@ async def run_page(
     run_id: Id, request: Request, service: ServiceDep, tenant: TenantDep
 ) -> Response:
     run = await service.blocking(public_run, service, run_id, tenant)
-    names = await _scenario_names(request, service)
+    names = await scenario_names(request, service)
     return await service.blocking(
         render, request, "run.html", run=run, names=names, answered=run.status in ANSWERED
     )
@@ -92,7 +92,7 @@ def usage_chart(rows: Iterable[DayUsage], today: date, days: int) -> Chart:
     return Chart(bars, [_short(step * tick) for tick in range(_TICKS + 1)])
 
 
-async def _scenario_names(request: Request, service: Service) -> dict[str, str]:
+async def scenario_names(request: Request, service: Service) -> dict[str, str]:
     language = words_for(request).language
     found = await service.blocking(service.scenarios)
     return {scenario.id: scenario.localized(language).name for scenario in found}

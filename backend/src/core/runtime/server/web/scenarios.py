@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from ....errors import Problem
 from ....knowledge.formats import READERS
 from ....scenarios.loader import ScenarioConfig
-from ..access import TenantDep
+from ..access import ChatDep, TenantDep
 from ..errors import public_problem
 from ..routes.bodies import Id
 from ..service import MB, ServiceDep, list_uploads
@@ -28,7 +28,7 @@ _KINDS = {
 
 
 async def _scenario(
-    scenario_id: Id, request: Request, service: ServiceDep, _: TenantDep
+    scenario_id: Id, request: Request, service: ServiceDep, _: ChatDep
 ) -> ScenarioConfig:
     found = await service.blocking(service.scenario, scenario_id)
     return found.localized(words_for(request).language)
@@ -38,7 +38,7 @@ ScenarioDep = Annotated[ScenarioConfig, Depends(_scenario)]
 
 
 @router.get("/")
-async def home_page(request: Request, service: ServiceDep, _: TenantDep) -> Response:
+async def home_page(request: Request, service: ServiceDep, _: ChatDep) -> Response:
     found, language = await service.blocking(service.scenarios), words_for(request).language
     return await service.blocking(
         render,
@@ -53,7 +53,11 @@ async def home_page(request: Request, service: ServiceDep, _: TenantDep) -> Resp
 
 @router.get("/scenarios/{scenario_id}/")
 async def scenario_page(
-    request: Request, service: ServiceDep, scenario: ScenarioDep, session: Id | None = None
+    request: Request,
+    service: ServiceDep,
+    _: TenantDep,
+    scenario: ScenarioDep,
+    session: Id | None = None,
 ) -> Response:
     return await service.blocking(
         render, request, "scenario.html", scenario=scenario, session=session

@@ -1,5 +1,5 @@
 import { LiveTurn } from "./live-turn.js";
-import { Failure, announce, cancelRun, composing, failureNotice, fetchHtml, request, root, streamRun } from "./page.js";
+import { Failure, announce, cancelRun, composing, failureNotice, fetchHtml, kept, request, root, streamRun, words } from "./page.js";
 
 const POLL_MS = 2000;
 
@@ -8,7 +8,7 @@ const scroller = document.getElementById("scroller");
 const turns = document.getElementById("turns");
 const { message: box, send: sendButton, stop: stopButton } = composer.elements;
 const { scenario, session } = composer.dataset;
-const draftKey = `crewyard:${root}:${session}`;
+const draft = kept("sessionStorage", session);
 
 /** The run that is streaming, if any: its `id` once known, and its `aborter`. */
 let current = null;
@@ -65,6 +65,24 @@ async function reload(element, id) {
   return turn;
 }
 
+/** The score is sent at once, since most people write no comment. */
+async function rate(turn, score) {
+  const form = turn.querySelector(".comment");
+  const isComment = score === undefined;
+  score ??= Number(turn.querySelector("[data-score][aria-pressed=true]").dataset.score);
+  turn.querySelector("footer + [data-failure]")?.remove();
+  try {
+    const json = { score, comment: form.elements.comment.value };
+    await request(`${root}api/runs/${turn.dataset.run}/feedback`, { json });
+  } catch (error) {
+    return turn.querySelector("footer").after(failureNotice(error));
+  }
+  for (const button of turn.querySelectorAll("[data-score]")) button.ariaPressed = Number(button.dataset.score) === score;
+  form.hidden = isComment;
+  (isComment ? turn.querySelector("[data-score][aria-pressed=true]") : form.elements.comment).focus();
+  announce(words.script.rated);
+}
+
 async function listConversations() {
   const query = new URLSearchParams({ session });
   const list = await fetchHtml(`${root}web/conversations/${scenario}?${query}`).catch(() => null);
@@ -93,19 +111,7 @@ function setDraft(text) {
   if (box.value !== text) box.value = text;
   box.style.height = "auto";
   box.style.height = `${box.scrollHeight}px`;
-  try {
-    sessionStorage.setItem(draftKey, text);
-  } catch {
-    // Storage is full or switched off: the draft only fails to outlive a reload.
-  }
-}
-
-function savedDraft() {
-  try {
-    return sessionStorage.getItem(draftKey) ?? "";
-  } catch {
-    return "";
-  }
+  draft.write(text);
 }
 
 /** A run that goes on in another window, or that has not yet noticed this one's reload. */
@@ -156,6 +162,8 @@ scroller.addEventListener("click", ({ target, detail: clicks }) => {
     resume(turn, { approve: true, call_id: button.form.dataset.call });
   } else if ("retry" in dataset) {
     resume(turn, {});
+  } else if ("score" in dataset) {
+    rate(turn, Number(dataset.score));
   } else if ("cancel" in dataset) {
     cancelRun(turn.dataset.run).then(() => reload(turn, turn.dataset.run));
   }
@@ -163,8 +171,9 @@ scroller.addEventListener("click", ({ target, detail: clicks }) => {
 
 turns.addEventListener("submit", (event) => {
   const form = event.target;
-  if (!form.matches(".approval")) return;
+  if (form.method === "dialog") return;
   event.preventDefault();
+  if (form.matches(".comment")) return rate(form.closest(".turn"));
   const { answer, reason } = form.elements;
   const decision = answer ? { answer: answer.value } : { approve: false, reason: reason.value.trim() || null };
   resume(form.closest(".turn"), { ...decision, call_id: form.dataset.call });
@@ -181,7 +190,7 @@ new ResizeObserver(() => {
   if (atBottom && turns.children.length) scroller.scrollTop = scroller.scrollHeight;
 }).observe(turns);
 
-setDraft(box.value || savedDraft());
+setDraft(box.value || draft.read());
 // On a phone, focus would raise the keyboard over the examples.
 if (matchMedia("(pointer: fine)").matches) box.focus();
 watchOtherRuns();

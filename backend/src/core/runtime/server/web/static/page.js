@@ -95,6 +95,21 @@ export function cancelRun(id) {
 // Enter and Escape also end an input method's composition. Safari reports that only as key 229.
 export const composing = (event) => event.isComposing || event.keyCode === 229;
 
+/** A text in localStorage or sessionStorage. Where that is full or off, it is only not kept. */
+export function kept(storage, name) {
+  const use = (work) => {
+    try {
+      return work(window[storage], `crewyard:${root}:${name}`) ?? "";
+    } catch {
+      return "";
+    }
+  };
+  return {
+    read: () => use((store, key) => store.getItem(key)),
+    write: (text) => use((store, key) => store.setItem(key, text)),
+  };
+}
+
 export function copyOf(templateId) {
   return document.getElementById(templateId).content.firstElementChild.cloneNode(true);
 }

@@ -17,6 +17,7 @@ app:
   home: Back to the scenarios
   needs_script: This page needs JavaScript.
   search: Search
+  studio: Studio
 
 sign_in:
   title: Sign in
@@ -102,6 +103,11 @@ chat:
   view_run: View the run
   earlier: Only the latest {n} messages are shown. The rest are under Runs.
   queued: This run is waiting for a worker.
+  operators_approval: '{tool} is waiting for an operator''s approval'
+  rate_good: Good answer
+  rate_bad: Bad answer
+  comment: Thank you. What was good, or wrong?
+  send_comment: Save the comment
 
 documents:
   lead: The crew searches these and cites them. A file with the same name replaces the old one.
@@ -157,6 +163,9 @@ runs:
   edited: As edited by the approver
   token_count: "{tokens} tokens"
   open_shortlist: Open the shortlist
+  rating: Rating
+  any_rating: Rated or not
+  version: Version
 
 search:
   lead: Say what you need, and get a ranked shortlist with a reason for each article.
@@ -311,6 +320,117 @@ values:
   revise: Revise
   reject: Reject
 
+ratings:
+  good: Rated good
+  bad: Rated bad
+
+studio:
+  edit: Edit
+  versions: Versions
+  crew: Crew
+  open: Open
+  from_files: You are editing a draft of the deployed files. It stays in this browser until you publish it.
+  from_version: You are editing a draft of version {n}. It stays in this browser until you publish it.
+  not_the_latest: The latest version is {n}. What you publish from here will lack its changes.
+  diagram: The crew's steps, in order
+  only_for: 'Only for: {intents}'
+  undo: Undo
+  no_texts: This step has no text of its own to edit.
+  of_agents: 'Agent: {name}'
+  of_tasks: 'Task: {name}'
+  of_intents: 'Intent: {name}'
+  of_scenarios: 'Scenario: {name}'
+  try_title: Try a message
+  show_prompts: Show the prompts
+  try: Try it
+  try_hint: A try calls the model. Tools that could change something are not run.
+  replay_title: Replay real runs
+  how_many: The latest
+  judge: Have the model judge which is better
+  estimate: Estimate the cost
+  replay: Replay
+  plan: Replaying {n} run takes up to {calls} model calls, at about {cost}.|Replaying {n} runs takes up to {calls} model calls, at about {cost}.
+  changed: '{changed} of {n} run changed, at a cost of {cost}.|{changed} of {n} runs changed, at a cost of {cost}.'
+  tally: 'Wins: {wins}. Losses: {losses}. Ties: {ties}.'
+  interval: Ties aside, it wins between {low}% and {high}% of the time (95% interval).
+  old: Old
+  new: New
+  blocked: 'Not run, as the old run never made this call:'
+  publish: Publish
+  publish_hint: Publishing stores a numbered version. Nobody gets your edits until you roll it out.
+  edited: 'Edited:'
+  note: What it changes, and why
+  conflict: 'This text has changed since you began to edit it:'
+  theirs: As it is now
+  mine: Your edit
+  keep_theirs: Drop my edit
+  keep_mine: Use my edit
+
+texts:
+  role: Role
+  goal: Goal
+  backstory: Backstory
+  system_prompt: System prompt
+  description: Description
+  expected_output: Expected output
+  instructions: Instruction
+
+findings:
+  empty: This cannot be empty.
+  new_placeholder: No run fills {placeholder}. For plain braces, write {escaped}.
+  lost_placeholder: '{placeholder} is gone, so its value no longer reaches this text.'
+  invalid: The crew cannot run like this. {detail}
+
+verdicts:
+  better: The draft is better.
+  worse: The draft is worse.
+  too_few: Too few runs to tell.
+  no_difference: Neither is clearly better.
+  win: Better
+  loss: Worse
+  tie: A tie
+  not_judged: Not judged
+  changed: Changed
+  same: The same
+
+compared:
+  Answer: Answer
+  Status: Status
+  Intent: Intent
+  Tools: Tools
+  Data: Data
+  Sources: Sources
+  Next: Next
+  Tokens: Tokens
+  Cost: Cost
+
+versions:
+  lead: A rollout gives a version to a share of new conversations, in every tenant. A conversation keeps its version until that is rolled back.
+  not_followed: 'This server does not follow rollouts, so its answers will not change. To follow them, start it with:'
+  compare: Your tenant's runs in the last {n} days
+  runs: Runs
+  failed: Failed
+  rated: Rated
+  score: Mean score
+  cost: Cost a run
+  median: Median time
+  p95: 95th percentile
+  number: Version {n}
+  live: Live, for {percent}%
+  candidate: On trial, for {percent}%
+  superseded: Superseded
+  rolled_back: Rolled back
+  published: Not rolled out
+  download: Download the files
+  published_by: Published by {author}
+  rolled_out_by: Rolled out to {percent}% by {author}
+  rolled_back_by: Rolled back by {author}
+  changes: Changes from version {n}
+  share: '% of new conversations'
+  roll_out: Roll out
+  roll_back: Roll back
+  empty: Nothing has been published yet.
+
 script:
   uploading: Uploading
   indexing: Indexing
@@ -318,6 +438,7 @@ script:
   partly_indexed: Indexed, with parts left out
   removed: Removed
   waiting: Waiting
+  rated: Your rating is saved.
 
 # By the error's code.
 errors:
@@ -356,3 +477,5 @@ errors:
   document_not_found: There is no such document.
   documents_disabled: This scenario does not use documents.
   parked: This run was set aside, because workers kept dying on it.
+  forbidden_role: Your key's role does not allow that.
+  changed_meanwhile: Somebody else has changed this meanwhile. Reload the page to see how. Your edits are kept.

@@ -17,6 +17,7 @@ app:
   home: 返回场景列表
   needs_script: 此页面需要启用 JavaScript。
   search: 搜索
+  studio: 工作室
 
 sign_in:
   title: 登录
@@ -102,6 +103,11 @@ chat:
   view_run: 查看运行详情
   earlier: 仅显示最近 {n} 条消息，其余请到运行记录中查看。
   queued: 该运行正在排队，等待工作进程处理。
+  operators_approval: '{tool} 正在等待操作员批准'
+  rate_good: 回答得好
+  rate_bad: 回答得不好
+  comment: 谢谢。哪里好，或哪里不对？
+  send_comment: 保存意见
 
 documents:
   lead: 助手会检索并引用这些文档。上传同名文件会替换旧文件。
@@ -157,6 +163,9 @@ runs:
   edited: 审批人修改后
   token_count: "{tokens} Token"
   open_shortlist: 查看文章清单
+  rating: 评价
+  any_rating: 不限评价
+  version: 版本
 
 search:
   lead: 说出你的需求，得到一份排好序的文章清单，每篇都附有入选理由。
@@ -307,6 +316,117 @@ values:
   revise: 需修改
   reject: 不通过
 
+ratings:
+  good: 好评
+  bad: 差评
+
+studio:
+  edit: 编辑
+  versions: 版本
+  crew: 团队
+  open: 打开
+  from_files: 你正在基于已部署的文件编辑草稿。发布之前，草稿只保存在此浏览器中。
+  from_version: 你正在基于版本 {n} 编辑草稿。发布之前，草稿只保存在此浏览器中。
+  not_the_latest: 最新版本是 {n}。从这里发布的版本不会包含它的改动。
+  diagram: 团队的步骤，按顺序排列
+  only_for: 仅用于：{intents}
+  undo: 撤销
+  no_texts: 此步骤没有可单独编辑的文本。
+  of_agents: 智能体：{name}
+  of_tasks: 任务：{name}
+  of_intents: 意图：{name}
+  of_scenarios: 场景：{name}
+  try_title: 试一条消息
+  show_prompts: 查看提示词
+  try: 试一试
+  try_hint: 试运行会调用模型，但不会运行可能产生改动的工具。
+  replay_title: 重放真实运行
+  how_many: 最近
+  judge: 让模型评判哪个更好
+  estimate: 估算费用
+  replay: 重放
+  plan: 重放 {n} 次运行，最多调用模型 {calls} 次，约 {cost}。
+  changed: '{n} 次运行中有 {changed} 次发生变化，花费 {cost}。'
+  tally: 胜 {wins}，负 {losses}，平 {ties}。
+  interval: 不计平局，胜率在 {low}% 到 {high}% 之间（95% 置信区间）。
+  old: 原来
+  new: 现在
+  blocked: 原运行没有这次调用，因此未运行：
+  publish: 发布
+  publish_hint: 发布会保存一个带编号的版本。上线之前，你的修改不会影响任何人。
+  edited: 已修改：
+  note: 改了什么，为什么改
+  conflict: 你开始编辑之后，这段文本已被更改：
+  theirs: 现在的内容
+  mine: 你的修改
+  keep_theirs: 放弃我的修改
+  keep_mine: 使用我的修改
+
+texts:
+  role: 角色
+  goal: 目标
+  backstory: 背景故事
+  system_prompt: 系统提示词
+  description: 描述
+  expected_output: 期望输出
+  instructions: 指令
+
+findings:
+  empty: 此处不能为空。
+  new_placeholder: 没有任何运行会填入 {placeholder}。如需普通花括号，请写 {escaped}。
+  lost_placeholder: '{placeholder} 已被删除，它的值不会再填入这段文本。'
+  invalid: 团队无法按此配置运行。{detail}
+
+verdicts:
+  better: 草稿更好。
+  worse: 草稿更差。
+  too_few: 运行太少，无法判断。
+  no_difference: 两者没有明显差别。
+  win: 更好
+  loss: 更差
+  tie: 持平
+  not_judged: 未评判
+  changed: 有变化
+  same: 无变化
+
+compared:
+  Answer: 回答
+  Status: 状态
+  Intent: 意图
+  Tools: 工具
+  Data: 数据
+  Sources: 来源
+  Next: 下一步
+  Tokens: Token
+  Cost: 费用
+
+versions:
+  lead: 上线会把一个版本分配给所有租户中一定比例的新对话。对话会一直使用自己的版本，直到该版本被回滚。
+  not_followed: 此服务器不跟随上线，因此它的回答不会改变。如需跟随，请这样启动：
+  compare: 本租户最近 {n} 天的运行
+  runs: 运行
+  failed: 失败
+  rated: 已评价
+  score: 平均分
+  cost: 每次费用
+  median: 耗时中位数
+  p95: 95 分位
+  number: 版本 {n}
+  live: 已上线，占 {percent}%
+  candidate: 试用中，占 {percent}%
+  superseded: 已被取代
+  rolled_back: 已回滚
+  published: 未上线
+  download: 下载文件
+  published_by: 由 {author} 发布
+  rolled_out_by: 由 {author} 上线至 {percent}%
+  rolled_back_by: 由 {author} 回滚
+  changes: 相对版本 {n} 的改动
+  share: '% 的新对话'
+  roll_out: 上线
+  roll_back: 回滚
+  empty: 还没有发布任何版本。
+
 script:
   uploading: 正在上传
   indexing: 正在建立索引
@@ -314,6 +434,7 @@ script:
   partly_indexed: 已入库，部分内容被跳过
   removed: 已删除
   waiting: 排队中
+  rated: 评价已保存。
 
 errors:
   error: 出错了。
@@ -351,3 +472,5 @@ errors:
   document_not_found: 文档不存在。
   documents_disabled: 此场景不使用文档。
   parked: 工作进程多次在处理该运行时退出，该运行已被搁置。
+  forbidden_role: 你的密钥角色无权执行此操作。
+  changed_meanwhile: 其他人刚刚做了更改。请刷新页面查看，你的修改会保留。
