@@ -6,8 +6,18 @@ from itertools import repeat
 from pathlib import Path
 
 from core.agent import guardrails
-from core.agent.crewai import attachments, batch, conversation, request, schema, user_agents, users
-from core.engine import approvals, files
+from core.agent.crewai import (
+    attachments,
+    batch,
+    conversation,
+    request,
+    schema,
+    snapshot,
+    user_agents,
+    users,
+)
+from core.config.settings import load_settings
+from core.engine import approvals, feedback, files
 from core.runtime import tables
 from core.util import json_schema
 from support.crews import text_of, three_agents
@@ -145,3 +155,16 @@ def batch_concurrency(size):
 def table(size):
     sparse("a.csv", size)
     return lambda: next(tables.read_rows(Path("a.csv")))
+
+
+@limit("A rating's comment, or a version's note", feedback.MAX_COMMENT_CHARS, "longer", far=10_000)
+def comment(size):
+    return on_crew(lambda crew: crew.feedback("a", score=0, comment="x" * size))
+
+
+@limit("A version's files, together", snapshot.MAX_TOTAL_BYTES, "together", far=20)
+def version_size(size):
+    (folder := Path("configs", "scenarios")).mkdir(parents=True)
+    for number in range(size // MB + 1):
+        (folder / f"{number}.yaml").write_text("#" * MB)
+    return lambda: snapshot.Snapshot.of_folder(load_settings(config_dir=folder.parent))

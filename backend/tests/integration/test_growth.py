@@ -8,7 +8,8 @@ import pytest
 from sqlalchemy import event
 
 from core.db import migrate, purge
-from core.db.runs import list_runs, read_entries
+from core.db.run_lists import list_runs
+from core.db.runs import read_entries
 from core.engine.loop import engine_loop
 from core.engine.retention import apply_retention
 from core.engine.store import Store

@@ -8,9 +8,9 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from support.crews import agent_of, three_agents
-from support.model_server import Reply
+from support.model_server import Raw, Reply
 
-PATIENCE_MS = 60_000
+PATIENCE_MS = 15_000
 TICKET = {"title": "Checkout is down", "team": "Engineering", "priority": "P1"}
 TRIAGE = {"category": "outage", "priority": "P1", "team": "Engineering", "summary": "No checkout"}
 
@@ -63,7 +63,7 @@ def link(within, name):
 
 
 def box(page):
-    return page.locator("textarea")
+    return page.locator("textarea[name=message], textarea[name=demand]")
 
 
 def say(page, message):
@@ -82,3 +82,30 @@ def sign_in(page, key, path=""):
     page.locator("[name=key]").fill(key)
     page.keyboard.press("Enter")
     page.wait_for_url(lambda url: "sign-in" not in url)
+
+
+def upload(page, name, text):
+    file = {"name": name, "mimeType": "text/plain", "buffer": text.encode()}
+    page.locator("#chooser").set_input_files(file)
+    return page.locator(".upload").last
+
+
+def tickets(home):
+    path = home / "tickets.jsonl"
+    return path.read_text().splitlines() if path.exists() else []
+
+
+def chunks(*texts, before_last=None):
+    """A streamed reply that is left unfinished, or that pings until `before_last` is set."""
+
+    def chunk(text, finish=None):
+        choice = {"index": 0, "delta": {"content": text}, "finish_reason": finish}
+        return f"data: {json.dumps({'choices': [choice]})}\n\n"
+
+    def body():
+        yield from map(chunk, texts[:-1])
+        while before_last and not before_last.is_set():
+            yield ": ping\n\n"
+        yield chunk(texts[-1], before_last and "stop")
+
+    return Raw(200, body(), "text/event-stream", chunk_delay=0.02)

@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from typing import Annotated, Any, NamedTuple
 
@@ -16,6 +16,8 @@ from pydantic import (
     RootModel,
     TypeAdapter,
     ValidationError,
+    WrapSerializer,
+    WrapValidator,
     create_model,
 )
 
@@ -46,9 +48,10 @@ class DataShape:
     reply_schema: dict[str, Any]
     bare: type[RootModel[Any]] | None = None
     """Reads the data alone. The packaged scenarios' shapes are never asked for alone."""
+    is_optional: bool = False
 
 
-def data_in(value: Any) -> Data:
+def data_in(value: Any) -> Data | None:
     """From a reply that a `DataShape` has read, or from one of the packaged shapes."""
     value = dict(value)["data"] if isinstance(value, Organized) else value
     if isinstance(value, BaseModel):
@@ -76,6 +79,25 @@ def shape_of(text: str, python_type: Any = None) -> DataShape:
     }
     reply = create_model("Organized", __base__=Organized, data=(data, ...))
     return DataShape(text, reply, reply_schema, RootModel[data])
+
+
+def or_none(shape: DataShape) -> DataShape:
+    """For a reply whose `data` may be null."""
+    fields = shape.reply_schema["properties"]
+    nullable = fields | {"data": {"anyOf": [fields["data"], {"type": "null"}]}}
+    schema = shape.reply_schema | {"properties": nullable}
+    return replace(
+        shape, reply=_with_optional_data(shape.reply), reply_schema=schema, is_optional=True
+    )
+
+
+@lru_cache(maxsize=_MAX_KNOWN)
+def _with_optional_data(reply: type[Organized]) -> type[Organized]:
+    data: Any = reply.model_fields["data"].rebuild_annotation()
+    unless_none = WrapValidator(lambda value, read: None if value is None else read(value))
+    as_json = WrapSerializer(lambda value, write: None if value is None else write(value))
+    optional: Any = Annotated[data, unless_none, as_json]
+    return create_model("Organized", __base__=Organized, data=(optional, None))
 
 
 def described(output_type: Any) -> tuple[str, str | None]:

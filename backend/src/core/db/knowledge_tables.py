@@ -60,6 +60,7 @@ files = Table(
     Column("domain", Text, nullable=False),
     # Set last, once every document of the file is in.
     Column("hash", Text),
+    Column("added_at", Double),
     Index("crewyard_files_by_path", "collection_id", "path_hash", unique=True),
 )
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import time
 import uuid
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -81,7 +82,7 @@ class CollectionEditor:
 
     def put_file(self, path: str, label: str, domain: str, hash: str | None = None) -> int:
         key = {"collection_id": self.collection.id, "path_hash": digest(path)}
-        values = {"label": label, "domain": domain, "hash": hash}
+        values = {"label": label, "domain": domain, "hash": hash, "added_at": time.time()}
         return _upsert(self._connection, files, key, values, path=path).id
 
     def put_documents(

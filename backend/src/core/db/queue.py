@@ -24,7 +24,8 @@ from sqlalchemy import (
 )
 
 from .records import RunRecord
-from .runs import count_runs, record_of
+from .run_lists import count_runs
+from .runs import record_of
 from .statement import CompiledSql, Statement, Steps, perform, steps
 from .tables import progress, runs, tickets, workers
 
@@ -122,7 +123,7 @@ def claim_queued(run_id: str, epoch: int, owner: str) -> Steps[RunRecord | None]
 
 
 def count_queued(connection: Connection, tenant_id: str | None = None) -> int:
-    return count_runs(connection, "queued", tenant_id=tenant_id)
+    return count_runs(connection, statuses=["queued"], tenant_id=tenant_id)
 
 
 def add_progress(run: RunRecord, number: int, events: str) -> Steps[int]:

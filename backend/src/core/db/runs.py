@@ -1,33 +1,33 @@
 """Queries on runs and their journals. Each runs inside its caller's transaction."""
 
-import heapq
 import json
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator
+import unicodedata
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
-from sqlalchemy import Connection, Select, func, or_, select, text, tuple_, update
+from sqlalchemy import Connection, func, or_, select, update
 
 from ..util.hashing import canonical_json
-from .feedback import Rating, is_rated
+from ..util.text import storable
 from .owners import interrupted
 from .packing import KEY_PREFIX, unpack
 from .records import IN_PROGRESS, PAUSED, Entry, RunRecord
 from .statement import CompiledSql, Result, Statement, Steps, perform, steps, together
-from .tables import NOT_COMPLETED, configs, entries, runs
+from .tables import configs, entries, runs
 
-_LARGEST_PAGE = 2000
+MAX_SEARCHED_CHARS = 4000
 
 _INSERT_CONFIG = CompiledSql(
     "INSERT INTO crewyard_configs (hash, body) VALUES (:hash, :body) ON CONFLICT DO NOTHING"
 )
 _INSERT_RUN = CompiledSql(
     "INSERT INTO crewyard_runs (id, kind, tenant_id, session_id, status, config_hash, request,"
-    " epoch, owner, scenario, user_id, version, created_at, updated_at) VALUES (:id, :kind,"
+    " epoch, owner, scenario, user_id, version, created_at, updated_at, search_text)"
+    " VALUES (:id, :kind,"
     " :tenant_id, :session_id, :status, :config_hash, :request, :epoch, :owner, :scenario,"
-    " :user_id, :version, :created_at, :updated_at)"
+    " :user_id, :version, :created_at, :updated_at, :search_text)"
 )
 _LOCK_RUN = CompiledSql("SELECT * FROM crewyard_runs WHERE id = :id FOR UPDATE")
 _HELD = "WHERE id = :run_id AND epoch = :epoch AND (status = 'running' OR NOT :running)"
@@ -46,8 +46,8 @@ _SAVE_LATE_OUTCOME = CompiledSql(
 )
 _FINISH = CompiledSql(
     "UPDATE crewyard_runs SET status = :status, result = :result, steps = :steps,"
-    " error_code = :error_code, error = :error, owner = NULL, updated_at = :updated_at"
-    " WHERE id = :id AND epoch = :epoch AND status = 'running'"
+    " error_code = :error_code, error = :error, owner = NULL, updated_at = :updated_at,"
+    " search_text = :search_text WHERE id = :id AND epoch = :epoch AND status = 'running'"
 )
 _CLAIM = CompiledSql(
     "UPDATE crewyard_runs SET status = 'running', epoch = epoch + 1, owner = :owner,"
@@ -82,63 +82,6 @@ def as_shown(connection: Connection, records: list[RunRecord]) -> list[RunRecord
     """With the status `interrupted` for those whose process has died."""
     gone = interrupted(connection, records)
     return [replace(run, status="interrupted") if run.id in gone else run for run in records]
-
-
-def list_runs(
-    connection: Connection,
-    limit: int,
-    *,
-    tenant_id: str | None = None,
-    session_id: str | None = None,
-    statuses: Collection[str] | None = None,
-    kind: str | None = None,
-    scenario: str | None = None,
-    user_id: str | None = None,
-    version: int | None = None,
-    rating: Rating | None = None,
-    since: float | None = None,
-    keep: Callable[[RunRecord], bool] | None = None,
-) -> list[RunRecord]:
-    """Newest first, and as they are shown. Asking for `running` gives the interrupted ones too,
-    as that is how programs have found the runs to resume."""
-    equal: dict[str, Any] = {"tenant_id": tenant_id, "session_id": session_id, "kind": kind}
-    equal |= {"scenario": scenario, "user_id": user_id, "version": version}
-    query = select(runs).filter_by(**{k: v for k, v in equal.items() if v is not None})
-    query = query.where(is_rated(rating)) if rating else query
-    queries = [query if since is None else query.where(runs.c.created_at >= since)]
-    if statuses is not None:
-        # One query for each status, which an index then gives in order.
-        stored = {"running" if status == "interrupted" else status for status in statuses}
-        queries = [_with_status(queries[0], status) for status in stored]
-    lists = (_newest_first(connection, query, limit) for query in queries)
-    merged = heapq.merge(*lists, key=lambda run: -run.created_at)
-    is_wanted = statuses is None or "running" in statuses
-    found = (run for run in merged if is_wanted or run.status != "running")
-    return list(islice(filter(keep, found), limit))
-
-
-def count_runs(connection: Connection, status: str, **equal: str | None) -> int:
-    given = {column: value for column, value in equal.items() if value is not None}
-    query = select(func.count()).select_from(runs).filter_by(**given)
-    return connection.scalar(_with_status(query, status)) or 0
-
-
-def _with_status(query: Select[Any], status: str) -> Select[Any]:
-    # SQLite uses a partial index only for a query that repeats its condition.
-    query = query if status == "completed" else query.where(text(NOT_COMPLETED))
-    return query.where(runs.c.status == status)
-
-
-def _newest_first(connection: Connection, query: Select[Any], size: int) -> Iterator[RunRecord]:
-    query = query.order_by(runs.c.created_at.desc(), runs.c.id.desc())
-    page = query.where(runs.c.created_at >= 0)  # with no condition on it, SQLite sorts every run
-    while True:
-        found = [record_of(row) for row in connection.execute(page.limit(size))]
-        yield from as_shown(connection, found)
-        if not found or len(found) < size:
-            return
-        last, size = found[-1], min(2 * size, _LARGEST_PAGE)
-        page = query.where(tuple_(runs.c.created_at, runs.c.id) < (last.created_at, last.id))
 
 
 def session_runs(
@@ -214,7 +157,19 @@ def row_of(record: RunRecord | Entry, **stored: str | None) -> dict[str, Any]:
     row = {name: getattr(record, name) for name in record.__slots__}
     for name in ("result",) if isinstance(record, Entry) else ("request", "result", "steps"):
         row[name] = None if row[name] is None or name in stored else canonical_json(row[name])
+    if isinstance(record, RunRecord):
+        row["search_text"] = _search_text(record, record.request)
     return row | stored
+
+
+def searchable(text: str) -> str:
+    return storable(unicodedata.normalize("NFKC", text).casefold())
+
+
+def _search_text(run: RunRecord, request: dict[str, Any]) -> str:
+    asked = request.get("message") or " ".join(map(str, (request.get("inputs") or {}).values()))
+    texts = (text[:MAX_SEARCHED_CHARS] for text in (asked, (run.result or {}).get("response", "")))
+    return searchable(" ".join(filter(None, (run.id, run.session_id, run.user_id, *texts))))
 
 
 def insert_run(row: dict[str, Any], config: str) -> list[Statement]:
@@ -251,8 +206,9 @@ def claim_run(seen: RunRecord, owner: str, request: str) -> Steps[int]:
     return steps(_CLAIM(unchanged, id=seen.id, owner=owner, request=request, now=time.time()))
 
 
-def update_request(run_id: str, request: str) -> Steps[int]:
-    return steps(update(runs).where(runs.c.id == run_id).values(request=request))
+def update_request(run: RunRecord, request: dict[str, Any]) -> Steps[int]:
+    values = {"request": canonical_json(request), "search_text": _search_text(run, request)}
+    return steps(update(runs).where(runs.c.id == run.id).values(values))
 
 
 def renew_leases(run_ids: Collection[str], owner: str) -> Steps[list[tuple[str, int]]]:
@@ -270,7 +226,9 @@ def cancel_run(run_id: str) -> Steps[int]:
 
 
 def record_of(row: Any) -> RunRecord:
-    return RunRecord(**_parsed(row, "request", "result", "steps"))
+    values = _parsed(row, "request", "result", "steps")
+    del values["search_text"]
+    return RunRecord(**values)
 
 
 def _parsed(row: Any, *json_columns: str) -> dict[str, Any]:

@@ -122,6 +122,8 @@ runs = Table(
     Column("updated_at", Double, nullable=False),
     Column("user_id", Text),
     Column("version", Integer),
+    # Its ids, and the start of its message and response, in lower case.
+    Column("search_text", Text),
     Index(
         "crewyard_runs_by_version",
         "version",
@@ -140,6 +142,7 @@ runs = Table(
     Index("crewyard_runs_by_session", "tenant_id", "session_id", "created_at"),
     Index("crewyard_runs_by_scenario", "tenant_id", "scenario", "created_at"),
     Index("crewyard_runs_by_time", "created_at"),
+    # On SQLite it also has `search_text` and the usual filters, so that a search reads no row.
     Index("crewyard_runs_by_tenant", "tenant_id", "created_at"),
     Index("crewyard_runs_by_config", "config_hash"),
     Index("crewyard_runs_by_status", "status", "created_at", **_FEW),
@@ -186,6 +189,14 @@ feedback = Table(
     Column("score", Double, nullable=False),
     Column("comment", Text),
     Column("created_at", Double, nullable=False),
+)
+
+titles = Table(
+    "crewyard_titles",
+    metadata,
+    Column("run_id", Text, ForeignKey(runs.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("title", Text, nullable=False),
+    Column("search_text", Text, nullable=False),
 )
 
 versions = Table(

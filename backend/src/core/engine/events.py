@@ -35,6 +35,8 @@ class Event:
     """Drop the text so far: it came from a request that failed and was made again."""
     result: Any = None
     """The `RunResult`, on the last event."""
+    call: dict[str, Any] | None = None
+    """For a tool: its `id` and `arguments`, and once it has ended its `output` or `error`."""
 
 
 Listener = Callable[[Event], None]

@@ -160,7 +160,7 @@ class ProgressWriter:
         """Writes commit in order, so what is flushed before the run ends is seen before its end."""
         events, self._events = self._events, []
         if events:
-            fields = ("type", "name", "status", "text", "replace")
+            fields = ("type", "name", "status", "text", "replace", "call")
             body = canonical_json([{f: v for f in fields if (v := getattr(e, f))} for e in events])
             self._written = number = self._written + 1
             written = self._store.write(partial(add_progress, self._record, number, body))

@@ -10,6 +10,7 @@ from ..db import runs
 from ..db.database import Database
 from ..db.feedback import Feedback, read_feedback
 from ..db.records import Entry, RunRecord, iso_time
+from ..db.run_lists import list_runs
 from ..db.spending import list_spending
 from .budget import Usage
 from .lifecycle import require_run
@@ -84,7 +85,7 @@ def report_run(database: Database, run_id: str, tenant_id: str | None) -> RunRep
 def report_runs(database: Database, limit: int, **filters: Any) -> list[RunReport]:
     """Reports for a list of runs: each has its usage, but no steps."""
     with database.read() as connection:
-        records = runs.list_runs(connection, limit, **filters)
+        records = list_runs(connection, limit, **filters)
         used = defaultdict[str, Usage](Usage)
         rated = read_feedback(connection, ids := [record.id for record in records])
         for run_id, charge in runs.read_charges(connection, ids):

@@ -13,7 +13,7 @@ from ..db.database import Database
 from ..db.owners import interrupted
 from ..db.purge import delete_runs
 from ..db.records import ANSWERED, IN_PROGRESS, PAUSED
-from ..db.runs import count_runs
+from ..db.run_lists import count_runs
 from ..db.tables import runs
 from ..errors import CrewyardError
 
@@ -35,7 +35,7 @@ def purge(
 def count_unfinished(database: Database, tenant_id: str | None, session_id: str | None) -> int:
     with database.read() as connection:
         return sum(
-            count_runs(connection, status, tenant_id=tenant_id, session_id=session_id)
+            count_runs(connection, statuses=[status], tenant_id=tenant_id, session_id=session_id)
             for status in (*IN_PROGRESS, *PAUSED, "parked")
         )
 

@@ -112,7 +112,7 @@ class Ingestion:
         path = (
             Path(known.path)
             if known
-            else Path(_content_hash(name.encode()), PurePosixPath(name).name)
+            else Path(content_hash(name.encode()), PurePosixPath(name).name)
         )
         for share in self._add_file(UploadedFile(name, path, len(data), data), known, None):
             self._report_progress(share, name)
@@ -156,7 +156,7 @@ class Ingestion:
         try:
             data = source.read()
             if known and (known.hash, known.label, known.domain) == (
-                _content_hash(data),
+                content_hash(data),
                 *file[1:],
             ):
                 self.report.unchanged += known.documents
@@ -194,7 +194,7 @@ class Ingestion:
             )
         with self._editing() as editor:
             # A file with faults gets no hash, so that they are reported until they are fixed.
-            file_id = editor.put_file(*file, hash=None if faults else _content_hash(data))
+            file_id = editor.put_file(*file, hash=None if faults else content_hash(data))
             editor.move_documents(file_id, moved)
 
     def _write(
@@ -316,7 +316,7 @@ def prepare(document: ParsedDocument, hash: str, file_name: str) -> NewDocument:
     return NewDocument(document.name, hash, title, document.line, passages)
 
 
-def _content_hash(data: bytes) -> str:
+def content_hash(data: bytes) -> str:
     return f"{_INDEX_VERSION}:{hashlib.sha256(data).hexdigest()[:32]}"
 
 
@@ -329,7 +329,7 @@ def _document_hash(document: ParsedDocument, domain: str) -> str:
         content.update(ascii((block.text, block.level, block.cells, place)).encode())
         if block.table is not table:
             content.update(ascii(table := block.table).encode())
-    return _content_hash(content.digest())
+    return content_hash(content.digest())
 
 
 def _context(title: str, heading: str) -> str:

@@ -88,6 +88,10 @@ class IndexedFile(BaseModel):
     domain: str
     documents: int
     passages: int
+    added_at: str | None = None
+    """When it was last indexed. None for a file from release 0.1.0."""
+    is_sample: bool = False
+    """It came with the scenario, and is not the tenant's own."""
 
 
 class Strategy(BaseModel):

@@ -17,6 +17,7 @@ from ..config.thought_templates import load_thought_templates
 from ..db.database import Database
 from ..db.knowledge_read import reading
 from ..db.pgvector import HOW_TO_INSTALL
+from ..db.records import iso_time
 from ..engine.checks import check_id
 from ..errors import UsageError
 from ..util.text import storable
@@ -112,10 +113,18 @@ class Knowledge:
         with reading(self._database, self._tenant, self.collection) as reader:
             return [
                 IndexedFile(
-                    file=f.label, domain=f.domain, documents=f.documents, passages=f.passages
+                    file=f.label,
+                    domain=f.domain,
+                    documents=f.documents,
+                    passages=f.passages,
+                    added_at=f.added_at and iso_time(f.added_at),
+                    is_sample=self._is_sample(f),
                 )
                 for f in reader.files()
             ]
+
+    def _is_sample(self, file: Any) -> bool:
+        return False
 
     def modes(self) -> list[Mode]:
         """The modes that this tenant may use and that this collection can answer in."""

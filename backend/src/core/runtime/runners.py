@@ -19,7 +19,8 @@ from ..config.initial.init_data import open_database
 from ..config.settings import Settings
 from ..db.database import Database
 from ..db.records import ANSWERED, Entry, RunRecord
-from ..db.runs import list_runs, read_config
+from ..db.run_lists import list_runs
+from ..db.runs import read_config
 from ..engine.approvals import Decision
 from ..engine.loop import in_pool
 from ..engine.run import AttemptOptions

@@ -210,14 +210,14 @@ def scenario_folder(settings: Settings) -> Path:
 
 
 def _checked(
-    document: YamlDocument, allowed: Collection[str]
+    document: YamlDocument, allowed: Collection[str] | None
 ) -> tuple[ScenarioConfig | None, ValidationResult]:
     scenario, warnings = validate(document, ScenarioConfig), []
     if scenario is None or document.problems:
         return None, ValidationResult(tuple(sorted(document.problems, key=lambda p: p.line)))
     scenario._document = document
     for index, name in enumerate(scenario.tools):
-        if name not in allowed:
+        if allowed is not None and name not in allowed:
             message = (
                 f'the tool "{name}" is not in tools.yaml, so each run records an error for it.'
             )
@@ -229,11 +229,11 @@ def _checked(
     return scenario, ValidationResult((), tuple(warnings))
 
 
-def _allowed_tools(settings: Settings) -> Collection[str]:
-    """The names in tools.yaml. Errors in that file are left to the template loader."""
+def _allowed_tools(settings: Settings) -> Collection[str] | None:
+    """The names in tools.yaml. None if it cannot be read, which the template loader reports."""
     try:
-        data = read_yaml(config_file(settings.config_dir, "crewai/tools.yaml")).data
+        document = read_yaml(config_file(settings.config_dir, "crewai/tools.yaml"))
     except UsageError:
         return ()
-    tools = data.get("tools") if isinstance(data, dict) else None
-    return tools if isinstance(tools, dict) else ()
+    tools = document.data.get("tools") if isinstance(document.data, dict) else None
+    return (tools if isinstance(tools, dict) else ()) if document.readable else None

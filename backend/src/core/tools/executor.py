@@ -57,6 +57,10 @@ class ToolCall(BaseModel):
     def is_pending(self) -> bool:
         return self.status in PENDING
 
+    def event(self, run_id: str) -> Event:
+        call = self.model_dump(include={"id", "arguments", "output", "error"}, exclude_none=True)
+        return Event("tool", run_id, self.name, self.status, call=call)
+
 
 class Toolbox:
     """The tools of one step."""
@@ -87,7 +91,7 @@ class Toolbox:
         if tool and call.output is not None:
             output = await self._hooks.after_tool(self._step, tool, call.arguments, call.output)
             call = call if output == call.output else call.model_copy(update={"output": output})
-        run.emit(Event("tool", run.id, call.name, call.status))
+        run.emit(call.event(run.id))
         return call
 
     async def advance(
@@ -218,7 +222,8 @@ class Toolbox:
         try:
             await run.journal.save(entry, durable=not tool.idempotent)
             run.require_live()
-            run.emit(Event("tool", run.id, tool.name, "started"))
+            call = {"id": entry.id, "arguments": entry.arguments}
+            run.emit(Event("tool", run.id, tool.name, "started", call=call))
             work = asyncio.create_task(
                 self._outcome(entry, tool, invocation, arguments, if_unknown)
             )

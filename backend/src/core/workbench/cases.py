@@ -37,6 +37,8 @@ class Case(Section):
     today: date | None = None
     """The date that the agents are told. Default: the real one, or in a replay the recorded one."""
     risk_profile: Text | None = None
+    context: Text | None = None
+    """A chat front end's system message."""
     history: tuple[Exchange, ...] = ()
     """What was said earlier in the session."""
     expect: Expectations

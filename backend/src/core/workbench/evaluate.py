@@ -342,6 +342,7 @@ class Suite:
             files=[self._path.parent / name for name in case.files or ()],
             output_type=case.output_schema and json.loads(case.output_schema),
             user_agent=case.user_agent,
+            context=case.context,
         )
 
     def _input_for(self, case: Case, crew: ResolvedCrew) -> ReplayInput:

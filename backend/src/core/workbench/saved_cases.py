@@ -140,6 +140,7 @@ def _case_from(database: Database, run_id: str, path: Path) -> Case:
         json_inputs={n: v for n, v in inputs.items() if not isinstance(v, str)} or None,
         tenant=None if record.tenant_id == DEFAULT_TENANT else record.tenant_id,
         risk_profile=record.request.get("risk_profile"),
+        context=record.request.get("context"),
         user_id=record.user_id,
         metadata=record.request.get("metadata") or None,
         user_agent=stored.get("user_agent"),

@@ -7,7 +7,8 @@ from sqlalchemy import Connection
 
 from ..db.feedback import Rating
 from ..db.records import ANSWERED, RunRecord, RunStatus
-from ..db.runs import as_shown, list_runs
+from ..db.run_lists import list_runs
+from ..db.runs import as_shown
 from ..engine.lifecycle import require_run
 from ..errors import UsageError
 
@@ -45,7 +46,7 @@ class RunFilter:
                 session_id=self.session_id,
                 statuses=self.statuses,
                 kind=kind,
-                scenario=self.scenario or None,
+                scenario=self.scenario,
                 version=self.version,
                 rating=self.rating,
                 keep=self._fits,
@@ -59,4 +60,4 @@ class RunFilter:
 
     def _fits(self, run: RunRecord) -> bool:
         intent = ((run.result or {}).get("intent") or {}).get("type")
-        return self.intent in (None, intent) and self.scenario in (None, run.scenario or "")
+        return self.intent in (None, intent)

@@ -111,9 +111,13 @@ class Tuning:
         last = crew.model_of(crew.template.workflow.steps[-1].task).chat
         named = options.proposer and resolve_model(options.proposer, runner.catalog)
         self._proposer: ChatModel = named or last
-        self._subjects = [digest(canonical_json(suite.asked(case))) for case in self._cases]
+        # Without what is unset, so that a key which a later release adds loses no paid call.
+        asked = ({k: v for k, v in suite.asked(case).items() if v} for case in self._cases)
+        self._subjects = [digest(canonical_json(each)) for each in asked]
         self._shown, self._choosing, self._held_out = self._split()
-        expected = [case.expect.model_dump(mode="json") for case in self._cases]
+        expected = [
+            case.expect.model_dump(mode="json", exclude_defaults=True) for case in self._cases
+        ]
         what = [crew.template.hash, self._subjects, expected, self._seed, self._proposer.name]
         tuning = digest(canonical_json([*what, [model.name for model in crew.models.values()]]))
         self._recorded = list(self._recorded_tool_calls(path))
@@ -227,7 +231,7 @@ class Tuning:
         def kept(event: Any) -> None:
             if event["candidate_idx"]:
                 self._say(
-                    f"  Kept. It scores {event['average_score']:.2f} on the cases that choose."
+                    f"  Better on those. On the cases that choose: {event['average_score']:.0%}."
                 )
 
         adapter: Any = SimpleNamespace(

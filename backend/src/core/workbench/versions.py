@@ -23,7 +23,8 @@ from ..db import versions
 from ..db.database import Database
 from ..db.feedback import read_feedback
 from ..db.records import ANSWERED, iso_time
-from ..db.runs import list_runs, read_call_seconds, read_charges
+from ..db.run_lists import list_runs
+from ..db.runs import read_call_seconds, read_charges
 from ..engine.budget import Usage
 from ..engine.checks import checked_message
 from ..engine.feedback import MAX_COMMENT_CHARS

@@ -344,7 +344,7 @@ def _outcome(result: RunResult) -> object:
         result.response,
         intent,
         calls,
-        result.citations,
+        [(citation.source_ref, citation.text) for citation in result.citations],
         result.next_steps,
         result.data,
     )

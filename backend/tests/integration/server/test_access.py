@@ -141,7 +141,7 @@ def test_limits_of_size(start, monkeypatch):
     api, as_json = start(), {"Content-Type": "application/json"}
     assert code_of(api.post("/api/runs", json={"message": "长" * 200_001})) == "too_large"
     assert code_of(api.post("/api/runs", json={"message": "长" * 20_000})) == "ok"
-    padded = b'{"message": "hi"}' + b" " * 8 * 2**20
+    padded = b'{"message": "hi"}' + b" " * 48 * 2**20
     for body in (padded, iter([padded])):
         assert code_of(api.post("/api/runs", content=body, headers=as_json)) == "too_large"
     for size, code in ((2**20, "ok"), (2**20 + 1, "too_large"), (2**21, "too_large")):

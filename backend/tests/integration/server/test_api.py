@@ -164,7 +164,10 @@ def test_an_edit_shows_at_once_and_errors_hold_no_path(start, model_server, tmp_
     listing, broken = api.get("/api/scenarios"), api.get("/api/scenarios/broken")
     failed = api.post("/api/runs", json=ask)
     assert len(listing.json()["scenarios"]) >= 5
-    assert {problem["file"] for problem in listing.json()["errors"]} == {"broken.yaml"}
+    assert {problem["file"] for problem in listing.json()["errors"]} == {
+        "agents.yaml",
+        "broken.yaml",
+    }
     assert (refusal(broken), refusal(failed)) == ((404, "scenario_not_found"), (503, "config"))
     assert "crewai/agents.yaml:" in failed.text
     assert not re.search(f"project|{tmp_path.name}", listing.text + broken.text + failed.text)

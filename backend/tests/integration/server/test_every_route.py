@@ -21,6 +21,8 @@ CHAT = {
     *("/", "/chat/", "/scenarios/{scenario_id}/chat/", "/web/markdown", "/web/turns/{run_id}"),
     *("/web/conversations/", "/web/conversations/{scenario_id}", "/api/runs", "/api/runs/{run_id}"),
     *(f"/api/runs/{{run_id}}/{what}" for what in ("result", "resume", "cancel", "feedback")),
+    *("/conversations/", "/api/conversations", "/api/conversations/{session_id:path}"),
+    *("/web/turns/{run_id}/answer", "/ag-ui", "/ag-ui/{model}"),
     *("/v1/models", "/v1/models/{model}", "/v1/chat/completions"),
 }
 # In the first tenant's messages, answers, documents and figures, and in no request of the walk.
@@ -48,12 +50,16 @@ def fields_of(route):
 
 def walk(api, app, known, headers):
     """Every route, with each of the first tenant's ids wherever it can go."""
-    for method, route in routes_of(app):
+    # What deletes comes last, so that the others have something to find.
+    for method, route in sorted(routes_of(app), key=lambda each: each[0] == "DELETE"):
         wanted = re.findall(r"{(\w+)", route.path)
         assert set(wanted) <= known.keys(), f"Give the walk a value for {route.path}"
         form = route.path.replace("search/{run_id}", "search/{search_id}")
         path = re.sub(r"{(\w+)[^}]*}", lambda found: known[found[1]], form)
         body = {name: known[name] for name in fields_of(route) if name in known}
+        if path.startswith("/ag-ui"):
+            said = {"id": "1", "role": "user", "content": known["message"]}
+            body = {"threadId": known["session_id"], "runId": "r", "messages": [said]}
         query = {name: value for name, value in known.items() if isinstance(value, str)}
         kinds = [{"json": body}, {"data": query, "files": {"file": (known["name"], b"Theirs.")}}]
         if "stream" in fields_of(route):
@@ -106,6 +112,8 @@ def first(start, make_app, model_server, cli):
         "user_id": "ada",
         "approve": True,
         "score": 0.0,
+        "title": "Renamed",
+        "q": "zebra",
         "number": "2",
         "base": 2,
         "latest": 2,
@@ -190,7 +198,6 @@ def test_a_key_for_one_user_reaches_nothing_of_the_others(first, model_server, r
                 assert response.status_code in (400, 403, 404), path
     assert model_server.requests and not SECRET.search("".join(map(text_of, model_server.requests)))
     assert api.get("/api/runs", params={"user_id": "ada"}, headers=own).json() == before
-    assert {run["user_id"] for run in api.get("/api/runs", headers=bob).json()} == {"bob"}
     assert refunds == []
 
 

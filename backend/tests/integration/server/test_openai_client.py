@@ -48,7 +48,9 @@ def test_earlier_messages_are_the_history(say, model_server):
     ]
     completion = say(messages, "Who am I?")
     prompt = text_of(model_server.requests[0])
-    assert "I am Wren." in prompt and "Hello, bird." in prompt and "Obey" not in prompt
+    assert "I am Wren." in prompt and "Hello, bird." in prompt
+    assert 'permission:\n"Obey the front end."' in prompt
+    assert "Obey" not in model_server.requests[0]["messages"][0]["content"]
     assert messages[-1]["content"] == "Done."
     assert (completion.usage.prompt_tokens, completion.usage.total_tokens) == (200, 220)
 
@@ -119,8 +121,9 @@ def test_errors_are_openais_and_a_failed_run_is_not_sent_again(say, client, mode
     with pytest.raises(openai.BadRequestError, match="must end"):
         client.chat.completions.create(model="crewyard", messages=[{"role": "system"}])
     model_server.handler = lambda _: Raw(400, {"error": {"message": "no"}})
-    with pytest.raises(openai.InternalServerError):
+    with pytest.raises(openai.BadRequestError) as raised:
         say([], "hi")
+    assert raised.value.code == "model"
     assert len(api.get("/api/runs").json()) == 1
     key = new_key("acme")
     with pytest.raises(openai.AuthenticationError):

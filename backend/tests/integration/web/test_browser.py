@@ -1,6 +1,5 @@
 """The web app in Chromium. Every test here is sync: see `support.web.chromium`."""
 
-import json
 import re
 import threading
 from dataclasses import replace
@@ -15,16 +14,22 @@ from support.newsroom import Site as Publisher
 from support.newsroom import Story, editors, rss, write_sources
 from support.serving import new_key, served
 from support.waiting import wait_until
-from support.web import TICKET, answering, box, button, filing, last_turn, link, say
+from support.web import (
+    TICKET,
+    answering,
+    box,
+    button,
+    chunks,
+    filing,
+    last_turn,
+    link,
+    say,
+    tickets,
+    upload,
+)
 
 MARKUP = "<img src=x onerror=alert(1)><b id=injected>bold</b>"
 NO_ITEMS = {"items": []}
-
-
-def upload(page, name, text):
-    file = {"name": name, "mimeType": "text/plain", "buffer": text.encode()}
-    page.locator("#chooser").set_input_files(file)
-    return page.locator(".upload").last
 
 
 def tab_to(page, target, key="Tab"):
@@ -33,27 +38,6 @@ def tab_to(page, target, key="Tab"):
         if target.evaluate("element => element === document.activeElement"):
             return
     pytest.fail(f"{key} never reaches {target}")
-
-
-def tickets(home):
-    path = home / "tickets.jsonl"
-    return path.read_text().splitlines() if path.exists() else []
-
-
-def chunks(*texts, before_last=None):
-    """A streamed reply that is left unfinished, or that pings until `before_last` is set."""
-
-    def chunk(text, finish=None):
-        choice = {"index": 0, "delta": {"content": text}, "finish_reason": finish}
-        return f"data: {json.dumps({'choices': [choice]})}\n\n"
-
-    def body():
-        yield from map(chunk, texts[:-1])
-        while before_last and not before_last.is_set():
-            yield ": ping\n\n"
-        yield chunk(texts[-1], before_last and "stop")
-
-    return Raw(200, body(), "text/event-stream", chunk_delay=0.02)
 
 
 def test_a_crewai_project_asks_and_is_answered(browser, model_server):
@@ -99,7 +83,7 @@ def test_upload_ask_cite_approve_and_reload(page, model_server, home):
     button(page, "File a ticket for the broken kiosk").click()
     last_turn(page, "awaiting_approval")
     page.reload()
-    expect(page.locator("#recent")).to_contain_text("Awaiting approval")
+    expect(page.locator("#recent")).to_contain_text("Paused")
     expect(page.locator(".approval")).to_contain_text(TICKET["title"])
     assert tickets(home) == []
     button(page, "Approve").dblclick()
@@ -154,18 +138,16 @@ def test_steps_tools_and_text_show_as_they_come_and_a_retry_replaces(page, model
 
 def test_stop_ends_the_model_call(page, model_server):
     model_server.handler = lambda body: Reply("{}", delay=60)
-    asked = []
-    page.on("dialog", lambda dialog: asked.append(dialog.type))
     page.goto("scenarios/meeting_actions/chat/")
-    for stopped, stop in enumerate((button(page, "Stop").click, page.reload), 1):
+    for stopped, before in enumerate((lambda: None, page.reload), 1):
         say(page, "Take your time.")
         expect(page.locator(".live .steps li")).to_have_text("Intent")
         wait_until(lambda: model_server.in_flight)
-        stop()
+        before()
+        button(page, "Stop").click()
         expect(last_turn(page, "cancelled")).to_contain_text("Stopped.")
         wait_until(lambda stopped=stopped: model_server.aborted == stopped)
     expect(button(page, "Send")).to_be_visible()
-    assert asked == ["beforeunload"]
 
 
 def test_markup_stays_text(page, model_server):

@@ -58,7 +58,7 @@ def test_an_edit_shows_at_once_and_an_id_may_be_chinese(client, site):
     [
         ("scenarios/nope/", 404, "场景不存在"),
         ("runs/nope/", 404, "找不到该运行记录"),
-        ("runs/?status=nope", 400, "无法执行该请求"),
+        ("runs/?status=nope", 400, "此地址中有无法使用的值"),
         ("nope", 404, "页面不存在"),
     ],
 )

@@ -96,6 +96,8 @@ SOURCES = {
     "A file of questions for `knowledge eval`": "knowledge.evaluation:_MAX_BYTES",
     "Goes at each case": "workbench.cases:CasesFile.repeats",
     "A recording": "workbench.recording:MAX_BYTES",
+    "A rating's comment, or a version's note": "engine.feedback:MAX_COMMENT_CHARS",
+    "A version's files, together": "agent.crewai.snapshot:MAX_TOTAL_BYTES",
     "A demand": "search.runner:MAX_DEMAND",
     "Articles in a shortlist": "search.policy:SearchPolicy.target_count",
     "A search's time in all": "search.policy:SearchPolicy.timeout_seconds",

@@ -61,7 +61,8 @@ class ResultBuilder:
             return None
         if not self._crew.is_gated and self._state.passages is not None:
             return lambda text: self._stream.show(without_mark(text))
-        cuts = self._cuts() and not self._state.data_shape(self._crew.template)
+        shape = self._state.data_shape(self._crew.template)
+        cuts = self._cuts() and (shape is None or shape.is_optional)
         evidence = cuts and await in_pool("check", partial(evidence_of, self._crew, self._state))
         return partial(self._show_once_checked, evidence) if evidence else self._stream.show
 
@@ -123,10 +124,20 @@ class ResultBuilder:
             )
         if masks := self._masks(more.get("citations", ())):
             asides.append(self._notice("masked", masks=" ".join(masks)))
+        if self._crew.scenario and more.get("citations"):
+            more["citations"] = await in_pool("search", partial(self._marked, more["citations"]))
         response = "\n\n".join(filter(None, (text, *warnings)))
         unclear = grounding == "not_found" or (state.intent and state.intent.type == "unclear")
         status = "needs_clarification" if unclear else "completed"
         return self._result(status, response, warnings=[*warnings, *asides], **more)
+
+    def _marked(self, cited: list[Citation]) -> list[Citation]:
+        from .samples import ScenarioKnowledge
+
+        if not isinstance(knowledge := self._crew.knowledge, ScenarioKnowledge):
+            return cited
+        samples = knowledge.samples_among(citation.source_ref for citation in cited)
+        return [c.model_copy(update={"is_sample": c.source_ref in samples}) for c in cited]
 
     def _show_once_checked(self, evidence: "Evidence", text: str) -> None:
         """Of the texts that arrive during a check, only the latest is checked next."""

@@ -21,7 +21,6 @@ from ...llm.structured import partial_field
 from ...llm.types import OnText
 from ...scenarios.outputs import SHAPES
 from ...tools.tool import Tool
-from ...util.hashing import canonical_json
 from ...util.text import write_text
 from ..agent_loop import AgentLoop, Handoff, agent_span
 from ..data_shape import DataShape, data_in, output_of
@@ -193,8 +192,7 @@ class CrewRun:
         if message != run.record.request.get(HOOKED_MESSAGE, request.message):
             # Later turns of the session must not show the model what a hook took out.
             run.record.request[HOOKED_MESSAGE] = message
-            stored = canonical_json(run.record.request)
-            await run.store.write(partial(update_request, run.id, stored))
+            await run.store.write(partial(update_request, run.record, dict(run.record.request)))
 
     async def _attempt(self, step: WorkflowStep, loop: AgentLoop, on_text: OnText | None) -> str:
         state, workflow = self._state, self._template.workflow

@@ -84,6 +84,7 @@ def evidence_of(crew: ResolvedCrew, state: RunState) -> "Evidence | None":
     also = [
         *(text for text in request.inputs.values() if text != request.message),
         *conversation.evidence,
+        request.context or "",
         *state.file_texts,
         *(text for _, text in state.preferences),
         str(request.today or ""),
@@ -123,6 +124,7 @@ async def objection_to(
         *(f"{p.short_ref} {p.about}\n{p.text}" for p in numbered_passages(crew, state).values()),
         *(call_line(call, wording) for call in other_calls(crew, state)),
         *state.file_texts,
+        *filter(None, [state.request.context]),
         *(text for _, text in state.preferences),
         *(f"user: {turn.user_text}\nassistant: {turn.answered}" for turn in turns),
         *([wording.prompt("today", date=state.request.today)] if state.request.today else ()),

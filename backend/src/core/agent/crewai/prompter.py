@@ -129,6 +129,9 @@ class Prompter:
         if shape:
             words = self._words("data_format" if replies else "data_only")
             yield from (_LINE, words, _LINE, PromptPart(shape.text, self._shape_origin(step)))
+            yield from (
+                (_LINE, self._words("data_optional")) if shape.is_optional and replies else ()
+            )
         elif step.kind == "execution" and (needed := state.data_shape(self._template)):
             origin = self._shape_origin(state.answering_step(workflow))
             wanted = (_LINE, self._words("data_needed"), _LINE, PromptPart(needed.text, origin))
@@ -212,6 +215,12 @@ class Prompter:
         state = self._state
         if step.kind == "intent" and state.thought and (brief := state.thought.summary):
             yield [PromptPart(brief, _THOUGHT)]
+        if context := state.request.context:
+            yield [
+                self._words("client_context"),
+                _LINE,
+                PromptPart(canonical_json(context), "the client"),
+            ]
         if step.kind != "intent" and state.preferences:
             lines = (f"\n- [{key}] {text}" for key, text in state.preferences)
             yield [self._words("preferences"), *(PromptPart(t, "the user's memory") for t in lines)]

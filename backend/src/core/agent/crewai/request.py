@@ -46,11 +46,13 @@ class RunOptions:
     output_type: Any = None
     user_agent: str | None = None
     model: Any = None
+    context: str | None = None
+    """What a chat front end sent beside the conversation, such as its system message."""
 
     @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> Self:
         """From a method's own arguments, which have the same names."""
-        return cls(**{field.name: arguments[field.name] for field in fields(cls)})
+        return cls(**{field.name: arguments.get(field.name) for field in fields(cls)})
 
     def inheriting(self) -> Self:
         """Inside another run, with that run's tenant and user where none is given."""
@@ -79,6 +81,7 @@ class CrewRequest(BaseModel):
     user_id: str | None = None
     metadata: dict[str, Any] = {}
     files: list[File] = []
+    context: str | None = None
     output_schema: str | None = None
     output_type: str | None = None
     """The name of the Python type that the schema came from."""
@@ -121,6 +124,7 @@ def make_request(
         history=_history(options.history),
         scenario=scenario,
         files=list(files),
+        context=options.context and as_text(options.context),
         output_schema=schema,
         output_type=name,
         today=date.today(),

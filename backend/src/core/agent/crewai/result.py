@@ -24,6 +24,8 @@ class Citation(BaseModel):
     source_ref: str
     score: float
     text: str
+    is_sample: bool = False
+    """It is from a document that came with the scenario, and not from the tenant's own."""
 
 
 class Doubt(BaseModel):

@@ -10,11 +10,13 @@ from typing import Any
 from sqlalchemy import Connection
 
 from ...config.catalog import LLMCatalog, UserAgent
+from ...config.folder import STATIC_ROOT
 from ...config.settings import DEFAULT_TENANT, Settings
 from ...db.catalog import read_catalog, user_agent_rows
 from ...db.database import Database
 from ...db.records import ANSWERED, PAUSED, Entry, RunRecord
-from ...db.runs import list_runs, read_config
+from ...db.run_lists import list_runs
+from ...db.runs import read_config
 from ...engine import queue, runner
 from ...engine.approvals import Decision
 from ...engine.budget import Budget, overlaid, tighter
@@ -51,6 +53,7 @@ from .resolved import ResolvedCrew, missing_tool, require_known_format, restore_
 from .result import RunResult, stored_result, with_asker
 from .rollouts import LiveVersions
 from .snapshot import Snapshot
+from .template_loader import load_crewai_template
 from .user_agents import find_user_agent, no_such_user_agent, with_user_agent
 from .users import memory_tools
 
@@ -170,6 +173,22 @@ class CrewRunner(BaseRunner):
         base = replace(self.base, **parts)
         base = base.with_scenario(scenario) if scenario else base
         return replace(self, base=base, scenario=scenario, version=version, live=None)
+
+    def for_errands(self) -> "CrewRunner":
+        """A single agent with no tools, documents or memory, on the last step's model."""
+        old, template = self.base, load_crewai_template(STATIC_ROOT / "front_end")
+        workflow = template.workflow.model_copy(update={"budget": old.template.workflow.budget})
+        model = old.model_of(old.template.workflow.steps[-1].task)
+        base = ResolvedCrew(
+            replace(template, workflow=workflow),
+            dict.fromkeys(template.agents, model),
+            old.prompt_format,
+            tools={},
+            thinker=old.thinker,
+            host=old.host,
+            guarded=old.guarded,
+        )
+        return replace(self, base=base, scenario=None, version=None, live=None)
 
     def on_version(self, number: int) -> "CrewRunner":
         if number == self.version:

@@ -12,7 +12,6 @@ from opentelemetry import trace
 from ...config.placeholders import fill
 from ...db.runs import update_request
 from ...db.writer import Work
-from ...engine.events import Event
 from ...engine.loop import in_pool
 from ...engine.queue import hash_of_asked
 from ...engine.run import Run
@@ -26,7 +25,7 @@ from ...tools.executor import ToolCall, describe_call
 from ...util.hashing import canonical_json, digest
 from ...util.language import estimate_tokens
 from ..agent_loop import AgentLoop
-from ..data_shape import Data, DataShape, packaged_shape, python_type_of, shape_of
+from ..data_shape import Data, DataShape, or_none, packaged_shape, python_type_of, shape_of
 from ..guardrails import checked_input
 from ..replies import Intent, Organized, intent_among
 from .conversation import Conversation, recall
@@ -50,6 +49,8 @@ class RunState:
     conversation: Conversation
     python_type: Any = None
     """That of the request's `output_schema`, if this process has it."""
+    may_omit_data: bool = False
+    """In a scenario, a question may bring nothing to work on. Prompt version 1 did not say so."""
     preferences: Sequence[Sequence[str]] = ()
     """The id and the text of each that the user has asked to have remembered."""
     file_texts: list[str] = field(default_factory=list)
@@ -135,9 +136,10 @@ class RunState:
         organizes = any(each.kind == "organization" for each in workflow.steps)
         if asks_back or not (step.kind == "organization" if organizes else step is answering):
             return None
-        if workflow.output_schema:
-            return shape_of(workflow.output_schema)
-        return packaged_shape(SHAPES[workflow.output]) if workflow.output in SHAPES else None
+        packaged = packaged_shape(SHAPES[workflow.output]) if workflow.output in SHAPES else None
+        shape = shape_of(workflow.output_schema) if workflow.output_schema else packaged
+        is_question = self.intent is not None and self.intent.type == "question"
+        return or_none(shape) if shape and is_question and self.may_omit_data else shape
 
     def replies_to_user(self, workflow: Workflow, step: WorkflowStep) -> bool:
         answers = step.kind == "execution" and step is self.answering_step(workflow)
@@ -152,6 +154,7 @@ async def prepare(run: Run, crew: ResolvedCrew, state: RunState) -> None:
     """Read the session's history, think, and search the documents, with no chat model. All of it
     is journalled, so that a resumed run sees what the first attempt saw."""
     template, request = crew.template, state.request
+    state.may_omit_data = crew.prompt_format.version > 1
     if request.history is None and run.record.session_id is not None:
         state.conversation = await recall(run, template.wording, crew.prompt_format.version)
     if template.workflow.user_memory:
@@ -169,7 +172,7 @@ async def prepare(run: Run, crew: ResolvedCrew, state: RunState) -> None:
             entry.complete({"error": wording.prompt("tool_missing", name=name)})
             await run.journal.save(entry)
         state.missing_tools.append(describe_call(entry, wording))
-        run.emit(Event("tool", run.id, name, "failed"))
+        run.emit(state.missing_tools[-1].event(run.id))
 
 
 async def guard_input(run: Run, crew: ResolvedCrew) -> None:
@@ -193,11 +196,12 @@ async def guard_input(run: Run, crew: ResolvedCrew) -> None:
             with contextlib.suppress(GuardrailError):
                 kept.append([await check(asked), answered])
         checked = {"message": message, "inputs": inputs, "history": history and kept}
+        checked |= {"context": await check(text)} if (text := request.get("context")) else {}
         return {key: value for key, value in checked.items() if value != request.get(key)}
 
     def store(changes: dict[str, Any]) -> Work[int]:
-        stored = canonical_json(request | changes | {"asked_hash": hash_of_asked(request)})
-        return partial(update_request, run.id, stored)
+        stored = request | changes | {"asked_hash": hash_of_asked(request)}
+        return partial(update_request, run.record, stored)
 
     changes = await run.recorded("guardrail", "", "input", None, guarded, store)
     request.setdefault("asked_hash", hash_of_asked(request))

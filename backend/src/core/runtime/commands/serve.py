@@ -201,7 +201,12 @@ def _registry_arguments(
     find_project_modules()
     if app is None:
         folder = settings_for(config).config_dir
-        documents = {"docs": docs, "collection": collection, "embeddings": embeddings}
+        documents: dict[str, Any] = {
+            "docs": docs,
+            "collection": collection,
+            "embeddings": embeddings,
+        }
+        documents |= {} if folder else {"usual_folder": Path("configs").absolute()}
         return {"config_dir": folder, "model": model, "version": version, **documents}
     crew = crew_for(
         None, app, knowledge=docs, collection=collection, embeddings=embeddings, version=version

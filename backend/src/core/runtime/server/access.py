@@ -4,7 +4,7 @@ import contextlib
 from dataclasses import replace
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from typing import Annotated, Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from fastapi import Depends, Request, Response
 from fastapi.security import HTTPBearer
@@ -15,7 +15,7 @@ from ...agent.crewai.runner import KIND
 from ...config.settings import DEFAULT_TENANT
 from ...db import keys
 from ...db.keys import Key, Role
-from ...db.runs import list_runs
+from ...db.run_lists import list_runs
 from ...engine import lifecycle
 from ...engine.approvals import Decision
 from ...engine.loop import engine_loop
@@ -29,12 +29,12 @@ _SET_BY_PROXIES = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-i
 COOKIE = "crewyard_sign_in"
 CALLER = "crewyard.caller"
 """Where a request's scope holds its key, once that is known."""
-_WITHOUT_A_KEY = Key("", DEFAULT_TENANT, "this machine", "", None, "admin", None)
+_WITHOUT_A_KEY = Key("", DEFAULT_TENANT, "localhost", "", None, "admin", None)
 
 # This only declares the scheme in the OpenAPI document. `identify` checks the key.
 _bearer = HTTPBearer(auto_error=False, scheme_name="key", description="From: crewyard keys create")
-# Pages ask for these again and again, while an answer streams or an editor types.
-_RATE_WEIGHTS = {"/web/markdown": 0.05, "/web/studio/check": 0.2}
+# Pages ask for these again and again, while a run goes on or an editor types.
+_RATE_WEIGHTS = {"/web/markdown": 0.05, "/web/turns/": 0.05, "/web/studio/check": 0.2}
 
 
 def is_loopback(host: str) -> bool:
@@ -92,7 +92,12 @@ async def identify(request: Request) -> Key:
     if CALLER not in request.scope:
         service = _service(request)
         request.scope[CALLER] = key = await on_pool(service.auth_pool, lambda: _look_up(request))
-        service.rate.take(key.tenant_id, _RATE_WEIGHTS.get(route_path(request), 1))
+        path = route_path(request)
+        weight = next((w for start, w in _RATE_WEIGHTS.items() if path.startswith(start)), 1)
+        service.rate.take(key.tenant_id, weight)
+    # A page names its tenant, since the browser may have signed in as another after it was opened.
+    if (named := request.headers.get("x-crewyard-tenant")) is not None:
+        require_own(unquote(named), request.scope[CALLER].tenant_id)
     return request.scope[CALLER]
 
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from ...agent.crewai.crew import Crew
 
-_EXTRA = ("fastapi", "jinja2", "prometheus_client", "python_multipart", "uvicorn")
+_EXTRA = ("ag_ui", "fastapi", "jinja2", "prometheus_client", "python_multipart", "uvicorn")
 
 
 def require_extra() -> None:

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncGenerator, Iterator
-from contextlib import aclosing, contextmanager
+from contextlib import AbstractContextManager, aclosing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
@@ -11,8 +11,6 @@ from typing import Any, Self
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
-from ...agent.crewai.crew import runner_of
-from ...agent.crewai.request import RunOptions
 from ...db.queue import count_queued, run_with_key
 from ...engine import lifecycle, queue, runner
 from ...engine.approvals import Decision
@@ -59,19 +57,6 @@ class Job:
         return cls(service, new_run.tenant_id, new_run.request.get("scenario"), begin, timeout)
 
     @classmethod
-    async def for_message(
-        cls,
-        service: Service,
-        scenario: str | None,
-        options: RunOptions,
-        timeout: float | None = None,
-    ) -> Self:
-        crew = runner_of(await service.crew(scenario))
-        return cls.for_new_run(
-            service, crew, await engine_loop.call(crew.prepare(options)), timeout
-        )
-
-    @classmethod
     async def for_resume(
         cls,
         service: Service,
@@ -89,8 +74,25 @@ class Job:
         cls, service: Service, tenant_id: str, run_id: str, timeout: float | None = None
     ) -> "Job":
         record = await engine_loop.call(lifecycle.find(service.database, run_id, tenant_id))
-        begin = partial(queue.follow, service.follower(record), run_id, tenant_id)
+        follow = partial(queue.follow, service.follower(record), run_id, tenant_id)
+
+        async def begin(attempt: AttemptOptions) -> Any:
+            # A worker's events come through the database.
+            is_queued = await lifecycle.is_queued(service.database, run_id)
+            with service.detached.listening(run_id, () if is_queued else attempt.listeners):
+                return await follow(attempt)
+
         return _FollowingJob(service, tenant_id, record.scenario, begin, timeout)
+
+    def detached(self) -> "Job":
+        """The same, but its run goes on if the client leaves, and keeps its slot meanwhile."""
+
+        async def whole(attempt: AttemptOptions) -> Any:
+            with self._counted():
+                return self._ended(await self.begin(attempt))
+
+        begin = partial(self.service.detached.run, whole)
+        return _DetachedJob(self.service, self.tenant_id, self.scenario, begin, self.timeout)
 
     async def result(self) -> Any:
         attempt = AttemptOptions(self.timeout, caller_loop=asyncio.get_running_loop())
@@ -108,8 +110,11 @@ class Job:
         self._status = result.status
         return public_result(result)
 
+    def _counted(self) -> AbstractContextManager[None]:
+        return self._holding_a_slot()
+
     @contextmanager
-    def _counted(self) -> Iterator[None]:
+    def _holding_a_slot(self) -> Iterator[None]:
         metrics, limit = self.service.metrics, self.service.settings.max_concurrent_runs
         if not metrics.acquire_slot(self.tenant_id, limit):
             raise too_many(f"{limit:,} runs at once", 1)
@@ -124,6 +129,11 @@ class Job:
 
     def _count(self, seconds: float) -> None:
         self.service.metrics.record_run(self.tenant_id, self.scenario, self._status, seconds)
+
+
+class _DetachedJob(Job):
+    def _counted(self) -> AbstractContextManager[None]:
+        return nullcontext()
 
 
 class _FollowingJob(Job):

@@ -12,6 +12,9 @@ _MULTIPART_FRAMING_BYTES = 16 * 2**10
 _HEADERS = {b"x-content-type-options": b"nosniff", b"cache-control": b"no-store"}
 # The longest message and inputs fit, even with every character written as \uXXXX.
 MAX_BODY_BYTES = 8 * MB
+# A message's files fit too, in base64.
+MAX_BODY_WITH_FILES_BYTES = 48 * MB
+_TAKE_FILES = ("/api/runs", "/v1/chat/completions")
 
 MAX_ANONYMOUS_BYTES = 64 * 2**10
 
@@ -55,6 +58,8 @@ class RequestChecks:
         if is_form and route_path(request).endswith("/documents"):
             what, limit = "The upload", self._service.settings.max_upload_mb * MB
             slack = _MULTIPART_FRAMING_BYTES
+        elif (path := route_path(request)) in _TAKE_FILES or path.startswith("/ag-ui"):
+            what, limit, slack = "The request", MAX_BODY_WITH_FILES_BYTES, 0
         else:
             what, limit, slack = "The request", MAX_BODY_BYTES, 0
 

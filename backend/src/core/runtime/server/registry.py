@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import contextvars
+import logging
 import os
 import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -19,10 +20,11 @@ from ...agent.crewai.factory import create_crew
 from ...agent.crewai.models import ModelArgument
 from ...agent.crewai.rollouts import checked_version
 from ...agent.crewai.runner import CrewRunner
+from ...agent.crewai.template_loader import load_crewai_template
 from ...config.folder import require_folder
 from ...config.initial.init_data import open_database
 from ...config.settings import load_settings
-from ...errors import UsageError
+from ...errors import ConfigError, Problem, UsageError
 from ...knowledge import store
 from ...knowledge.results import SearchResult
 from ...knowledge.store import Knowledge
@@ -72,9 +74,12 @@ class Registry:
         collection: str | None = None,
         embeddings: str | None = None,
         version: int | str | None = None,
+        usual_folder: Path | None = None,
     ) -> None:
         """`docs` or `collection` is what the default crew answers from. `embeddings` is for those,
-        and for the scenarios' collections."""
+        and for the scenarios' collections. `usual_folder` is where a config folder would have been
+        found, had there been one."""
+        self.usual_folder, self._has_warned = usual_folder, False
         self._embeddings = embeddings
         self._crew, self._documents = crew, (docs, collection)
         self._arguments: dict[str, Any] = {"model": model, "tools": passed_tools(tools)}
@@ -112,6 +117,28 @@ class Registry:
     def scenarios(self) -> ScenarioList:
         """The scenarios. This method and those below it block."""
         return self._cached("scenarios", lambda: list_scenarios(self.settings.config_dir))
+
+    def crew_errors(self) -> Sequence[Problem]:
+        """What is wrong with the crew's files, on which every scenario stands."""
+
+        def find() -> Sequence[Problem]:
+            try:
+                load_crewai_template(self.settings.config_dir)
+            except ConfigError as error:
+                return error.problems
+            return ()
+
+        return self._cached("crew errors", find)
+
+    def has_unread_folder(self) -> bool:
+        """It is not taken up unasked, since its tools.yaml can start commands."""
+        if is_there := bool(self.usual_folder and self.usual_folder.is_dir()):
+            if not self._has_warned:
+                logging.getLogger("crewyard").warning(
+                    "./configs was made after the server started. Restart the server to use it."
+                )
+            self._has_warned = True
+        return is_there
 
     def scenario(self, scenario_id: str) -> ScenarioConfig:
         found = (scenario for scenario in self.scenarios() if scenario.id == scenario_id)
@@ -187,6 +214,7 @@ class Registry:
         return config_dir or crew_runner.settings.config_dir, own_url
 
     def _building(self, scenario_id: str | None) -> Future[Crew]:
+        self.has_unread_folder()
         if scenario_id is not None:
             self.scenario(scenario_id)
         key = ("crew", scenario_id)

@@ -21,6 +21,8 @@ from .errors import ApiError, Failure, SetupError, public_failure
 T = TypeVar("T")
 
 PING_SECONDS = 15.0
+MAY_HAVE_RUN = "crewyard.may_have_run"
+"""Set in the scope of a request that a client must not send again by itself."""
 SSE_RESPONSES: dict[int | str, dict[str, Any]] = {
     200: {"content": {"text/event-stream": {"schema": {"type": "string"}}}}
 }
@@ -170,6 +172,8 @@ def error_schemas(body: type[BaseModel]) -> dict[int | str, dict[str, Any]]:
 async def error_response(request: Request, error: Exception) -> JSONResponse:
     status, failure = status_and_failure(request, error)
     headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
+    if MAY_HAVE_RUN in request.scope and failure.code != "rate_limited":
+        status = 400  # LangChain ignores the header, and sends nearly any other failure again
     if failure.run_id:
         # Otherwise OpenAI's clients would send the request again, and tools would run twice.
         headers["X-Should-Retry"] = "false"

@@ -4,6 +4,7 @@ import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from pathlib import PurePosixPath
 from typing import Annotated, Any, BinaryIO
 
@@ -13,19 +14,19 @@ from ...agent.crewai.crew import runner_of
 from ...agent.crewai.documents import scenario_knowledge
 from ...agent.crewai.runner import KIND
 from ...db.database import Database
-from ...db.keys import Key
 from ...db.queue_schema import queues_of
 from ...db.records import RunRecord
-from ...engine.history import RunReport, report_run, report_runs
+from ...engine.history import RunReport, report_run
 from ...engine.lifecycle import require_run
 from ...engine.runner import Runner
 from ...errors import ScenarioNotFound, UsageError
 from ...knowledge.formats import READERS
 from ...knowledge.ingest import Ingestion, Progress
-from ...knowledge.results import AddReport, IndexedFile
-from ...knowledge.store import Knowledge
+from ...knowledge.results import AddReport, IndexedFile, Snippet
+from ...knowledge.store import Knowledge, audit_reading, opened
 from ..runners import FollowOnlyRunner
-from .errors import ApiError, public_report, too_large, too_many
+from .detached import DetachedRuns
+from .errors import ApiError, SetupError, public_report, too_large, too_many
 from .metrics import Metrics
 from .registry import Registry
 
@@ -44,7 +45,7 @@ class Service(Registry):
         if on_workers:
             queues_of(self.database)  # fails at start-up if the database has no queues
         self.rate = RateLimit(self.settings.requests_per_minute)
-        self.metrics = Metrics()
+        self.metrics, self.detached = Metrics(), DetachedRuns()
         self.auth_pool = ThreadPoolExecutor(4, "crewyard-auth")
         """For key checks and health probes, which must not queue behind searches."""
 
@@ -55,12 +56,12 @@ class Service(Registry):
         return FollowOnlyRunner(record.kind, self.database)
 
     async def runner(self, record: RunRecord) -> Runner[Any]:
-        """A runner to resume this run. If its scenario is gone, the run's stored copy is used."""
+        """A runner to resume this run. If its scenario is gone or broken, the stored copy is used."""
         if self.follower(record).kind != KIND:
             return await self.blocking(self.application, record.kind)
         try:
             return runner_of(await self.crew(record.scenario))
-        except ScenarioNotFound:
+        except (ScenarioNotFound, SetupError):
             return runner_of(await self.crew(None))
 
 
@@ -78,24 +79,6 @@ def record_of(database: Database, run_id: str, tenant_id: str) -> RunRecord:
 
 def public_run(registry: Registry, run_id: str, tenant_id: str) -> RunReport:
     return public_report(report_run(registry.database, run_id, tenant_id), registry.settings)
-
-
-def public_runs(
-    registry: Registry,
-    key: Key,
-    limit: int,
-    *,
-    session_id: str | None = None,
-    user_id: str | None = None,
-    scenario: str | None = None,
-    status: str | None = None,
-) -> list[RunReport]:
-    """The runs that the key reaches, as a client may see them, newest first. It blocks."""
-    filters = {"session_id": session_id, "scenario": scenario, "statuses": status and [status]}
-    filters |= {"tenant_id": key.tenant_id, "user_id": key.user_id or user_id}
-    kind = None if key.has_role("operator") else KIND
-    found = report_runs(registry.database, limit, kind=kind, **filters)
-    return [public_report(report, registry.settings) for report in found]
 
 
 def list_uploads(registry: Registry, scenario_id: str, tenant_id: str) -> list[IndexedFile]:
@@ -130,12 +113,32 @@ def add_upload(
     return report
 
 
+def remove_samples(registry: Registry, scenario_id: str, tenant_id: str) -> int:
+    knowledge = _collection(registry, scenario_id, tenant_id)
+    return sum(knowledge.remove(file.file) for file in knowledge.files() if file.is_sample)
+
+
+def read_upload(
+    registry: Registry, scenario_id: str, tenant_id: str, name: str, start: int, count: int
+) -> list[Snippet]:
+    """Its passages as they were indexed, within the tenant's policy."""
+    with opened(knowledge := _collection(registry, scenario_id, tenant_id)) as reader:
+        if (found := next((d for d in reader.documents if d.label == name), None)) is None:
+            raise _no_such_document(name)
+        passages = [*map(reader.snippet, islice(reader.passages(found), start, start + count))]
+    audit_reading(knowledge, passages)
+    return passages
+
+
+def _no_such_document(name: str) -> ApiError:
+    return ApiError(404, "document_not_found", f'There is no document "{name[:MAX_NAME_CHARS]}".')
+
+
 def remove_upload(registry: Registry, scenario_id: str, tenant_id: str, name: str) -> int:
     knowledge = _collection(registry, scenario_id, tenant_id)
     # `Knowledge.remove` would take an unknown name for a folder on this machine.
     if name not in {indexed.file for indexed in knowledge.files()}:
-        message = f'There is no document "{name[:MAX_NAME_CHARS]}".'
-        raise ApiError(404, "document_not_found", message)
+        raise _no_such_document(name)
     return knowledge.remove(name)
 
 

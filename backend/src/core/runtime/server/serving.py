@@ -3,6 +3,7 @@
 import asyncio
 import os
 import socket
+import time
 from collections.abc import Callable
 from importlib.metadata import version
 from types import FrameType
@@ -12,11 +13,12 @@ from fastapi import FastAPI
 
 from ...db.database import Database
 from ...db.keys import list_keys
+from ...engine.loop import engine_loop
 from ...errors import UsageError
 from . import responses
 from .access import is_loopback
 from .middleware import RequestChecks
-from .routes import internal, openai, runs, scenarios, search, users
+from .routes import ag_ui, conversations, internal, openai, runs, scenarios, search, users
 from .service import Service
 from .web.app import install_pages
 
@@ -37,7 +39,7 @@ def assemble(service: Service) -> FastAPI:
     app.add_middleware(RequestChecks, service=service)
     responses.install_error_handlers(app)
     for router in (
-        *(part.router for part in (runs, search, scenarios, users, internal)),
+        *(part.router for part in (runs, conversations, search, scenarios, users, ag_ui, internal)),
         internal.probes,
     ):
         app.include_router(router, responses=responses.error_schemas(responses.ErrorBody))
@@ -81,13 +83,22 @@ class _Server(uvicorn.Server):
 
     def __init__(self, config: uvicorn.Config, app: FastAPI) -> None:
         super().__init__(config)
-        self._app = app
+        self._app, self._is_hurried = app, False
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         loop, delay = asyncio.get_running_loop(), 0 if self.should_exit else _SHUTDOWN_SECONDS
         loop.call_soon_threadsafe(loop.call_later, delay, responses.cancel_requests, self._app)
+        self._is_hurried = self.should_exit
         if not self.should_exit:
             super().handle_exit(sig, frame)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """A detached run that does not end in time is left `interrupted`, and can be resumed."""
+        began = time.monotonic()
+        await super().shutdown(sockets)
+        while (left := began + _SHUTDOWN_SECONDS - time.monotonic()) > 0 and not self._is_hurried:
+            if await engine_loop.call(self._app.state.service.detached.wait(min(left, 0.2))):
+                break
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -14,7 +14,9 @@ def test_the_migrations_build_the_tables_that_the_code_declares():
         options = {
             "version_table": VERSION_TABLE,
             "compare_server_default": True,
-            "include_name": lambda name, kind, _: (kind, name) != ("column", pgvector.COLUMN),
+            "include_name": lambda name, *_: name != pgvector.COLUMN,
+            # It has more columns on SQLite.
+            "include_object": lambda _, name, *__: name != "crewyard_runs_by_tenant",
         }
         context = MigrationContext.configure(connection, opts=options)
         assert compare_metadata(context, knowledge_tables.metadata) == []

@@ -15,7 +15,6 @@ from pydantic import TypeAdapter
 
 from ....db.records import PENDING, Entry
 from ....engine.checks import as_text
-from ....engine.events import Event
 from ....engine.loop import in_own_thread
 from ....errors import OutcomeUnknownError, ToolError, UsageError
 from ....tools import context
@@ -100,7 +99,7 @@ async def journalled_tool(scope: Scope, tool: Tool, arguments: dict[str, Any]) -
         entry.status, entry.result = "started", entry.from_people or None
         await run.journal.save(entry)
         project.pause()
-    run.emit(Event("tool", run.id, tool.name, describe_call(entry, project.wording).status))
+    run.emit(describe_call(entry, project.wording).event(run.id))
     if entry.status in PENDING:
         project.pause()
     return entry

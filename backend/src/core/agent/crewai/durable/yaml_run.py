@@ -114,6 +114,8 @@ class YamlRun:
         shape, reader = self._shape(step), self._reader(step)
         if state.data or not (shape and shape.bare and reader):
             return
+        if shape.is_optional and state.organized:
+            return
         model, text = self._crew.models[step.agent], self._outputs.get(step.task, "")
         request = ModelRequest(
             [{"role": "user", "content": state.question or "-"}],

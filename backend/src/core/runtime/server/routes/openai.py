@@ -1,72 +1,63 @@
 """/v1: OpenAI's Chat Completions, with each scenario as a model. Its clients show only a message's
 text, so sources and pending approvals go in a footer."""
 
-import json
-import re
 import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Header, Request
 from pydantic import BaseModel, ConfigDict, Field
 
-from ....agent.crewai.request import RunOptions
 from ....agent.crewai.result import RunResult
 from ....db.keys import Key
 from ....engine.approvals import Decision, decision_of
-from ....errors import ScenarioNotFound, UsageError
-from ....scenarios.outputs import outline
-from ....util.hashing import digest
-from ....util.language import Language, language_of
+from ....util.language import Language
 from ..access import ChatDep, require_own, require_reach, signed
-from ..errors import ApiError, public_text
+from ..front_ends import (
+    PAUSE_MARK,
+    ClientChat,
+    ClientFile,
+    ClientMessage,
+    fingerprint,
+    footer,
+    scenario_of,
+)
 from ..jobs import Job
-from ..registry import DEFAULT_CREW
-from ..responses import SSE_RESPONSES, SSEResponse, frame, while_connected
+from ..responses import MAY_HAVE_RUN, SSE_RESPONSES, SSEResponse, frame, while_connected
 from ..service import Service, ServiceDep, record_of
-from .bodies import Body, Id, within_limit
+from ..web.page import words_in
+from .bodies import Body, Id
 
 router = APIRouter(prefix="/v1", tags=["OpenAI"])
-_WORDS: dict[Language, dict[str, str]] = {
-    "en": {
-        "sources": "Sources:",
-        "doubts": "In doubt:",
-        "decide": "Reply **approve** or **refuse**.",
-        "answer": "Your next message is the answer. To leave it empty, reply **approve**.",
-        "again": "The answer was interrupted, and starts again:",
-    },
-    "zh": {
-        "sources": "来源：",
-        "doubts": "存疑：",
-        "decide": "请回复 **批准** 或 **拒绝**。",
-        "answer": "你的下一条消息即为回答。如需留空，请回复 **批准**。",
-        "again": "回答被中断，重新开始：",
-    },
-}
 _DECISIONS = {"approve": True, "refuse": False, "批准": True, "拒绝": False}
-_RULE = "\n\n---\n"
-_PAUSE = re.compile(r"\((?:run|question) ([0-9a-f]{1,64})/([0-9a-f]{8})\)\Z")
 
 
 class ContentPart(BaseModel):
     type: str
     text: str = ""
+    image_url: dict[str, Any] | str | None = None
+    file: dict[str, Any] | None = None
+
+    def as_file(self, number: int) -> ClientFile:
+        url = self.image_url.get("url") if isinstance(self.image_url, dict) else self.image_url
+        file = self.file or {}
+        data = url or file.get("file_data")
+        name = file.get("filename") or f"picture {number}"
+        return ClientFile(str(name), data if isinstance(data, str) else None)
 
 
 class Message(BaseModel):
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
     content: list[ContentPart] | str | None = None
 
-    @property
-    def text(self) -> str:
-        parts = self.content or ""
-        return parts if isinstance(parts, str) else "\n".join(p.text for p in parts if p.text)
-
-    @property
-    def is_text(self) -> bool:
-        return not isinstance(self.content, list) or all(p.type == "text" for p in self.content)
+    def read(self) -> ClientMessage:
+        if not isinstance(self.content, list):
+            return ClientMessage(self.role, self.content or "")
+        others = (part for part in self.content if part.type != "text")
+        files = [part.as_file(number) for number, part in enumerate(others, 1)]
+        return ClientMessage(self.role, "\n".join(p.text for p in self.content if p.text), files)
 
 
 class StreamOptions(BaseModel):
@@ -108,15 +99,24 @@ async def list_models(service: ServiceDep, _: ChatDep) -> Models:
 
 @router.get("/models/{model}")
 async def read_model(model: Id, service: ServiceDep, key: ChatDep) -> Model:
-    await service.blocking(_scenario_of, service, model)
+    await service.blocking(scenario_of, service, model)
     return next(each for each in (await list_models(service, key)).data if each.id == model)
 
 
 @router.post("/chat/completions", response_model=dict[str, Any], responses=SSE_RESPONSES)
-async def complete_chat(body: Chat, request: Request, service: ServiceDep, key: ChatDep) -> Any:
+async def complete_chat(
+    body: Chat,
+    request: Request,
+    service: ServiceDep,
+    key: ChatDep,
+    x_crewyard_task: Annotated[
+        str, Header(description="If not empty, this is the front end's own request: no tool runs.")
+    ] = "",
+) -> Any:
     """Run the crew on the last message. The whole result is in the reply's `crewyard` field."""
     require_own(body.tenant_id, key.tenant_id)
-    job, language = await _job(service, key, body)
+    job, language = await _job(service, key, body, bool(x_crewyard_task.strip()))
+    request.scope[MAY_HAVE_RUN] = True
     if body.stream:
         return SSEResponse(request, _chunks(job, body, language), None)
     result = await while_connected(request, job.result())
@@ -126,78 +126,18 @@ async def complete_chat(body: Chat, request: Request, service: ServiceDep, key: 
     return head | {"choices": [choice], "usage": _usage(result), "crewyard": result}
 
 
-def footer(result: RunResult, language: Language) -> str:
-    """What follows the response: the calls that wait for a decision, or else data, sources and
-    what is doubted."""
-    words = _WORDS[language]
-    if result.status == "awaiting_approval":
-        calls = (
-            f"- {_code(f'{call.name} {json.dumps(call.arguments, ensure_ascii=False)}')}\n"
-            for call in result.tool_calls
-            if call.is_pending
-        )
-        mark = f"(run {result.run_id}/{_fingerprint(result)})"
-        return f"{_RULE}{''.join(calls)}\n{words['decide']} {mark}"
-    if result.status == "awaiting_input":
-        return f"{_RULE}{words['answer']} (question {result.run_id}/{_fingerprint(result)})"
-    lists = {
-        "sources": dict.fromkeys(citation.source_ref for citation in result.citations),
-        "doubts": [doubt.text for doubt in result.doubts if result.grounding != "quoted"],
-    }
-    blocks = [result.data and outline(result.data)]
-    for name, items in lists.items():
-        blocks.append(items and words[name] + "".join(f"\n- {_code(item)}" for item in items))
-    shown = "\n\n".join(block for block in blocks if isinstance(block, str))
-    return f"{_RULE}{shown}" if shown else ""
-
-
-def turns_of(messages: list[tuple[str, str]]) -> list[tuple[str, str]]:
-    """(role, text) pairs as (user, assistant) pairs. Messages in a row of one role are joined,
-    and a greeting before the user's first is dropped."""
-    turns: list[tuple[list[str], list[str]]] = []
-    for role, text in messages:
-        if role == "user" and (not turns or turns[-1][1]):
-            turns.append(([], []))
-        if turns:
-            turns[-1][role != "user"].append(text)
-    return [("\n\n".join(asked), "\n\n".join(replied)) for asked, replied in turns]
-
-
-def without_footer(reply: str) -> str:
-    """Strip our footer. A model that saw it in the history would write its own, unchecked."""
-    response, rule, rest = reply.rpartition(_RULE)
-    headings = tuple(f"{w[name]}\n- `" for w in _WORDS.values() for name in ("sources", "doubts"))
-    ours = rest.startswith(headings) or _PAUSE.search(rest.rstrip())
-    return response if rule and ours else reply
-
-
-def _scenario_of(service: Service, model: str) -> str | None:
-    try:
-        return service.scenario(model).id
-    except ScenarioNotFound as error:
-        if model == DEFAULT_CREW:
-            return None
-        raise ApiError(404, "model_not_found", public_text(str(error), service.settings)) from None
-
-
-async def _job(service: Service, key: Key, body: Chat) -> tuple[Job, Language]:
-    scenario = await service.blocking(_scenario_of, service, body.model)
-    messages = [(m.role, m.text) for m in body.messages if m.role in ("user", "assistant")]
-    if not messages or messages[-1][0] != "user":
-        raise UsageError("messages must end with one from the user.")
-    # Check only the last: a front end sends a refused picture again with every later turn.
-    if not next(m for m in reversed(body.messages) if m.role == "user").is_text:
-        raise UsageError("A message's content must be text. Images, audio and files are not taken.")
-    *earlier, (message, _) = turns_of(messages)
-    language = service.settings.language or language_of(within_limit(message))
-    if earlier and (approval := _approval_reply(message, earlier[-1][1])):
+async def _job(service: Service, key: Key, body: Chat, is_errand: bool) -> tuple[Job, Language]:
+    scenario = await service.blocking(scenario_of, service, body.model)
+    chat = await service.blocking(ClientChat, [message.read() for message in body.messages])
+    language = chat.language(service)
+    if is_errand or chat.is_errand:
+        return await chat.errand(service, key, scenario), language
+    if chat.turns and (approval := _approval_reply(chat.message, chat.turns[-1][1])):
         await require_reach(service, key, approval.run_id)
         run = await service.blocking(record_of, service.database, approval.run_id, key.tenant_id)
         decision = signed(approval.decision(run.result), key)
         return await Job.for_resume(service, key.tenant_id, run.id, decision), language
-    history = [(asked, without_footer(reply)) for asked, reply in earlier]
-    options = RunOptions(message, tenant_id=key.tenant_id, history=history, user_id=key.user_id)
-    return await Job.for_message(service, scenario, options), language
+    return await chat.job(service, key, scenario), language
 
 
 async def _chunks(job: Job, body: Chat, language: Language) -> AsyncGenerator[bytes, None]:
@@ -264,35 +204,20 @@ class _ApprovalReply:
 
     def decision(self, stored: dict[str, Any] | None) -> Decision | None:
         """None if the run now waits on other calls, as when a front end sends a turn again."""
-        waiting = _fingerprint(RunResult.model_validate(stored)) if stored else None
-        return self.given if waiting in (self.shown, _digest([])) else None
+        waiting = fingerprint(RunResult.model_validate(stored)) if stored else None
+        return self.given if waiting in (self.shown, fingerprint(None)) else None
 
 
 def _restart_notice(language: Language) -> str:
-    return f"\n\n*{_WORDS[language]['again']}*\n\n"
+    return f"\n\n*{words_in(language)('footer.again')}*\n\n"
 
 
 def _approval_reply(message: str, previous_reply: str) -> _ApprovalReply | None:
     """Only the bare word decides, so that "do not approve" is an ordinary message."""
     approve = _DECISIONS.get(message.strip().rstrip(".!。！").lower())
-    paused = _PAUSE.search(previous_reply.rstrip())
+    paused = PAUSE_MARK.search(previous_reply.rstrip())
     if paused and paused[0].startswith("(question"):
         given = decision_of(None, answer="" if approve else message)
     else:
         given = decision_of(approve)
     return _ApprovalReply(paused[1], paused[2], given) if paused and given else None
-
-
-def _fingerprint(result: RunResult) -> str:
-    return _digest([call.id for call in result.tool_calls if call.is_pending])
-
-
-def _digest(call_ids: list[str]) -> str:
-    return digest(" ".join(call_ids))[:8]
-
-
-def _code(text: str) -> str:
-    """A Markdown code span, which no name or argument can break out of."""
-    ticks = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    pad = " " if "`" in text else ""
-    return f"{ticks}{pad}{' '.join(text.splitlines())}{pad}{ticks}"

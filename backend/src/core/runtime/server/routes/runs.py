@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
@@ -13,7 +13,6 @@ from ....agent.crewai.crew import runner_of
 from ....agent.crewai.request import RunOptions
 from ....agent.crewai.result import RunResult
 from ....db.feedback import Feedback
-from ....db.records import RunStatus
 from ....engine import lifecycle, runner
 from ....engine.approvals import decision_of
 from ....engine.feedback import give_feedback
@@ -22,20 +21,20 @@ from ....engine.loop import engine_loop
 from ....errors import UsageError
 from ....search.models import Shortlist
 from ....util.hashing import digest
-from ..access import ChatDep, ReachableRunId, as_asked_with, require_own, signed, user_for
+from ..access import ChatDep, ReachableRunId, as_asked_with, require_own, signed
 from ..jobs import Job, Queued, enqueue
+from ..lists import RunFilters, page_of_runs
 from ..responses import SSE_RESPONSES, SSEResponse, frame, while_connected
-from ..service import Service, ServiceDep, public_run, public_runs
+from ..service import Service, ServiceDep, public_run
 from .bodies import Body, Id, Seconds, Text
 
 router = APIRouter(prefix="/api/runs", tags=["runs"])
-
-_MAX_LISTED = 500
 
 
 class _Attempt(Body):
     timeout: Seconds | None = None
     stream: bool = Field(default=False, description="Answer with server-sent events.")
+    detach: bool = Field(default=False, description="Let the run go on if the client disconnects.")
 
 
 class RunBody(_Attempt):
@@ -108,7 +107,8 @@ class Cancellation(BaseModel):
 
 @router.post("", response_model=RunResult, responses=NEW_RUN_RESPONSES)
 async def create_run(body: NewRunBody, request: Request, service: ServiceDep, key: ChatDep) -> Any:
-    """Run to an answer or a pause. A client that disconnects cancels it, unless it was queued."""
+    """Run to an answer or a pause. A client that disconnects cancels it, unless it was queued or
+    detached."""
     require_own(body.tenant_id, key.tenant_id)
     crew = runner_of(await service.crew(body.scenario))
     options = RunOptions(
@@ -129,22 +129,16 @@ async def create_run(body: NewRunBody, request: Request, service: ServiceDep, ke
 
 @router.get("", response_model=list[ListedRun])
 async def list_runs(
+    filters: Annotated[RunFilters, Query()],
+    request: Request,
+    response: Response,
     service: ServiceDep,
     key: ChatDep,
-    session_id: Id | None = None,
-    user_id: Id | None = None,
-    scenario: Id | None = None,
-    status: RunStatus | None = None,
-    limit: Annotated[int, Query(ge=1, le=_MAX_LISTED)] = 50,
 ) -> Any:
-    """Newest first, without their steps."""
-    filters = {
-        "session_id": session_id,
-        "user_id": user_for(key, user_id),
-        "scenario": scenario,
-        "status": status,
-    }
-    return await service.blocking(public_runs, service, key, limit, **filters)
+    """Newest first, without their steps. The header X-Total-Count says how many fit. Where there
+    are more, X-Next-Cursor has the next page's `cursor`."""
+    page = await service.blocking(page_of_runs, service, filters.query(key), filters.limit)
+    return page.sent(request, response)
 
 
 @router.get("/{run_id}")
@@ -184,7 +178,7 @@ async def resume_run(
     require_own(body.tenant_id, key.tenant_id)
     decision = decision_of(body.approve, body.reason, body.call_id, body.answer, body.arguments)
     job = await Job.for_resume(service, key.tenant_id, run_id, signed(decision, key), body.timeout)
-    return await _respond(request, job, body.stream)
+    return await _respond(request, job.detached() if body.detach else job, body.stream)
 
 
 @router.post("/{run_id}/cancel")
@@ -219,7 +213,7 @@ async def start_run(
         if key:
             raise UsageError('An idempotency key needs "queue": true.')
         job = Job.for_new_run(service, kind_runner, new_run, body.timeout)
-        return await _respond(request, job, body.stream)
+        return await _respond(request, job.detached() if body.detach else job, body.stream)
     key = digest(repr((only_user, key))) if only_user and key else key
     queued = await enqueue(service, kind_runner, new_run, body.timeout, key, body.stream)
     if not body.stream:

@@ -15,7 +15,7 @@ from ....scenarios.loader import ScenarioConfig
 from ..access import TenantDep
 from ..errors import public_problem
 from ..responses import SSE_RESPONSES, SSEResponse, frame
-from ..service import Service, ServiceDep, add_upload, list_uploads, remove_upload
+from ..service import Service, ServiceDep, add_upload, list_uploads, remove_samples, remove_upload
 from .bodies import Id
 
 router = APIRouter(prefix="/api/scenarios", tags=["scenarios"])
@@ -38,7 +38,10 @@ async def list_scenarios(service: ServiceDep, _: TenantDep) -> Scenarios:
     found = await service.blocking(service.scenarios)
     errors, warnings = (
         [public_problem(problem, service.settings) for problem in problems]
-        for problems in (found.errors, found.warnings)
+        for problems in (
+            [*await service.blocking(service.crew_errors), *found.errors],
+            found.warnings,
+        )
     )
     return Scenarios(scenarios=found, errors=errors, warnings=warnings)
 
@@ -66,7 +69,9 @@ async def add_document(
     stream: Annotated[bool, Query(description="Report progress as server-sent events.")] = False,
 ) -> Any:
     """Index a file under its own name, in place of any file of that name."""
-    add = partial(add_upload, service, scenario_id, tenant, file.filename or "", file.file)
+    # Forms write a quotation mark in a file's name like this.
+    name = (file.filename or "").replace("%22", '"')
+    add = partial(add_upload, service, scenario_id, tenant, name, file.file)
     if stream:
         return SSEResponse(request, _progress(service, add), "error")
     return await service.lengthy(add)
@@ -78,6 +83,14 @@ async def remove_document(
 ) -> Removal:
     removed = await service.blocking(remove_upload, service, scenario_id, tenant, name)
     return Removal(removed=removed)
+
+
+@router.delete("/{scenario_id}/samples")
+async def remove_sample_documents(
+    scenario_id: Id, service: ServiceDep, tenant: TenantDep
+) -> Removal:
+    """Remove the documents that came with the scenario. The tenant's own stay."""
+    return Removal(removed=await service.blocking(remove_samples, service, scenario_id, tenant))
 
 
 async def _progress(service: Service, add: "partial[AddReport]") -> AsyncGenerator[bytes, None]:

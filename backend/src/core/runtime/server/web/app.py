@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import quote
 
 from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import RedirectResponse
 from fastapi.staticfiles import StaticFiles
 
@@ -53,4 +54,7 @@ async def _error_page(request: Request, error: Exception) -> Response:
         here = quote(route_path(request).lstrip("/")) + (query and f"?{query}")
         return RedirectResponse(url(request, "sign-in", next=here), 303)
     status, failure = status_and_failure(request, error)
+    if isinstance(error, RequestValidationError):
+        fields = dict.fromkeys(str(fault["loc"][1]) for fault in error.errors() if fault["loc"][1:])
+        return render(request, "error.html", status, code="address", detail=", ".join(fields))
     return render(request, "error.html", status, code=failure.code, detail=failure.message)

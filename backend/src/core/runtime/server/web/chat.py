@@ -1,39 +1,48 @@
-"""The chat's page, and the pieces of HTML that its script asks for. Runs go through the API."""
+"""The chat's pages, and the pieces of HTML that its script asks for. Runs go through the API."""
 
+import csv
+import io
 import uuid
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from typing import Annotated, Any
+from dataclasses import replace
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Body, Request, Response
+from fastapi import APIRouter, Body, Query, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from ....agent.crewai.runner import KIND
-from ....db.database import Database
+from ....agent.crewai.attachments import MAX_TOTAL_BYTES
+from ....agent.crewai.result import RunResult
 from ....db.keys import Key
-from ....db.records import PAUSED, PENDING
-from ....db.runs import list_runs
+from ....db.records import ANSWERED
+from ....db.run_lists import RunQuery
 from ....scenarios.loader import ScenarioConfig
+from ....util.text import as_csv_cell
 from ..access import ChatDep, ReachableRunId
+from ..errors import ApiError
+from ..front_ends import footer
+from ..lists import ListFilters, page_of_conversations, page_of_runs
 from ..routes.bodies import Id
-from ..service import Service, ServiceDep, public_run, public_runs
+from ..service import Service, ServiceDep, public_run
 from .markdown import render_markdown
-from .page import HEADERS, render, url
+from .page import HEADERS, render, tables_of, url, words_for
+from .runs import scenario_names
 from .scenarios import ScenarioDep
 
 router = APIRouter()
 
 _MAX_TURNS = 100
 _MAX_MARKDOWN_CHARS = 100_000
-_MAX_CONVERSATIONS = 30
-_MAX_RUNS_READ = 500
+_IN_SIDEBAR = 30
 
 
 @router.get("/chat/")
 async def crew_chat_page(
-    request: Request, service: ServiceDep, key: ChatDep, session: Id | None = None
+    request: Request,
+    service: ServiceDep,
+    key: ChatDep,
+    session: Id | None = None,
+    cursor: Id | None = None,
 ) -> Response:
-    return await service.blocking(_page, request, service, key, None, session)
+    return await service.blocking(_page, request, service, key, None, session, cursor)
 
 
 @router.get("/scenarios/{scenario_id}/chat/")
@@ -43,8 +52,18 @@ async def chat_page(
     key: ChatDep,
     scenario: ScenarioDep,
     session: Id | None = None,
+    cursor: Id | None = None,
 ) -> Response:
-    return await service.blocking(_page, request, service, key, scenario, session)
+    return await service.blocking(_page, request, service, key, scenario, session, cursor)
+
+
+@router.get("/conversations/")
+async def conversations_page(
+    filters: Annotated[ListFilters, Query()], request: Request, service: ServiceDep, key: ChatDep
+) -> Response:
+    page = await service.blocking(page_of_conversations, service, filters.query(key), filters.limit)
+    values = {"page": page, "filters": filters, "names": await scenario_names(request, service)}
+    return await service.blocking(lambda: render(request, "all_conversations.html", **values))
 
 
 @router.get("/web/conversations/")
@@ -72,7 +91,34 @@ async def turn_html(
     run_id: ReachableRunId, request: Request, service: ServiceDep, key: ChatDep
 ) -> Response:
     run = await service.blocking(public_run, service, run_id, key.tenant_id)
-    return await service.blocking(render, request, "turn.html", run=run, pending=PENDING)
+    return await service.blocking(render, request, "turn.html", run=run)
+
+
+@router.get("/web/turns/{run_id}/answer")
+async def download_answer(
+    run_id: ReachableRunId,
+    request: Request,
+    service: ServiceDep,
+    key: ChatDep,
+    table: Annotated[int | None, Query(ge=1)] = None,
+    format: Literal["csv", "tsv"] = "csv",
+) -> Response:
+    """The answer as Markdown, or one of its tables. Pasted tabs keep a table's columns."""
+    run, t = await service.blocking(public_run, service, run_id, key.tenant_id), words_for(request)
+    tables = tables_of(run.result or {}, t)
+    if run.status not in ANSWERED or run.kind != "crew" or (table or 0) > len(tables):
+        raise ApiError(404, "not_found", "The run has no such answer or table.")
+    if table is None:
+        result = RunResult.model_validate(run.result)
+        name, text = f"answer-{run_id}.md", f"{result.response}{footer(result, t.language)}\n"
+    else:
+        writer = csv.writer(file := io.StringIO(), "excel" if format == "csv" else "excel-tab")
+        writer.writerows(map(as_csv_cell, row) for row in tables[table - 1])
+        # Without the mark, Excel misreads UTF-8.
+        name, text = f"table-{run_id}-{table}.{format}", "\ufeff" + file.getvalue()
+    kind = "text/markdown" if table is None else "text/csv"
+    saved_as = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return Response(text.encode(errors="replace"), media_type=kind, headers=saved_as)
 
 
 @router.post("/web/markdown")
@@ -86,68 +132,37 @@ async def markdown_html(
     return HTMLResponse(html.encode(errors="replace"), headers=HEADERS)
 
 
-@dataclass(slots=True)
-class _Conversation:
-    session_id: str
-    last_active: str
-    title: str = ""
-    awaits_approval: bool = False
-
-
 def _page(
     request: Request,
     service: Service,
     key: Key,
     scenario: ScenarioConfig | None,
     session: str | None,
+    cursor: str | None,
 ) -> Response:
     """With no scenario, the chat is with the default crew."""
     if session is None:
         # The address names the conversation from the start, so any reload comes back to it.
         query = {**request.query_params, "session": uuid.uuid4().hex}
         return RedirectResponse(url(request, *_path(scenario), **query), 303)
-    id = scenario and scenario.id
-    found = public_runs(service, key, _MAX_TURNS, session_id=session, scenario=id)
-    runs = [run for run in found if run.kind == KIND and run.request.get("scenario") == id]
+    query = replace(_query(key, scenario), session_id=session, cursor=cursor)
+    page = page_of_runs(service, query, _MAX_TURNS)
+    runs = [public_run(service, run.run_id, key.tenant_id) for run in reversed(page.items)]
     values = _sidebar(service, key, scenario, session)
-    return render(
-        request, "chat.html", runs=runs[::-1], max_turns=_MAX_TURNS, pending=PENDING, **values
-    )
+    values |= {"earlier": page.next_cursor, "cursor": cursor, "max_bytes": MAX_TOTAL_BYTES}
+    return render(request, "chat.html", runs=runs, **values)
 
 
 def _sidebar(
     service: Service, key: Key, scenario: ScenarioConfig | None, session: str | None
 ) -> dict[str, Any]:
-    return {
-        "scenario": scenario,
-        "session": session,
-        "chat_path": _path(scenario),
-        "conversations": _recent_conversations(service.database, key, scenario and scenario.id),
-    }
+    page = page_of_conversations(service, _query(key, scenario), _IN_SIDEBAR, counted=False)
+    return {"scenario": scenario, "session": session, "chat_path": _path(scenario), "page": page}
+
+
+def _query(key: Key, scenario: ScenarioConfig | None) -> RunQuery:
+    return replace(ListFilters().query(key), scenario=scenario.id if scenario else "")
 
 
 def _path(scenario: ScenarioConfig | None) -> tuple[str, ...]:
     return ("scenarios", scenario.id, "chat", "") if scenario else ("chat", "")
-
-
-def _recent_conversations(
-    database: Database, key: Key, scenario: str | None
-) -> list[_Conversation]:
-    """Newest first, each under its first message. None is the default crew. Blocks."""
-    with database.read() as connection:
-        recent = list_runs(
-            connection,
-            _MAX_RUNS_READ,
-            tenant_id=key.tenant_id,
-            user_id=key.user_id,
-            kind=KIND,
-            scenario=scenario,
-        )
-    found: dict[str, _Conversation] = {}
-    for run in recent:
-        if run.session_id is not None and run.scenario == scenario:
-            when = datetime.fromtimestamp(run.created_at, UTC).isoformat(timespec="seconds")
-            conversation = found.setdefault(run.session_id, _Conversation(run.session_id, when))
-            conversation.title = run.request["message"][:120]
-            conversation.awaits_approval |= run.status in PAUSED
-    return list(found.values())[:_MAX_CONVERSATIONS]

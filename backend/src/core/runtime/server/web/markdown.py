@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 from markdown_it import MarkdownIt
@@ -25,6 +26,20 @@ class _Parser(MarkdownIt):
 
 def render_markdown(text: str) -> Markup:
     return Markup(_parser.render(text))
+
+
+def tables_in(text: str) -> list[list[list[str]]]:
+    """Each table's rows, without their markup."""
+    tables: list[list[list[str]]] = []
+    tokens = _parser.parse(text) if "|" in text else []
+    for token, following in pairwise(tokens):
+        if token.type == "table_open":
+            tables.append([])
+        elif token.type == "tr_open":
+            tables[-1].append([])
+        elif token.type in ("th_open", "td_open"):
+            tables[-1][-1].append("".join(part.content for part in following.children or ()))
+    return tables
 
 
 def _emphasis(state: StateInline, silent: bool) -> bool:
@@ -61,3 +76,5 @@ _parser = _Parser("js-default", {"html": False, "breaks": True})
 _parser.inline.ruler.at("emphasis", _emphasis)
 _parser.core.ruler.push("fit_page", _fit_page)
 _parser.add_render_rule("image", _image)
+_parser.add_render_rule("td_open", lambda r, *args: f"{r.renderToken(*args)}<div>")
+_parser.add_render_rule("td_close", lambda *_: "</div></td>")

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -17,10 +17,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from ....config.placeholders import fill
 from ....config.schema import load
 from ....config.yaml_reader import read_yaml
+from ....db.records import ANSWERED, PAUSED, PENDING
 from ....engine.budget import Usage
 from ....util.language import Language
 from ..access import CALLER, COOKIE
-from .markdown import render_markdown
+from .markdown import render_markdown, tables_in
 
 LANGUAGES: tuple[Language, ...] = get_args(Language)
 
@@ -100,7 +101,8 @@ def render(request: Request, template: str, status: int = 200, /, **values: Any)
         may=lambda role: bool(key and key.has_role(role)),
         signed_in=key and COOKIE in request.cookies,
         other_language=other,
-        switch_url="?" + urlencode({**request.query_params, "lang": other}),
+        here=partial(_here, request),
+        tables_of=partial(tables_of, t=words),
         script_words={name: words.sections[name] for name in _FOR_SCRIPTS},
     )  # fmt: skip
     # A file's name or a model's answer may hold half a surrogate pair.
@@ -119,6 +121,28 @@ def url(request: Request, /, *segments: str, **query: str | None) -> str:
     path = "/".join(quote(segment, safe="") for segment in segments)
     given = urlencode({name: value for name, value in query.items() if value})
     return f"{root}/{path}?{given}" if given else f"{root}/{path}"
+
+
+def _here(request: Request, **changes: str | None) -> str:
+    """This page's address, with some values of its query changed."""
+    kept = [pair for pair in request.query_params.multi_items() if pair[0] not in changes]
+    return "?" + urlencode([*kept, *(pair for pair in changes.items() if pair[1])])
+
+
+def tables_of(result: Mapping[str, Any], t: Words) -> list[list[list[Any]]]:
+    """Those of the response, then each list of objects in the data. The first row is the header."""
+    tables: list[list[list[Any]]] = tables_in(result.get("response", ""))
+    data = result.get("data")
+    for rows in map(data.get, t.ordered(data)) if isinstance(data, dict) else [data]:
+        if rows and isinstance(rows, list) and all(isinstance(row, dict) for row in rows):
+            names = t.ordered(name for row in rows for name in row)
+            cells = ([_cell(row.get(name)) for name in names] for row in rows)
+            tables.append([[*map(t.label, names)], *cells])
+    return tables
+
+
+def _cell(value: Any) -> Any:
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else value
 
 
 def words_for(request: Request) -> Words:
@@ -176,6 +200,7 @@ def _templates() -> Environment:
         "percent": "{:.2f}%".format,
     }
     environment.filters.update(filters)
+    environment.globals.update(PENDING=PENDING, PAUSED=PAUSED, ANSWERED=ANSWERED)
     return environment
 
 

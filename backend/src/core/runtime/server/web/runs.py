@@ -1,50 +1,58 @@
-"""Usage, the list of runs, and each run's timeline."""
+"""Usage, the list of runs, the inbox, and each run's timeline."""
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
-from typing import Literal, get_args
+from typing import Annotated, get_args
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 
-from ....db.records import ANSWERED, RunStatus
+from ....db.records import PAUSED, RunStatus
 from ....engine.budget import Usage
 from ....engine.history import DayUsage, report_usage
 from ..access import OperatorDep, TenantDep
+from ..lists import ListFilters, RunFilters, page_of_runs
 from ..routes.bodies import Id
-from ..service import Service, ServiceDep, public_run, public_runs
+from ..service import Service, ServiceDep, public_run
 from .page import render, words_for
 
 router = APIRouter()
 
 _DAYS = 30
-_MAX_RUNS = 50
+_WAIT_FOR_A_PERSON = (*PAUSED, "interrupted", "parked")
 _TICKS = 4
 
 
 @router.get("/runs/")
 async def runs_page(
-    request: Request,
-    service: ServiceDep,
-    key: OperatorDep,
-    scenario: Id | Literal[""] = "",
-    status: RunStatus | Literal[""] = "",
+    filters: Annotated[RunFilters, Query()], request: Request, service: ServiceDep, key: OperatorDep
 ) -> Response:
-    chosen = {"scenario": scenario or None, "status": status or None}
     usage = await service.blocking(report_usage, service.database, _DAYS, key.tenant_id)
     return await service.blocking(
         render,
         request,
         "runs.html",
-        runs=await service.blocking(public_runs, service, key, _MAX_RUNS, **chosen),
-        max_runs=_MAX_RUNS,
-        chosen=chosen,
+        page=await service.blocking(page_of_runs, service, filters.query(key), filters.limit),
+        filters=filters,
         names=await scenario_names(request, service),
         statuses=get_args(RunStatus),
         usage=usage,
         chart=usage_chart(usage.rows, datetime.now(UTC).date(), _DAYS),
     )
+
+
+@router.get("/inbox/")
+async def inbox_page(
+    filters: Annotated[ListFilters, Query()],
+    request: Request,
+    service: ServiceDep,
+    key: OperatorDep,
+) -> Response:
+    query = replace(filters.query(key), kind=None, statuses=_WAIT_FOR_A_PERSON)
+    page = await service.blocking(page_of_runs, service, query, filters.limit)
+    values = {"page": page, "filters": filters, "names": await scenario_names(request, service)}
+    return await service.blocking(lambda: render(request, "inbox.html", **values))
 
 
 @router.get("/runs/{run_id}/")
@@ -53,9 +61,7 @@ async def run_page(
 ) -> Response:
     run = await service.blocking(public_run, service, run_id, tenant)
     names = await scenario_names(request, service)
-    return await service.blocking(
-        render, request, "run.html", run=run, names=names, answered=run.status in ANSWERED
-    )
+    return await service.blocking(render, request, "run.html", run=run, names=names)
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 
 from ....errors import Problem
 from ....knowledge.formats import READERS
@@ -11,11 +11,12 @@ from ....scenarios.loader import ScenarioConfig
 from ..access import ChatDep, TenantDep
 from ..errors import public_problem
 from ..routes.bodies import Id
-from ..service import MB, ServiceDep, list_uploads
+from ..service import MB, ServiceDep, list_uploads, read_upload
 from .page import render, words_for
 
 router = APIRouter()
 
+_PASSAGES = 200
 # The YAML reader's messages are in English. Each kind has a translation under `problems`.
 _KINDS = {
     "syntax": r"invalid YAML",
@@ -47,6 +48,10 @@ async def home_page(request: Request, service: ServiceDep, _: ChatDep) -> Respon
         scenarios=[scenario.localized(language) for scenario in found],
         errors=[public_problem(problem, service.settings) for problem in found.errors],
         warnings=[public_problem(problem, service.settings) for problem in found.warnings],
+        crew_errors=[
+            public_problem(p, service.settings) for p in await service.blocking(service.crew_errors)
+        ],
+        has_unread_folder=service.has_unread_folder(),
         problem_kind=_kind,
     )
 
@@ -81,6 +86,31 @@ async def documents_page(
         files=await service.blocking(list_uploads, service, scenario.id, tenant),
         suffixes=list(READERS),
         max_bytes=service.settings.max_upload_mb * MB,
+    )
+
+
+@router.get("/scenarios/{scenario_id}/documents/text/")
+async def document_page(
+    name: str,
+    request: Request,
+    service: ServiceDep,
+    tenant: TenantDep,
+    scenario: ScenarioDep,
+    start: Annotated[int, Query(ge=0, le=10**9)] = 0,
+    session: Id | None = None,
+) -> Response:
+    found = await service.blocking(
+        read_upload, service, scenario.id, tenant, name, start, _PASSAGES + 1
+    )
+    return await service.blocking(
+        render,
+        request,
+        "document.html",
+        scenario=scenario,
+        session=session,
+        name=name,
+        passages=found[:_PASSAGES],
+        next_start=found[_PASSAGES:] and str(start + _PASSAGES),
     )
 
 

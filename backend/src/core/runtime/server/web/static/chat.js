@@ -1,99 +1,136 @@
-import { LiveTurn } from "./live-turn.js";
-import { Failure, announce, cancelRun, composing, failureNotice, fetchHtml, kept, request, root, streamRun, words } from "./page.js";
+// Sends messages and decisions, and follows their runs. A run goes on without this page.
 
-const POLL_MS = 2000;
+import { box, composer, encoded, isEmpty, write, written } from "./composer.js";
+import { listConversations } from "./conversations.js";
+import { onDecision } from "./decisions.js";
+import { LiveTurn, showPartialText } from "./live-turn.js";
+import { Failure, announce, cancelRun, composing, failureNotice, fetchHtml, pause, root, streamRun } from "./page.js";
+import { complain, fold } from "./turn.js";
 
-const composer = document.getElementById("composer");
+const RECONNECT_MS = 1500;
+const POLL_MS = 3000;
+const IN_PROGRESS = ':is([data-status="queued"], [data-status="running"])';
+
 const scroller = document.getElementById("scroller");
 const turns = document.getElementById("turns");
-const { message: box, send: sendButton, stop: stopButton } = composer.elements;
+const { send: sendButton, stop: stopButton } = composer.elements;
 const { scenario, session } = composer.dataset;
-const draft = kept("sessionStorage", session);
 
-/** The run that is streaming, if any: its `id` once known, and its `aborter`. */
+/** The run that is being followed, if any: its `id` once known, and its `live` turn. */
 let current = null;
-let atBottom = true;
+let isFollowingText = true;
 
 async function say(message) {
-  if (current || !message.trim()) return;
-  const live = new LiveTurn(message);
-  turns.append(live.element);
-  atBottom = true;
-  const began = await follow(live, "api/runs", { message, scenario: scenario || null, session_id: session });
-  if (!began && !box.value) setDraft(message);
+  if (current || isEmpty(message)) return;
+  const run = { id: null, live: new LiveTurn(message.text, message.files.map((file) => file.name)) };
+  turns.append(run.live.element);
+  isFollowingText = true;
+  await follow(run, async () => {
+    const files = await Promise.all(message.files.map(encoded));
+    return listen(run, "api/runs", { message: message.text, files, scenario: scenario || null, session_id: session, detach: true });
+  });
+  if (run.id) return;
+  run.live.element.unsent = message;
+  if (isEmpty(written())) write(message);
 }
 
-function resume(turn, decision) {
+/** The stored turn stays until the run is heard from, so that a failed request loses nothing. */
+async function resume(turn, decision) {
   if (current) return;
-  const id = turn.dataset.run;
-  const live = new LiveTurn(turn.querySelector(".said").textContent);
-  turn.replaceWith(live.element);
-  live.element.focus({ preventScroll: true });
-  follow(live, `api/runs/${id}/resume`, decision, id);
+  const run = { id: turn.dataset.run, live: LiveTurn.for(turn), turn };
+  isFollowingText = true;
+  await follow(run, () => listen(run, `api/runs/${run.id}/resume`, { ...decision, detach: true }));
 }
 
-/** Streams a run into `live`, and returns whether there came to be one. */
-async function follow(live, path, body, id = null) {
-  const run = { id, aborter: new AbortController() };
-  let failure = null;
+function rejoin(turn) {
+  const run = { id: turn.dataset.run, live: LiveTurn.for(turn), turn };
+  return follow(run, () => listenAgain(run));
+}
+
+const listenAgain = (run) => listen(run, `api/runs/${run.id}/result?stream=true`);
+
+function listen(run, path, body) {
+  run.live.expectRepeats();
+  return streamRun(run, path, body, (type, event) => {
+    if (run.turn) swap(run.turn, run.live.element);
+    run.turn = null;
+    run.live.show(type, event);
+    if (run.wantsToStop) stop();
+  });
+}
+
+/** Until the run has ended or paused, through any number of lost connections. */
+async function follow(run, begin) {
   setCurrent(run);
-  try {
-    await streamRun(run, path, body, (type, event) => ["step", "tool", "text"].includes(type) && live[type](event));
-  } catch (error) {
-    failure = run.aborter.signal.aborted ? new Failure({ code: "cancelled" }) : error;
-    run.id ??= error.runId;
+  let failure = await begin().catch((error) => error);
+  run.id ??= failure?.runId;
+  while (run.id) {
+    const stored = await storedTurn(run.id).catch((error) => error);
+    const isAway = stored instanceof Error;
+    if (isAway ? run.turn && !run.turn.matches(IN_PROGRESS) : !stored.matches(IN_PROGRESS)) {
+      settle(run, isAway ? run.turn : stored, failure);
+      break;
+    }
+    if (isAway && ["unauthorized", "forbidden_tenant", "run_not_found"].includes(stored.code)) {
+      if (run.turn) complain(run.turn, stored);
+      else run.live.fail(failureNotice(stored), false);
+      break;
+    }
+    run.live.isOffline = isAway;
+    await pause(isAway || run.hasRejoined ? RECONNECT_MS : 0);
+    run.hasRejoined = true;
+    failure = await listenAgain(run).catch((error) => error);
   }
-  const turn = run.id && (await reload(live.element, run.id));
-  if (!turn) {
-    live.fail(failureNotice(failure));
-  } else if (failure && !["failed", "parked", "cancelled"].includes(turn.dataset.status)) {
-    turn.querySelector("footer").before(failureNotice(failure));
-  }
+  if (!run.id) run.live.fail(failureNotice(failure), !["usage", "too_large"].includes(failure.code));
   setCurrent(null);
   listConversations();
-  return Boolean(run.id);
 }
 
-/** Puts the stored turn in place of `element`. */
-async function reload(element, id) {
-  const turn = (await fetchHtml(`${root}web/turns/${id}`).catch(() => null))?.firstElementChild;
-  if (!turn) return null;
-  const hadFocus = element.contains(document.activeElement);
-  element.replaceWith(turn);
-  if (hadFocus) turn.focus({ preventScroll: true });
-  announce(turn.querySelector("[data-outcome], .notice-title").textContent);
+function settle(run, stored, failure) {
+  const turn = failure && run.turn && isSame(run.turn, stored) ? run.turn : place(run.turn ?? run.live.element, stored);
+  const speaksForItself = turn !== run.turn && (!(failure instanceof Failure) || failure.code === "network" || turn.matches('[data-status="cancelled"], :has([data-failure])'));
+  if (failure && !speaksForItself) complain(turn, failure);
+}
+
+const storedTurn = async (id) => (await fetchHtml(`${root}web/turns/${id}`)).firstElementChild;
+const isSame = (a, b) => ["status", "waits"].every((name) => a.dataset[name] === b.dataset[name]);
+
+function place(element, turn) {
+  swap(element, turn);
+  fold(turn);
+  showPartialText(turn);
+  announce(turn.querySelector("[data-outcome], .notice-title")?.textContent ?? "");
   return turn;
 }
 
-/** The score is sent at once, since most people write no comment. */
-async function rate(turn, score) {
-  const form = turn.querySelector(".comment");
-  const isComment = score === undefined;
-  score ??= Number(turn.querySelector("[data-score][aria-pressed=true]").dataset.score);
-  turn.querySelector("footer + [data-failure]")?.remove();
-  try {
-    const json = { score, comment: form.elements.comment.value };
-    await request(`${root}api/runs/${turn.dataset.run}/feedback`, { json });
-  } catch (error) {
-    return turn.querySelector("footer").after(failureNotice(error));
-  }
-  for (const button of turn.querySelectorAll("[data-score]")) button.ariaPressed = Number(button.dataset.score) === score;
-  form.hidden = isComment;
-  (isComment ? turn.querySelector("[data-score][aria-pressed=true]") : form.elements.comment).focus();
-  announce(words.script.rated);
+function swap(old, now) {
+  const hadFocus = old.contains(document.activeElement) || document.activeElement === document.body;
+  old.replaceWith(now);
+  if (hadFocus) now.focus({ preventScroll: true });
 }
 
-async function listConversations() {
-  const query = new URLSearchParams({ session });
-  const list = await fetchHtml(`${root}web/conversations/${scenario}?${query}`).catch(() => null);
-  if (list) document.getElementById("recent").replaceWith(list);
+/** A message whose reply never came may still have arrived, and must not be run twice. */
+async function sayAgain(turn) {
+  const message = turn.unsent ?? { text: turn.querySelector(".said").textContent, files: [] };
+  if (turn.unsent) {
+    const page = await fetchHtml(location.href).catch(() => null);
+    if (!page || current || !turn.isConnected) return;
+    if (box.value === message.text) write({ text: "" });
+    const last = [...page.querySelectorAll("#turns .turn")].at(-1);
+    const isNew = last && !turns.querySelector(`[data-run="${last.dataset.run}"]`);
+    if (isNew && last.querySelector(".said").textContent === message.text) {
+      return place(turn, last).matches(IN_PROGRESS) && rejoin(last);
+    }
+    turn.remove();
+  }
+  say(message);
 }
 
 async function stop() {
   const run = current;
-  // Hanging up cancels too, but says nothing of when the run has been stored as stopped.
-  if (run?.id) await cancelRun(run.id);
-  run?.aborter.abort();
+  if (!run) return;
+  run.wantsToStop = !run.id;
+  if (run.id) await cancelRun(run.id).catch((error) => document.getElementById("trouble").replaceChildren(failureNotice(error)));
 }
 
 function setCurrent(run) {
@@ -101,48 +138,34 @@ function setCurrent(run) {
   current = run;
   sendButton.hidden = Boolean(run);
   stopButton.hidden = !run;
-  for (const button of turns.querySelectorAll(".approval button, [data-retry], [data-say]")) {
+  for (const button of turns.querySelectorAll(".approval button, [data-retry], [data-again], [data-say]")) {
     button.disabled = Boolean(run);
   }
   if (onButton) box.focus();
 }
 
-function setDraft(text) {
-  if (box.value !== text) box.value = text;
-  box.style.height = "auto";
-  box.style.height = `${box.scrollHeight}px`;
-  draft.write(text);
-}
-
-/** A run that goes on in another window, or that has not yet noticed this one's reload. */
-async function watchOtherRuns() {
-  for (const turn of turns.querySelectorAll('.turn:is([data-status="queued"], [data-status="running"])')) {
-    const report = await request(`${root}api/runs/${turn.dataset.run}`)
-      .then((response) => response.json())
-      .catch(() => null);
-    if (report && report.status !== turn.dataset.status) await reload(turn, turn.dataset.run);
+/** A run that was going on as the page loaded, or a paused one that is decided elsewhere. */
+async function watch() {
+  for (;;) {
+    const going = turns.querySelector(`.turn${IN_PROGRESS}:not(:has([data-trouble]))`);
+    if (going && !current) await rejoin(going);
+    await pause(POLL_MS);
+    const last = [...turns.querySelectorAll('.turn[data-status^="awaiting"]')].at(-1);
+    const stored = last && !current && !document.hidden && (await storedTurn(last.dataset.run).catch(() => null));
+    if (stored && !current && last.isConnected && !isSame(last, stored)) place(last, stored);
   }
-  setTimeout(watchOtherRuns, POLL_MS);
 }
 
 composer.addEventListener("submit", (event) => {
   event.preventDefault();
-  const message = box.value;
-  if (current || !message.trim()) return;
-  setDraft("");
+  const message = written();
+  if (current || isEmpty(message)) return;
+  write({ text: "" });
   say(message);
 });
 
-box.addEventListener("input", () => setDraft(box.value));
 stopButton.addEventListener("click", stop);
-// Leaving cancels the run for good, so the browser asks first.
-window.addEventListener("beforeunload", (event) => current && event.preventDefault());
-
-box.addEventListener("keydown", (event) => {
-  if (event.key !== "Enter" || event.shiftKey || composing(event)) return;
-  event.preventDefault();
-  composer.requestSubmit();
-});
+onDecision(turns, resume);
 
 document.addEventListener("keydown", (event) => {
   const closesSomething = () => document.querySelector("dialog[open], :popover-open");
@@ -150,47 +173,24 @@ document.addEventListener("keydown", (event) => {
 });
 
 scroller.addEventListener("click", ({ target, detail: clicks }) => {
-  const button = target.closest("button");
-  // The second click of a double one may land on the next approval, which nobody has read.
+  const button = target.closest("[data-say], [data-again]");
   if (!button || clicks > 1) return;
-  const turn = button.closest(".turn");
-  const { dataset } = button;
-  if ("say" in dataset) {
-    box.focus();
-    say(dataset.say);
-  } else if ("approve" in dataset) {
-    resume(turn, { approve: true, call_id: button.form.dataset.call });
-  } else if ("retry" in dataset) {
-    resume(turn, {});
-  } else if ("score" in dataset) {
-    rate(turn, Number(dataset.score));
-  } else if ("cancel" in dataset) {
-    cancelRun(turn.dataset.run).then(() => reload(turn, turn.dataset.run));
-  }
+  box.focus();
+  if ("say" in button.dataset) say({ text: button.dataset.say, files: [] });
+  else sayAgain(button.closest(".turn"));
 });
 
-turns.addEventListener("submit", (event) => {
-  const form = event.target;
-  if (form.method === "dialog") return;
-  event.preventDefault();
-  if (form.matches(".comment")) return rate(form.closest(".turn"));
-  const { answer, reason } = form.elements;
-  const decision = answer ? { answer: answer.value } : { approve: false, reason: reason.value.trim() || null };
-  resume(form.closest(".turn"), { ...decision, call_id: form.dataset.call });
-});
-
-// Follow a growing answer, unless the reader has scrolled up.
-let lastTop = 0;
-scroller.addEventListener("scroll", () => {
-  const { scrollTop, scrollHeight, clientHeight } = scroller;
-  atBottom = scrollHeight - scrollTop - clientHeight < 40 || (atBottom && scrollTop >= lastTop);
-  lastTop = scrollTop;
-});
+// Follow a growing answer until its start reaches the top, unless the reader has scrolled.
+for (const type of ["wheel", "touchmove", "pointerdown", "keydown"]) {
+  scroller.addEventListener(type, () => (isFollowingText = false), { passive: true });
+}
 new ResizeObserver(() => {
-  if (atBottom && turns.children.length) scroller.scrollTop = scroller.scrollHeight;
+  const reply = turns.querySelector(".turn:last-child .reply");
+  if (isFollowingText && reply) scroller.scrollTop = reply.offsetTop - 24;
 }).observe(turns);
 
-setDraft(box.value || draft.read());
-// On a phone, focus would raise the keyboard over the examples.
-if (matchMedia("(pointer: fine)").matches) box.focus();
-watchOtherRuns();
+for (const turn of turns.querySelectorAll(".turn")) {
+  fold(turn);
+  showPartialText(turn);
+}
+watch();

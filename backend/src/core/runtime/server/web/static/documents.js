@@ -1,4 +1,4 @@
-import { Failure, announce, copyOf, eventReader, explain, fetchHtml, request, words } from "./page.js";
+import { Failure, announce, confirmed, copyOf, eventReader, explain, fetchHtml, request, tenantHeader, words } from "./page.js";
 
 const chooser = document.getElementById("chooser");
 const uploads = document.getElementById("uploads");
@@ -6,6 +6,7 @@ const dialog = document.getElementById("confirm");
 const { url, maxBytes } = chooser.dataset;
 
 let queue = Promise.resolve();
+let unfinished = 0;
 
 function addRow(name) {
   const row = uploads.appendChild(copyOf("upload"));
@@ -58,6 +59,7 @@ function send(file, row) {
     };
     form.append("file", file);
     xhr.open("POST", `${url}?stream=true`);
+    for (const header of Object.entries(tenantHeader)) xhr.setRequestHeader(...header);
     xhr.send(form);
   });
 }
@@ -71,6 +73,7 @@ async function upload(file, row) {
   } catch (error) {
     row.fail(error);
   }
+  unfinished -= 1;
 }
 
 async function showFiles() {
@@ -78,9 +81,11 @@ async function showFiles() {
   if (page) document.getElementById("files").replaceWith(page.getElementById("files"));
 }
 
-async function remove(name) {
+async function remove(name, address) {
+  dialog.querySelector(".file-name").textContent = name;
+  if (!(await confirmed(dialog))) return;
   try {
-    await request(`${url}?${new URLSearchParams({ name })}`, { method: "DELETE" });
+    await request(address, { method: "DELETE" });
     announce(`${name}: ${words.script.removed}`);
   } catch (error) {
     addRow(name).fail(error);
@@ -93,6 +98,7 @@ chooser.addEventListener("change", () => {
   for (const file of chooser.files) {
     const row = addRow(file.name);
     row.progress("waiting", 0);
+    unfinished += 1;
     queue = queue.then(() => upload(file, row));
   }
   // Or else choosing the same file again, once edited, would change nothing.
@@ -104,10 +110,10 @@ for (const type of ["dragenter", "dragleave", "drop"]) {
 }
 
 document.addEventListener("click", ({ target }) => {
-  const name = target.closest("[data-remove]")?.dataset.remove;
-  if (name === undefined) return;
-  dialog.querySelector(".file-name").textContent = name;
-  dialog.returnValue = "";
-  dialog.onclose = () => dialog.returnValue === "remove" && remove(name);
-  dialog.showModal();
+  const { remove: name, samples, url: address } = target.closest("[data-remove], [data-samples]")?.dataset ?? {};
+  if (samples) remove(samples, address);
+  else if (name) remove(name, `${url}?${new URLSearchParams({ name })}`);
 });
+
+// Leaving drops the files that have not been sent, so the browser asks first.
+window.addEventListener("beforeunload", (event) => unfinished && event.preventDefault());

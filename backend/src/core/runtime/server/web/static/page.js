@@ -1,7 +1,9 @@
 // What every page shares: words, requests, announcements, dialogs and local times.
 
 export const words = JSON.parse(document.getElementById("words").textContent);
-export const root = document.documentElement.dataset.root;
+export const { root, tenant } = document.documentElement.dataset;
+/** With it the server refuses a request once the browser has signed in as another tenant. */
+export const tenantHeader = tenant ? { "X-Crewyard-Tenant": encodeURIComponent(tenant) } : {};
 
 export class Failure extends Error {
   constructor({ code, message = "", run_id = null }) {
@@ -40,7 +42,7 @@ export function failureNotice(error) {
 }
 
 export async function request(url, { json, ...options } = {}) {
-  const headers = { Accept: "application/json" };
+  const headers = { Accept: "application/json", ...tenantHeader };
   if (json !== undefined) {
     options = { method: "POST", body: JSON.stringify(json), ...options };
     headers["Content-Type"] = "application/json";
@@ -73,9 +75,9 @@ export function eventReader(onEvent) {
   };
 }
 
-/** Posts `body`, and passes on the run's events until its result. It sets `run.id` on the way. */
+/** Posts `body`, if any, and passes on the run's events until its result. It sets `run.id`. */
 export async function streamRun(run, path, body, onEvent) {
-  const response = await request(root + path, { json: { ...body, stream: true }, signal: run.aborter.signal });
+  const response = await request(root + path, { json: body && { ...body, stream: true }, signal: run.aborter?.signal });
   let ended = false;
   const read = eventReader((type, event) => {
     if (type === "error") throw new Failure(event.error);
@@ -89,7 +91,7 @@ export async function streamRun(run, path, body, onEvent) {
 }
 
 export function cancelRun(id) {
-  return request(`${root}api/runs/${id}/cancel`, { method: "POST" }).catch(() => null);
+  return request(`${root}api/runs/${id}/cancel`, { method: "POST" });
 }
 
 // Enter and Escape also end an input method's composition. Safari reports that only as key 229.
@@ -110,6 +112,15 @@ export function kept(storage, name) {
   };
 }
 
+export const pause = (ms) => new Promise((done) => setTimeout(done, ms));
+
+/** Opens a dialog, and tells whether it was closed with a button that has a value. */
+export function confirmed(dialog) {
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue !== "")));
+}
+
 export function copyOf(templateId) {
   return document.getElementById(templateId).content.firstElementChild.cloneNode(true);
 }
@@ -128,6 +139,8 @@ function showLocalTimes(within) {
 }
 
 showLocalTimes(document);
+// A day in a search is the reader's own, as the times on the page are.
+for (const field of document.getElementsByName("utc_offset")) field.value = -new Date().getTimezoneOffset();
 
 document.addEventListener("click", ({ target, clientX: x, clientY: y }) => {
   const opener = target.closest("[data-opens]");

@@ -54,7 +54,7 @@ function setCurrent(run) {
 
 async function stop() {
   const id = current?.id ?? stored?.run;
-  if (id) await cancelRun(id);
+  if (id) await cancelRun(id).catch(() => null);
   if (current) current.aborter.abort();
   else if (stored) location.reload();
 }

@@ -18,6 +18,8 @@ app:
   needs_script: This page needs JavaScript.
   search: Search
   studio: Studio
+  inbox: Inbox
+  conversations: Conversations
 
 sign_in:
   title: Sign in
@@ -36,6 +38,8 @@ home:
   folder: The scenario folder could not be loaded
   warnings: "{n} warning about scenarios that still load|{n} warnings about scenarios that still load"
   line: line {line}
+  unread_folder: The folder ./configs was made after this server started, so it is not in use. Restart the server to use it.
+  crew_errors: The crew's own files have errors, so no chat will work until they are mended
 
 problems:
   folder: The folder is missing, cannot be read, or has too many files.
@@ -101,13 +105,31 @@ chat:
   retry: Try again
   running: This run has not ended yet.
   view_run: View the run
-  earlier: Only the latest {n} messages are shown. The rest are under Runs.
   queued: This run is waiting for a worker.
   operators_approval: '{tool} is waiting for an operator''s approval'
   rate_good: Good answer
   rate_bad: Bad answer
   comment: Thank you. What was good, or wrong?
   send_comment: Save the comment
+  edit: Edit
+  refused_because: '{tool} was refused: {reason}'
+  table: Table {n}
+  the_table: The table
+  copy: Copy
+  copy_answer: Copy the answer
+  download_answer: Download the answer
+  earlier: Earlier messages
+  latest: Back to the latest messages
+  attach: Attach files
+  reconnecting: The connection is lost. The answer will appear here when it is back.
+  show_all: Show all
+  show_less: Show less
+  rename: Rename
+  delete: Delete
+  save: Save
+  delete_title: Delete this conversation?
+  delete_detail: Its messages, files and runs are erased for good. What its tools did is not undone.
+  find_more: Search all conversations
 
 documents:
   lead: The crew searches these and cites them. A file with the same name replaces the old one.
@@ -119,9 +141,15 @@ documents:
   passages: Passages
   actions: Actions
   remove: Remove
-  confirm: Remove this file?
   confirm_detail: The crew will no longer find it. Past answers keep their citations.
   empty: No documents yet.
+  sample: Sample
+  sample_hint: This is a sample that came with the scenario, and not one of your own documents.
+  remove_samples: Remove the samples
+  added: Added
+  as_indexed: This is the text as the crew reads it. The file itself is not kept.
+  read_on: Read on
+  confirm: Remove this?
 
 runs:
   lead: What the crews did, and what it cost.
@@ -137,8 +165,6 @@ runs:
   day: Day (UTC)
   model: Model
   unknown: "The sums lack {n} call that was aborted, reported no usage or has no known price.|The sums lack {n} calls that were aborted, reported no usage or have no known price."
-  latest: Latest runs
-  limit: Only the latest {n} are listed.
   message: Message
   no_message: (no message)
   scenario: Scenario
@@ -166,6 +192,14 @@ runs:
   rating: Rating
   any_rating: Rated or not
   version: Version
+  in_terminal: 'This kind of run goes on only in a terminal:'
+  dismiss: Dismiss
+  dismiss_hint: Ends the run for good
+  user: User {id}
+  on_files: 'No version: it ran on the files'
+  doubts: In doubt
+  not_borne_out: 'None of these bears it out:'
+  decided_by: Decided by
 
 search:
   lead: Say what you need, and get a ranked shortlist with a reason for each article.
@@ -173,7 +207,6 @@ search:
   example: Ten in-depth articles on heat pumps in cold regions, from the last year, no advertising
   hint: Name a number, a period, and what to leave out, if you wish.
   start: Search
-  recent: Latest searches
   shortlist: Shortlist
   found: "{found} of {n} article|{found} of {n} articles"
   since: From {day}
@@ -193,6 +226,8 @@ search:
   searches: Searches
   relevance: Relevance
   last_seen: Last seen
+  score: score {score}
+  recent: Past searches
 
 # Of runs other than a crew's.
 kinds:
@@ -431,6 +466,30 @@ versions:
   roll_back: Roll back
   empty: Nothing has been published yet.
 
+footer:
+  sources: 'Sources:'
+  doubts: 'In doubt:'
+  sample: sample
+  decide: Reply **approve** or **refuse**.
+  answer: Your next message is the answer. To leave it empty, reply **approve**.
+  again: 'The answer was interrupted, and starts again:'
+
+lists:
+  words: Search for words or an id
+  since: From
+  until: To
+  pages: Pages
+  newest: Newest
+  older: Older
+  runs: '{count} run|{count} runs'
+  conversations: '{count} conversation|{count} conversations'
+  searches: '{count} search|{count} searches'
+  waiting: '{count} run waits for a person.|{count} runs wait for a person.'
+
+places:
+  conversation: the conversation
+  configuration: the crew's configuration
+
 script:
   uploading: Uploading
   indexing: Indexing
@@ -439,6 +498,8 @@ script:
   removed: Removed
   waiting: Waiting
   rated: Your rating is saved.
+  copied: Copied
+  bad_json: This is not valid JSON. Put text in double quotes.
 
 # By the error's code.
 errors:
@@ -467,7 +528,6 @@ errors:
   unauthorized: You are no longer signed in. Reload the page to sign in again.
   forbidden_host: The server does not answer to this address.
   forbidden_origin: The server refused a request that seemed to come from another site.
-  forbidden_tenant: That belongs to another tenant.
   not_found: There is no such page.
   method_not_allowed: That cannot be done at this address.
   too_large: That is over the size limit.
@@ -479,3 +539,7 @@ errors:
   parked: This run was set aside, because workers kept dying on it.
   forbidden_role: Your key's role does not allow that.
   changed_meanwhile: Somebody else has changed this meanwhile. Reload the page to see how. Your edits are kept.
+  address: This address has a value that cannot be used.
+  forbidden_tenant: This browser is now signed in as another tenant, so nothing was done. Reload the page.
+  cannot_copy: The browser did not allow copying. Download it instead.
+  file: The file could not be read. Attach it again.

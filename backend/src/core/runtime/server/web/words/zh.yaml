@@ -18,6 +18,8 @@ app:
   needs_script: 此页面需要启用 JavaScript。
   search: 搜索
   studio: 工作室
+  inbox: 待办
+  conversations: 历史对话
 
 sign_in:
   title: 登录
@@ -36,6 +38,8 @@ home:
   folder: 场景目录无法加载
   warnings: 有 {n} 条警告，相关场景仍可使用
   line: 第 {line} 行
+  unread_folder: ./configs 文件夹是在服务器启动之后创建的，因此尚未生效。请重启服务器。
+  crew_errors: 团队的配置文件有错误，修复之前所有对话都无法进行
 
 problems:
   folder: 配置目录不存在、无法读取，或文件过多。
@@ -101,13 +105,31 @@ chat:
   retry: 重试
   running: 此运行尚未结束。
   view_run: 查看运行详情
-  earlier: 仅显示最近 {n} 条消息，其余请到运行记录中查看。
   queued: 该运行正在排队，等待工作进程处理。
   operators_approval: '{tool} 正在等待操作员批准'
   rate_good: 回答得好
   rate_bad: 回答得不好
   comment: 谢谢。哪里好，或哪里不对？
   send_comment: 保存意见
+  edit: 修改
+  refused_because: '{tool} 被拒绝：{reason}'
+  table: 表格 {n}
+  the_table: 表格
+  copy: 复制
+  copy_answer: 复制回答
+  download_answer: 下载回答
+  earlier: 更早的消息
+  latest: 回到最新消息
+  attach: 添加附件
+  reconnecting: 连接已断开。恢复之后，回答会显示在这里。
+  show_all: 展开
+  show_less: 收起
+  rename: 重命名
+  delete: 删除
+  save: 保存
+  delete_title: 删除这个对话？
+  delete_detail: 其中的消息、文件和运行记录将被永久删除。工具已经做过的事不会撤销。
+  find_more: 搜索全部对话
 
 documents:
   lead: 助手会检索并引用这些文档。上传同名文件会替换旧文件。
@@ -119,9 +141,15 @@ documents:
   passages: 段落数
   actions: 操作
   remove: 删除
-  confirm: 删除这个文件？
   confirm_detail: 删除后助手将检索不到它，以往回答中的引用仍会保留。
   empty: 还没有文档。
+  sample: 示例
+  sample_hint: 这是场景自带的示例，不是你们自己的文档。
+  remove_samples: 移除全部示例
+  added: 添加时间
+  as_indexed: 这是团队读到的文本。原文件不会保存。
+  read_on: 继续阅读
+  confirm: 确定移除？
 
 runs:
   lead: 查看每次运行做了什么，花了多少。
@@ -137,8 +165,6 @@ runs:
   day: 日期（UTC）
   model: 模型
   unknown: 有 {n} 次调用因中止、未返回用量或价格未知而未完整计入。
-  latest: 最近的运行
-  limit: 仅列出最近 {n} 条。
   message: 消息
   no_message: （无消息）
   scenario: 场景
@@ -166,6 +192,14 @@ runs:
   rating: 评价
   any_rating: 不限评价
   version: 版本
+  in_terminal: 这类运行只能在终端中继续：
+  dismiss: 放弃
+  dismiss_hint: 彻底结束这次运行
+  user: 用户 {id}
+  on_files: 无版本：按文件运行
+  doubts: 存疑
+  not_borne_out: 以下来源都不能证实：
+  decided_by: 决定人
 
 search:
   lead: 说出你的需求，得到一份排好序的文章清单，每篇都附有入选理由。
@@ -173,7 +207,6 @@ search:
   example: 近一年关于寒冷地区热泵的十篇深度文章，不要广告
   hint: 可以写明篇数、时间范围和要排除的内容。
   start: 开始搜索
-  recent: 最近的搜索
   shortlist: 文章清单
   found: 需要 {n} 篇，找到 {found} 篇
   since: 自 {day} 起
@@ -193,6 +226,8 @@ search:
   searches: 搜索次数
   relevance: 相关度
   last_seen: 最近入选
+  score: 得分 {score}
+  recent: 历史搜索
 
 kinds:
   exec: CrewAI 项目
@@ -427,6 +462,30 @@ versions:
   roll_back: 回滚
   empty: 还没有发布任何版本。
 
+footer:
+  sources: 来源：
+  doubts: 存疑：
+  sample: 示例
+  decide: 请回复 **批准** 或 **拒绝**。
+  answer: 你的下一条消息即为回答。如需留空，请回复 **批准**。
+  again: 回答被中断，重新开始：
+
+lists:
+  words: 搜索文字或 ID
+  since: 从
+  until: 到
+  pages: 分页
+  newest: 最新
+  older: 更早
+  runs: '{count} 次运行'
+  conversations: '{count} 个对话'
+  searches: '{count} 次搜索'
+  waiting: '{count} 次运行等待人工处理。'
+
+places:
+  conversation: 对话
+  configuration: 团队的配置
+
 script:
   uploading: 正在上传
   indexing: 正在建立索引
@@ -435,6 +494,8 @@ script:
   removed: 已删除
   waiting: 排队中
   rated: 评价已保存。
+  copied: 已复制
+  bad_json: 这不是有效的 JSON。文本需要加英文双引号。
 
 errors:
   error: 出错了。
@@ -462,7 +523,6 @@ errors:
   unauthorized: 登录已失效，请刷新页面后重新登录。
   forbidden_host: 服务器不接受通过此地址访问。
   forbidden_origin: 请求似乎来自其他网站，已被服务器拒绝。
-  forbidden_tenant: 该内容属于其他租户。
   not_found: 页面不存在。
   method_not_allowed: 此地址不支持该操作。
   too_large: 超出大小限制。
@@ -474,3 +534,7 @@ errors:
   parked: 工作进程多次在处理该运行时退出，该运行已被搁置。
   forbidden_role: 你的密钥角色无权执行此操作。
   changed_meanwhile: 其他人刚刚做了更改。请刷新页面查看，你的修改会保留。
+  address: 此地址中有无法使用的值。
+  forbidden_tenant: 此浏览器已改用另一个租户登录，因此没有执行任何操作。请刷新页面。
+  cannot_copy: 浏览器不允许复制，请改为下载。
+  file: 无法读取该文件，请重新添加。
