@@ -10,11 +10,10 @@ from pathlib import Path
 import httpx
 
 from core.config.settings import DEFAULT_TENANT, Settings
-from core.runtime.server import middleware, service
-from core.runtime.server.routes import runs
+from core.runtime.server import front_ends, lists, middleware, service
 from core.runtime.server.web import chat
 from crewyard import create_app
-from support.crews import three_agents
+from support.crews import text_of, three_agents
 from support.serving import bearer, new_key, served
 
 from .inputs import gzipped, repeated, sparse
@@ -44,7 +43,34 @@ def _asking(method, path, *, times=1, key=True, headers=(), **arguments):
 
 @limit("A request's body: chunked", middleware.MAX_BODY_BYTES, "^413", far=64)
 def chunked_body(size):
+    return _asking("POST", "/api/search", content=repeated(b" ", size), headers=_JSON)
+
+
+@limit("One that may hold a message's files", middleware.MAX_BODY_WITH_FILES_BYTES, "^413")
+def body_with_files(size):
     return _asking("POST", "/api/runs", content=repeated(b" ", size), headers=_JSON)
+
+
+@limit("A front end's system message", front_ends.MAX_CONTEXT_CHARS, far=1000)
+@contextmanager
+def system_message(size):
+    messages = [{"role": "system", "content": "§" * size}, {"role": "user", "content": "Hi"}]
+    with crew_on(three_agents("chat")) as (_, model), served(create_app(model=MODEL)) as address:
+
+        def kept():
+            body, url = (
+                {"model": "crewyard", "messages": messages},
+                f"{address}/v1/chat/completions",
+            )
+            httpx.post(url, json=body, timeout=60, trust_env=False).raise_for_status()
+            return text_of(model.requests[0]).count("§")
+
+        yield kept
+
+
+@limit("A list's search words, or a conversation's title", lists.MAX_TITLE_CHARS, "^400", far=100)
+def search_words(size):
+    return _asking("GET", f"/api/runs?q={'x' * size}")
 
 
 @limit("A request's body: gzip", middleware.MAX_BODY_BYTES, "^4(00|22)", far=64)
@@ -97,7 +123,7 @@ def chat_messages(size):
     return _asking("POST", "/v1/chat/completions", json=body)
 
 
-@limit("Runs in one listing", runs._MAX_LISTED, "^4(00|22).*limit")
+@limit("Runs in one listing", lists.MAX_LISTED, "^4(00|22).*limit")
 def listed_runs(size):
     return _asking("GET", f"/api/runs?limit={size}")
 

@@ -36,8 +36,9 @@ def stored_bytes():
     return sum(len(v if isinstance(v, bytes) else str(v).encode()) for v in values)
 
 
-def add_runs(like, count, *, calls=True):
-    """Copies of the run `like`, a week old and more, spread over the tenants `t0` and up."""
+def add_runs(like, count, *, calls=True, **values):
+    """Copies of the run `like`, a week old and more, spread over the tenants `t0` and up.
+    `values` are SQL for columns, in which `n` is the copy's number."""
     numbers = (
         "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers"
         f" WHERE n < {count})"
@@ -45,13 +46,14 @@ def add_runs(like, count, *, calls=True):
     name, tenant = f"'old{time.time_ns():x}-' || n", f"'t' || (n % {TENANTS})"
     at = f"{time.time() - 7 * 86_400} - {count} + n"
     own = {"id": name, "run_id": name, "tenant_id": tenant, "created_at": at, "updated_at": at}
+    own |= values
     with current().read() as connection:
         schema = inspect(connection)
         columns = {t: [c["name"] for c in schema.get_columns(t)] for t in schema.get_table_names()}
 
     def copy(table, where):
-        values = ", ".join(own.get(column, column) for column in columns[table])
-        chosen = f"{numbers} SELECT {values} FROM numbers, {table} WHERE {where}"
+        selected = ", ".join(own.get(column, column) for column in columns[table])
+        chosen = f"{numbers} SELECT {selected} FROM numbers, {table} WHERE {where}"
         names = ", ".join(columns[table])
         sql(f"INSERT INTO {table} ({names}) {chosen} ON CONFLICT DO NOTHING", like=like)
 

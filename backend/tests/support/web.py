@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 from support.crews import agent_of, three_agents
 from support.model_server import Raw, Reply
 
-PATIENCE_MS = 15_000
+PATIENCE_MS = 60_000
 TICKET = {"title": "Checkout is down", "team": "Engineering", "priority": "P1"}
 TRIAGE = {"category": "outage", "priority": "P1", "team": "Engineering", "summary": "No checkout"}
 

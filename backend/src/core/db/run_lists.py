@@ -15,7 +15,7 @@ from .runs import as_shown, record_of, searchable
 from .tables import NOT_COMPLETED, runs, titles
 
 _LARGEST_PAGE = 2000
-_EQUAL = ("tenant_id", "session_id", "kind", "user_id", "version")
+_EQUAL = ("tenant_id", "session_id", "kind", "scenario", "user_id", "version")
 _ORDER = (runs.c.created_at, runs.c.id)
 
 
@@ -42,10 +42,13 @@ class RunQuery:
 
     def conditions(self, of: Any = runs) -> Iterator[ColumnElement[bool]]:
         """Apart from the statuses and the cursor."""
-        given = {name: value for name in _EQUAL if (value := getattr(self, name)) is not None}
-        yield from (of.c[name] == value for name, value in given.items())
-        if self.scenario is not None:
-            yield of.c.scenario == (self.scenario or None)
+        for name in (name for name in _EQUAL if getattr(self, name) is not None):
+            value, column = getattr(self, name), of.c[name]
+            # In this form SQLite takes no index of the column's, where the session's is better.
+            has_better = self.session_id is not None and name in ("scenario", "user_id")
+            if has_better or (name, value) == ("scenario", ""):
+                column = func.coalesce(column, "")
+            yield column == value
         if self.rating:
             yield is_rated(self.rating)
         # With no condition on the time, SQLite sorts every run.
@@ -96,17 +99,18 @@ def list_conversations(
     """Those with a turn that fits, or a title that has the words. The last active comes first."""
     later, whose = runs.alias("later"), _scope(query)
     is_later = tuple_(later.c.created_at, later.c.id) > tuple_(*_ORDER)
-    same = (later.c.session_id == runs.c.session_id, *whose.conditions(later), is_later)
-    chosen = select(runs).where(*whose.conditions(), ~select(later.c.id).where(*same).exists())
-    chosen = chosen.where(runs.c.session_id.is_not(None), *_after_cursor(connection, query))
-    if replace(query, cursor=None) != whose:
-        chosen = chosen.where(runs.c.session_id.in_(_sessions(query)))
+    session: Any = runs.c.session_id
+    same = (*replace(whose, session_id=session).conditions(later), is_later)
+    is_narrow = replace(query, cursor=None) != whose
+    fits = runs.c.session_id.in_(_sessions(query)) if is_narrow else runs.c.session_id.is_not(None)
+    chosen = select(runs).where(*whose.conditions(), fits, *_after_cursor(connection, query))
+    chosen = chosen.where(~select(later.c.id).where(*same).exists())
     found = islice(_newest_first(connection, chosen, limit), limit)
     return [_conversation(connection, run, whose) for run in found]
 
 
 def count_conversations(connection: Connection, query: RunQuery) -> int:
-    return connection.scalar(select(func.count()).select_from(_sessions(query).subquery())) or 0
+    return connection.scalar(select(func.count(_sessions(query).subquery().c[0]))) or 0
 
 
 def set_title(connection: Connection, query: RunQuery, title: str) -> bool:
@@ -130,8 +134,9 @@ def _sessions(query: RunQuery) -> Any:
     fitting = sessions.where(*query.conditions())
     if not query.words.strip():
         return fitting.distinct()
-    titled = runs.c.id.in_(select(titles.c.run_id).where(*_has_words(titles, query.words)))
-    return fitting.union(sessions.where(titled, *replace(query, words="").conditions()))
+    its_run = (runs.c.id == titles.c.run_id, *replace(query, words="").conditions())
+    titled = select(runs.c.session_id).where(*its_run).correlate(titles).scalar_subquery()
+    return fitting.union(select(titled).select_from(titles).where(*_has_words(titles, query.words)))
 
 
 def _conversation(connection: Connection, latest: RunRecord, whose: RunQuery) -> ConversationRow:

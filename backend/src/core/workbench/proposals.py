@@ -18,6 +18,7 @@ from .replay import ReplayResult, workbench_prompt
 from .texts import PromptText
 
 _LONGEST_PROMPT, _LONGEST_OUTPUT = 6000, 1500
+_TRIED, _LONGEST_TRIED = 4, 600
 _SHARE_OF_CONTEXT = 0.6
 
 
@@ -60,7 +61,7 @@ def proposal_prompt(
     crew: ResolvedCrew,
     texts: Mapping[str, str],
     attempts: Sequence[Attempt],
-    reasons: Sequence[str],
+    tried: Sequence[Mapping[str, str]],
     model: ChatModel,
 ) -> str:
     """With the failures first, and as many cases as the model has room for."""
@@ -69,12 +70,15 @@ def proposal_prompt(
         f"{s.task} (by the agent {s.agent}{', for ' + ' or '.join(s.intents) if s.intents else ''})"
         for s in crew.steps.values()
     )
+    recent = [
+        {k: clip_middle(v, _LONGEST_TRIED) for k, v in each.items()} for each in tried[-_TRIED:]
+    ]
     fixed = {
         "steps": "; ".join(steps),
         "texts": as_json(texts),
         "prompts": as_json(_prompts(crew, attempts, texts)),
-        "earlier": workbench_prompt("propose_earlier", reasons=as_json(reasons)) + "\n"
-        if reasons
+        "earlier": workbench_prompt("propose_earlier", tried=as_json(recent)) + "\n"
+        if recent
         else "",
     }
     cases = [_case(attempt) for attempt in attempts]

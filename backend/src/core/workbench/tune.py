@@ -122,7 +122,7 @@ class Tuning:
         tuning = digest(canonical_json([*what, [model.name for model in crew.models.values()]]))
         self._recorded = list(self._recorded_tool_calls(path))
         self._journal = TuneJournal(path.with_suffix(".tune.jsonl"), tuning)
-        self._reused, self._reasons = Counter[str](), list[str]()
+        self._reused, self._tried = Counter[str](), list[dict[str, str]]()
         self._round, self._is_out_of_budget = 0, False
         self._failure: Exception | None = None
 
@@ -267,7 +267,7 @@ class Tuning:
             changes = {e.name: e.text for e in reply.edits if e.text != now[e.name]}
             with_texts(self._snapshot, {**now, **changes})
             said = f"rewrote {', '.join(changes) or 'nothing'}. {reply.reason}"
-            self._reasons += [reply.reason] if reply.reason else []
+            self._tried += [{"reason": reply.reason, **changes}] if changes else []
         except BudgetExceededError:
             self._is_out_of_budget = True
             return {}
@@ -285,7 +285,7 @@ class Tuning:
 
     def _ask_proposer(self, now: Candidate, attempts: Sequence[Attempt]) -> Any:
         journal, model, database = self._journal, self._proposer, self._runner.database
-        prompt = proposal_prompt(self._runner.base, now, attempts, self._reasons, model)
+        prompt = proposal_prompt(self._runner.base, now, attempts, self._tried, model)
         cost = model.price(estimate_tokens(prompt), 4 * ASSUMED_OUTPUT_TOKENS)
         hooks = partial(journal.admit, cost_of=lambda _: cost), partial(journal.save, "proposals")
         step, shape = f"proposal {self._round + 1}", proposal_shape(self._texts)

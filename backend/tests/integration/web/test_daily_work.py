@@ -274,6 +274,10 @@ def test_a_tab_of_one_tenant_changes_nothing_of_anothers(page, t):
 
 
 def test_documents_are_dated_read_and_told_from_samples(page, t, model_server):
+    model_server.handler = answering("Ask your manager.")
+    sign_in(page, new_key("acme"), "scenarios/knowledge_qa/chat/")
+    say(page, "How do I get access to a production system?")
+    expect(last_turn(page).locator("[data-opens]")).to_contain_text(t("documents.sample"))
     page.goto("scenarios/knowledge_qa/documents/")
     expect(page.locator("#files .sample")).to_have_count(2)
     for name in ('Monitor 27" policy.md', "procedures.md"):

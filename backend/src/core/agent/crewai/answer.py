@@ -132,9 +132,13 @@ class ResultBuilder:
         return self._result(status, response, warnings=[*warnings, *asides], **more)
 
     def _marked(self, cited: list[Citation]) -> list[Citation]:
+        from ...knowledge.store import for_run_of
         from .samples import ScenarioKnowledge
 
-        if not isinstance(knowledge := self._crew.knowledge, ScenarioKnowledge):
+        knowledge = self._crew.knowledge and for_run_of(
+            self._crew.knowledge, self._run.record.tenant_id
+        )
+        if not isinstance(knowledge, ScenarioKnowledge):
             return cited
         samples = knowledge.samples_among(citation.source_ref for citation in cited)
         return [c.model_copy(update={"is_sample": c.source_ref in samples}) for c in cited]

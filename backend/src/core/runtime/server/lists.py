@@ -24,7 +24,6 @@ from .routes.bodies import Id
 T = TypeVar("T")
 
 MAX_LISTED = 500
-MAX_SEARCH_CHARS = 200
 MAX_TITLE_CHARS = 200
 _MAX_OFFSET = 18 * 60
 
@@ -43,7 +42,7 @@ Moment = Annotated[str, AfterValidator(_moment)]
 class ListFilters(BaseModel):
     q: Annotated[str, AfterValidator(storable)] = Field(
         default="",
-        max_length=MAX_SEARCH_CHARS,
+        max_length=MAX_TITLE_CHARS,
         description="Words of a message, an answer or an id.",
     )
     since: Moment | None = Field(default=None, description="A date or a time, in ISO 8601.")

@@ -56,7 +56,7 @@ class Service(Registry):
         return FollowOnlyRunner(record.kind, self.database)
 
     async def runner(self, record: RunRecord) -> Runner[Any]:
-        """A runner to resume this run. If its scenario is gone or broken, the stored copy is used."""
+        """A runner to resume this run. Its scenario may be gone or broken: it has its own copy."""
         if self.follower(record).kind != KIND:
             return await self.blocking(self.application, record.kind)
         try:

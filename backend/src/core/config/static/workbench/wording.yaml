@@ -58,4 +58,4 @@ prompts:
     Reply with one JSON object and nothing else, with the whole new text of each that you change:
     {"reason": "the cause, in a sentence", "edits": [{"name": "a name from above", "text": "..."}]}
   propose_earlier: |-
-    - These were the reasons for earlier rewrites. Those that helped are in the texts already: {reasons}
+    - These rewrites were tried before. One that is not in the texts above did not help enough: {tried}

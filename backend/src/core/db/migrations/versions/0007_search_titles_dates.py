@@ -33,7 +33,7 @@ def upgrade() -> None:
         after = rows[-1].id
     if connection.dialect.name == "sqlite":
         op.drop_index("crewyard_runs_by_tenant")
-        shown = ["tenant_id", "created_at", "id", "kind", "scenario", "session_id", "status"]
+        shown = ["tenant_id", "created_at", "kind", "scenario", "session_id", "status"]
         op.create_index("crewyard_runs_by_tenant", "crewyard_runs", [*shown, "search_text"])
 
 
