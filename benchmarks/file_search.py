@@ -1,4 +1,4 @@
-"""`file_search` in a tree of 50,000 files, against `git ls-files` and `find`.
+"""`file_search` and `grep_search` in a tree of 50,000 files, against git and `find`.
 
     python benchmarks/file_search.py
 
@@ -25,6 +25,7 @@ FILES, FOLDERS, IGNORE_FILES, ROUNDS = 50_000, 5_000, 100, 5
 WORDS = ["user", "order", "cart", "auth", "api", "view", "store", "util", "test", "page", "订单"]
 WANTED = "billing/payment_gateway.py"
 QUERIES = {"exact": "payment_gateway", "misspelt": "paymnet_gatway.py", "initials": "pmtgtw"}
+PATTERNS = {"grep, a name": r"\bcharge_card\(", "grep, a runaway pattern": r"^(\w+\s*)+card\(\)$"}
 
 
 def plant(root):
@@ -34,9 +35,10 @@ def plant(root):
         folders[-1].mkdir()
     for number in range(FILES - 1):
         name = f"{'_'.join(dice.sample(WORDS, 2))}{number}.{dice.choice(['py', 'ts', 'vue', 'md'])}"
-        (dice.choice(folders) / name).touch()
+        lines = (" ".join(dice.choices(WORDS[:-1], k=7)) for _ in range(dice.randrange(10, 200)))
+        (dice.choice(folders) / name).write_text("\n".join(lines) + " 订单" * (number % 10 == 0))
     (folders[-1] / WANTED).parent.mkdir()
-    (folders[-1] / WANTED).touch()
+    (folders[-1] / WANTED).write_text("charge_card()\n")
     forms = ("*.tmp{}", "build{}/", "/out{}", "**/cache{}/*.bin")
     (root / ".gitignore").write_text("".join(f"{forms[n % 4].format(n)}\n" for n in range(150)))
     for number, folder in enumerate(dice.sample(folders[1:], IGNORE_FILES)):
@@ -49,7 +51,10 @@ def searcher(root):
     tools = ProjectTools(Tree(root, rules.files), rules.wording)
 
     def search(query):
-        assert tools.file_search(query).split("\n")[0].endswith(WANTED)
+        if query in PATTERNS.values():
+            assert tools.grep_search(query).endswith(f"{WANTED}:1: charge_card()")
+        else:
+            assert tools.file_search(query).split("\n")[0].endswith(WANTED)
 
     return search
 
@@ -71,8 +76,11 @@ def main():
         measures = {
             "git ls-files": partial(seconds, partial(run, git)),
             "find": partial(seconds, partial(run, ["find", ".", "-iname", "*payment_gateway*"])),
+            "git grep": partial(
+                seconds, partial(run, ["git", "grep", "--untracked", "-i", "charge_card"])
+            ),
         }
-        for kind, query in QUERIES.items():
+        for kind, query in (QUERIES | PATTERNS).items():
             cold = partial(run, [sys.executable, Path(__file__).resolve(), root, query])
             measures[f"cold, {kind}"] = lambda cold=cold: json.loads(cold().stdout)
             measures[f"warm, {kind}"] = partial(seconds, partial(warm, query))
@@ -81,7 +89,7 @@ def main():
     print(f"Medians of {ROUNDS}, at a load of {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
     for name in measures:
         clock, cpu = map(statistics.median, zip(*(each[name] for each in rounds), strict=True))
-        print(f"{name:16} {clock:.2f} s  {cpu:.2f} s of CPU  {clock / peer:.2f} x git ls-files")
+        print(f"{name:30} {clock:.2f} s  {cpu:.2f} s of CPU  {clock / peer:.2f} x git ls-files")
 
 
 if __name__ == "__main__":

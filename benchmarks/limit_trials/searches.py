@@ -7,8 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from core.config.settings import load_settings
+from core.db import feeds
 from core.engine.loop import engine_loop
-from core.search.sources import fetching, searxng
+from core.search.runner import SearchRunner
+from core.search.sources import archive, fetching, searxng
 from core.search.sources.fetching import PrivateAllowlist
 from crewyard import search
 from support.newsroom import Page, Site, Story, editors, rss, task_of, write_sources
@@ -68,6 +71,33 @@ def rounds(size):
         return sum(task_of(body) == "queries" for body in requests)
 
     return _searching(_stories(2, "Heat pump"), asked, editors("nothing", queries=queries))
+
+
+def _earlier_entries(size, count):
+    """Gives `count(shortlist)`, after a feed has had that many entries and lost them."""
+    with closing(Site()) as site, crew_on(editors()):
+        write_sources(Path("configs"), {"name": "f", "type": "feed", "url": f"{site.url}/feed"})
+        runner = SearchRunner(load_settings(config_dir="configs"))
+        for start in range(0, size, 1000):
+            numbers = range(start, min(start + 1000, size))
+            site.pages["/feed"] = rss({f"http://a.invalid/{n}": Story("Bread") for n in numbers})
+            engine_loop.wait(runner.collect())
+        site.pages["/feed"] = rss({})
+        yield lambda: count(
+            search("articles on bread published in 1999", model=MODEL, config_dir="configs")
+        )
+
+
+@limit("Entries that are kept of a feed", feeds.MAX_KEPT, far=3)
+@contextmanager
+def kept_entries(size):
+    yield from _earlier_entries(size, lambda found: sum(found.dropped.values()))
+
+
+@limit("Of those that have left it, in one search", archive.MAX_RECALLED, far=100)
+@contextmanager
+def recalled_entries(size):
+    yield from _earlier_entries(size, lambda found: found.sources[0].found)
 
 
 @limit("Pages of a feed", POLICY.pages_per_round * POLICY.max_rounds, "first 9 pages", far=1000)

@@ -11,6 +11,7 @@ from core.agent.crewai.application import Application, run_task
 from core.config.folder import STATIC_ROOT
 from core.config.initial.init_data import open_database
 from core.config.settings import load_settings
+from core.db.statement import steps
 from core.engine import runner
 from core.engine.history import report_run
 from core.engine.loop import engine_loop
@@ -111,8 +112,8 @@ def test_a_resumed_run_repeats_no_reading_write_or_model_call(poet_of):
     assert result.lines == ["Rain falls.", "Snow lies."]
     assert (len(read), len(written), len(model.requests)) == (1, 1, 3)
     assert "One line on {topic} snow." in model.requests[-1].messages[-1]["content"]
-    steps = report_run(database, result.run_id, "t").steps
-    assert [(s.name, s.status) for s in steps] == [
+    report = report_run(database, result.run_id, "t")
+    assert [(s.name, s.status) for s in report.steps] == [
         ("write", "completed"),
         ("long_enough", "passed"),
     ]

@@ -70,7 +70,9 @@ def test_approve_then_show_and_usage(cli, guarded_calculator):
     assert re.search(
         r"execution  completed  [\d.]+ s  2 model calls, 200 \+ 20 tokens, \$0.000042", tree
     )
-    assert re.search(r'── tool calculator  [\d.]+ s  \{"expression": "6\*7"\}', tree)
+    assert re.search(
+        r'── tool calculator  approved by \S+  [\d.]+ s  \{"expression": "6\*7"\}', tree
+    )
     assert re.search(rf"acme +{MODEL} +4 +400 \+ 40 +0 +\$0.000084", cli("usage").out)
     assert cli("runs", "list", "--tenant", "globex").out == "No runs.\n"
 

@@ -50,7 +50,8 @@ def test_a_purge_keeps_what_other_runs_share(model_server, cli):
     crew = create_crew(tools=[tool(lambda: "paid", name="pay", approval=True)])
     paused, done = (crew.run("Pay for the marmalade. " * 20) for _ in range(2))
     crew.resume(done.run_id, approve=True)
-    assert cli("runs", "purge", "--all", "--json").json == {"purged": 1, "unfinished": 1}
+    purge = cli("runs", "purge", "--all", "--json")
+    assert purge.json == {"purged": 1} and "Kept 1 unfinished run" in purge.err
     model_server.requests.clear()
     assert crew.resume(paused.run_id, approve=True).status == "completed"
     assert len(model_server.requests) == 2

@@ -31,9 +31,9 @@ def test_add_search_list_and_remove(knowledge):
     assert "in/[b]travel.md:2" in out and "The [red]limit is 150 euros." in out
     assert "is empty" in knowledge("search", "hotel limit")[1]
     assert "in/[b]travel.md" in knowledge("list", "--tenant", "acme")[1]
-    assert json.loads(knowledge("list", "--tenant", "acme", "--json")[1])["files"] == [
-        {"file": "in/[b]travel.md", "domain": "travel", "documents": 1, "passages": 1}
-    ]
+    [file] = json.loads(knowledge("list", "--tenant", "acme", "--json")[1])["files"]
+    assert file.pop("added_at") and not file.pop("is_sample")
+    assert file == {"file": "in/[b]travel.md", "domain": "travel", "documents": 1, "passages": 1}
     assert json.loads(knowledge("remove", "in", "--tenant", "acme", "--json")[1]) == {"removed": 1}
 
 

@@ -205,7 +205,8 @@ class TestWhatIf:
         )
         crew.resume(crew.run("How long is parental leave?").run_id, approve=True)
         [run] = cli("whatif", "--json").json["runs"]
-        assert (run["new"], paid, len(model_server.requests)) == (run["old"], [1], 4)
+        assert run["new"] == {**run["old"], "config_hash": None}
+        assert (paid, len(model_server.requests)) == ([1], 4)
 
     def test_another_model_and_a_run_that_now_fails(self, model_server, cli, crew, configs):
         crew.run("Where is A1?")

@@ -5,20 +5,25 @@ import contextlib
 import re
 from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from dataclasses import replace
+from fnmatch import fnmatch
 from functools import partial
+from pathlib import PurePosixPath
 from typing import TypeVar
 
 from ..agent.agent_loop import AgentLoop
 from ..agent.crewai.application import run_task
 from ..agent.crewai.assembly import listed_tools
+from ..agent.crewai.documents import named_knowledge
 from ..agent.crewai.resolved import ResolvedAgents
 from ..engine.events import Paused
 from ..engine.loop import in_pool
-from ..errors import CrewyardError, RunConflictError, ToolError
+from ..errors import CrewyardError, RunConflictError, ToolError, UsageError
+from ..thought.task_types import clip_middle
 from ..tools.tool import Tool
 from ..util.language import estimate_tokens
 from .context import TurnContext
-from .project.tools import ProjectTools, survey
+from .project.overview import survey
+from .project.tools import ProjectTools
 
 T = TypeVar("T")
 
@@ -36,6 +41,11 @@ class CodingAgents:
         self._project = ProjectTools(context.tree, context.wording)
         self._overview: Sequence | None = None
         self._tools: list[Tool] | None = None
+
+    @property
+    def is_current(self) -> bool:
+        """False for a run of prompt version 1, which must go on asking what it asked."""
+        return self.resolved.prompt_format.version > 1
 
     def is_small(self, task: str) -> bool:
         return "small" in self.resolved.model_of(task).capabilities
@@ -60,7 +70,11 @@ class CodingAgents:
             k: self._truncate(v, limit * (2 if k == "architecture" else 1))
             for k, v in given.items()
         }
-        as_json = not small and self.resolved.prompt_format.version > 1
+        if self.is_current and not small and task != "intent":
+            guidance = await self._guidance(step, f"{given['task']}\n{given['message']}")
+            shown = (self._truncate(text, 2 * limit // len(guidance)) for text in guidance)
+            texts["files"] = "\n\n".join([texts["files"], *shown])
+        as_json = not small and self.is_current
         can_call = "tools" in model.capabilities or as_json
         offered = await self._all_tools() if tools and can_call else []
         past = context.store.history if history and not small else ()
@@ -79,17 +93,61 @@ class CodingAgents:
 
     async def attached(self, step: str, mentions: str, paths: Iterable[str] = ()) -> str:
         """The contents of the files that a text names, so that the model need not call a tool."""
-        names = list(dict.fromkeys([*paths, *_FILE_NAME.findall(mentions[:10_000])]))[:40]
+        about = clip_middle(mentions, 10_000) if self.is_current else mentions[:10_000]
+        names = list(dict.fromkeys([*paths, *_FILE_NAME.findall(about)]))[:40]
 
         def read() -> list[str]:
-            found = []
+            found, folders = [], []
             for name in names:
                 with contextlib.suppress(ToolError):
-                    found += filter(None, [self._project.read_if_there(name)])
-            return found[:_MAX_ATTACHED]
+                    if len(found) < _MAX_ATTACHED and (
+                        text := self._project.read_if_there(name, about)
+                    ):
+                        found.append(text)
+                        folders += PurePosixPath(self.context.tree.permitted(name)).parents[:-1]
+            return [*found, *self._instructions(dict.fromkeys(map(str, folders)))]
 
         texts = await self.context.file_io(step, "attach", read, names) if names else []
         return "\n\n".join([self.context.wording.prompt("attached"), *texts]) if texts else ""
+
+    async def _guidance(self, step: str, about: str) -> list[str]:
+        """The project's instructions, the pinned files, and passages of the collection."""
+        context, prompt = self.context, self.context.wording.prompt
+
+        def read() -> list[str]:
+            found = self._instructions(["."])
+            for path in context.state.pinned:
+                with contextlib.suppress(ToolError):
+                    text = self._project.read_if_there(path, about)
+                    found += [prompt("pinned", text=text)] if text else []
+            if name := context.request.collection:
+                knowledge = named_knowledge(
+                    name, context.run.record.tenant_id, context.config.settings
+                )
+                passages = knowledge.search(about).snippets
+                text = "\n\n".join(f"({each.short_ref}) {each.text}" for each in passages)
+                found += [prompt("knowledge", text=text)] if text else []
+            return found
+
+        return await context.file_io(step, "guidance", read)
+
+    def _instructions(self, folders: Iterable[str]) -> list[str]:
+        tree, texts = self.context.tree, {}
+        patterns = (
+            PurePosixPath(f, p)
+            for f in folders
+            for p in self.context.config.rules.files.instructions
+        )
+        for pattern in patterns:
+            with contextlib.suppress(UsageError):
+                _, files = tree.entries(tree.permitted(str(pattern.parent)))
+                for path in (
+                    f for f in files if fnmatch(PurePosixPath(f).name.lower(), pattern.name.lower())
+                ):
+                    if tree.shows(path) and (source := tree.read(tree.permitted(path))):
+                        texts.setdefault(source.text, path)  # one is often a link to another
+        prompt = self.context.wording.prompt
+        return [prompt("instructions", path=path, text=text) for text, path in texts.items()]
 
     async def _values(self, step: str, small: bool) -> dict[str, str]:
         context, prompt = self.context, self.context.wording.prompt
@@ -120,7 +178,7 @@ class CodingAgents:
 
     async def _all_tools(self) -> list[Tool]:
         if self._tools is None:
-            own = self._project.all()
+            own = [t for t in self._project.all() if self.is_current or t.name != "grep_search"]
             self._tools = [*own, *await _editor_tools(self.context, {tool.name for tool in own})]
         return self._tools
 

@@ -85,7 +85,7 @@ async def _propose_change(context: TurnContext, agents: CodingAgents) -> _Change
         return _Change(lines, single_line(summary, _MAX_SUMMARY_CHARS), refusal), fault
 
     async def from_diagram(loop: AgentLoop, may_retry: bool = True) -> _Change:
-        reply = await loop.reply_as(Redrawn)
+        reply = await loop.reply_as(Redrawn, with_tools=True)
         lines = merged(old, reply.diagram)
         if current.header and current.grammar is None:
             return _Change(lines, refusal=None if lines == old else unknown)
@@ -105,9 +105,9 @@ async def _propose_change(context: TurnContext, agents: CodingAgents) -> _Change
         return (await checked(with_links(start, links), summary, []))[0]
 
     try:
-        return await agents.ask(
-            _STEP, _STEP, from_links if agents.is_small(_STEP) else from_diagram
-        )
+        if agents.is_small(_STEP):
+            return await agents.ask(_STEP, _STEP, from_links)
+        return await agents.ask(_STEP, _STEP, from_diagram, tools=agents.is_current)
     except ModelOutputError as error:
         return _Change([], refusal=context.notice("architecture_refused", reason=error))
 

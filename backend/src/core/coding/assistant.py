@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from ..agent.crewai.documents import chosen_knowledge
 from ..agent.crewai.models import ModelArgument
 from ..config.folder import PathLike
 from ..config.settings import load_settings
@@ -19,6 +20,7 @@ from ..errors import UsageError
 from .context import AUTO, CodingRequest, notice_language, resolve_language
 from .diffs import changed_since
 from .project.tree import Tree, errors_naming, read_bytes, replace_file
+from .rules import plain_command
 from .runner import CodingRunner, require_project
 from .state import CodingResult, Draft, ProjectState, project_key, read_state
 
@@ -39,6 +41,7 @@ class CodingAssistant:
         tenant_id: Each tenant has its own state for a project.
         budget: For each turn, in place of workflow.yaml's.
         daily_budget: For the tenant's UTC day.
+        collection: One of the tenant's, such as the team's conventions, to search at each turn.
     """
 
     def __init__(
@@ -53,7 +56,9 @@ class CodingAssistant:
         tenant_id: str | None = None,
         budget: Budget | None = None,
         daily_budget: Budget | None = None,
+        collection: str | None = None,
     ) -> None:
+        check_id("collection", collection)
         check_id("tenant_id", tenant_id)
         check_id("language", language)
         check_id("response_language", response_language)
@@ -63,6 +68,8 @@ class CodingAssistant:
         settings = load_settings(config_dir=config_dir, database_url=database_url)
         self._runner = CodingRunner(settings, model, daily_budget)
         self._key = project_key(whose(tenant_id)[0], self.project)
+        if collection is not None:
+            chosen_knowledge(None, collection, settings, [tenant_id])  # it must have documents
         draft = self._state().draft
         self._request = CodingRequest(
             message="",
@@ -71,6 +78,7 @@ class CodingAssistant:
             response_language=response_language,
             seen=draft and draft.run_id,
             budget=budget,
+            collection=collection,
         )
 
     def run(self, message: str, *, timeout: float | None = None) -> CodingResult:
@@ -137,6 +145,10 @@ def notice(assistant: CodingAssistant, name: str, message: str = "", /, **values
         (None if chosen == AUTO else chosen) or coding_runner.settings.language, state, message
     )
     return coding_runner.rules.wording.notice(notice_language(language), name, **values)
+
+
+def is_command(assistant: CodingAssistant, line: str) -> bool:
+    return plain_command(line, assistant._runner.rules.commands) not in (None, "revise")
 
 
 def stale_files(assistant: CodingAssistant) -> list[str]:

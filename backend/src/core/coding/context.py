@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from ..agent.crewai.resolved import ResolvedAgents
 from ..agent.crewai.template import CrewAITemplate
+from ..config.settings import Settings
 from ..engine.budget import Budget
 from ..engine.loop import in_pool
 from ..engine.run import Run, TextStream
@@ -36,6 +37,7 @@ class CodingRequest(BaseModel):
     seen: str | None = None
     """The id of the run that made the latest draft that the user has seen."""
     budget: Budget | None = None
+    collection: str | None = None
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class TurnConfig:
     """The crew's YAML, for tools.yaml and the budgets."""
     language: Language | None
     resolved: Callable[[], Awaitable[ResolvedAgents]]
+    settings: Settings
 
 
 class TurnContext:

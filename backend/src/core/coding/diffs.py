@@ -266,3 +266,38 @@ def _path_of(tree: Tree, given: str) -> str:
 
 def _hash(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
+
+
+def is_applied(tree: Tree, diff: str, bases: Mapping[str, str | None]) -> bool:
+    """Whether each file has changed, and in the way of the diff. It may have been formatted or
+    edited too, so most of the diff's lines will do."""
+    if not bases or len(changed_since(tree, bases)) < len(bases):
+        return False
+    sections = re.split(r"^diff --git ", diff, flags=re.MULTILINE)[1:]
+    for path in bases:
+        own = next(
+            (s for s in sections if s.partition("\n")[0].rstrip('"').endswith(f"/{path}")), ""
+        )
+        lines = own.partition("\n@@")[2].split("\n")
+        added, removed = (
+            {_bare(line[1:]) for line in lines if line[:1] == sign} - {""} for sign in "+-"
+        )
+        try:
+            now = (
+                {*map(_bare, source.lines)}
+                if (source := tree.read(tree.permitted(path)))
+                else set()
+            )
+        except UsageError:
+            return False
+        done = [
+            *(line in now for line in added - removed),
+            *(line not in now for line in removed - added),
+        ]
+        if 2 * sum(done) < len(done) or (done and not any(done[: len(added - removed)] or done)):
+            return False
+    return True
+
+
+def _bare(line: str) -> str:
+    return re.sub(r"""[\s'",;\ufeff]""", "", line)

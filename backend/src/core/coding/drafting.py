@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 
 from ..agent.agent_loop import AgentLoop
 from ..errors import ModelOutputError
 from .agents import CodingAgents
 from .context import TurnContext, fenced
-from .diffs import Proposal, changed_since, propose
+from .diffs import Proposal, is_applied, propose
 from .org.plan import Bookmark, Task
 from .state import Draft
 
@@ -18,7 +19,7 @@ async def draft_task(
     context: TurnContext, agents: CodingAgents, task: Task, *, revising: bool
 ) -> Draft:
     """The task counts as drafted only once this has returned."""
-    small, notes = agents.is_small(_STEP), context.plan.notes_of(task)
+    small, notes = agents.is_small(_STEP), context.plan.notes_of(task, above=agents.is_current)
     touched = context.state.draft.files if context.state.draft else []
     values = {
         "task": task.path[-1] if small else task.id,
@@ -44,13 +45,15 @@ async def draft_task(
         proposal = await write(loop)
         if proposal.faults and not small:
             context.run.gate("diff_check", "retry")
-            files = await agents.attached(_STEP, "", proposal.misfits)
             faults = "\n".join(proposal.faults)
+            files = await agents.attached(
+                _STEP, f"{faults}\n{proposal.text}" * agents.is_current, proposal.misfits
+            )
             loop.tell(context.wording.prompt("edit_repair", faults=faults, attached=files))
             proposal = await write(loop)
         return proposal
 
-    proposal = await agents.ask(_STEP, _STEP, work, values, tools=True)
+    proposal = await agents.ask(_STEP, _STEP, work, values, tools=True, history=agents.is_current)
     if proposal.faults or proposal.diff:
         context.run.gate("diff_check", "degraded" if proposal.faults else "passed")
     draft = Draft(
@@ -84,8 +87,9 @@ async def answer(context: TurnContext, agents: CodingAgents) -> None:
 
 
 async def seems_applied(context: TurnContext, step: str) -> bool:
-    bases = context.state.bases
-    return bool(await context.file_io(step, "applied", lambda: changed_since(context.tree, bases)))
+    state = context.state
+    check = partial(is_applied, context.tree, (state.draft and state.draft.diff) or "", state.bases)
+    return bool(await context.file_io(step, "applied", check))
 
 
 async def _last_draft(context: TurnContext, step: str, revising: bool) -> str:

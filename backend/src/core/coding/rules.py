@@ -28,7 +28,7 @@ INPUTS = {
     **dict.fromkeys(("draft", "answer", "small_draft", "small_answer"), _FOR_CODE),
 }
 """The tasks of `tasks.yaml`, each with its placeholders."""
-Command = Literal[
+AskedCommand = Literal[
     "request",
     "proceed",
     "revise",
@@ -38,7 +38,9 @@ Command = Literal[
     "question",
     "unclear",
 ]
-VIEWS = ("view_architecture", "view_plan")
+"""Those that the Intent agent chooses among."""
+Command = Literal[AskedCommand, "view_wishes", "clear_wishes", "pin", "unpin"]
+VIEWS = ("view_architecture", "view_plan", "view_wishes")
 """Read-only commands, which need not wait for another turn to end."""
 
 _MAX_COMMAND_CHARS = 200
@@ -64,7 +66,11 @@ class CommandWords(Section):
     failed: Patterns = ()
     view_architecture: Patterns = ()
     view_plan: Patterns = ()
+    view_wishes: Patterns = ()
     update_architecture: Patterns = ()
+    clear_wishes: Patterns = ()
+    pin: Patterns = ()
+    unpin: Patterns = ()
     hints_of_failure: Patterns = ()
     hints_of_no_failure: Patterns = ()
     hints_of_question: Patterns = ()
@@ -75,6 +81,7 @@ class CommandWords(Section):
 
 
 class FileRules(Section):
+    instructions: tuple[Text, ...] = ()
     editor_servers: tuple[Text, ...] = ()
     skipped: tuple[Text, ...] = ()
     secret: tuple[Text, ...] = ()
@@ -109,7 +116,7 @@ def load_rules(config_dir: Path | None) -> Rules:
 class CodingIntent(BaseModel):
     model_config = ConfigDict(title="Intent")  # the title is part of the prompt
 
-    command: Command
+    command: AskedCommand
     reports_failure: bool = False
     confidence: float = Field(default=1, ge=0)
 
@@ -121,7 +128,25 @@ class CodingIntent(BaseModel):
         return self.command if self.confidence >= _MIN_CONFIDENCE else "unclear"
 
 
+class IntentWithScope(CodingIntent):
+    """Runs of prompt version 1 were asked for the shape without it."""
+
+    standing_wish: bool | None = None
+
+
+def with_argument(message: str, words: CommandWords) -> tuple[Command, str] | None:
+    """A command of one line, and what its pattern captured."""
+    kinds: tuple[Command, ...] = ("view_wishes", "clear_wishes", "unpin", "pin")
+    text = message.strip().removeprefix("/").rstrip(".。!！")
+    for kind in kinds if len(text) <= _MAX_COMMAND_CHARS else ():
+        if found := _any(getattr(words, kind)).fullmatch(text):
+            return kind, next(filter(None, found.groups()), "").strip("\"'`")
+    return None
+
+
 def plain_command(message: str, words: CommandWords) -> Command | None:
+    if found := with_argument(message, words):
+        return found[0]
     if _any(words.update_architecture).match(message.strip()):
         return "update_architecture"
     if len(message) > _MAX_COMMAND_CHARS:

@@ -57,9 +57,8 @@ class CodingRunner(Application[CodingResult]):
         def resolved() -> ResolvedAgents:
             return self.stored_agents(stored) if stored else self.agents()
 
-        return partial(
-            run_turn, TurnConfig(rules, self.template, language, partial(in_pool, "team", resolved))
-        )
+        agents = partial(in_pool, "team", resolved)
+        return partial(run_turn, TurnConfig(rules, self.template, language, agents, self.settings))
 
     def _may_need_a_model(self, request: CodingRequest) -> bool:
         command = plain_command(request.message, self.rules.commands)
@@ -67,7 +66,7 @@ class CodingRunner(Application[CodingResult]):
             return bool(
                 ManagedFile(Tree(Path(request.project), self.rules.files), PLAN).read().lines
             )
-        return command not in VIEWS
+        return command not in (*VIEWS, "clear_wishes", "pin", "unpin")
 
 
 def require_project(path: Path) -> Path:

@@ -19,13 +19,14 @@ from ..db.statement import Steps
 from ..engine.budget import Usage
 from ..engine.run import Run
 from ..errors import RunConflictError
+from ..thought.task_types import clip_middle
 from ..tools.executor import ToolCall
 from ..util.hashing import digest
 from .org.plan import Bookmark
 from .rules import VIEWS, Command
 
-_HISTORY_TURNS = 6
-_HISTORY_CHARS = 2000
+_HISTORY_TURNS = 10
+_HISTORY_CHARS = 6000
 _RELEASE_WAIT_SECONDS = 1.0
 
 
@@ -88,6 +89,18 @@ class ProjectState(BaseModel):
     response_language: str | None = None
     in_chinese: bool = False
     """Whether the last request was in Chinese."""
+    pinned: list[str] = []
+    first: list[str] = []
+    """The main tasks of later requests, which come before the backlog."""
+    is_asking: bool = False
+    """The planner has asked a question about the last request."""
+
+    def stored(self) -> str:
+        """Without the keys that release 0.1.0 lacked while they are unset, since the journal knows
+        a state by its hash."""
+        return self.model_dump_json(
+            exclude={n for n in ("pinned", "first", "is_asking") if not getattr(self, n)}
+        )
 
 
 def project_key(tenant_id: str, root: Path) -> Project:
@@ -132,7 +145,7 @@ class ProjectStore:
     ) -> Any:
         """Run `fetch`, then save the changes together with its journal entry."""
         self.state = self.state.model_copy(update=changes)
-        holding = ProjectRow(self._run.id, self.state.model_dump_json())
+        holding = ProjectRow(self._run.id, self.state.stored())
 
         def save() -> Steps[None]:
             if not (yield from save_state(self._project, holding)):
@@ -147,7 +160,10 @@ class ProjectStore:
         holder = holding and runs.find_run(connection, holding.run_id, None)
         live = holder and holder.status == "running" and not is_abandoned(holder)
         history = [
-            [past.request["message"][:_HISTORY_CHARS], past.result["response"][:_HISTORY_CHARS]]
+            [
+                clip_middle(text, _HISTORY_CHARS)
+                for text in (past.request["message"], past.result["response"])
+            ]
             for past in runs.session_runs(
                 connection, self._run.record, 4 * _HISTORY_TURNS, ANSWERED
             )

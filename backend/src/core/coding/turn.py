@@ -9,7 +9,7 @@ from functools import partial
 from ..config.wording import packaged_wording
 from ..engine.loop import in_pool
 from ..engine.run import Run
-from ..errors import ModelOutputError
+from ..errors import ModelOutputError, UsageError
 from ..tools.executor import with_unreached_calls
 from .agents import CodingAgents
 from .architecture import update_architecture
@@ -17,10 +17,20 @@ from .context import TurnConfig, TurnContext, fenced, notice_language
 from .drafting import answer, draft_task, respond_with_draft, seems_applied
 from .org.plan import Bookmark, Plan, Task
 from .planning import plan_request, warn_about_plan
-from .rules import VIEWS, CodingIntent, Command, guessed_command, plain_command
+from .project.tree import Tree, errors_naming
+from .rules import (
+    VIEWS,
+    CodingIntent,
+    Command,
+    IntentWithScope,
+    guessed_command,
+    plain_command,
+    with_argument,
+)
 from .source import TextFile
 from .state import CodingResult, Draft, PlanTask
 
+MAX_PINNED = 10
 _NOTES_KEPT = 20
 _NOTE_CHARS = 1000
 
@@ -51,11 +61,14 @@ class _CodingTurn:
         if command is None:
             with context.run.step("intent"):
                 command = await self._interpret()
+        if context.state.is_asking and command in ("proceed", "revise"):
+            command = "request"  # "go ahead" is an answer too
         command = await self._dispatch(command)
         warn_about_plan(context)
+        is_asking = command == "request" and context.state.is_asking
         return CodingResult(
             run_id=context.run.id,
-            status="needs_clarification" if command == "unclear" else "completed",
+            status="needs_clarification" if command == "unclear" or is_asking else "completed",
             command=command,
             response="\n\n".join(context.parts),
             ticked=self._ticked,
@@ -76,8 +89,14 @@ class _CodingTurn:
             command = guessed_command(context.message, words, context.state.current is not None)
             is_preference = command == "proceed"
         else:
-            command = intent.decided
-            is_preference = command in ("proceed", "revise") and not intent.reports_failure
+            command, stands = intent.decided, getattr(intent, "standing_wish", True)
+            # What is said of one draft is about that draft, unless it says otherwise.
+            stands = command == "proceed" if stands is None else stands
+            is_preference = (
+                stands and command in ("proceed", "revise") and not intent.reports_failure
+            )
+        if context.state.is_asking and command != "question" and command not in VIEWS:
+            return "request"
         note = context.message[:_NOTE_CHARS]
         if is_preference and context.plan.tasks and note not in context.state.notes:
             notes = [*context.state.notes, note][-_NOTES_KEPT:]
@@ -87,9 +106,10 @@ class _CodingTurn:
     async def _intent(self) -> CodingIntent | None:
         if (agents := await self._agents()).is_small("intent"):
             return None
+        shape = IntentWithScope if agents.is_current else CodingIntent
         try:
             return await agents.ask(
-                "intent", "intent", lambda loop: loop.reply_as(CodingIntent), history=True
+                "intent", "intent", lambda loop: loop.reply_as(shape), history=True
             )
         except ModelOutputError as error:
             self._context.warn("guessed", reason=error)
@@ -119,6 +139,8 @@ class _CodingTurn:
         elif command == "question":
             with context.run.step("answer"):
                 await answer(context, await self._agents())
+        elif command in ("view_wishes", "clear_wishes", "pin", "unpin"):
+            await self._keep(command)
         else:
             self._view(command)
         return command
@@ -126,12 +148,41 @@ class _CodingTurn:
     async def _handle_request(self) -> None:
         context = self._context
         with context.run.step("plan"):
-            await plan_request(context, await self._agents())
-        await self._update_diagram()
-        if (task := self._current()) and not task.done:
+            reply = await plan_request(context, await self._agents())
+        if context.state.is_asking:
+            return
+        if reply.tasks or not reply.changes:
+            await self._update_diagram()
+        task = self._current()
+        if task and reply.changes and task.id != getattr(context.state.current, "id", None):
+            task = None  # its draft was for what it said before
+        may_be_passed = reply.first or any(change.action == "move" for change in reply.changes)
+        if task and may_be_passed and task != context.plan.next_task(context.state.first):
+            task = task if await seems_applied(context, "plan") else None
+        if task and not task.done:
             context.respond(context.notice("waiting", task=task.id))
         else:
             await self._draft_next()
+
+    async def _keep(self, command: Command) -> None:
+        """Change the standing wishes or the pinned files, and list both."""
+        context, state = self._context, self._context.state
+        _, given = with_argument(context.message, context.config.rules.commands) or (command, "")
+        notes, pinned = state.notes, state.pinned
+        if command == "clear_wishes":
+            notes = [note for n, note in enumerate(notes, 1) if given and str(n) != given]
+        elif command == "unpin":
+            pinned = [path for path in pinned if given and path != given.removeprefix("./")]
+        elif command == "pin":
+            path = await context.file_io("recall", "pin", partial(_readable, context.tree, given))
+            pinned = [*dict.fromkeys((*pinned, path))]
+            if len(pinned) > MAX_PINNED:
+                raise UsageError(f"At most {MAX_PINNED} files can be pinned. Unpin one first.")
+        if command not in VIEWS:
+            await context.store.commit("recall", command, notes=notes, pinned=pinned)
+        listed = "".join(f"\n{n}. {' '.join(note.split())}" for n, note in enumerate(notes, 1))
+        context.respond(context.notice("wishes") + listed if notes else context.notice("no_wishes"))
+        context.respond(context.notice("pinned", files=", ".join(pinned)) if pinned else "")
 
     async def _update_diagram(self) -> None:
         with self._context.run.step("architecture"):
@@ -149,7 +200,8 @@ class _CodingTurn:
                 return
             self._ticked = None if was_done else task
             context.respond(context.notice("already_ticked" if was_done else "ticked", task=task))
-            if draft and draft.diff and not await seems_applied(context, "tick"):
+            has_edits = draft and (draft.diff or draft.faults)
+            if draft and has_edits and not await seems_applied(context, "tick"):
                 context.warn("not_applied", task=task, run_id=draft.run_id)
 
     def _tick_in_file(self, bookmark: Bookmark) -> tuple[str | None, bool]:
@@ -165,7 +217,7 @@ class _CodingTurn:
     async def _draft_next(self) -> None:
         context = self._context
         await context.read_documents("recall")
-        if task := context.plan.first_open:
+        if task := context.plan.next_task(context.state.first):
             await self._draft_task(task, revising=False)
         else:
             context.respond(self._nothing_to_do())
@@ -211,3 +263,10 @@ class _CodingTurn:
         if self._loaded_agents is None:
             self._loaded_agents = CodingAgents(self._context, await self._context.config.resolved())
         return self._loaded_agents
+
+
+def _readable(tree: Tree, given: str) -> str:
+    with errors_naming(given):
+        if tree.read(path := tree.permitted(given)) is None:
+            raise UsageError("does not exist.")
+    return path

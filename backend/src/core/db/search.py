@@ -1,14 +1,14 @@
-"""The accounts whose articles a tenant's searches have shortlisted."""
+"""What a tenant's searches have shortlisted, and what its editors have chosen."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import groupby
 from typing import Any, TypedDict
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, delete, insert, select
 
 from .knowledge_tables import collections, partitions
 from .statement import CompiledSql, Steps
-from .tables import accounts, finds
+from .tables import accounts, choices, finds, shown
 
 _SEE_ACCOUNT = CompiledSql(
     f"INSERT INTO {accounts.name} (tenant_id, account, name, site, searches, articles, relevance,"
@@ -19,6 +19,9 @@ _SEE_ACCOUNT = CompiledSql(
 _NOTE_FIND = CompiledSql(
     f"INSERT INTO {finds.name} (tenant_id, account, link, title)"
     " VALUES (:tenant_id, :account, :link, :title) ON CONFLICT DO NOTHING"
+)
+_NOTE_SHOWN = CompiledSql(
+    f"INSERT INTO {shown.name} (tenant_id, mark) VALUES (:tenant_id, :mark) ON CONFLICT DO NOTHING"
 )
 _COUNT = CompiledSql(
     f"UPDATE {accounts.name} SET articles = articles + 1, relevance = relevance + :relevance"
@@ -37,13 +40,51 @@ class FoundArticle(TypedDict):
     relevance: float
 
 
-def add_articles(tenant_id: str, day: str, found: Sequence[FoundArticle]) -> Steps[None]:
+def add_articles(
+    tenant_id: str, day: str, found: Sequence[FoundArticle], marks: Collection[str]
+) -> Steps[None]:
     """Count one search's shortlist. An article that an earlier search had is not counted again."""
     # Each account's row is locked before its articles, and in one order, so none deadlocks.
     found, ours = sorted(found, key=_account), {"tenant_id": tenant_id, "day": day}
     seen = [_SEE_ACCOUNT(next(theirs), **ours) for _, theirs in groupby(found, _account)]
     noted = (yield [*seen, *(_NOTE_FIND(find, **ours) for find in found)])[len(seen) :]
-    yield [_COUNT(find, **ours) for find, new in zip(found, noted, strict=True) if new.changed]
+    counted = [_COUNT(find, **ours) for find, new in zip(found, noted, strict=True) if new.changed]
+    yield [*counted, *(_NOTE_SHOWN(mark=mark, **ours) for mark in sorted(marks))]
+
+
+def accounts_of_known(
+    connection: Connection, tenant_id: str, found: Sequence[FoundArticle]
+) -> list[str]:
+    """The account of each of these articles that has been counted."""
+    links, titles = ({(f["account"], f[name]) for f in found} for name in ("link", "title"))
+    theirs = finds.c.account.in_({account for account, _ in links})
+    rows = connection.execute(select(finds).where(finds.c.tenant_id == tenant_id, theirs))
+    return [
+        r.account for r in rows if (r.account, r.link) in links or (r.account, r.title) in titles
+    ]
+
+
+def read_shown(connection: Connection, tenant_id: str) -> list[str]:
+    return list(connection.scalars(select(shown.c.mark).filter_by(tenant_id=tenant_id)))
+
+
+def read_choices(connection: Connection, tenant_id: str) -> Sequence[Any]:
+    return connection.execute(select(choices).filter_by(tenant_id=tenant_id)).all()
+
+
+def add_choices(
+    connection: Connection, tenant_id: str, subjects: Mapping[str, str], choice: str
+) -> None:
+    """The subjects are by their marks."""
+    rows = [{"mark": mark, "subject": subject} for mark, subject in subjects.items()]
+    connection.execute(insert(choices).values(tenant_id=tenant_id, choice=choice), rows)
+
+
+def delete_choices(
+    connection: Connection, tenant_id: str, marks: Collection[str], subject: str
+) -> int:
+    named = choices.c.mark.in_(marks) | (choices.c.subject == subject)
+    return connection.execute(delete(choices).filter_by(tenant_id=tenant_id).where(named)).rowcount
 
 
 def read_accounts(

@@ -390,6 +390,42 @@ finds = Table(
     Index("crewyard_search_finds_by_title", "tenant_id", "account", "title", unique=True),
 )
 
+# Hashes of the links and titles that a tenant's shortlists have had.
+shown = Table(
+    "crewyard_search_shown",
+    metadata,
+    Column("tenant_id", Text, primary_key=True),
+    Column("mark", Text, primary_key=True),
+)
+
+choices = Table(
+    "crewyard_search_choices",
+    metadata,
+    Column("tenant_id", Text, primary_key=True),
+    Column("mark", Text, primary_key=True),
+    Column("choice", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+)
+
+feeds = Table(
+    "crewyard_search_feeds",
+    metadata,
+    Column("feed", Text, primary_key=True),
+    # JSON: the entries that it has now, and the headers that ask whether it has changed.
+    Column("state", Text, nullable=False),
+)
+
+feed_entries = Table(
+    "crewyard_search_entries",
+    metadata,
+    Column("feed", Text, primary_key=True),
+    Column("entry", Text, primary_key=True),
+    Column("seen_at", Double, nullable=False),
+    Column("published", Text),
+    Column("preview", Text, nullable=False),
+    Column("hit", Text, nullable=False),
+)
+
 # The coding assistant's state in each project.
 projects = Table(
     "crewyard_coding_projects",

@@ -4,7 +4,7 @@ input must come through `run.recorded` or a model call."""
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import date
@@ -17,11 +17,14 @@ from ..agent.crewai.application import run_task
 from ..agent.crewai.resolved import ResolvedAgents
 from ..engine.run import Run
 from ..errors import BudgetExceededError, StorageError
-from .models import Account, Candidate, Demand, Gate, Hit, Query, notice
+from .choices import Memory
+from .models import Account, Article, Candidate, Demand, Gate, Hit, Query, notice
 from .policy import SearchPolicy
 from .sources.base import ReadResult, ResultPage, Source, SourceError
 from .text import one_line
 
+HostStage = Callable[[list[Article]], Iterable[Article]]
+HostGate = Callable[[list[Article]], bool]
 A = TypeVar("A", bound=BaseModel)
 
 # A source that has never answered is skipped after this many failed queries.
@@ -108,11 +111,14 @@ class SearchContext:
     resolved: ResolvedAgents
     policy: SearchPolicy
     policy_version: int | None
-    sources: Mapping[str, RecordedSource]
+    sources: dict[str, RecordedSource]
     today: date
     demand: Demand
     deadline: float
     """In `time.monotonic()` seconds."""
+    hosts_stages: Sequence[HostStage] = ()
+    hosts_gates: Sequence[HostGate] = ()
+    memory: Memory = field(default_factory=Memory)
     round: int = 0
     stage: str = ""
     queries: list[Query] = field(default_factory=list)

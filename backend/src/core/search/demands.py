@@ -64,6 +64,20 @@ _NO_ADVERTS = _pattern(
     rf"\b(?:ad-free|non-promotional|unsponsored|{_ADVERT} excluded)\b",
     rf"(?:{_ZH_NOT}|没有|无|非)(?>{_ZH_ADVERT}(?:[和或及、]{_ZH_ADVERT})*)(?![和或及、])的?",
 )
+_SEEN = "(?:seen|read|had|(?:been )?(?:shown|sent|given))"
+_ONLY_NEW = _pattern(
+    # A bare "new" may only mean recent, or be part of the topic.
+    rf"\b(?:but )?(?:only|just) (?:the )?new (?:ones\b|{_NOUN}{_END}|(?={_NOUN} {_ON}\b))",
+    rf"\b(?:new (?:ones|{_NOUN}) only|unseen ones|no (?:repeats|old ones)){_END}",
+    rf"\b(?:(?:only )?(?:ones|those) )?(?:that |which )?(?:i|we|you)(?: have ?n[o'’]t|['’]ve not)"
+    rf" (?:yet |already )?{_SEEN}(?: me| us)?(?: yet| before| already)?{_END}",
+    rf"\b(?:nothing|none|not|skip(?:ping)?|leave out)(?: what| those| ones)? (?:that )?"
+    r"(?:(?:i|we|you)(?: have|['’]ve)? )?"
+    rf"(?:already {_SEEN}(?: me| us)?|{_SEEN}(?: me| us)? before)\b",
+    rf"只[要看]新的?(?:{_ZH_NOUN})?{_END}",
+    r"(?:只[要看])?(?:我们?|你)?(?:之前|以前|上次|还)*(?:没有?|未)(?:看|读|见|推荐|发|展示)过的",
+    rf"{_ZH_NOT}(?:之前|以前|上次|已经?)*(?:(?:看|读|推荐|发|展示)过的|重复的?){_END}",
+)
 _KIND_OF_ADVERT = _pattern(rf"\b{_ADVERT}$", rf"{_ZH_ADVERT}$")
 _EXCLUDED = _pattern(
     # Not at the very start, where "no fly zones" and "avoid burnout" are topics.
@@ -103,6 +117,7 @@ def read_demand(text: str, today: date, language: Language) -> Demand:
     """`count` is 0 where the text names none."""
     period = take_period(" ".join(unicodedata.normalize("NFKC", text).split()), today)
     rest, lengths = _take(_LENGTH, period.rest)
+    rest, unseen = _take(_ONLY_NEW, rest)
     rest, counts = _take(_COUNT, rest, most=1)
     rest, adverts = _take(_NO_ADVERTS, rest)
     rest, depth = _take(_DEPTH, rest)
@@ -118,6 +133,7 @@ def read_demand(text: str, today: date, language: Language) -> Demand:
         until=period.until,
         min_words=max(map(number_in, lengths), default=0),
         in_depth=bool(depth),
+        only_new=bool(unseen),
         no_adverts=bool(adverts),
         exclude=tuple(
             phrase for phrase in exclude if normalized(phrase) and not _KIND_OF_ADVERT.match(phrase)

@@ -11,12 +11,33 @@ from ..engine.budget import Usage
 from ..util.language import Language
 from .dates import day_of
 from .policy import Share
-from .text import clean_text, clean_url, normalized, one_line, site_of, url_key, without_breaks
+from .text import (
+    WECHAT,
+    clean_text,
+    clean_url,
+    normalized,
+    one_line,
+    site_of,
+    url_key,
+    without_breaks,
+)
 
 MAX_TEXT = 30_000
 
 DropReason = Literal[
-    "period", "undated", "short", "blocked", "advert", "gone", "duplicate", "irrelevant", "unjudged"
+    "period",
+    "undated",
+    "short",
+    "blocked",
+    "advert",
+    "gone",
+    "duplicate",
+    "irrelevant",
+    "unjudged",
+    "shown",
+    "muted",
+    "rejected",
+    "stage",
 ]
 
 
@@ -48,9 +69,14 @@ class Hit(BaseModel):
     """The whole article. Without it, the page at `url` is read."""
     score: float | None = Field(default=None, ge=0, le=1)
     """How sure the source is that the article bears on the query."""
+    home: Annotated[Given, _line(300)] = ""
+    """The site of its feed, which may not be the one that it links to."""
+    entry_id: Given = Field(default="", exclude=True)
 
     @property
     def key(self) -> str:
+        if self.url and self.source_ref.startswith(f"{self.url}#"):
+            return self.source_ref  # one of several entries with this link
         return url_key(self.url) if self.url else self.source_ref
 
     @property
@@ -59,7 +85,8 @@ class Hit(BaseModel):
 
     @property
     def site(self) -> str:
-        return site_of(self.url)
+        own = site_of(self.url)
+        return own if own == WECHAT else self.home or own
 
     @property
     def account_key(self) -> str:
@@ -82,6 +109,8 @@ class Demand(BaseModel):
     in_depth: bool = False
     no_adverts: bool = False
     exclude: tuple[str, ...] = ()
+    only_new: bool = False
+    """Leave out what the tenant's earlier shortlists have had."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,17 +3,21 @@
 import math
 import time
 from collections.abc import Awaitable, Callable
+from typing import TypeVar
 
 from pydantic import ValidationError
 
 from ..config.schema import describe_faults
+from ..engine.loop import in_pool
 from ..engine.run import GateStatus
-from ..errors import BudgetExceededError, CrewyardError
-from .context import SearchContext
+from ..errors import BudgetExceededError, CrewyardError, ProjectError
+from .context import HostGate, HostStage, SearchContext
 from .models import Gate, Shortlist, Stage
 from .stages.content_filter import content_filter
 from .stages.discovery import content_search, demand_analysis, query_expansion
-from .stages.output import account_precipitate, output_persist
+from .stages.output import account_precipitate, output_persist, so_far
+
+T = TypeVar("T")
 
 
 async def run_pipeline(context: SearchContext) -> Shortlist:
@@ -31,7 +35,11 @@ async def run_pipeline(context: SearchContext) -> Shortlist:
         if _search_completeness(context) == "retry":
             continue
         await run_stage(content_filter)
-        if _filter_sufficiency(context) != "retry":
+        for stage in context.hosts_stages:
+            await run_stage(_as_stage(stage))
+        verdicts = [_filter_sufficiency(context)]
+        verdicts += [await _hosts_gate(context, gate) for gate in context.hosts_gates]
+        if "retry" not in verdicts:
             break
     await run_stage(account_precipitate)
     await run_stage(output_persist)
@@ -58,6 +66,32 @@ def _filter_sufficiency(context: SearchContext) -> GateStatus:
         else:
             again = _within_limits(context)
     return _decide(context, "filter_sufficiency", found, needed, again)
+
+
+def _as_stage(own: HostStage) -> Callable[[SearchContext], Awaitable[None]]:
+    async def stage(context: SearchContext) -> None:
+        articles = await so_far(context)
+        kept = await _ask_host(own, lambda: [each.rank for each in own([*articles.values()])])
+        for candidate in (c for c, article in articles.items() if article.rank not in kept):
+            candidate.dropped = "stage"
+
+    stage.__name__ = own.__name__
+    return stage
+
+
+async def _hosts_gate(context: SearchContext, own: HostGate) -> GateStatus:
+    articles = [*(await so_far(context)).values()]
+    passes = await _ask_host(own, lambda: bool(own(articles)))
+    has_more = _can_find_more(context) or any(c.is_waiting for c in context.candidates.values())
+    again = has_more and context.round < context.policy.max_rounds and _within_limits(context)
+    return _decide(context, own.__name__, int(passes), 1, again)
+
+
+async def _ask_host(own: Callable[..., object], call: Callable[[], T]) -> T:
+    try:
+        return await in_pool("search", call)
+    except Exception as error:
+        raise ProjectError(f"{own.__name__} raised {type(error).__name__}: {error}") from error
 
 
 def _output_schema(context: SearchContext) -> Shortlist:

@@ -60,6 +60,7 @@ class SearchPolicy(Section):
     min_relevance: Share
     min_match: Share
     account_weight: Share
+    max_account_share: float = Field(gt=0, le=1)
 
     timeout_seconds: float = Field(gt=0, lt=1e9)
     max_model_calls: int | None = Field(ge=0)

@@ -42,6 +42,14 @@ class Analysis(BaseModel):
     exclude: Texts = []
 
 
+class AnalysisWithUnseen(Analysis):
+    """Runs of prompt version 1 were asked for the shape without it."""
+
+    model_config = ConfigDict(title="Analysis")
+
+    unseen: Annotated[str | None, OrNone] = None
+
+
 class Queries(BaseModel):
     english: Texts = Field(default=[], validation_alias=AliasChoices("english", "en", "queries"))
     chinese: Texts = Field(default=[], validation_alias=AliasChoices("chinese", "zh"))

@@ -1,9 +1,12 @@
 """Creates and restores the engine's runs for searches. Only this module loads the policy."""
 
+import asyncio
+import inspect
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,14 +20,17 @@ from ..db.records import RunRecord
 from ..db.search_policies import Version
 from ..engine.budget import Budget
 from ..engine.checks import check_id, check_timeout, checked_message
+from ..engine.loop import in_pool
 from ..engine.nesting import whose
 from ..engine.run import Run
 from ..engine.runner import NewRun
 from ..errors import UsageError
 from ..knowledge.routing import Routing, load_routing
+from ..knowledge.terms import terms
 from ..util.language import Language, language_of
-from .context import RecordedSource, SearchContext
+from .context import HostGate, HostStage, RecordedSource, SearchContext
 from .demands import read_demand
+from .matching import coverage
 from .models import Shortlist
 from .pipeline import run_pipeline
 from .policy import (
@@ -36,13 +42,14 @@ from .policy import (
     read_settings,
     with_defaults,
 )
+from .sources.archive import Collected, FeedSource
 from .sources.base import Source, SourceError
 from .sources.configured import ConfiguredSource, configured_sources, restored_sources
-from .sources.feed import FeedSource
 from .sources.fetching import Fetcher, PrivateAllowlist, private_allowlist
 from .sources.host import HostSource, SourceFunction
 from .sources.knowledge import KnowledgeSource
-from .sources.searxng import SearxngSource, WeixinSource
+from .sources.listing import read_sources
+from .sources.searxng import SearxngSource, WeixinSource, is_searxngs_address
 from .text import clean_text, one_line, words
 
 # Finish this long before the attempt's deadline, at which the engine would fail the run.
@@ -62,6 +69,8 @@ class _SearchBody:
     allowed: PrivateAllowlist
     settings: Settings
     database: Database
+    stages: Sequence[HostStage] = ()
+    gates: Sequence[HostGate] = ()
 
     async def __call__(self, run: Run) -> Shortlist:
         policy, left = self.policy, run.attempt.time_left
@@ -74,18 +83,17 @@ class _SearchBody:
         today = date.fromisoformat(
             await run.recorded("clock", "demand_analysis", "today", {}, _today)
         )
-        sources = {
-            s.name: RecordedSource(run, s.name, s.type, self._open(s, run)) for s in self.configured
-        }
         demand = read_demand(self.demand, today, self.language)
-        return await run_pipeline(
-            SearchContext(
-                run, self.resolved, policy, self.policy_version, sources, today, demand, deadline
-            )
-        )
+        if run.record.request.get("only_new"):
+            demand = demand.model_copy(update={"only_new": True})
+        given = (self.resolved, policy, self.policy_version, {}, today, demand, deadline)
+        context = SearchContext(run, *given, self.stages, self.gates)
+        for s in self.configured:
+            context.sources[s.name] = RecordedSource(run, s.name, s.type, self._open(s, context))
+        return await run_pipeline(context)
 
-    def _open(self, source: ConfiguredSource, run: Run) -> Source:
-        policy, tenant_id = self.policy, run.record.tenant_id
+    def _open(self, source: ConfiguredSource, context: SearchContext) -> Source:
+        policy, run, tenant_id = self.policy, context.run, context.run.record.tenant_id
         if source.collection:
             return KnowledgeSource(
                 source.collection, tenant_id, self.routing, self.settings, self.database
@@ -96,9 +104,10 @@ class _SearchBody:
             return HostSource(function, fetcher, tenant_id, seconds, run.attempt.caller_loop)
         if source.type == "searxng":
             return SearxngSource(source.url, fetcher)
-        reader = FeedSource if source.type == "feed" else WeixinSource
-        # A feed is read once, so it gets the pages of all the rounds.
-        return reader(source.url, fetcher, policy.pages_per_round * policy.max_rounds)
+        feed = FeedSource(
+            source.url, fetcher, _pages(policy), self.database, partial(_promise, context)
+        )
+        return feed if source.type == "feed" else WeixinSource(source.url, fetcher, feed)
 
 
 class SearchRunner(Application[Shortlist]):
@@ -114,6 +123,10 @@ class SearchRunner(Application[Shortlist]):
         strategy_file: PathLike | None = None,
         timeout: float | None = None,
         sources: Mapping[str, SourceFunction] | None = None,
+        *,
+        only_new: bool = False,
+        stages: Sequence[HostStage] = (),
+        gates: Sequence[HostGate] = (),
     ) -> NewRun[Shortlist]:
         """Validate the request and build its run, before anything is stored or spent. It blocks."""
         text, tenant = _checked_demand(demand), whose(tenant_id)[0]
@@ -129,6 +142,9 @@ class SearchRunner(Application[Shortlist]):
             text, language, loaded.policy, loaded.version, self.agents(), configured, routing
         )
         request = {"message": text, "language": language, "budget": _budget(loaded.policy)}
+        request |= {"only_new": True} if only_new else {}
+        if names := _names_of([*stages, *gates]):
+            request, body = request | {"own": names}, replace(body, stages=stages, gates=gates)
         config = {
             "policy": loaded.policy.model_dump(mode="json"),
             "policy_version": loaded.version,
@@ -137,6 +153,28 @@ class SearchRunner(Application[Shortlist]):
             "team": self.agents().stored(),
         }
         return NewRun(tenant, None, request, config_json(config), body)
+
+    async def collect(self) -> list[Collected]:
+        """Fetch every feed, and keep its entries. Await it on the engine's loop."""
+        policy = (await in_pool("search", self.policy)).policy
+        entries, _ = await in_pool("search", partial(read_sources, self.settings.config_dir))
+        slots, allowed = asyncio.Semaphore(policy.concurrency), private_allowlist()
+
+        async def one(name: str, url: str) -> Collected:
+            fetcher = Fetcher(url, policy, allowed)
+            feed = FeedSource(url, fetcher, _pages(policy), self.database, lambda *_: 0)
+            try:
+                async with slots:
+                    new = await feed.collect()
+            except SourceError as error:
+                return Collected(name, 0, error=str(error))
+            return Collected(name, new or 0, new is None)
+
+        bridges = (
+            e for e in entries if e.type == "weixin" and not is_searxngs_address(e.url or "")
+        )
+        feeds = [*(entry for entry in entries if entry.type == "feed"), *bridges]
+        return await asyncio.gather(*(one(entry.name, entry.url or "") for entry in feeds))
 
     def policy(
         self,
@@ -172,10 +210,12 @@ class SearchRunner(Application[Shortlist]):
             return search_policies.add_version(connection, tenant_id, settings, one_line(note, 500))
 
     def restored(self, record: RunRecord, stored: Mapping[str, Any]) -> _SearchBody:
+        if (own := record.request.get("own")) and record.status != "completed":
+            raise UsageError(f"This search had {', '.join(own)} from its program. Search again.")
         return self._body(
             record.request["message"],
             record.request["language"],
-            with_defaults(stored["policy"]),
+            with_defaults({"max_account_share": 1} | stored["policy"]),
             stored["policy_version"],
             self.stored_agents(stored["team"]),
             restored_sources(self.settings.config_dir, stored["sources"]),
@@ -194,6 +234,26 @@ class SearchRunner(Application[Shortlist]):
     ) -> _SearchBody:
         here = private_allowlist(), self.settings, self.database
         return _SearchBody(demand, language, policy, version, resolved, configured, routing, *here)
+
+
+def _pages(policy: SearchPolicy) -> int:
+    """A feed is read once, so it gets the pages of all the rounds."""
+    return policy.pages_per_round * policy.max_rounds
+
+
+def _promise(context: SearchContext, preview: str, published: str | None) -> float:
+    since, until = context.demand.since or date.min, context.demand.until or date.max
+    if published and not since <= date.fromisoformat(published) <= until:
+        return -1
+    held = set(terms(preview))
+    return max((coverage(query.text, held) for query in context.queries), default=0)
+
+
+def _names_of(functions: Sequence[Any]) -> list[str]:
+    for each in functions:
+        if not inspect.isroutine(each) or inspect.iscoroutinefunction(each):
+            raise UsageError(f"A stage or a gate must be a plain function, and {each!r} is not.")
+    return [each.__name__ for each in functions]
 
 
 async def _today() -> str:

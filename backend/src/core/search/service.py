@@ -1,7 +1,7 @@
 """The search's public functions: `search`, `asearch` and `list_accounts`."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -16,6 +16,7 @@ from ..engine.queue import start_on_workers
 from ..engine.run import AttemptOptions
 from ..engine.runner import NewRun, start
 from ..errors import UsageError
+from .context import HostGate, HostStage
 from .models import Account, Shortlist
 from .runner import SearchRunner
 from .sources.host import SourceFunction
@@ -34,6 +35,9 @@ def search(
     queue: bool = False,
     config_dir: PathLike | None = None,
     database_url: str | None = None,
+    new: bool = False,
+    stages: Sequence[HostStage] = (),
+    gates: Sequence[HostGate] = (),
 ) -> Shortlist:
     """A ranked shortlist of articles for a content need.
 
@@ -43,10 +47,11 @@ def search(
         sources: Your own, by name, beside those of `knowledge_sources.json`. Each is a function
             of `query`, and if it wishes `page` and `tenant_id`, that returns a dict for each hit.
         queue: Have a worker do the search, and wait for it.
+        new: Leave out what this tenant's earlier shortlists have had.
+        stages: Functions that take the accepted articles in each round, and return those to keep.
+        gates: Functions that take them too, and return False to ask for another round.
     """
-    runner, new_run = _prepare(
-        demand, model, tenant_id, timeout, strategy_file, sources, queue, config_dir, database_url
-    )
+    runner, new_run = _prepare(**locals())
     return engine_loop.wait(_run(runner, new_run, AttemptOptions(), queue, timeout))
 
 
@@ -61,12 +66,12 @@ async def asearch(
     queue: bool = False,
     config_dir: PathLike | None = None,
     database_url: str | None = None,
+    new: bool = False,
+    stages: Sequence[HostStage] = (),
+    gates: Sequence[HostGate] = (),
 ) -> Shortlist:
     """`search`, from any loop. Async sources run on that loop."""
-    given = demand, model, tenant_id, timeout, strategy_file, sources, queue, config_dir
-    runner, new_run = await engine_loop.call(
-        in_pool("search", partial(_prepare, *given, database_url))
-    )
+    runner, new_run = await engine_loop.call(in_pool("search", partial(_prepare, **locals())))
     attempt = AttemptOptions(caller_loop=asyncio.get_running_loop())
     return await engine_loop.call(_run(runner, new_run, attempt, queue, timeout))
 
@@ -104,11 +109,18 @@ def _prepare(
     queue: bool,
     config_dir: PathLike | None,
     database_url: str | None,
+    new: bool,
+    stages: Sequence[HostStage],
+    gates: Sequence[HostGate],
 ) -> tuple[SearchRunner, NewRun[Shortlist]]:
+    if queue and (stages or gates):
+        raise UsageError("A worker cannot be handed a stage or a gate. Leave queue out.")
     if queue and sources:
         raise UsageError(
             "A worker cannot be handed a function. List it in knowledge_sources.json, with "
             '"type": "python" and "function": "package.module:name".'
         )
     runner = SearchRunner(load_settings(config_dir=config_dir, database_url=database_url), model)
-    return runner, runner.prepare(demand, tenant_id, strategy_file, timeout, sources)
+    return runner, runner.prepare(
+        demand, tenant_id, strategy_file, timeout, sources, only_new=new, stages=stages, gates=gates
+    )

@@ -92,7 +92,7 @@ def test_feedback_that_the_intent_agent_reads(assistant, agents, project):
     assert step(assistant, "next, but use pathlib") == ("Store/Load", "Store/Save")
     step(CodingAssistant(project))
     assert "- next, but use pathlib" in agents.prompts("drafting")[-1]
-    assert "KeyError" not in agents.prompts("drafting")[-1]
+    assert "- go on, though" not in agents.prompts("drafting")[-1]
 
 
 @pytest.mark.parametrize(

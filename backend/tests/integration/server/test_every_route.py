@@ -114,6 +114,8 @@ def first(start, make_app, model_server, cli):
         "score": 0.0,
         "title": "Renamed",
         "q": "zebra",
+        "subject": "Somebody",
+        "choice": "favoured",
         "number": "2",
         "base": 2,
         "latest": 2,

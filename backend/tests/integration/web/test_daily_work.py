@@ -6,7 +6,7 @@ import re
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
 
 import httpx
@@ -18,6 +18,7 @@ from support.crews import agent_of, text_of, three_agents, write_files
 from support.database import sql
 from support.journals import add_runs
 from support.model_server import Raw, Reply
+from support.newsroom import Site, Story, editors, rss, write_sources
 from support.serving import new_key
 from support.shop import PNG
 from support.waiting import wait_until
@@ -317,3 +318,26 @@ def test_at_320_pixels_nothing_overflows_or_vanishes(page, t, model_server):
         expect(page.locator(".tenant")).to_be_visible()
         if path in dated[1:]:
             expect(page.locator("tbody time").last).to_be_visible()
+
+
+def test_an_editor_rejects_and_mutes_on_a_shortlist(page, t, site, model_server):
+    with closing(Site()) as press:
+        stories = [Story(f"Heat pump {name}", name) for name in ("Polar", "Tundra", "Fjord")]
+        press.pages["/feed"] = rss({press.publish(f"/{s.account}", s): s for s in stories})
+        write_sources(site.config, {"name": "press", "type": "feed", "url": f"{press.url}/feed"})
+        model_server.handler = editors()
+
+        def search():
+            return httpx.post(
+                f"{site.url}api/search", json={"demand": "heat pumps"}, timeout=60
+            ).json()
+
+        first = search()
+        page.goto(f"search/{first['run_id']}/")
+        expect(page.locator(".article").first).to_contain_text(
+            f"{first['articles'][0]['score']:.2f}"
+        )
+        button(page.locator(".article", has_text="Polar"), t("choices.rejected")).click()
+        button(page.locator("tr", has_text="Tundra"), t("choices.muted")).click()
+        expect(page.locator("[aria-pressed=true]")).to_have_count(2)
+        assert [article["account"] for article in search()["articles"]] == ["Fjord"]

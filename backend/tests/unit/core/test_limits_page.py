@@ -105,6 +105,8 @@ SOURCES = {
     "A search's rounds": "search.policy:SearchPolicy.max_rounds",
     "Sources": "search.sources.listing:MAX_SOURCES",
     "Entries from a feed": "search.sources.feed:MAX_ENTRIES",
+    "Entries that are kept of a feed": "db.feeds:MAX_KEPT",
+    "Of those that have left it, in one search": "search.sources.archive:MAX_RECALLED",
     "Tags in those entries": "search.sources.feed:MAX_TAGS",
     "Hits from a function, for a query": "search.sources.host:MAX_HITS",
     "Hits from SearXNG, for a page": "search.sources.searxng:MAX_RESULTS",

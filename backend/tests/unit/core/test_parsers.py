@@ -74,5 +74,5 @@ def test_edits_lie_within_their_reply(text):
 def test_a_feeds_entries_can_be_stored(text):
     feed = f"<rss><channel><item><link>https://a.example/1</link><title>{text}"
     with suppress(SourceError):
-        hits, _ = read_feed(Response("https://a.example/f", "", None, feed.encode(), False))
+        hits, *_ = read_feed(Response("https://a.example/f", "", None, feed.encode(), False))
         assert all(hit.url and hit.model_dump_json() for hit in hits)

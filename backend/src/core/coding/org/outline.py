@@ -11,6 +11,8 @@ from ...errors import UsageError
 
 MAX_DEPTH = 40
 
+_USUALLY_DONE = re.compile("COMPLETED?|FINISHED|FIXED|CLOSED|RESOLVED|CANCELL?ED")
+_USUALLY_OPEN = re.compile("NEXT|STARTED|DOING|IN-PROGRESS|WAIT|WAITING|HOLD|BLOCKED|SOMEDAY")
 COOKIE = re.compile(r"\[(?:[0-9]*%|[0-9]*/[0-9]*)\]")
 _HEADING = re.compile(r"(\*+) +")
 _ITEM = re.compile(
@@ -45,6 +47,7 @@ class Node:
     keyword: str = ""
     box: str = ""
     box_column: int = 0
+    title_column: int = 0
     tags: str = ""
     cookie_data: str = ""
     last: int = 0
@@ -101,7 +104,8 @@ class Outline:
                 self._read_heading(node)
 
     def is_done(self, node: Node) -> bool:
-        return self.done_words.get(node.keyword) == node.keyword or node.box in ("X", "x")
+        is_ticked = self.done_words.get(node.keyword) == node.keyword or node.box in ("X", "x")
+        return is_ticked or bool(_USUALLY_DONE.fullmatch(undeclared_keyword(node) or ""))
 
     def _read_heading(self, node: Node) -> None:
         line = self.lines[node.line]
@@ -110,7 +114,7 @@ class Outline:
             node.keyword, at = word, len(line) - len(line[at + len(word) :].lstrip(" "))
         if found := _HEADING_BOX.match(line, at):
             node.box, node.box_column, at = found["box"] or "", found.start("box"), found.end()
-        tags = _TAGS.search(line, at)
+        tags, node.title_column = _TAGS.search(line, at), at
         node.tags, node.title = tags[0] if tags else "", _title(line[at : tags and tags.start()])
 
     def _read_section(self, owner: Node, number: int, stop: int) -> None:
@@ -127,7 +131,7 @@ class Outline:
             if found := _ITEM.match(line):
                 inner = inner.add_child(Node("item", number, inner, indent, prose=[number]))
                 inner.box, inner.box_column = found["box"] or "", found.start("box")
-                inner.title = _title(line[found.end() :])
+                inner.title, inner.title_column = _title(line[found.end() :]), found.end()
             else:
                 number = self._read_text(inner, number, stop)
                 inner.extend_to(number)
@@ -159,6 +163,14 @@ class Outline:
         bar = words.index("|") if "|" in words else len(words) - 1
         if done := [word for word in words[bar:] if word != "|"]:
             self.done_words |= dict.fromkeys(words[:bar], done[0]) | {word: word for word in done}
+
+
+def undeclared_keyword(node: Node) -> str | None:
+    """People often declare their keywords in Emacs's settings, which are not read."""
+    word, _, rest = node.title.partition(" ")
+    is_plain = node.kind == "heading" and rest and not (node.keyword or node.box)
+    is_usual = _USUALLY_DONE.fullmatch(word) or _USUALLY_OPEN.fullmatch(word)
+    return word if is_plain and is_usual else None
 
 
 def recount(outline: Outline, node: Node) -> dict[int, str]:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from pydantic import BaseModel
 from rapidfuzz import fuzz
@@ -11,6 +12,7 @@ from rapidfuzz import fuzz
 from ...util.hashing import digest
 from ..source import TextFile, single_line
 from .outline import COOKIE, Node, Outline, recount
+from .repeats import is_resting, repeated, repeats
 
 MAX_TITLE_CHARS = 200
 
@@ -43,41 +45,64 @@ class Plan:
         seen: Counter[tuple[str, ...]] = Counter()
         for node, closed in self._leaves(self.outline.root, False):
             path = tuple(each.title for each in chain_of(node))
-            self.tasks.append(Task(path, seen[path], closed or self.outline.is_done(node), node))
+            done = closed or self.outline.is_done(node) or is_resting(source, node, datetime.now())
+            self.tasks.append(Task(path, seen[path], done, node))
             seen[path] += 1
 
     @property
     def first_open(self) -> Task | None:
         return next((task for task in self.tasks if not task.done), None)
 
-    def notes_of(self, task: Task) -> str:
-        """What the user wrote under a task."""
-        return "\n".join(self.source.lines[task.node.line + 1 : task.node.last + 1])
+    def next_task(self, first: Sequence[str]) -> Task | None:
+        """These main tasks come before the others."""
+        waiting = [task for task in self.tasks if not task.done]
+        theirs = (task for main in first for task in waiting if task.path[0] == main)
+        return next(theirs, self.first_open)
+
+    def notes_of(self, task: Task, *, above: bool = False) -> str:
+        """What the user wrote under a task, and with `above` under the headings that it is in."""
+        lines, listed = (
+            self.source.lines,
+            {n for t in self.tasks for n in (t.node, *t.node.ancestors())},
+        )
+        numbers = []
+        for node in reversed([*task.node.ancestors()][:-1] if above else []):
+            others = {n for c in node.children if c in listed for n in range(c.line, c.last + 1)}
+            numbers += (
+                n for n in range(node.line + 1, node.last + 1) if n not in others and lines[n]
+            )
+        return "\n".join(
+            lines[n] for n in (*numbers, *range(task.node.line + 1, task.node.last + 1))
+        )
 
     def ticked(self, task: Task) -> "Plan":
         """A task that is done already only has its cookies brought up to date."""
         node, line = task.node, self.source.lines[task.node.line]
         if task.done:
-            return self._recounted(node.line)
+            return self.recounted(node.line)
+        if repeats(self.source, node):
+            return Plan(
+                repeated(self.source, node, self.outline.done_words[node.keyword], datetime.now())
+            )
         if node.box:
             line = f"{line[: node.box_column]}X{line[node.box_column + 1 :]}"
         if node.keyword or not node.box:
             words, rest = self.outline.done_words, line[node.column + len(node.keyword) :]
             done = words.get(node.keyword) or next(iter(words.values()))
             line = f"{line[: node.column]}{done}{'' if node.keyword else ' '}{rest}"
-        return Plan(self.source.changed({node.line: line}))._recounted(node.line)
+        return Plan(self.source.changed({node.line: line})).recounted(node.line)
 
     def extended(self, main: str, subtasks: Sequence[str]) -> "Plan":
         """Subtasks join a main task of that title. One that is open there is not added again."""
-        main = self._heading_text(main)
+        main = self.heading_text(main)
         siblings = [task for task in self.tasks if task.path[0].casefold() == main.casefold()]
         waiting = {task.path[-1].casefold() for task in siblings if not task.done}
         titles = {title.casefold(): title for title in map(task_text, subtasks) if title}
         if not main or not (new := [t for key, t in titles.items() if key not in waiting]):
             return self
         like = next((task.node for task in reversed(siblings) if self._can_follow(task)), None)
-        at, lines = self._after(like, new) if like else self._new_main(main, new)
-        return Plan(self.source.spliced(at, at, lines))._recounted(at + len(lines) - 1)
+        at, lines = self._after_last(like, new) if like else self._new_main(main, new)
+        return Plan(self.source.spliced(at, at, lines)).recounted(at + len(lines) - 1)
 
     def _leaves(self, parent: Node, closed: bool) -> Iterator[tuple[Node, bool]]:
         bare = self._bare_tasks(parent)
@@ -108,7 +133,7 @@ class Plan:
         """Whether it has a box or an open keyword. DONE may only be a ticked bare heading."""
         return bool(node.box or (node.keyword and not self.outline.is_done(node)))
 
-    def _recounted(self, line: int) -> "Plan":
+    def recounted(self, line: int) -> "Plan":
         outline = Outline(self.source.lines)
         node = next(node for node in outline.root.descendants() if node.line == line)
         return Plan(self.source.changed(recount(outline, node)))
@@ -116,12 +141,16 @@ class Plan:
     def _can_follow(self, task: Task) -> bool:
         return len(task.path) == 2 and not self._is_closed(task.node)
 
-    def _after(self, like: Node, titles: list[str]) -> tuple[int, list[str]]:
-        """Where to insert new siblings of `like`, and their lines, in the last sibling's style."""
-        like = [n for n in (like.parent or like).children if n.kind == like.kind][-1]
+    def _after_last(self, like: Node, titles: list[str]) -> tuple[int, list[str]]:
+        return self.after(
+            [n for n in (like.parent or like).children if n.kind == like.kind][-1], titles
+        )
+
+    def after(self, like: Node, titles: list[str]) -> tuple[int, list[str]]:
+        """Where to insert new siblings after `like`, and their lines, in its style."""
         if like.kind == "heading":
             start = f"{'*' * like.level} {next(iter(self.outline.done_words))} "
-            return like.last + 1, [start + self._heading_text(title) for title in titles]
+            return like.last + 1, [start + self.heading_text(title) for title in titles]
         indent, bullet = re.findall(r"([ \t]*)(\S+)", self.source.lines[like.line])[0]
         bullets = (
             f"{int(bullet[:-1]) + n}{bullet[-1]}" if bullet[0].isdigit() else bullet
@@ -136,7 +165,7 @@ class Plan:
         cookie = "[%]" if like and "%]" in self.source.lines[like.line] else "[/]"
         items = [f"- [ ] {title}" for title in titles]
         if like and like.kind == "item":
-            at, (first,) = self._after(like, [f"{main} {cookie}"])
+            at, (first,) = self._after_last(like, [f"{main} {cookie}"])
             return at, [first, *(" " * first.expandtabs().index("[ ]") + item for item in items)]
         if like and like.parent and like.level > 1 and like.kind == "heading":
             return like.parent.last + 1, [f"{'*' * like.level} {main} {cookie}", *items]
@@ -147,7 +176,7 @@ class Plan:
     def _is_closed(self, node: Node) -> bool:
         return any(n.kind == "heading" and self.outline.is_done(n) for n in node.ancestors())
 
-    def _heading_text(self, text: str) -> str:
+    def heading_text(self, text: str) -> str:
         """Escape a first or last word that Org would read as a keyword or a tag."""
         title = task_text(text)
         first = title.partition(" ")[0]

@@ -1,9 +1,8 @@
-"""The model's tools for reading a project, and an overview of the project for its prompts."""
+"""The model's tools for reading a project."""
 
 import os
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain, islice
@@ -13,23 +12,18 @@ from rapidfuzz import fuzz, process
 from ...config.wording import Wording
 from ...errors import ToolError, UsageError
 from ...tools.tool import Tool, as_tool
-from .tree import ARCHITECTURE, PLAN, Tree, errors_naming
+from . import grep
+from .overview import DEFINITION, relevant_ranges
+from .tree import Tree, errors_naming
 
 MAX_LINES = 250
 MAX_LINE_CHARS = 1000
 MAX_CHARS = 30_000
 MAX_ENTRIES = 300
 _MAX_OUTLINE_LINES = 40
-_DEFINITION = re.compile(
-    r"\s{0,8}(?:(?:export|default|public|private|protected|static|async|pub|abstract|final) )*"
-    r"(?:def|class|function|func|fn|interface|struct|enum|impl|trait|type|module|object|\(def\w*) "
-    r"|(?:export )?const \w+ = |#{2,3} \S|<(?:template|script|style)\b"
-)
 _MAX_RESULTS = 10
 _MAX_QUERY_CHARS = 200
 _MIN_SIMILARITY = 70
-_MAX_SURVEYED = 2000
-_MAX_LISTED = 100
 
 
 @dataclass(frozen=True)
@@ -43,7 +37,9 @@ class ProjectTools:
             made = as_tool(function)
             return replace(made, description=text, idempotent=True, max_output_chars=2 * MAX_CHARS)
 
-        return [described(each) for each in (self.read_file, self.list_dir, self.file_search)]
+        return [
+            *map(described, (self.read_file, self.list_dir, self.file_search, self.grep_search))
+        ]
 
     def read_file(
         self,
@@ -74,10 +70,42 @@ class ProjectTools:
         )
         return "\n".join([head, *before, *shown, *after])
 
-    def read_if_there(self, path: str) -> str | None:
-        with _as_tool_error(path):
-            found = os.path.isfile(self.tree.root / self.tree.permitted(path))  # noqa: PTH113
-        return self.read_file(path) if found else None
+    def read_if_there(self, given: str, about: str = "") -> str | None:
+        """Of a long file, the parts that this text is about."""
+        with _as_tool_error(given):
+            path = self.tree.permitted(given)
+            source = self.tree.read(path) if os.path.isfile(self.tree.root / path) else None  # noqa: PTH113
+        if source is None or len(lines := source.lines) <= MAX_LINES:
+            return source and self.read_file(path)
+        parts, done = [], 0
+        for first, last in relevant_ranges(path, lines, about, MAX_LINES):
+            shown = list(self._within_limits(lines[first - 1 : last]))
+            parts += self._summary(lines, done + 1, first - 1)
+            done = first + len(shown) - 1
+            parts += (
+                self.wording.prompt("lines", path=path, first=first, last=done, total=len(lines)),
+                *shown,
+            )
+        return "\n".join([*parts, *self._summary(lines, done + 1, len(lines))])
+
+    def grep_search(
+        self,
+        query: str,
+        case_sensitive: bool = False,
+        include_pattern: str | None = None,
+        exclude_pattern: str | None = None,
+        explanation: str | None = None,
+    ) -> str:
+        (pattern, is_literal), prompt = grep.compiled(query, case_sensitive), self.wording.prompt
+        lines = [prompt("grep_literal")] if is_literal else []
+        found = grep.matches(self.tree, pattern, include_pattern or "", exclude_pattern or "")
+        try:
+            for each in islice(found, grep.MAX_MATCHES):
+                lines.append(f"{each.path}:{each.line}: {each.text}")
+            lines += [prompt("grep_more")] if next(found, None) else []
+        except TimeoutError:
+            lines.append(prompt("grep_timeout"))
+        return "\n".join(lines if lines[is_literal:] else [*lines, prompt("nothing")])
 
     def list_dir(self, relative_workspace_path: str = ".", explanation: str | None = None) -> str:
         with _as_tool_error(relative_workspace_path):
@@ -104,22 +132,10 @@ class ProjectTools:
     def _summary(self, lines: Sequence[str], first: int, last: int) -> list[str]:
         if first > last:
             return []
-        found = [n for n in range(first, last + 1) if _DEFINITION.match(lines[n - 1])]
+        found = [n for n in range(first, last + 1) if DEFINITION.match(lines[n - 1])]
         spread = found[:: -(-len(found) // _MAX_OUTLINE_LINES) or 1]
         outline = "; ".join(f"{n}: {lines[n - 1].strip()[:80]}" for n in spread) or "-"
         return [self.wording.prompt("other_lines", first=first, last=last, outline=outline)]
-
-
-def survey(tree: Tree, languages: Mapping[str, Sequence[str]]) -> tuple[list[str], str]:
-    """The files nearest the root, and the languages that make up a fifth or more of the code."""
-    nearest = islice(tree.files(), _MAX_SURVEYED)
-    files = [file for file in nearest if file not in (PLAN, ARCHITECTURE) and tree.shows(file)]
-    known = {mark.lower(): name for name, marks in languages.items() for mark in marks}
-    names = (file.rpartition("/")[2].lower() for file in files)
-    found = (known.get(name) or known.get(f".{name.rpartition('.')[2]}") for name in names)
-    counts = Counter(filter(None, found))
-    main = [name for name, count in counts.most_common(3) if count >= counts.total() / 5]
-    return sorted(files[:_MAX_LISTED]), ", ".join(main)
 
 
 @contextmanager

@@ -27,7 +27,7 @@ from ..rules import FileRules
 from ..source import TextFile
 
 # Without O_NONBLOCK, opening a FIFO would wait for a writer.
-_READ_FLAGS = sum(
+READ_FLAGS = sum(
     getattr(os, f"O_{flag}", 0) for flag in ("RDONLY", "NONBLOCK", "NOFOLLOW", "BINARY")
 )
 
@@ -129,11 +129,18 @@ class Tree:
                 self._all = list(self.files())
             return self._all
 
-    def shows(self, file: str) -> bool:
+    def hides_name(self, file: str) -> bool:
         name = file.rpartition("/")[2]
-        if name.lower().endswith(self._binary) or self._secret.match(name):
-            return False
-        if not file.isprintable() or self._is_ignored(file, False):
+        return name.lower().endswith(self._binary) or self._secret.match(name) is not None
+
+    def lists(self, file: str) -> bool:
+        """`shows`, as far as the path tells."""
+        return (
+            not self.hides_name(file) and file.isprintable() and not self._is_ignored(file, False)
+        )
+
+    def shows(self, file: str) -> bool:
+        if not self.lists(file):
             return False
         try:
             linked = os.path.islink(f"{self.root}/{file}")  # noqa: PTH114
@@ -213,7 +220,7 @@ def read_bytes(path: Path | str, limit: int, *, head: bool = False) -> bytes | N
     try:
         if not stat.S_ISREG(os.lstat(path).st_mode):
             raise UsageError("is not a regular file.")
-        with open(os.open(path, _READ_FLAGS), "rb") as file:  # noqa: PTH123
+        with open(os.open(path, READ_FLAGS), "rb") as file:  # noqa: PTH123
             data = file.read(limit + 1) or b""
     except FileNotFoundError:
         return None

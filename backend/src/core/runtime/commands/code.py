@@ -1,12 +1,16 @@
 """The `code` command: one turn of the coding assistant, or an interactive session."""
 
+import io
+import os
 import re
 import select
 import shlex
+import stat
 import sys
+import threading
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
@@ -21,7 +25,8 @@ if TYPE_CHECKING:
 
 _QUIT = ("/quit", "/exit", "quit", "exit", "退出")
 _TRIPLE_QUOTE = '"""'
-_PASTE_SECONDS = 0.02
+_PASTE_SECONDS, _QUIET_SECONDS = 0.02, 3
+_COLOURS = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 
 
 def register(app: typer.Typer) -> None:
@@ -50,6 +55,9 @@ def code(
             "in the project or its repository."
         ),
     ] = None,
+    collection: Annotated[
+        str | None, typer.Option(help="A knowledge collection, such as your conventions.")
+    ] = None,
     model: Model = None,
     tenant: Tenant = None,
     timeout: Timeout = None,
@@ -67,12 +75,15 @@ def code(
         response_language=response_language,
         config_dir=config_dir,
         tenant_id=tenant,
+        collection=collection,
     )
     terminal = _Terminal(assistant, timeout, as_json, message or "")
     if config_dir is None and Path("configs/coding").is_dir():
         terminal.notify("configs_unread", "yellow")
     if save_diff:
         check_diff_path(save_diff.expanduser())
+    if message is not None or not save_diff:
+        message = terminal.with_piped_text(message)
     if message is not None:
         draft = terminal.turn(message).draft
         if draft and draft.diff and save_diff:
@@ -97,6 +108,36 @@ class _Terminal:
     timeout: float | None
     as_json: bool
     message: str = ""
+
+    def with_piped_text(self, message: str | None) -> str | None:
+        """What is piped in is part of one message, unless it is a script with commands in it."""
+        from ...coding.assistant import is_command
+        from ...engine.checks import MAX_MESSAGE_CHARS
+        from ...thought.task_types import clip_middle
+
+        def is_scripted(line: str) -> bool:
+            is_own = (
+                re.match(rf"{_TRIPLE_QUOTE}|/(?:\w+$|save |保存 )", line) or line.lower() in _QUIT
+            )
+            return bool(is_own or (line[:1].strip() and is_command(self.assistant, line)))
+
+        if not _is_piped():
+            return message
+        waiting = threading.Timer(_QUIET_SECONDS, self.notify, ["reading_input"])
+        waiting.start()
+        try:
+            if hasattr(sys.stdin, "reconfigure"):
+                cast(Any, sys.stdin).reconfigure(errors="replace")
+            text = _COLOURS.sub("", sys.stdin.read())
+        finally:
+            waiting.cancel()
+        if message is None and (
+            not text.strip() or any(is_scripted(n.rstrip()) for n in text.split("\n"))
+        ):
+            sys.stdin = io.StringIO(text)
+            return None
+        piped = clip_middle(text.strip(), MAX_MESSAGE_CHARS // 2)
+        return "\n\n".join(filter(None, (message, piped)))
 
     def interact(self) -> None:
         if not self.as_json and (current := self.assistant.run("plan")).plan:
@@ -137,7 +178,7 @@ class _Terminal:
         if saving := re.fullmatch(r"/(?:save|保存)\s+(.+)", message):
             self.save(Path(saving[1].strip("\"'")))
         elif not message or re.fullmatch(
-            r"/(?!(?:next|continue|plan|下一步|继续|计划)$)\w*|help|帮助", message
+            r"/(?!(?:next|continue|plan|wishes|pins|unpin|下一步|继续|计划)$)\w*|help|帮助", message
         ):
             self.notify("help")
         elif (draft := self.turn(message).draft) and draft.diff:
@@ -175,6 +216,15 @@ def _read_message() -> str | None:
         return ""
     text = "\n".join(lines).strip()
     return text.removesuffix(_TRIPLE_QUOTE).strip() if quoted else text
+
+
+def _is_piped() -> bool:
+    """From a pipe or a file. A socket, which some programs give their children, may never end."""
+    try:
+        mode = os.fstat(sys.stdin.fileno()).st_mode
+    except (OSError, ValueError, AttributeError):
+        return isinstance(sys.stdin, io.StringIO)
+    return stat.S_ISFIFO(mode) or stat.S_ISREG(mode)
 
 
 def _has_input(seconds: float) -> bool:

@@ -1,15 +1,16 @@
-"""`search`, `search-accounts` and `search-policy`."""
+"""`search`, and the commands for its accounts, policy, feeds and editors' choices."""
 
 import json
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ...config.settings import DEFAULT_TENANT
 from ...errors import UsageError
-from ..console import err, one_line, out, plain, print_json, print_rows
+from ..console import count, err, one_line, out, plain, print_json, print_rows, warn
 from ..options import Config, Json, Model, Tenant, find_project_modules, settings_for
 
 if TYPE_CHECKING:
@@ -27,6 +28,12 @@ StrategyFile = Annotated[
     Path | None, typer.Option("--strategy-file", help="JSON or YAML, with policy keys to override.")
 ]
 
+_CHOICES: dict[str, tuple[Any, str]] = {
+    "mute": ("muted", "Leave out an account or a site."),
+    "favour": ("favoured", "Rank an account or a site higher."),
+    "reject": ("rejected", "Never shortlist the article that has this link again."),
+    "clear": (None, "Take a choice back."),
+}
 _BY_SUFFIX = {".json": Format.json, ".csv": Format.csv}
 
 
@@ -37,6 +44,17 @@ def register(app: typer.Typer) -> None:
     for name, command in {"show": show, "save": save, "list": list_}.items():
         group.command(name)(command)
     app.add_typer(group, name="search-policy")
+    group = typer.Typer(help="The search's feeds.", no_args_is_help=True)
+    group.command("import")(import_feeds)
+    group.command()(collect)
+    app.add_typer(group, name="search-feeds")
+    group = typer.Typer(
+        help="An editor's choices, which later searches follow.", no_args_is_help=True
+    )
+    for name, (choice, about) in _CHOICES.items():
+        group.command(name, help=about)(_choosing(choice))
+    group.command("list")(list_choices)
+    app.add_typer(group, name="search-choices")
 
 
 def search(
@@ -48,6 +66,9 @@ def search(
         float | None, typer.Option(help="Seconds, after which it ends with what it has.")
     ] = None,
     strategy_file: StrategyFile = None,
+    new: Annotated[
+        bool, typer.Option("--new", help="Only what has not been shown before.")
+    ] = False,
     queue: Annotated[bool, typer.Option("--queue", help="Have a worker do it.")] = False,
     format: Annotated[
         Format | None, typer.Option(help="Default: table, or by the output file's ending.")
@@ -72,7 +93,7 @@ def search(
 
     find_project_modules()
     runner = _runner(config, model)
-    new_run = runner.prepare(demand, tenant, strategy_file, timeout)
+    new_run = runner.prepare(demand, tenant, strategy_file, timeout, only_new=new)
     print_model_names(model.name for model in runner.agents().models.values())
     if queue:
         run_id = engine_loop.wait(submit(runner, new_run, runner.settings.queue_name))
@@ -157,6 +178,76 @@ def list_(tenant: Tenant = None, config: Config = None, as_json: Json = False) -
             for v in versions
         )
         print_rows(("Version", "Tenant", "Saved", "Sets", "Note"), rows)
+
+
+def import_feeds(
+    file: Annotated[Path, typer.Argument(metavar="FILE.opml")],
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Add a feed reader's export to knowledge_sources.json. Nothing is fetched."""
+    from ...search.sources.opml import import_opml
+
+    report = import_opml(file, settings_for(config).config_dir or Path("configs"))
+    if as_json:
+        return print_json(report)
+    for name in report.unusable:
+        warn(f'"{name}" has no http or https address, so it was left out.')
+    known = f" {len(report.known)} were there already." * bool(report.known)
+    return out.print(plain(f"Added {count(len(report.added), 'feed')} to {report.file}.{known}"))
+
+
+def collect(config: Config = None, as_json: Json = False) -> None:
+    """Fetch the feeds and keep their entries, with no model. The exit status is 1 if all fail."""
+    from ...engine.loop import engine_loop
+
+    found = engine_loop.wait(_runner(config).collect())
+    failed = [each for each in found if each.error]
+    for each in failed:
+        warn(f"{each.name}: {each.error}")
+    if as_json:
+        print_json(found)
+    else:
+        new, same = sum(each.new for each in found), sum(each.is_unchanged for each in found)
+        feeds = f"{count(len(found), 'feed')}: {same} unchanged, {len(failed)} failed."
+        out.print(f"{feeds} New entries: {new}.")
+    if failed and len(failed) == len(found):
+        raise typer.Exit(1)
+
+
+def _choosing(choice: Any) -> Any:
+    def command(
+        subject: Annotated[str, typer.Argument(metavar="LINK" if choice == "rejected" else "NAME")],
+        tenant: Tenant = None,
+        config: Config = None,
+        as_json: Json = False,
+    ) -> None:
+        from ...search.choices import choose
+
+        choose(_runner(config).database, _tenant(tenant), subject, choice)
+        list_choices(tenant, config, as_json)
+
+    return command
+
+
+def list_choices(tenant: Tenant = None, config: Config = None, as_json: Json = False) -> None:
+    """List the muted and favoured accounts, and the rejected articles."""
+    from ...search.choices import list_choices as read
+
+    found = read(_runner(config).database, _tenant(tenant))
+    if as_json:
+        print_json(found)
+    elif found:
+        print_rows(("Choice", "Of"), ((each.choice, each.subject) for each in found))
+    else:
+        out.print("Nothing is muted, favoured or rejected.")
+
+
+def _tenant(given: str | None) -> str:
+    from ...engine.checks import check_id
+
+    check_id("--tenant", given)
+    return given or DEFAULT_TENANT
 
 
 def _shown(value: object) -> str:

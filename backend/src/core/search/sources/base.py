@@ -31,6 +31,8 @@ class ResultPage(BaseModel):
     """The source answered from a private address, so links to its own origin may lead there."""
     error: str | None = None
     """Why there are no hits, or not all."""
+    left_out: int = 0
+    """How many more entries it has."""
 
 
 class ReadResult(BaseModel):

@@ -6,7 +6,8 @@ import os
 import re
 import socket
 import time
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 from typing import Any
@@ -33,6 +34,8 @@ _HEADERS = {
     # SearXNG's limiter refuses a request without it.
     "Accept-Language": "en, zh;q=0.9, *;q=0.5",
 }
+_VALIDATORS = {"If-None-Match": "ETag", "If-Modified-Since": "Last-Modified"}
+_MAX_HEADER_BYTES = 2**17
 _NOT_TEXT = ("image/", "audio/", "video/", "application/pdf", "application/zip")
 _REFUSED = f"it leads to a private address, which {_ALLOW_PRIVATE} can allow"
 
@@ -97,6 +100,9 @@ class Response:
     data: bytes
     inside: bool
     """Whether the source's own URL is at a private address."""
+    validators: Mapping[str, str] = field(default_factory=dict)
+    """The headers that ask whether it has changed since."""
+    is_unchanged: bool = False
 
     @property
     def text(self) -> str:
@@ -115,16 +121,18 @@ class Fetcher:
         self._home = URL(home) if home else None
         self._policy, self._allowed = policy, allowed
 
-    async def ask(self, url: str) -> Response:
+    async def ask(self, url: str, validators: Mapping[str, str] | None = None) -> Response:
         """Fetch a URL that the source built from `home`."""
-        return await self._get(url, None)
+        return await self._get(url, None, validators or {})
 
-    async def follow(self, url: str, inside: bool) -> Response:
+    async def follow(
+        self, url: str, inside: bool, validators: Mapping[str, str] | None = None
+    ) -> Response:
         """Fetch a link found in a result. One to the origin of `home` may be private only if
         `inside` is true: the owner of a public feed could point its name elsewhere at any time."""
-        return await self._get(url, inside)
+        return await self._get(url, inside, validators or {})
 
-    async def _get(self, link: str, inside: bool | None) -> Response:
+    async def _get(self, link: str, inside: bool | None, validators: Mapping[str, str]) -> Response:
         url = _parsed(link)
         for _ in range(MAX_REDIRECTS + 1):
             trusted = self._is_home(url) and inside is not False
@@ -133,7 +141,9 @@ class Fetcher:
             direct = not (trusted or self._allowed.covers_name(guard.host))
             try:
                 route = await in_pool("pages", partial(route_to, str(url), direct=direct))
-                result = await with_retries("A fetch", partial(self._request, url, route, guard))
+                result = await with_retries(
+                    "A fetch", partial(self._request, url, route, guard, validators)
+                )
             except ProxySettingError as error:
                 raise SourceError(str(error).rstrip(".")) from None
             except RequestFailure as failure:
@@ -141,14 +151,14 @@ class Fetcher:
             if inside is None:
                 inside = not route.proxy and not any(map(is_public, guard.opened))
             if not isinstance(result, str):
-                return Response(str(url), *result, inside)
+                return replace(result, inside=inside)
             url = _parsed(result, url)
         raise SourceError(f"it redirects more than {MAX_REDIRECTS} times")
 
     async def _request(
-        self, url: URL, route: Route, guard: "_AddressGuard"
-    ) -> tuple[str, str | None, bytes] | str:
-        """Return the content type, charset and body, or a redirect's location."""
+        self, url: URL, route: Route, guard: "_AddressGuard", validators: Mapping[str, str]
+    ) -> Response | str:
+        """A text is a redirect's location."""
         limiter, seconds = (
             HostRateLimiter.of(guard.host, url.port),
             self._policy.fetch_timeout_seconds,
@@ -163,17 +173,28 @@ class Fetcher:
                         ssl=route.tls, socket_factory=guard, resolver=aiohttp.ThreadedResolver()
                     ),
                     timeout=aiohttp.ClientTimeout(),
-                    headers=_HEADERS | self._password_for(url),
+                    headers={**_HEADERS, **self._password_for(url), **validators},
+                    max_field_size=_MAX_HEADER_BYTES,
+                    max_line_size=_MAX_HEADER_BYTES,
                 ) as session,
                 session.get(url, proxy=route.proxy, allow_redirects=False) as response,
             ):
+                if response.status == 304 and validators:
+                    return Response(str(url), "", None, b"", False, is_unchanged=True)
                 if 300 < response.status < 309 and "Location" in response.headers:
                     return response.headers["Location"]
                 if response.status >= 300:
                     failure = http_failure(response.status, response.headers)
                     limiter.pause(failure.wait or 0)
                     raise failure
-                return response.content_type, response.charset, await self._read(response)
+                given = ((name, response.headers.get(of, "")) for name, of in _VALIDATORS.items())
+                own = {
+                    name: text
+                    for name, text in given
+                    if text and text.isascii() and text.isprintable()
+                }
+                body = response.content_type, response.charset, await self._read(response)
+                return Response(str(url), *body, False, own)
         except TimeoutError:
             raise SourceError(f"no answer in {seconds:g} s") from None
         except (aiohttp.ClientError, HttpProcessingError, OSError, ValueError) as error:
@@ -232,7 +253,7 @@ class HostRateLimiter:
             self._not_before = time.monotonic() + 1 / per_second
 
     def pause(self, seconds: float) -> None:
-        """Retry-After holds for every request to the host, not only the one that result it."""
+        """Retry-After holds for every request to the host, not only the one that got it."""
         until = time.monotonic() + min(seconds, _MAX_PAUSE_SECONDS)
         self._paused_until = max(self._paused_until, until)
 

@@ -14,7 +14,7 @@ from ...errors import ConfigError
 from ..text import clean_url, without_breaks
 
 SOURCES_FILE = "knowledge_sources.json"
-MAX_SOURCES = 200
+MAX_SOURCES = 2000
 
 _KEY_OF = {
     "knowledge": "collection",
@@ -75,7 +75,7 @@ def read_sources(config_dir: Path | None) -> tuple[tuple[SourceEntry, ...], Yaml
     entries = load(document, SourcesFile).sources
     names = [entry.name for entry in entries]
     for place, name in enumerate(names):
-        if name in names[:place]:
+        if names.index(name) < place:
             document.report(("sources", place, "name"), f'"{name}" is used twice. Rename one.')
     if document.problems:
         raise ConfigError(document.problems)

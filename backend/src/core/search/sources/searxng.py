@@ -10,8 +10,9 @@ from yarl import URL
 
 from ...util.text import has_chinese
 from ..models import Hit
+from .archive import FeedSource
 from .base import ResultPage, SourceError
-from .feed import FeedSource, NotAFeedError
+from .feed import NotAFeedError
 from .fetching import Fetcher
 from .pages import LinkedSource
 
@@ -74,12 +75,12 @@ class WeixinSource(LinkedSource):
     """WeChat has no search API, so the URL is a SearXNG with the Sogou WeChat engine, or a bridge
     that turns accounts into a feed."""
 
-    def __init__(self, url: str, fetcher: Fetcher, pages: int) -> None:
+    def __init__(self, url: str, fetcher: Fetcher, bridge: FeedSource) -> None:
         super().__init__(fetcher)
-        self._bridge = FeedSource(url, fetcher, pages)
+        self._bridge = bridge
         self._searxng = SearxngSource(url, fetcher, {"engines": "sogou wechat"})
         # Any other URL is first tried as a feed, since only the reply shows what it is.
-        self._is_searxng = urlsplit(url)[2:4] in (("", ""), ("/", ""), ("/search", ""))
+        self._is_searxng = is_searxngs_address(url)
 
     async def search(self, query: str, page: int) -> ResultPage:
         if not self._is_searxng:
@@ -95,6 +96,10 @@ class WeixinSource(LinkedSource):
     def needs_reading(self, hit: Hit) -> bool:
         """Only the page names the account for certain."""
         return True
+
+
+def is_searxngs_address(url: str) -> bool:
+    return urlsplit(url)[2:4] in (("", ""), ("/", ""), ("/search", ""))
 
 
 def _hit(row: dict[str, Any]) -> Hit:

@@ -13,6 +13,7 @@ from ..matching import CHARACTERS_READ, best_sentence, broken_rule, excerpt, fin
 from ..models import Assessment, Candidate
 from ..replies import Judgements
 from ..text import WECHAT, one_line, words
+from .output import favour, spread
 
 # Feeds may bring thousands of full articles, so the first cut reads only this many characters.
 _PREVIEW_CHARS = 1500
@@ -27,7 +28,7 @@ _LINK = re.compile(r"(?:https?://|www\.)[!-~]+", re.IGNORECASE)
 async def content_filter(context: SearchContext) -> None:
     waiting = [candidate for candidate in context.candidates.values() if candidate.is_waiting]
     chosen = await in_pool("search", partial(_best_first, context, waiting, _PREVIEW_CHARS))
-    del chosen[context.policy.candidates_per_round :]
+    chosen = spread(chosen, context.policy.candidates_per_round, context.policy.max_account_share)
     await _read(context, chosen)
     await _judge(context, await in_pool("search", partial(_apply_rules, context, chosen)))
 
@@ -37,7 +38,7 @@ def _best_first(
 ) -> list[Candidate]:
     for candidate in candidates:
         candidate.match = match_of(candidate, context.queries, characters)
-    return sorted(candidates, key=lambda candidate: -candidate.match)
+    return sorted(candidates, key=lambda each: -each.match - favour(context, each))
 
 
 async def _read(context: SearchContext, candidates: list[Candidate]) -> None:
@@ -71,8 +72,10 @@ def _apply_rules(context: SearchContext, candidates: list[Candidate]) -> list[Ca
         account = hit.account or (hit.site if hit.site != WECHAT else "")
         title = hit.title or one_line(hit.body, 80) or one_line(hit.url or hit.source_ref, 300)
         candidate.hit = hit.model_copy(update={"account": account, "title": title})
-        candidate.dropped = candidate.dropped or broken_rule(
-            candidate.hit, context.demand, context.policy, final=True
+        candidate.dropped = (
+            candidate.dropped
+            or context.memory.drops(candidate)
+            or broken_rule(candidate.hit, context.demand, context.policy, final=True)
         )
     judged = [candidate for candidate in context.candidates.values() if candidate.assessment]
     left = [candidate for candidate in candidates if candidate.is_waiting]

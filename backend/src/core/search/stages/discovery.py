@@ -7,6 +7,9 @@ from functools import partial
 from itertools import chain, islice, zip_longest
 from typing import Any
 
+from sqlalchemy import Connection
+
+from ...db.search import read_choices, read_shown
 from ...engine.loop import in_pool
 from ...errors import ModelAuthError, ModelError, ModelOutputError
 from ...knowledge.figures import known_numbers
@@ -14,13 +17,14 @@ from ...knowledge.query import is_chinese
 from ...knowledge.terms import terms
 from ...knowledge.vocabulary import STOP_WORDS
 from ...util.hashing import canonical_json
+from ..choices import Memory
 from ..context import RecordedSource, SearchContext
 from ..dates import day_of
 from ..demands import with_defaults
 from ..matching import broken_rule, coverage
 from ..models import Candidate, Demand, Hit, Query
 from ..policy import MAX_ARTICLES
-from ..replies import Analysis, Queries
+from ..replies import Analysis, AnalysisWithUnseen, Queries
 from ..text import first_contained, normalized, one_line
 
 _ANALYSIS_TASK = "demand_analysis"
@@ -50,10 +54,11 @@ async def demand_analysis(context: SearchContext) -> None:
     """Let the model add to what the rules read in the demand, then apply the policy's defaults."""
     if not context.is_small(_ANALYSIS_TASK):
         values = {"demand": context.demand.text, "today": context.today}
+        shape = AnalysisWithUnseen if context.resolved.prompt_format.version > 1 else Analysis
         async with context.time_share(0.25):
             try:
                 if reply := await context.ask(
-                    _ANALYSIS_TASK, values, lambda loop: loop.reply_as(Analysis)
+                    _ANALYSIS_TASK, values, lambda loop: loop.reply_as(shape)
                 ):
                     context.demand = _with_analysis(context.demand, reply)
             except ModelOutputError as error:
@@ -62,6 +67,21 @@ async def demand_analysis(context: SearchContext) -> None:
     if demand.count > MAX_ARTICLES:
         context.warn("too_many", limit=MAX_ARTICLES, asked=demand.count)
     context.demand = demand.model_copy(update={"count": min(demand.count, MAX_ARTICLES)})
+    context.memory = await _recall(context)
+
+
+async def _recall(context: SearchContext) -> Memory:
+    run, tenant_id = context.run, context.run.record.tenant_id
+
+    def read(connection: Connection) -> dict[str, Any]:
+        chosen = {row.mark: row.choice for row in read_choices(connection, tenant_id)}
+        shown = read_shown(connection, tenant_id) if context.demand.only_new else []
+        return {"choices": chosen, "shown": shown}
+
+    found = await run.recorded(
+        "accounts", context.stage, "memory", {}, lambda: run.store.read(read)
+    )
+    return Memory(found["choices"], frozenset(found["shown"]))
 
 
 async def query_expansion(context: SearchContext) -> None:
@@ -107,6 +127,8 @@ def _with_analysis(demand: Demand, reply: Analysis) -> Demand:
     changes: dict[str, Any] = {
         "in_depth": demand.in_depth or bool(reply.in_depth),
         "no_adverts": demand.no_adverts or bool(reply.no_adverts),
+        "only_new": demand.only_new
+        or bool(first_contained([getattr(reply, "unseen", None) or ""], demand.text)),
     }
     topic = one_line(reply.topic, 300)
     if coverage(topic, set(terms(demand.text))) >= _TOPIC_IN_DEMAND:
@@ -210,7 +232,7 @@ def _collect_candidates(context: SearchContext) -> None:
                     candidate.scores.setdefault(query, hit.score)
     for candidate in context.candidates.values():
         if candidate.is_waiting:
-            candidate.dropped = broken_rule(
+            candidate.dropped = context.memory.drops(candidate) or broken_rule(
                 candidate.hit, context.demand, context.policy, final=False
             )
 

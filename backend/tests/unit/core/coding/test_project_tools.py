@@ -5,7 +5,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from core.coding.project.tools import ProjectTools, survey
+from core.coding.project import grep
+from core.coding.project.overview import MAX_MAP_CHARS, survey
+from core.coding.project.tools import ProjectTools
 from core.coding.project.tree import PLAN, ManagedFile, Tree
 from core.coding.rules import load_rules
 from core.errors import ToolError, UsageError
@@ -190,3 +192,57 @@ def test_what_models_write_for_the_root_and_the_last_line(project):
     tools = tools_in(project)
     assert tools.list_dir("/") == tools.list_dir(".")
     assert tools.read_file("src/app.py", 1, -1).endswith("x = 1")
+
+
+class TestGrep:
+    def test_it_is_confined_as_the_other_tools_are(self, project):
+        write(project, {"node_modules/a/index.js": "x", "a.log": "x", "src/gen/out.py": "x"})
+        found = tools_in(project).grep_search(r"^(x|kept|private|K=\d?|k|Ab0\+.*)( = 1)?$")
+        assert sorted(found.split("\n")) == [
+            ".env.example:1: K=",
+            "src/app.py:1: x = 1",
+            "src/keep.log:1: kept",
+        ]
+
+    @pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)
+    def test_however_a_file_is_saved(self, tmp_path, save):
+        write(tmp_path, {"a.py": save("# 这是订单的总价，不含税\n总价 = total(订单)\n")})
+        assert tools_in(tmp_path).grep_search(r"TOTAL\(订单\)$") == "a.py:2: 总价 = total(订单)"
+
+    @pytest.mark.parametrize(
+        ("options", "found"),
+        [
+            ({"include_pattern": "*.py"}, ["a.py", "web/c.py"]),
+            ({"include_pattern": "web/**/*.{ts,py}"}, ["web/b.ts", "web/c.py"]),
+            ({"exclude_pattern": "web"}, ["a.py"]),
+            ({"case_sensitive": True}, ["web/b.ts"]),
+        ],
+    )
+    def test_narrowing(self, tmp_path, options, found):
+        write(tmp_path, {"a.py": "Load()", "web/b.ts": "load()", "web/c.py": "LOAD"})
+        lines = tools_in(tmp_path).grep_search("load", **options).split("\n")
+        assert sorted(line.partition(":")[0] for line in lines) == found
+
+    def test_what_is_no_pattern_is_plain_text(self, tmp_path):
+        found = tools_in(write(tmp_path, {"a.py": "load(x)\nload\n"})).grep_search("load(")
+        assert "as plain text" in found and found.endswith("]\na.py:1: load(x)")
+
+    def test_it_says_when_it_stopped_early(self, tmp_path, monkeypatch):
+        tools = tools_in(write(tmp_path, {"a.py": "x\n" * 500}))
+        *lines, more = tools.grep_search("x").split("\n")
+        assert len(lines) == grep.MAX_MATCHES and "more matches" in more
+        monkeypatch.setattr(grep, "MAX_SECONDS", -1)
+        assert "time ran out" in tools.grep_search("x")
+
+    def test_a_pattern_cannot_run_away(self, tmp_path):
+        tools = tools_in(write(tmp_path, {"a.txt": "a" * 50_000 + "!"}))
+        assert tools.grep_search("^(a+)+$") == tools.grep_search("absent")
+        with pytest.raises(ToolError, match="too complex"):
+            tools.grep_search("(abc|d.f){400}")
+
+
+def test_the_map_names_every_folder_however_many_files_there_are(tmp_path):
+    names = [f"pkg{n}/a_module_with_a_long_name_{m}.py" for n in range(40) for m in range(30)]
+    lines, _ = survey(Tree(write(tmp_path, dict.fromkeys(names, "")), RULES.files), {})
+    assert {line.partition("/")[0] for line in lines} == {f"pkg{n}" for n in range(40)}
+    assert sum(map(len, lines)) <= MAX_MAP_CHARS and "more files" in lines[0]

@@ -8,7 +8,7 @@ import pytest
 from sqlalchemy import func, select
 
 from core.config.settings import load_settings
-from core.db import tables
+from core.db import knowledge_tables as tables
 from core.db.database import connect
 from core.errors import ModelError, UsageError
 from core.knowledge.store import Knowledge

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from core.db.knowledge_read import reading as reading_collection
-from core.db.tables import TablePart
+from core.db.knowledge_tables import TablePart
 from core.errors import UsageError
 from core.knowledge.chunking import MAX_TOKENS
 from core.knowledge.formats import whole_text

@@ -6,10 +6,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from core.config.settings import load_settings
-from core.runtime.server import service
+from core.runtime.server import front_ends, service
 from core.runtime.server.errors import ApiError, public_result, public_text
 from core.runtime.server.responses import frame
-from core.runtime.server.routes import openai
 from crewyard import Citation, RunResult
 
 
@@ -45,15 +44,15 @@ def test_no_text_breaks_out_of_an_event(text):
 def test_a_footer_stays_text_and_comes_off_again(response, source):
     citation = Citation(source_ref=f"{source}.md", score=1, text="")
     result = RunResult(run_id="a", status="completed", response=response, citations=[citation])
-    footer = openai.footer(result, "en")
+    footer = front_ends.footer(result, "en")
     *_, item = (token for token in MarkdownIt().parse(footer) if token.type == "inline")
     assert [child.type for child in item.children] == ["code_inline"]
-    assert openai.without_footer(response + footer) == response
+    assert front_ends.without_footer(response + footer) == response
 
 
 def test_messages_in_a_row_are_joined():
     roles = ["assistant", "user", "user", "assistant", "assistant", "user"]
-    assert openai.turns_of(list(zip(roles, "abcdef", strict=True))) == [
+    assert front_ends.turns_of(list(zip(roles, "abcdef", strict=True))) == [
         ("b\n\nc", "d\n\ne"),
         ("f", ""),
     ]

@@ -22,6 +22,16 @@ view_plan:
   - '(?:(?:view|show|display|see|print)(?: me)? )?(?:the )?(?:current )?(?:plan|draft|status|progress|tasks|todo(?: list)?)(?: please)?'
   - '请?(?:查看|显示|展示|看看|看)?(?:一下)?(?:当前的?)?(?:计划|草案|进度|状态|任务(?:列表)?)'
 
+# These must match the whole message. A group is the wish's number, or the file.
+view_wishes:
+  - '(?:(?:view|show|list)(?: me)? )?(?:the |my )?(?:standing )?(?:wishes|pins|pinned files)'
+  - '(?:查看|显示|列出)?(?:我的)?(?:长期要求|偏好|固定的文件)'
+clear_wishes:
+  - '(?:clear|forget|drop) (?:all )?(?:the |my )?(?:standing )?wish(?:es| #?(\d{1,3}))'
+  - '(?:清除|清空|忘掉|删除)(?:所有|全部|我的)?(?:长期要求|偏好) ?(\d{1,3})?'
+pin: ['(?:pin |固定(?:文件)? ?)([^\s]*[./][^\s]*[a-z][^\s]*|[^\s]+file|"[^"]+")']
+unpin: ['(?:unpin|取消固定)(?: all|全部| ?([^\s]+|"[^"]+"))?']
+
 # The start of a message. The rest says what to change.
 update_architecture:
   - '(?:please )?(?:update|refresh|redraw) (?:the )?(?:architecture(?: diagram)?|diagram)(?=$|\s*[:,.!;]|\s+(?:to|with)\b)'

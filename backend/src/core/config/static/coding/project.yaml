@@ -1,6 +1,11 @@
 # What `crewyard code` may read of a project. A copy in the config folder needs only the keys that
 # it changes; a list there replaces the one here.
 
+# Files with a project's own instructions, which every agent but the Intent agent is given. Those in
+# a subfolder come with the files of that folder.
+instructions: [AGENTS.md, CLAUDE.md, GEMINI.md, .cursorrules, ".cursor/rules/*.md*", .windsurfrules,
+  .github/copilot-instructions.md, CONVENTIONS.md]
+
 # The tools that crewai/tools.yaml lists for these MCP servers are offered as editor context.
 editor_servers: [editor]
 

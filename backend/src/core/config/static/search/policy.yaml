@@ -28,6 +28,7 @@ batch_size: 10 # articles in one model call
 min_relevance: 0.6 # where a model judged the article
 min_match: 0.6 # where only its words were matched
 account_weight: 0.1 # the share of the score that goes by the account's earlier articles
+max_account_share: 0.4 # of a shortlist, unless other accounts have too few articles to fill it
 
 # At any of these limits the search ends with what it has.
 timeout_seconds: 300

@@ -7,7 +7,7 @@ demand_analysis:
     {demand}
   expected_output: |-
     One JSON object and nothing else:
-    {"topic": "the subject alone, in the demand's own language and words", "count": how many articles it asks for or null, "period": "its own words for when they were published" or null, "since": "YYYY-MM-DD" or null, "until": "YYYY-MM-DD" or null, "in_depth": true or false, "no_adverts": true or false, "exclude": ["its own words for a subject that it rules out"]}
+    {"topic": "the subject alone, in the demand's own language and words", "count": how many articles it asks for or null, "period": "its own words for when they were published" or null, "since": "YYYY-MM-DD" or null, "until": "YYYY-MM-DD" or null, "in_depth": true or false, "no_adverts": true or false, "exclude": ["its own words for a subject that it rules out"], "unseen": "its own words that ask only for articles not shown by earlier searches" or null}
 
 query_expansion:
   agent: searcher

@@ -33,6 +33,13 @@ notices:
     dropped_duplicate: "{count} duplicate"
     dropped_irrelevant: "{count} not relevant enough"
     dropped_unjudged: "{count} not examined"
+    dropped_shown: "{count} shown before"
+    dropped_muted: "{count} from muted accounts"
+    dropped_rejected: "{count} rejected by an editor"
+    dropped_stage: "{count} taken out by a stage of your own"
+    unexamined: "{count} of the {total} entries were never examined. The best matches went first; candidates_per_round says how many."
+    sources_failed: "These sources failed, and may have had more: {names}."
+    gate_unmet: The gate "{name}" was not passed.
     accounts: Accounts
     account: "{name} (articles: {articles}, searches: {searches})"
     missing: Missing
@@ -67,6 +74,13 @@ notices:
     dropped_duplicate: 重复 {count} 篇
     dropped_irrelevant: 相关度不足 {count} 篇
     dropped_unjudged: 未及查看 {count} 篇
+    dropped_shown: 之前已展示 {count} 篇
+    dropped_muted: 来自已屏蔽账号 {count} 篇
+    dropped_rejected: 已被编辑否决 {count} 篇
+    dropped_stage: 被自定义阶段排除 {count} 篇
+    unexamined: 共 {total} 个条目，其中 {count} 个未查看。最匹配的优先查看，数量由 candidates_per_round 决定。
+    sources_failed: 以下来源出错，可能还有更多文章：{names}。
+    gate_unmet: 未通过关卡“{name}”。
     accounts: 账号
     account: "{name}（{articles} 篇，{searches} 次搜索）"
     missing: 缺失

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from ....db.records import RunRecord
 from ....errors import ConfigError, RunConflictError, RunNotFoundError
+from ....search.choices import Choice, Chosen, choose, list_choices
 from ....search.exports import to_csv, to_markdown
 from ....search.models import Account, Shortlist
 from ....search.runner import MAX_DEMAND, SearchRunner
@@ -14,7 +15,7 @@ from ....search.service import list_accounts
 from ..access import TenantDep, require_own
 from ..errors import SetupError
 from ..service import Service, ServiceDep, record_of
-from .bodies import Id
+from .bodies import Body, Id
 from .runs import NEW_RUN_RESPONSES, RunBody, start_run
 
 router = APIRouter(prefix="/api/search", tags=["search"])
@@ -27,6 +28,12 @@ class NewSearch(RunBody):
     """The sources and the policy are the operator's. A `timeout` can only shorten the search."""
 
     demand: str = Field(max_length=MAX_DEMAND)
+    new: bool = Field(default=False, description="Only what this tenant has not been shown.")
+
+
+class NewChoice(Body):
+    subject: str = Field(max_length=4000, description="An account, a site, or an article's link.")
+    choice: Choice | None = Field(description="Null takes an earlier one back.")
 
 
 @router.post("", response_model=Shortlist, responses=NEW_RUN_RESPONSES)
@@ -37,7 +44,7 @@ async def create_search(
     require_own(body.tenant_id, tenant)
     runner: SearchRunner = await service.blocking(service.application, SearchRunner.kind)
     try:
-        new_run = await service.blocking(runner.prepare, body.demand, tenant)
+        new_run = await service.blocking(runner.prepare, body.demand, tenant, only_new=body.new)
     except ConfigError as error:
         raise SetupError(str(error)) from error
     return await start_run(request, service, runner, new_run, body)
@@ -51,6 +58,21 @@ async def list_search_accounts(
 ) -> list[Account]:
     """The accounts whose articles have been shortlisted most."""
     return await service.blocking(list_accounts, service.database, tenant, limit)
+
+
+@router.get("/choices")
+async def list_search_choices(service: ServiceDep, tenant: TenantDep) -> list[Chosen]:
+    """The muted and favoured accounts, and the rejected articles."""
+    return await service.blocking(list_choices, service.database, tenant)
+
+
+@router.post("/choices")
+async def make_search_choice(
+    body: NewChoice, service: ServiceDep, tenant: TenantDep
+) -> list[Chosen]:
+    """Later searches follow it."""
+    require_own(body.tenant_id, tenant)
+    return await service.blocking(choose, service.database, tenant, body.subject, body.choice)
 
 
 @router.get(

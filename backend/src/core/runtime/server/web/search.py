@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from ....db.records import IN_PROGRESS
+from ....search.choices import list_choices
 from ....search.models import Shortlist
 from ....search.runner import MAX_DEMAND, SearchRunner
 from ....search.service import list_accounts
@@ -13,7 +14,7 @@ from ..access import OperatorDep, TenantDep
 from ..lists import ListFilters, page_of_runs
 from ..routes.bodies import Id
 from ..routes.search import search_record
-from ..service import ServiceDep, public_run
+from ..service import Service, ServiceDep, public_run
 from .page import render
 
 router = APIRouter()
@@ -37,6 +38,7 @@ async def search_page(
         max_demand=MAX_DEMAND,
         page=await service.blocking(page_of_runs, service, query, _MAX_SEARCHES),
         filters=filters,
+        chosen=await _choices(service, tenant),
         accounts=await service.blocking(list_accounts, service.database, tenant, _MAX_ACCOUNTS),
     )
 
@@ -52,6 +54,12 @@ async def shortlist_page(
         request,
         "shortlist.html",
         run=run,
+        chosen=await _choices(service, tenant),
         in_progress=run.status in IN_PROGRESS,
         shortlist=Shortlist.model_validate(record.result) if record.status == "completed" else None,
     )
+
+
+async def _choices(service: Service, tenant_id: str) -> dict[str, str]:
+    found = await service.blocking(list_choices, service.database, tenant_id)
+    return {each.subject: each.choice for each in found}

@@ -42,7 +42,7 @@ def test_nothing_can_run_load_or_lead_into_the_app(text):
         ("请看**“年假”**一节", "请看<strong>“年假”</strong>一节"),
         ("长 * 宽 * 高", "长 * 宽 * 高"),
         ("# Title", "<h3>Title</h3>"),
-        ("|a|\n|-:|\n|1|", '<td class="align-right">1</td>'),
+        ("|a|\n|-:|\n|1|", '<td class="align-right"><div>1</div></td>'),
         ("![a *cat*](http://a.test/c.png)", "<p>a cat (http://a.test/c.png)</p>"),
         ("one\ntwo", "one<br>"),
     ],

@@ -48,7 +48,7 @@ def test_every_error_code_has_words():
 
 
 def test_every_key_that_a_template_names_has_words():
-    named = found(r"""\bt\(["'](\w+\.\w+)["']""", WEB, "*.html")
+    named = found(r"""\bt\(["'](\w+\.\w+)["'](?! ~)""", WEB, "*.html")
     assert named and named - set(placeholders("en")) == set()
 
 

@@ -70,12 +70,28 @@ async function watch(before) {
 
 form?.addEventListener("submit", (event) => {
   event.preventDefault();
-  follow("api/search", { demand: form.elements.demand.value });
+  follow("api/search", { demand: form.elements.demand.value, new: form.elements.unseen.checked });
 });
 form?.elements.demand.addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || event.shiftKey || composing(event)) return;
   event.preventDefault();
   form.requestSubmit();
+});
+document.addEventListener("click", async ({ target }) => {
+  const button = target.closest("[data-choice]");
+  if (!button) return;
+  const json = { subject: button.dataset.subject, choice: button.ariaPressed === "true" ? null : button.dataset.choice };
+  document.querySelector("[data-trouble]")?.remove();
+  try {
+    const all = await (await request(`${root}api/search/choices`, { json })).json();
+    for (const each of document.querySelectorAll("[data-choice]")) {
+      each.ariaPressed = all.some(({ subject, choice }) => subject === each.dataset.subject && choice === each.dataset.choice);
+    }
+  } catch (error) {
+    const notice = failureNotice(error);
+    notice.dataset.trouble = "";
+    button.closest(".card").after(notice);
+  }
 });
 if (stored) startButton?.addEventListener("click", () => follow(`api/runs/${stored.run}/resume`, {}));
 stopButton?.addEventListener("click", stop);

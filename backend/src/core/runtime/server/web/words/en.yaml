@@ -228,6 +228,8 @@ search:
   last_seen: Last seen
   score: score {score}
   recent: Past searches
+  only_new: Only what has not been shown
+  choices: Muted, favoured and rejected
 
 # Of runs other than a crew's.
 kinds:
@@ -489,6 +491,11 @@ lists:
 places:
   conversation: the conversation
   configuration: the crew's configuration
+
+choices:
+  muted: Mute
+  favoured: Favour
+  rejected: Reject
 
 script:
   uploading: Uploading

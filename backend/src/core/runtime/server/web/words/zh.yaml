@@ -228,6 +228,8 @@ search:
   last_seen: 最近入选
   score: 得分 {score}
   recent: 历史搜索
+  only_new: 只看未展示过的
+  choices: 已屏蔽、优先和否决的内容
 
 kinds:
   exec: CrewAI 项目
@@ -485,6 +487,11 @@ lists:
 places:
   conversation: 对话
   configuration: 团队的配置
+
+choices:
+  muted: 屏蔽
+  favoured: 优先
+  rejected: 否决
 
 script:
   uploading: 正在上传
