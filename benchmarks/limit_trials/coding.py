@@ -3,10 +3,10 @@
 from contextlib import contextmanager
 from pathlib import Path
 
-from core.coding import diffs, planning
+from core.coding import diffs, planning, turn
 from core.coding.mermaid import diagram, grammar
 from core.coding.org import outline, plan
-from core.coding.project import tools, tree
+from core.coding.project import grep, overview, tools, tree
 from core.config.wording import load_wording
 from crewyard import CodingAssistant
 from support.coding import Agents
@@ -106,3 +106,36 @@ def known_paths(size):
     write("9/deep/walrus.py", "pass\n")
     reader = tools.ProjectTools(project(), load_wording(None, _CODING_WORDS))
     return lambda: None if "deep/walrus.py" in reader.file_search("walrus") else "left out"
+
+
+@limit("Matches from one `grep_search`", grep.MAX_MATCHES, far=10_000)
+def grep_matches(size):
+    write("a.py", "pass\n" * size)
+    reader = tools.ProjectTools(project(), load_wording(None, _CODING_WORDS))
+    return lambda: reader.grep_search("pass").count(": pass")
+
+
+@limit("The time of one `grep_search`: lowered to 0.05 s", 5, "time ran out")
+def grep_time(size):
+    grep.MAX_SECONDS = 0.05
+    for number in range(size):
+        write(f"{number}.txt", f"{number:b}" * 10**6 + f"{3**3000:b}" * 900)
+    reader = tools.ProjectTools(project(), load_wording(None, _CODING_WORDS))
+    return lambda: reader.grep_search("[01]*1[01]{200}2")
+
+
+@limit("The project's map", overview.MAX_MAP_CHARS, far=4)
+def map_size(size):
+    for number in range(size):
+        write(f"{number % 20}/{number % 2000}/{number}.py", "")
+    return lambda: sum(map(len, overview.survey(project(), {})[0]))
+
+
+@limit("Pinned files", turn.MAX_PINNED, "At most 10")
+@contextmanager
+def pinned_files(size):
+    for number in range(size):
+        write(f"a{number}.py", "pass\n")
+    with crew_on(Agents()):
+        assistant = CodingAssistant(Path.cwd(), model=MODEL)
+        yield lambda: [assistant.run(f"pin a{number}.py") for number in range(size)]

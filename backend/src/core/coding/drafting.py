@@ -21,12 +21,12 @@ async def draft_task(
     """The task counts as drafted only once this has returned."""
     small, notes = agents.is_small(_STEP), context.plan.notes_of(task, above=agents.is_current)
     touched = context.state.draft.files if context.state.draft else []
+    # A subtask such as "Update the docs" leaves it to its main task to say what about.
+    about = " ".join(task.path) if agents.is_current else task.path[-1]
     values = {
         "task": task.path[-1] if small else task.id,
         "task_notes": notes,
-        "attached": await agents.attached(
-            _STEP, f"{task.path[-1]} {notes} {context.message}", touched
-        ),
+        "attached": await agents.attached(_STEP, f"{about} {notes} {context.message}", touched),
         "last_draft": await _last_draft(context, _STEP, revising) if revising or not small else "",
     }
     if small and revising:
