@@ -1,4 +1,4 @@
-# One image for the server, the workers and init-data. See docs/deployment.md.
+# One image for the server, the workers and init-data. See docs/guides/deployment.md.
 FROM python:3.12-slim AS build
 RUN pip install --no-cache-dir uv
 WORKDIR /source

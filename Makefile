@@ -9,7 +9,7 @@ unexport PYTHONDONTWRITEBYTECODE
 # slow integration tests do not come last.
 PYTEST = $(UV) run pytest -n 3 --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test test-crewai lint pins
+.PHONY: demo test test-crewai lint docs pins
 
 demo: $(UV)
 	$(UV) run crewyard run "How many days of annual leave do full-time employees get?" --docs examples/handbook
@@ -29,6 +29,10 @@ lint: $(UV)
 	$(UV) run ruff format --check .
 	$(UV) run basedpyright
 	$(UV) run lint-imports
+
+docs: $(UV)
+	$(UV) run python scripts/reference.py
+	$(UV) run mkdocs build
 
 # Resolve afresh, and write the versions into pyproject.toml.
 pins: $(UV)

@@ -1,4 +1,4 @@
-# A server, two workers and PostgreSQL. See docs/deployment.md.
+# A server, two workers and PostgreSQL. See docs/guides/deployment.md.
 name: crewyard
 
 x-crewyard: &crewyard

@@ -1,4 +1,4 @@
-"""The limits of docs/limits.md, each just past it and far past it; then ten times the usual size.
+"""Each limit of docs/reference/limits.md, just past it and far past it; then ten times the usual.
 
 Every trial has a process of its own, which is ended if it passes the cap on memory or time. The
 figures leave out the making of the input. It needs Linux, and contacts only its own servers.
@@ -152,7 +152,7 @@ def try_growth(name, usual, prepare):
 
 
 def untried():
-    table = (ROOT / "docs/limits.md").read_text("utf-8").partition("\n## ")[0]
+    table = (ROOT / "docs/reference/limits.md").read_text("utf-8").partition("\n## ")[0]
     rows = re.findall(r"^\|[^|]*\| ([^|]+) \| \d", table, re.MULTILINE)
     return [row for row in rows if row not in {t.name.partition(": ")[0] for t in LIMITS}]
 

@@ -1,15 +1,18 @@
 """Write the manual's reference of Python names, commands and routes, from the code itself.
 
-uv run python scripts/reference.py
+uv run python scripts/reference.py [FOLDER]
 """
 
 import ast
+import enum
 import inspect
 import itertools
 import os
 import re
+import sys
 import tempfile
 import textwrap
+import typing
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -18,6 +21,9 @@ import typer.main
 
 import crewyard
 import crewyard.testing
+from core.agent.crewai.batch import Batch, BatchProgress, BatchRow
+from core.agent.crewai.user_agents import UserAgents
+from core.agent.crewai.users import UserMemory
 from core.runtime import cli
 
 FOLDER = Path(__file__).parent.parent / "docs" / "reference"
@@ -38,11 +44,16 @@ OPAQUE = ("CrewAITemplate", "ScenarioConfig")
 
 def pages() -> dict[str, str]:
     made = {"python.md": _python(), "cli.md": _commands(), "http.md": _routes()}
-    return {name: "\n\n".join([NOTICE, *filter(None, parts)]) + "\n" for name, parts in made.items()}
+    return {
+        name: "\n\n".join([NOTICE, *filter(None, parts)]) + "\n" for name, parts in made.items()
+    }
 
 
 def _table(head: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
-    cells = [[" ".join(cell.split()).replace("|", "\\|") for cell in row] for row in rows]
+    # GitHub and MkDocs do not agree on how to write a bar in a cell.
+    cells = [
+        [" ".join(c.split()).replace(" | ", " or ").replace("|", "/") for c in r] for r in rows
+    ]
     head = list(head)
     lines = (f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *cells))
     return "\n".join(lines) if cells else ""
@@ -50,13 +61,16 @@ def _table(head: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
 
 def _python() -> Iterator[str]:
     yield "# Python"
-    yield "Import these from `crewyard`. What is not listed here is private."
+    yield "Import these from `crewyard`."
     left = set(crewyard.__all__)
     for topic, names in TOPICS.items():
         yield f"## {topic}"
         for name in names.split():
             left.remove(name)
             yield from _definition(_source_of(getattr(crewyard, name)))
+    yield from ("## What a crew hands you", "These are never imported by name.")
+    for kind in (UserAgents, UserMemory, Batch, BatchRow, BatchProgress):
+        yield from _definition(_source_of(kind))
     yield "## Testing"
     yield "Import these from `crewyard.testing`."
     for name in crewyard.testing.__all__:
@@ -97,11 +111,11 @@ def _definition(node: Any) -> Iterator[str]:
         if isinstance(field, ast.AnnAssign)
     ] + [(n.name, n.returns, ast.get_docstring(n) or "") for n in properties]
     rows = ((f"`{n}`", f"`{_type(kind)}`", text) for n, kind, text in fields if n[0] != "_")
-    yield _table(("Field", "Type", ""), rows)
+    yield _table(("Field", "Type", "Notes"), rows)
     for method in methods:
         # One with no docstring is for Crewyard's own use.
         if method.name[0] != "_" and method not in properties and ast.get_docstring(method):
-            text = "\n\n".join(_docstring(method))
+            text = "\n\n".join(_docstring(method)).strip()
             yield f"#### `{node.name}.{method.name}`"
             yield "" if text.startswith("Like `") else _signature(method.name, method)
             yield ("Async. " if isinstance(method, ast.AsyncFunctionDef) else "") + text
@@ -142,10 +156,13 @@ def _commands() -> Iterator[str]:
     yield "## Common options"
     yield _table(("Option", "Meaning"), sorted(common))
     for path, command in found.items():
-        yield from (f"## {path}", inspect.cleandoc(command.help or ""))
-        own = [p for p in command.params if (_flag(p), p.help) not in common]
+        arguments = [p for p in command.params if p.param_type_name == "argument"]
+        usage = (p.name.upper() if p.required else f"[{p.name.upper()}]" for p in arguments)
+        yield from (f"## `{' '.join((path, *usage))}`", inspect.cleandoc(command.help or ""))
+        listed = [p for p in command.params if p.help or p not in arguments]
+        own = [p for p in listed if (_flag(p), p.help) not in common]
         yield _table(("Takes", "Meaning"), ((_flag(p), _meaning(p)) for p in own))
-        if shared := [f"`{p.opts[0]}`" for p in command.params if p not in own]:
+        if shared := [f"`{p.opts[0]}`" for p in listed if p not in own]:
             yield f"It {'also ' * bool(own)}takes {', '.join(shared)}."
 
 
@@ -159,8 +176,14 @@ def _leaves(command: Any, path: str) -> Iterator[tuple[str, Any]]:
 def _flag(parameter: Any) -> str:
     if parameter.param_type_name == "argument":
         return f"`{parameter.name.upper()}`"
-    value = "" if parameter.is_flag else f" {parameter.metavar or 'VALUE'}"
+    value = "" if parameter.is_flag else f" {parameter.metavar or _choices(parameter) or 'VALUE'}"
     return f"`{', '.join((*parameter.opts, *parameter.secondary_opts))}{value}`"
+
+
+def _choices(parameter: Any) -> str:
+    kind = parameter.type_descriptor.annotation
+    values = [c.value for c in kind] if isinstance(kind, enum.EnumType) else typing.get_args(kind)
+    return "|".join(value for value in values if isinstance(value, str))
 
 
 def _meaning(parameter: Any) -> str:
@@ -179,6 +202,7 @@ def _routes() -> Iterator[str]:
     )
 
     def resolved(schema: dict[str, Any]) -> dict[str, Any]:
+        schema = schema.get("anyOf", [schema])[0]
         return spec["components"]["schemas"].get(schema.get("$ref", "").split("/")[-1], schema)
 
     def listed(names: Iterable[str], required: Iterable[str] = ()) -> str:
@@ -210,7 +234,8 @@ def _routes() -> Iterator[str]:
 
 
 if __name__ == "__main__":
+    folder = Path(sys.argv[1]) if sys.argv[1:] else FOLDER
     with tempfile.TemporaryDirectory() as home:
         os.environ.update(CREWYARD_HOME=home, CREWYARD_DATABASE_URL="", CREWYARD_CONFIG_DIR="")
         for page, content in pages().items():
-            (FOLDER / page).write_text(content, "utf-8")
+            (folder / page).write_text(content, "utf-8")

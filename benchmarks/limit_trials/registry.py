@@ -18,7 +18,7 @@ LIMITS, GROWTH = [], []
 @dataclass(frozen=True)
 class Trial:
     name: str
-    """The row of docs/limits.md, and after a colon the kind of input."""
+    """The row of docs/reference/limits.md, and after a colon the kind of input."""
     limit: int
     says: str | None
     """A pattern for the refusal. With None, the trial returns how much was kept."""

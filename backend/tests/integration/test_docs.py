@@ -20,12 +20,13 @@ from crewyard import create_app
 from support import coding, newsroom
 from support.cli import ROOT, python
 from support.crews import agent_of, edit, text_of, three_agents, write_files
+from support.forks import forked
 from support.model_server import Reply
 from support.serving import served
 
 pytestmark = pytest.mark.one_pass
 
-PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 ADDRESS = "http://127.0.0.1:8000"
 # These never end, or need another provider. Their options are still checked.
 NOT_RUN = re.compile(r"crewyard (serve|worker)\b|anthropic/")
@@ -153,7 +154,7 @@ def lay_over_the_config(text):
     return path
 
 
-@pages_with("sh", "python", but=["workbench.md"])
+@pages_with("sh", "python", but=["workbench.md", "tutorial.md"])
 def test_the_commands_and_programs(request, model_server, cli, clone, capsys, monkeypatch, page):
     if embeds(page):
         request.getfixturevalue("models_dir")
@@ -210,7 +211,7 @@ def test_the_workbench_walk_through(model_server, cli, clone):
         return f"{fact}, my friend." if "one friendly sentence" in text_of(body) else f"{fact}."
 
     model_server.handler, printed = three_agents("question", answer=answer), []
-    for language, text in blocks("docs/workbench.md"):
+    for language, text in blocks("docs/guides/workbench.md"):
         if language == "diff":
             path, old, new = text.splitlines()
             edit(clone / path.removeprefix("--- "), old[1:], new[1:])
@@ -225,9 +226,52 @@ def test_the_workbench_walk_through(model_server, cli, clone):
     assert "2 passed, 0 failed. Spent: 0 model calls" in printed[-1]
 
 
+def test_the_tutorial(model_server, cli, clone):
+    def answer(body):
+        return "Booked, my friend." if "one friendly sentence" in text_of(body) else "Booked."
+
+    def handler(body):
+        booking = [("book_leave", {"first_day": "2027-03-01", "days": 3})]
+        is_booking = "Book 3 days" in text_of(body)
+        return three_agents("action", booking if is_booking else [], answer)(body)
+
+    model_server.handler, printed = handler, {}
+    shutil.copytree(clone / "examples/handbook", clone / "handbook")
+    for language, text in blocks("docs/tutorial.md"):
+        name = text.splitlines()[0].lstrip("#- ")
+        if language == "diff":
+            edit(clone / name, *(line[1:] for line in text.splitlines()[1:]))
+        elif language != "sh":
+            (clone / ("configs" if language == "yaml" else "") / name).write_text(text)
+        for line in text.splitlines() if language == "sh" else ():
+            program, *words = shlex.split(line)
+            if program == "python":
+                status, run_id = python(*words).out.split()
+                assert status == "awaiting_approval"
+            elif program == "crewyard" and not NOT_RUN.search(line):
+                words = [run_id if word == "RUN_ID" else word for word in words]
+                printed[line] = forked("crewyard", *words)
+    assert "2 of 2 runs changed. Spent: 2 model calls" in printed["crewyard whatif"].out
+    [call] = cli("runs", "wait", run_id, "--json").json["tool_calls"]
+    assert call["output"] == "Booked 3 days from 2027-03-01 for ada"
+    assert "dear colleague" in text_of(model_server.requests[-1])
+
+
+def test_the_generated_reference_is_up_to_date(tmp_path):
+    python(ROOT / "scripts/reference.py", tmp_path)
+    for name in ("python.md", "cli.md", "http.md"):
+        kept = (ROOT / "docs/reference" / name).read_text("utf-8")
+        assert (tmp_path / name).read_text("utf-8") == kept, "Run: make docs"
+
+
+def test_the_site_builds_with_no_broken_link(tmp_path):
+    python("-m", "mkdocs", "build", "-f", ROOT / "mkdocs.yml", "-d", tmp_path / "site")
+    assert "book_leave" in (tmp_path / "site/tutorial/index.html").read_text("utf-8")
+
+
 def test_the_fourth_agent(model_server, cli, clone):
     cli("init")
-    for language, text in blocks("docs/configuration.md"):
+    for language, text in blocks("docs/guides/configuration.md"):
         if language == "yaml":
             with (clone / "configs" / text.splitlines()[0][2:]).open("a") as file:
                 file.write(text)

@@ -37,10 +37,14 @@ _PLAIN = (str, int, float, bool, tuple, type(None))
 _MADE_BY_US = (crewyard.Crew, crewyard.CrewAITemplate)
 # Reachable from a public name, but only Crewyard calls them.
 _INTERNAL = re.compile(
-    r"(crewyard\.testing\.call returns|_Call|Tool\.|ModelReply|ToolRequest|Origin"
+    r"(crewyard\.testing\.call returns|_Call|Tool\.|Origin|Output\.json_schema"
+    r"|ModelReply\.(as_message|require_whole)|Snippet\.(about|short_ref)"
     r"|ScriptedModel\.(complete|price)|ScenarioConfig\.(model_post_init|origin|samples_path)"
-    r"|CrewAITemplate\.(context_of|named_tools|needs_message|texts|wording|working_agents))"
+    r"|CrewAITemplate\.(context_of|named_tools|needs_message|texts|wording|working_agents"
+    r"|uses_crewai_executor))"
 )
+# What only the web app's own scripts ask for.
+_PAGES_OWN = r"/web/(studio/|turns/.*/answer)"
 
 
 def recorded():
@@ -128,13 +132,15 @@ def _class(kind, seen):
                 yield from _object(f"{name}.{member}", value, seen)
             elif isinstance(value, property | cached_property):
                 yield f"{name}.{member}"
+                if kind is crewyard.Crew:
+                    yield from _reached(inspect.signature(value.fget).return_annotation, seen)
 
 
 def _reached(annotation, seen):
     """The types that a caller is handed, whether or not they can be imported."""
     if inspect.isclass(annotation) and _is_ours(annotation):
         yield from _class(annotation, seen)
-    for argument in typing.get_args(annotation):
+    for argument in filter(None, (typing.get_origin(annotation), *typing.get_args(annotation))):
         yield from _reached(argument, seen)
 
 
@@ -170,7 +176,8 @@ def _commands(command=None, path="$ crewyard"):
 def _routes():
     app = crewyard.create_app()
     for route in iter_route_contexts(app.routes):
-        yield from (f"{method} {route.path}" for method in route.methods or ["GET"])
+        if not re.match(_PAGES_OWN, path := route.path):
+            yield from (f"{method} {path}" for method in route.methods or ["GET"])
     spec, seen = app.openapi(), set()
     for path, operations in spec["paths"].items():
         for method, operation in operations.items():

@@ -110,6 +110,7 @@ class Knowledge:
         return Ingestion(self._database, self._tenant, self.collection).remove(name)
 
     def files(self) -> list[IndexedFile]:
+        """Those that are indexed, each with its data domain and its number of passages."""
         with reading(self._database, self._tenant, self.collection) as reader:
             return [
                 IndexedFile(

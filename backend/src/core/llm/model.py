@@ -51,23 +51,23 @@ class Model:
             raise UsageError("A Model's headers must map names to texts.")
         try:
             checked_headers(self.headers or {})
-            _ = self.settings
+            settings_of(self)
         except ValidationError as error:
             raise UsageError(f"A Model's {describe_faults(error)}") from None
         except ValueError as error:
             raise UsageError(f"A Model's headers: {error}") from None
 
-    @property
-    def settings(self) -> dict[str, Any]:
-        """Those that are set, and that a run may store."""
-        given = ModelSettings.model_validate({name: getattr(self, name) for name in _SETTINGS})
-        limit = {"max_tokens": self.max_tokens} if self.max_tokens else {}
-        return given.model_dump(exclude_none=True) | limit
 
-    @property
-    def access(self) -> tuple[str, ...]:
-        """The names of the fields that are set, and that a run may not store."""
-        return tuple(name for name in _ACCESS if getattr(self, name))
+def settings_of(model: Model) -> dict[str, Any]:
+    """Those that are set, and that a run may store."""
+    given = ModelSettings.model_validate({name: getattr(model, name) for name in _SETTINGS})
+    limit = {"max_tokens": model.max_tokens} if model.max_tokens else {}
+    return given.model_dump(exclude_none=True) | limit
+
+
+def access_of(model: Model) -> tuple[str, ...]:
+    """The names of the fields that are set, and that a run may not store."""
+    return tuple(name for name in _ACCESS if getattr(model, name))
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from ..config.catalog import PROVIDER_ALIASES, CatalogModel, LLMCatalog, Provide
 from ..config.schema import suggest
 from ..errors import ModelError, UsageError
 from .files import as_taken_by
-from .model import Model
+from .model import Model, access_of
 from .prices import Prices
 from .providers.breaker import has_fallback
 from .providers.hosted import HostedModel, ToolsRefusedError
@@ -147,9 +147,9 @@ def _build(
     if provider.protocol == "local":
         from .local.model import LocalModel
 
-        if own and own.access:
+        if own and access_of(own):
             raise UsageError(
-                f"{provider.name} runs in this process, so it takes no {own.access[0]}."
+                f"{provider.name} runs in this process, so it takes no {access_of(own)[0]}."
             )
         return LocalModel(provider, model_id, entry)
     return HostedModel(provider, model_id, entry, own)

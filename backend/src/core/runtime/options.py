@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..config.settings import Settings, load_settings
+from ..config.settings import DEFAULT_TENANT, Settings, load_settings
 from ..errors import UsageError
 from ..util.text import read_text
 from .console import warn
@@ -109,6 +109,15 @@ def snapshot_named(name: str | None, settings: Settings) -> "Snapshot":
     if number is None:
         raise UsageError("No version is live. Store the first with: crewyard versions publish")
     return Snapshot.of_version(database, number)
+
+
+def tenant_named(given: str | None) -> str:
+    from ..engine.checks import check_id
+
+    check_id("--tenant", given)
+    if given is not None and given != given.strip():
+        raise UsageError("--tenant must not begin or end with a space.")
+    return given or DEFAULT_TENANT
 
 
 def user_name() -> str:

@@ -57,9 +57,10 @@ class ToolCall(BaseModel):
     def is_pending(self) -> bool:
         return self.status in PENDING
 
-    def event(self, run_id: str) -> Event:
-        call = self.model_dump(include={"id", "arguments", "output", "error"}, exclude_none=True)
-        return Event("tool", run_id, self.name, self.status, call=call)
+
+def tool_event(call: ToolCall, run_id: str) -> Event:
+    shown = call.model_dump(include={"id", "arguments", "output", "error"}, exclude_none=True)
+    return Event("tool", run_id, call.name, call.status, call=shown)
 
 
 class Toolbox:
@@ -91,7 +92,7 @@ class Toolbox:
         if tool and call.output is not None:
             output = await self._hooks.after_tool(self._step, tool, call.arguments, call.output)
             call = call if output == call.output else call.model_copy(update={"output": output})
-        run.emit(call.event(run.id))
+        run.emit(tool_event(call, run.id))
         return call
 
     async def advance(

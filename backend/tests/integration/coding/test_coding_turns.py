@@ -291,7 +291,7 @@ def test_a_turn_on_the_local_model(models_dir, project):
 
 
 def test_the_manuals_examples(agents, cli, tmp_path, capsys):
-    page = (ROOT / "docs/coding.md").read_text("utf-8")
+    page = (ROOT / "docs/guides/coding.md").read_text("utf-8")
     shop = repository(tmp_path / "shop", {"store.py": "ITEMS = []\n"})
     agents.drafting = LOAD
     exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], {})

@@ -126,15 +126,15 @@ def test_the_agents_are_the_config_folders(model, feed, cli, tmp_path):
     assert all(body["response_format"]["json_schema"]["strict"] for body in model.requests)
 
 
-def test_the_manuals_examples(model, cli, tmp_path, capsys):
+def test_the_manuals_examples(model, cli, tmp_path):
     """Its sources file names other hosts, so it is only read."""
     shutil.copytree(ROOT / "examples/handbook", tmp_path / "examples/handbook")
     (tmp_path / "strict.yaml").write_text("min_relevance: 0.8")
-    manual = (ROOT / "docs/search.md").read_text("utf-8")
+    scope = {}
+    manual = (ROOT / "docs/guides/search.md").read_text("utf-8")
     for language, text in re.findall(r"^```(\w+)\n(.*?)^```", manual, re.M | re.S):
         if language == "python":
-            exec(text, {})
-            assert "1 Heat pumps in a cold winter memo 12" in capsys.readouterr().out
+            exec(text, scope)
         elif language == "json":
             assert (
                 len(read_sources(write_sources(tmp_path / "c", *json.loads(text)["sources"]))[0])
@@ -142,4 +142,5 @@ def test_the_manuals_examples(model, cli, tmp_path, capsys):
             )
         for line in re.findall(r"^crewyard (.*)", text, re.M):
             cli(*shlex.split(line, comments=True))
+    assert scope["found"].articles[0].source_ref == "memo 12"
     assert (tmp_path / "shortlist.csv").exists()

@@ -1,4 +1,4 @@
-"""The figures in docs/limits.md are those of the code."""
+"""The figures in docs/reference/limits.md are those of the code."""
 
 import csv
 import re
@@ -159,7 +159,7 @@ SOURCES = {
 
 @pytest.fixture(scope="module")
 def table():
-    page = (ROOT / "docs/limits.md").read_text("utf-8").partition("\n## ")[0]
+    page = (ROOT / "docs/reference/limits.md").read_text("utf-8").partition("\n## ")[0]
     rows = [line.split("|")[2:] for line in page.split("\n") if line.startswith("|")][2:]
     return {what.strip(): (limit, setting) for what, limit, _, setting, _ in rows}
 

@@ -8,7 +8,7 @@ from typing import Any
 from ...config.catalog import LLMCatalog
 from ...config.model_settings import overlaid_settings
 from ...errors import ConfigError, MissingKeyError, UsageError
-from ...llm.model import AgentModel, Model, UnavailableModel
+from ...llm.model import AgentModel, Model, UnavailableModel, access_of, settings_of
 from ...llm.registry import default_model_name, find_model, resolve_model
 from ...llm.types import ChatModel
 from . import adapter
@@ -97,11 +97,11 @@ def with_choice(
             if model.from_host or not _is_listed(model.name, catalog):
                 raise UsageError(f"{model.name} has headers of its own. Give them with its name.")
             chat = resolve_model(model.name, catalog, choice)
-            model = replace(model, chat=chat, from_host=choice.access)
+            model = replace(model, chat=chat, from_host=access_of(choice))
         changed[agent] = replace(
             model,
-            settings=overlaid_settings(model.settings, choice.settings),
-            hosts_settings=overlaid_settings(model.hosts_settings, choice.settings),
+            settings=overlaid_settings(model.settings, settings_of(choice)),
+            hosts_settings=overlaid_settings(model.hosts_settings, settings_of(choice)),
         )
     return changed
 
@@ -144,8 +144,10 @@ def with_access(
     for agent, model in models.items():
         if not isinstance(choice, Model):
             chat = choice if choice and choice.name == model.name else None
-        elif set(model.from_host) <= set(choice.access) and _has_provider(choice, model, catalog):
-            chat = resolve_model(model.name, catalog, choice) if choice.access else model.chat
+        elif set(model.from_host) <= set(access_of(choice)) and _has_provider(
+            choice, model, catalog
+        ):
+            chat = resolve_model(model.name, catalog, choice) if access_of(choice) else model.chat
         else:
             chat = None
         if chat is None:
@@ -175,7 +177,7 @@ def _all_on(
 ) -> Models:
     if isinstance(choice, Model):
         chat = resolve_model(choice.name or "", catalog, choice)
-        settings, from_host = choice.settings, choice.access
+        settings, from_host = settings_of(choice), access_of(choice)
     else:
         chat, settings, from_host = choice, {}, _OBJECT if needs_object else ()
     agents = template.working_agents

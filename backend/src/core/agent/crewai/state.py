@@ -21,7 +21,7 @@ from ...llm.call import parse_reply
 from ...scenarios.outputs import SHAPES
 from ...thought.passages import WideSearch
 from ...thought.result import Thought
-from ...tools.executor import ToolCall, describe_call
+from ...tools.executor import ToolCall, describe_call, tool_event
 from ...util.hashing import canonical_json, digest
 from ...util.language import estimate_tokens
 from ..agent_loop import AgentLoop
@@ -172,7 +172,7 @@ async def prepare(run: Run, crew: ResolvedCrew, state: RunState) -> None:
             entry.complete({"error": wording.prompt("tool_missing", name=name)})
             await run.journal.save(entry)
         state.missing_tools.append(describe_call(entry, wording))
-        run.emit(state.missing_tools[-1].event(run.id))
+        run.emit(tool_event(state.missing_tools[-1], run.id))
 
 
 async def guard_input(run: Run, crew: ResolvedCrew) -> None:

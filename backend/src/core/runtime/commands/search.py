@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ...config.settings import DEFAULT_TENANT
 from ...errors import UsageError
 from ..console import count, err, one_line, out, plain, print_json, print_rows, warn
-from ..options import Config, Json, Model, Tenant, find_project_modules, settings_for
+from ..options import Config, Json, Model, Tenant, find_project_modules, settings_for, tenant_named
 
 if TYPE_CHECKING:
     from ...search.runner import SearchRunner
@@ -224,7 +223,7 @@ def _choosing(choice: Any) -> Any:
     ) -> None:
         from ...search.choices import choose
 
-        choose(_runner(config).database, _tenant(tenant), subject, choice)
+        choose(_runner(config).database, tenant_named(tenant), subject, choice)
         list_choices(tenant, config, as_json)
 
     return command
@@ -234,20 +233,13 @@ def list_choices(tenant: Tenant = None, config: Config = None, as_json: Json = F
     """List the muted and favoured accounts, and the rejected articles."""
     from ...search.choices import list_choices as read
 
-    found = read(_runner(config).database, _tenant(tenant))
+    found = read(_runner(config).database, tenant_named(tenant))
     if as_json:
         print_json(found)
     elif found:
         print_rows(("Choice", "Of"), ((each.choice, each.subject) for each in found))
     else:
         out.print("Nothing is muted, favoured or rejected.")
-
-
-def _tenant(given: str | None) -> str:
-    from ...engine.checks import check_id
-
-    check_id("--tenant", given)
-    return given or DEFAULT_TENANT
 
 
 def _shown(value: object) -> str:

@@ -9,7 +9,6 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from ...config.settings import DEFAULT_TENANT
 from ...errors import UsageError
 from ..console import err, out, plain, print_json, print_rows, warn
 from ..options import (
@@ -26,6 +25,7 @@ from ..options import (
     database_for,
     find_project_modules,
     settings_for,
+    tenant_named,
 )
 
 
@@ -88,7 +88,7 @@ def mcp(
     wire = sys.stdout.buffer
     with contextlib.redirect_stdout(sys.stderr), contextlib.suppress(KeyboardInterrupt):
         serve_stdio(
-            Registry(**_registry_arguments(config, model, app, version)), _tenant(tenant), wire
+            Registry(**_registry_arguments(config, model, app, version)), tenant_named(tenant), wire
         )
 
 
@@ -111,7 +111,7 @@ def create(
     check_id("--name", name or None)
     check_id("--user", user)
     with database_for().write(durable=True) as connection:
-        key, secret = create_key(connection, _tenant(tenant), name, role, user)
+        key, secret = create_key(connection, tenant_named(tenant), name, role, user)
     if as_json:
         return print_json({"key": secret, **asdict(key)})
     out.print(secret)
@@ -125,7 +125,7 @@ def list_keys(tenant: Tenant = None, as_json: Json = False) -> None:
     from ...db import keys
 
     with database_for().read() as connection:
-        found = keys.list_keys(connection, None if tenant is None else _tenant(tenant))
+        found = keys.list_keys(connection, None if tenant is None else tenant_named(tenant))
     if as_json:
         return print_json(found)
     if not found:
@@ -212,15 +212,6 @@ def _registry_arguments(
         None, app, knowledge=docs, collection=collection, embeddings=embeddings, version=version
     )
     return {"config_dir": config, "model": model, "crew": crew}
-
-
-def _tenant(given: str | None) -> str:
-    from ...engine.checks import check_id
-
-    check_id("--tenant", given)
-    if given is not None and given != given.strip():
-        raise UsageError("--tenant must not begin or end with a space.")
-    return given or DEFAULT_TENANT
 
 
 def _log_to_stderr() -> None:

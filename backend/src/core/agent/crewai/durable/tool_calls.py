@@ -18,7 +18,7 @@ from ....engine.checks import as_text
 from ....engine.loop import in_own_thread
 from ....errors import OutcomeUnknownError, ToolError, UsageError
 from ....tools import context
-from ....tools.executor import Toolbox, describe_call
+from ....tools.executor import Toolbox, describe_call, tool_event
 from ....tools.outcomes import ReadyOutcome, may_have_taken_effect
 from ....tools.tool import DEFAULT_MAX_OUTPUT_CHARS, Tool
 from ....util.hashing import canonical_json
@@ -99,7 +99,7 @@ async def journalled_tool(scope: Scope, tool: Tool, arguments: dict[str, Any]) -
         entry.status, entry.result = "started", entry.from_people or None
         await run.journal.save(entry)
         project.pause()
-    run.emit(describe_call(entry, project.wording).event(run.id))
+    run.emit(tool_event(describe_call(entry, project.wording), run.id))
     if entry.status in PENDING:
         project.pause()
     return entry

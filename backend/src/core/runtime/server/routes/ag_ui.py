@@ -20,7 +20,7 @@ from ....engine.approvals import decision_of
 from ....engine.checks import check_id
 from ....engine.events import Event
 from ....errors import UsageError
-from ....tools.executor import ToolCall
+from ....tools.executor import ToolCall, tool_event
 from ....util.language import Language, language_of
 from ..access import ChatDep, require_own, require_reach, signed
 from ..front_ends import ClientChat, ClientFile, ClientMessage, footer, scenario_of
@@ -180,7 +180,7 @@ class _Translator:
 
     def ending(self, result: RunResult, language: Language) -> Iterator[Any]:
         for call in result.tool_calls:
-            yield from self.of(call.event(result.run_id))
+            yield from self.of(tool_event(call, result.run_id))
         if result.status not in PAUSED:
             whole, shown = result.response + footer(result, language), self._shown
             is_start = whole.startswith(shown)
