@@ -124,6 +124,9 @@ def _class(kind, seen):
         yield from (f"{name}.{field} may be {value!r}" for value in _literals(annotation))
         # A template's parts are the YAML's keys, which are pinned as such.
         yield from () if kind in _MADE_BY_US else _reached(annotation, seen)
+    for base in getattr(kind, "__orig_bases__", ()):
+        for argument in typing.get_args(base):
+            yield from _reached(argument, seen)
     for owner in filter(_is_ours, kind.__mro__):
         for member, value in vars(owner).items():
             if member.startswith("_") or member in fields:
@@ -138,9 +141,9 @@ def _class(kind, seen):
 
 def _reached(annotation, seen):
     """The types that a caller is handed, whether or not they can be imported."""
-    if inspect.isclass(annotation) and _is_ours(annotation):
-        yield from _class(annotation, seen)
-    for argument in filter(None, (typing.get_origin(annotation), *typing.get_args(annotation))):
+    if inspect.isclass(kind := typing.get_origin(annotation) or annotation) and _is_ours(kind):
+        yield from _class(kind, seen)
+    for argument in typing.get_args(annotation):
         yield from _reached(argument, seen)
 
 

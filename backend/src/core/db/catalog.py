@@ -62,6 +62,14 @@ def user_agent_names(database: Database) -> list[str]:
         return sorted(connection.scalars(select(user_agents.c.name).distinct()))
 
 
+def user_agent_targets(connection: Connection) -> list[tuple[str, str]]:
+    """Each name, with the agent that it overrides."""
+    rows = connection.execute(select(user_agents.c.name, user_agents.c.agent).distinct())
+    return sorted(
+        {(name, agent or UserAgent.model_fields["agent"].default) for name, agent in rows}
+    )
+
+
 def put_user_agent(connection: Connection, entry: UserAgent) -> None:
     values = stored(to_row(user_agents, entry, 0))
     connection.execute(_PUT_USER_AGENT, values)

@@ -234,7 +234,8 @@ class Run:
             def insert() -> Steps[int]:
                 return steps(*runs.insert_run(row, config), *add_blobs(self.id, files))
 
-            self.store.write(insert).add_done_callback(self._inserted)
+            (inserted := self.store.write(insert)).add_done_callback(self._inserted)
+            self.store.expect_row(self.id, inserted)
         token = current_run.set(self)
         task = asyncio.ensure_future(body())
         current_run.reset(token)

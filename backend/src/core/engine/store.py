@@ -40,6 +40,8 @@ class Lease:
     stop: Callable[[CrewyardError], None]
     since: float
     renewed: float = 0.0
+    inserted: asyncio.Future[int] | None = None
+    """The write of a new run's row. Once that is done, no row means that the run was erased."""
 
 
 class Store:
@@ -115,6 +117,10 @@ class Store:
         if self._watcher is None or self._watcher.done():
             self._watcher = asyncio.create_task(self._watch())
 
+    def expect_row(self, run_id: str, inserted: asyncio.Future[int]) -> None:
+        if lease := self.leases.get(run_id):
+            lease.inserted = inserted
+
     def release_lease(self, record: RunRecord) -> None:
         if (lease := self.leases.get(record.id)) and lease.record is record:
             del self.leases[record.id]
@@ -167,6 +173,7 @@ class Store:
 
     async def _check(self, batch: list[Lease], renew: bool) -> None:
         """On a thread and a connection of its own, so that no lease waits behind runs' work."""
+        batch = [lease for lease in batch if lease.inserted is None or lease.inserted.done()]
         ids, at = [lease.record.id for lease in batch], time.monotonic()
 
         def check() -> tuple[dict[str, tuple[str, int]], set[tuple[str, int]]]:
@@ -182,8 +189,7 @@ class Store:
         for lease in batch:
             if (lease.record.id, lease.record.epoch) in renewed:
                 lease.renewed = at
-            # A run whose row is still queued for writing has no status yet.
-            if lease.record.id in statuses and (error := _why_lost(lease.record, statuses)):
+            if error := _why_lost(lease.record, statuses):
                 lease.stop(error)
 
     async def _close(self) -> None:

@@ -20,6 +20,7 @@ from ..config.folder import STATIC_ROOT, find_yaml
 from ..config.settings import Settings
 from ..config.yaml_reader import MAX_BYTES
 from ..db import versions
+from ..db.catalog import user_agent_targets
 from ..db.database import Database
 from ..db.feedback import read_feedback
 from ..db.records import ANSWERED, iso_time
@@ -88,6 +89,7 @@ def publish_folder(
         versions.lock_versions(connection)
         warnings += _overwritten_edits(connection, snapshot, force)
         warnings += _differences_to_know(connection, snapshot, report.inputs)
+        warnings += _broken_user_agents(connection, snapshot)
         number = store_version(connection, snapshot, note, author, None)
     return Publication(version=number, is_live=number == 1, warnings=warnings)
 
@@ -148,6 +150,13 @@ def _differences_to_know(connection: Connection, new: Snapshot, inputs: list[str
                 f"It needs inputs that version {live} does not: {', '.join(more)}. "
                 "A run without them fails."
             )
+
+
+def _broken_user_agents(connection: Connection, new: Snapshot) -> Iterator[str]:
+    agents = new.template(load_crewai_template(), None).agents
+    for name, agent in user_agent_targets(connection):
+        if agent not in agents:
+            yield f'It has no agent "{agent}", so runs with the user agent "{name}" fail on it.'
 
 
 def list_versions(database: Database) -> list[Version]:

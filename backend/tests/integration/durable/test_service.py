@@ -419,3 +419,20 @@ def test_served_over_http(own):
             ).json()
             assert reply["crewyard"]["status"] == status
             messages += [reply["choices"][0]["message"], {"role": "user", "content": said}]
+
+
+def test_in_the_web_app_under_a_tenants_budget(own, effects):
+    def paying():
+        return own.crew(own.task("Settle {message}", own.agent(tools=[own.pay])))
+
+    app = durable(paying, approval=["pay"], daily_budget=Budget(model_calls=2))
+    with served(create_app(crew=app)) as url, httpx.Client(base_url=url, timeout=60) as client:
+        run_id = client.post("/api/runs", json={"message": "the rent"}).json()["run_id"]
+        assert run_id in client.get("/inbox/").text
+        assert client.post(f"/api/runs/{run_id}/resume", json={"approve": True}).is_success
+        over = client.post("/api/runs", json={"message": "the gas"})
+        assert (over.status_code, over.json()["error"]["code"]) == (429, "budget_exceeded")
+        assert "the rent" in client.get("/runs/").text and effects() == ["pay"]
+        for page in ("/", "/chat/", "/conversations/", f"/runs/{run_id}/"):
+            assert client.get(page, follow_redirects=True).is_success
+        assert "durable" in client.get("/studio/").text

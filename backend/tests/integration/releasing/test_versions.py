@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from crewyard import RunNotFoundError, UsageError, create_crew, tool
-from support.crews import edit, write_files
+from support.crews import edit, text_of, write_files
 from support.database import sql
 from support.tuning import BAD, GOOD, RULE, add_rule, shop
 
@@ -165,3 +165,29 @@ def test_mistakes_are_named(cli, folder):
     edit(folder / "crewai" / "agents.yaml", "backstory:", "backstroy:")
     assert "agents.yaml:" in cli("versions", "publish", expect=2).err
     assert len(cli("versions", "list", "--json").json) == 1
+
+
+def test_a_user_agent_lies_over_whichever_version_the_run_gets(cli, crew, folder, model_server):
+    crew.user_agents.put("butler", tenant_id="acme", backstory="You bow often.")
+    who = {"tenant_id": "acme", "user_agent": "butler"}
+    assert crew.run("Open?", **who).response == BAD
+    cli("versions", "rollout", 2)
+    result = crew.run("Open?", **who)
+    assert (result.version, result.response) == (2, GOOD)
+    assert "You bow often." in text_of(model_server.requests[-1])
+    [replayed] = cli("whatif", "--version", 1, "--to", 2, "--json").json["runs"]
+    assert replayed["new"]["response"] == GOOD
+    assert "You bow often." in text_of(model_server.requests[-1])
+
+
+def test_a_version_that_drops_a_user_agents_agent_says_so(cli, crew, folder):
+    crew.user_agents.put("butler", tenant_id="acme", backstory="You bow often.")
+    edit(folder / "crewai/agents.yaml", "\nexecution:", "\nworker:")
+    edit(folder / "crewai/tasks.yaml", "\nexecution:", "\nexecution:\n  agent: worker")
+    [*_, warning] = cli("versions", "publish", "--json").json["warnings"]
+    assert (
+        warning == 'It has no agent "execution", so runs with the user agent "butler" fail on it.'
+    )
+    cli("versions", "rollout", 3)
+    with pytest.raises(UsageError, match=r'user agent butler.*no agent "execution"'):
+        crew.run("Open?", tenant_id="acme", user_agent="butler")

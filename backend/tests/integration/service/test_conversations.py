@@ -4,7 +4,7 @@ import pytest
 
 from crewyard import GuardrailError, ModelError, create_crew, init_data
 from crewyard.testing import call
-from support.crews import MODEL, text_of, three_agents
+from support.crews import MODEL, config_folder, edit, text_of, three_agents
 from support.database import sql
 from support.model_server import Raw, Reply, in_turn
 from support.shop import ACTION, CHAT, REFUND, TICKET, Ticket, refund_tool, says, scripted
@@ -162,3 +162,18 @@ def test_a_history_that_the_host_keeps_is_cut_with_a_warning(small):
     small(three_agents("chat"))
     result = create_crew(model=MODEL).run("Hi", history=[("Words. " * 500, "Ok")] * 20)
     assert result.usage.model_calls == 2 and "left out" in result.warnings[0]
+
+
+def test_whatif_keeps_the_summary_that_a_run_had(small, model_server, cli, tmp_path):
+    small(three_agents("chat", answer=lambda body: str("in verse" in text_of(body))))
+    crew = create_crew(model=MODEL, config_dir=(folder := config_folder(tmp_path)))
+    crew.run("Long " * 5000, **S)
+    assert "summarised" in crew.run("It is summarised now", **S).warnings[0]
+    crew.run("And the summary is used again", **S)
+    edit(folder / "crewai/agents.yaml", "well-structured and actionable", "in verse")
+    model_server.requests.clear()
+    runs = cli("whatif", "--last", 2, "--json").json["runs"]
+    assert [(run["new"]["response"], run["asked_again"]) for run in runs] == [
+        ("True", ["organization"])
+    ] * 2
+    assert ["SUMMARY of" in text_of(body) for body in model_server.requests] == [True, True]

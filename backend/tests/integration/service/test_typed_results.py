@@ -10,7 +10,7 @@ from pydantic import BaseModel, field_validator
 from core.agent import data_shape
 from crewyard import ConfigError, ModelOutputError, UsageError, create_crew
 from support.cli import ROOT
-from support.crews import MODEL, config_folder, edit, three_agents, write_files
+from support.crews import MODEL, agent_of, config_folder, edit, three_agents, write_files
 from support.model_server import Reply, in_turn
 from support.shop import (
     ACTION,
@@ -214,3 +214,24 @@ def test_a_type_checker_knows_the_result(tmp_path):
     command = [sys.executable, "-m", "basedpyright", "--pythonpath", sys.executable]
     out = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
     assert '"Ticket | None"' in out and '"list[int] | None"' in out and "0 errors" in out
+
+
+@pytest.mark.parametrize("check", ["flag", "enforce", "verify"])
+def test_streamed_with_documents(model_server, check):
+    response = "It is 16 weeks. You also get 900 euros."
+    typed = Reply(json.dumps({"response": response, "citations": [1], "data": TICKET}))
+    others = three_agents("question", execution=lambda _: Reply("It is 16 weeks."))
+
+    def handler(body):
+        if agent_of(body) in ("intent", "execution"):
+            return others(body)
+        return typed if agent_of(body) == "organization" else Reply('{"valid": true}')
+
+    model_server.handler = handler
+    crew = create_crew(model=MODEL, knowledge=ROOT / "examples/handbook", answer_check=check)
+    events = events_of(crew.stream("How long is parental leave?", output_type=Ticket))
+    result = events[-1].result
+    assert (result.output, shown(events)[-1]) == (Ticket(**TICKET), result.response)
+    assert response in result.response and not any("{" in text for text in shown(events))
+    assert "leave.md" in result.citations[0].source_ref
+    assert check == "verify" or [doubt.text for doubt in result.doubts] == ["900 euros"]

@@ -4,11 +4,13 @@ import json
 
 import pytest
 
+from crewyard import RunNotFoundError
 from support import worker_app
 from support.crews import agent_of, text_of, three_agents
 from support.database import is_stored
 from support.model_server import Reply
 from support.shop import PNG, TICKET, Ticket
+from support.waiting import wait_until
 
 pytestmark = pytest.mark.one_pass
 
@@ -44,3 +46,17 @@ def test_a_queued_run_that_is_forgotten_never_runs(crew, fleet, model_server):
     [worker] = fleet.start(1, "--concurrency", "1", forked=True)
     assert (crew.wait(kept).response, fleet.done()) == ("paid B1", ["B1"])
     assert worker.is_alive and "Traceback" not in worker.log and not is_stored("A1")
+
+
+def test_forget_erases_the_files_of_a_run_that_a_worker_is_doing(crew, fleet, model_server):
+    answering, model_server.handler = model_server.handler, three_agents(delay=60)
+    run_id = crew.submit("Read it", user_id="ada", files=[("diary.txt", b"My quagga. " * 99)])
+    [worker] = fleet.start(1, forked=True)
+    wait_until(lambda: model_server.in_flight)
+    assert is_stored("quagga") and crew.forget(user_id="ada") == 1
+    wait_until(lambda: not model_server.in_flight)
+    with pytest.raises(RunNotFoundError):
+        crew.wait(run_id)
+    model_server.handler = answering
+    assert crew.wait(crew.submit("Please pay B1", user_id="bo")).response == "paid B1"
+    assert "Traceback" not in worker.log and not (is_stored("quagga") or is_stored("diary"))
