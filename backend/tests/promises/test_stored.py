@@ -4,6 +4,7 @@ import contextlib
 import json
 import shutil
 import sqlite3
+from importlib.metadata import version
 
 import pytest
 from fastapi.testclient import TestClient
@@ -14,11 +15,14 @@ from core.db.coding import Project
 from core.db.migrate import VERSION_TABLE, upgrade
 from crewyard import Knowledge, create_app, create_crew
 from support import released
+from support.any_model import any_model
 from support.crews import text_of, three_agents
 from support.database import current, sql
 from support.released import KEPT, REFUND, SESSION, TENANT
 
 RELEASES = sorted(path.parent.name for path in KEPT.glob("*/crewyard.sql"))
+
+since_0_2 = pytest.mark.parametrize("given", RELEASES[1:], indirect=True)
 
 
 def copy_to_postgres(old):
@@ -60,8 +64,8 @@ def holds(new, old):
     return new == old
 
 
-def test_a_release_is_kept():
-    assert RELEASES
+def test_the_first_release_and_this_one_are_kept():
+    assert RELEASES[0] == "0.1.0" and version("crewyard") in RELEASES
 
 
 def test_the_files_pass_and_the_recording_replays(given, cli):
@@ -71,7 +75,7 @@ def test_the_files_pass_and_the_recording_replays(given, cli):
 
 def test_the_runs_and_what_was_set_by_hand(given, cli):
     cli("init-data")
-    for name in ("finished", "paused", "search", "coding"):
+    for name in given.keys() - {"key"}:
         run_id = given[name]["run_id"]
         assert holds(cli("runs", "wait", run_id, "--json").json, given[name])
         assert run_id in cli("runs", "show", run_id).out
@@ -91,6 +95,33 @@ def test_the_paused_run_goes_on_and_repeats_nothing(given, model_server):
     done = released.crew(None, called).resume(given["paused"]["run_id"], approve=True)
     assert (done.status, called, len(model_server.requests)) == ("completed", ["refund"], 2)
     assert [call.output for call in done.tool_calls] == ["shipped", "Refunded A1"]
+
+
+@since_0_2
+def test_the_version_the_rating_and_the_file(given, model_server, cli):
+    [first] = cli("versions", "list", "--json").json
+    assert (first["state"], first["note"]) == ("live", "As deployed")
+    rated = cli("runs", "show", given["finished"]["run_id"], "--json").json
+    assert rated["feedback"] == {"score": 0, "comment": "Too short"}
+    model_server.handler, called = three_agents(calls=REFUND), []
+    crew = released.crew(None, called, version="live")
+    done = crew.resume(given["with_file"]["run_id"], approve=True)
+    assert (done.version, called, len(model_server.requests)) == (1, ["refund"], 2)
+    assert "Receipt 7731 收据" in text_of(model_server.requests[0])
+    crew.run("Hello", tenant_id=TENANT, user_agent="butler")
+    for kept in ("您是客服", "You bow often."):
+        assert any(kept in text_of(body) for body in model_server.requests[2:])
+
+
+@since_0_2
+def test_the_runs_that_are_paused_on_crewais_executor(given, model_server):
+    model_server.handler, called = three_agents(calls=REFUND), []
+    done = released.crew(None, called).resume(given["on_crewai"]["run_id"], approve=True)
+    assert (done.status, called, len(model_server.requests)) == ("completed", ["refund"], 2)
+    model_server.handler = any_model
+    done = released.durable_app(called).resume(given["durable"]["run_id"], approve=True)
+    assert (done.status, called[1:], len(model_server.requests)) == ("completed", ["pay"], 3)
+    assert done.warnings == []
 
 
 def test_the_session_and_the_collection_go_on(given, model_server, tmp_path):

@@ -5,7 +5,7 @@ set for each prompt version, and never edit an old one:
 
     cd backend/tests && uv run python -m support.prompt_paths FOLDER_NAME
 
-Only public names are used, so that any release can make or resume the runs.
+Only public names are used, so that every later release can resume the runs.
 """
 
 import contextlib
@@ -26,6 +26,7 @@ from support.cli import TESTS
 from support.crews import MODEL, agent_of, text_of, three_agents, tool_results, write_files
 from support.forks import forked
 from support.model_server import ModelServer, Raw, Reply
+from support.shop import PNG
 
 KEPT = TESTS / "promises" / "prompts"
 SMALL = "openai/tiny"
@@ -42,6 +43,9 @@ providers:
     default_model: gpt-4o-mini
 models:
   - {provider: openai, name: gpt-4o-mini, context_tokens: 128000}
+  - {provider: openai, name: short, context_tokens: 8000}
+  - {provider: openai, name: seeing, capabilities: [tools, json_schema, images]}
+  - {provider: openai, name: toolless, capabilities: [json_schema]}
   - {provider: openai, name: tiny, context_tokens: 8192, capabilities: [small, json_schema]}
 """
 AGENTS = """
@@ -215,6 +219,61 @@ def _small_coding_handler():
     return agents
 
 
+def _service():
+    crew, who = _crew("openai/seeing", tools=[lookup, refund], user_memory=True), {"user_id": "ada"}
+    crew.user_agents.put("butler", backstory="You bow often.")
+    crew.run("Call me Doctor", **who)
+    files, schema = [("lid.png", PNG), ("note.txt", b"It leaks.")], {"type": "object"}
+    return crew.run("Refund order A1", files=files, output_type=schema, user_agent="butler", **who)
+
+
+def _service_handler():
+    typed = Reply(json.dumps({"response": "Refunded.", "data": ORDER}))
+    keeping = three_agents(calls=[("remember_preference", {"preference": "Call her Doctor"})])
+
+    def handler(body):
+        if "Refund order" not in text_of(body):
+            return keeping(body)
+        return typed if agent_of(body) == "organization" else _refunding()(body)
+
+    return handler
+
+
+def _own_intents():
+    workflow = """
+        intents: {refund: {description: Wants money back, examples: [退款]}}
+        steps: [intent, {task: execution, when: {intent: [refund]}}]
+    """
+    folder = write_files(Path("intents/crewai"), workflow=workflow).parent
+    return _crew(tools=[lookup, refund], config_dir=folder).run("Refund order A1")
+
+
+def _looking_further_handler():
+    calls = [("search_documents", {"query": "酒店"}), ("read_document", {})]
+    crew = three_agents("question", calls, "It is 800 yuan.", [1])
+    return lambda body: Reply('{"valid": true}') if '"valid"' in text_of(body) else crew(body)
+
+
+def _summary():
+    crew = _crew("openai/short", tools=[lookup, refund])
+    crew.run("Long " * 5000, session_id="long")
+    return crew.run("Refund order A1", session_id="long")
+
+
+def _summary_handler():
+    crew = _session_handler()
+    return lambda body: Reply("Long.") if "your summary" in text_of(body) else crew(body)
+
+
+def _calls_as_json_handler():
+    def execution(body):
+        done = {"name": "final_answer", "arguments": {"answer": "It is refunded."}}
+        call = done if "Refunded A1" in text_of(body) else {"name": "refund", "arguments": ORDER}
+        return Reply(json.dumps({"call": call}))
+
+    return three_agents(execution=execution)
+
+
 PATHS = {
     "session": PromptPath(_session, _session_handler),
     "passages": PromptPath(
@@ -222,6 +281,18 @@ PATHS = {
             "How long is parental leave?", history=[("Hi", "Hello")]
         ),
         lambda: _refunding("question", answer="It is 16 weeks.", citations=[1]),
+    ),
+    "user, files and type": PromptPath(_service, _service_handler),
+    "own intents": PromptPath(_own_intents, lambda: _refunding("refund")),
+    "looking further": PromptPath(
+        lambda: _crew(knowledge=_handbook(), answer_check="verify").run("What may a hotel cost?"),
+        _looking_further_handler,
+        5,
+    ),
+    "summary": PromptPath(_summary, _summary_handler),
+    "calls as JSON": PromptPath(
+        lambda: _crew("openai/toolless", tools=[refund]).run("Refund order A1"),
+        _calls_as_json_handler,
     ),
     "scenario": PromptPath(
         lambda: _crew(scenario="ticket_triage").run("I was charged twice"), _scenario_handler, 4

@@ -17,14 +17,16 @@ from pathlib import Path
 import crewyard
 from core.config.folder import STATIC_ROOT
 from support import coding, newsroom
+from support.any_model import any_model
 from support.cli import ROOT, TESTS, python
-from support.crews import MODEL, edit, three_agents
+from support.crews import MODEL, edit, three_agents, write_files
 from support.database import sql
 from support.model_server import ModelServer
 
 KEPT = TESTS / "promises"
 TENANT, SESSION = "acme", "s1"
 REFUND = [("lookup", {"order_id": "A1"}), ("refund", {"order_id": "A1"})]
+ON_CREWAI = "executor: crewai\nsteps: [intent, execution, organization]\n"
 CASES = """\
 docs: handbook
 cases:
@@ -34,7 +36,7 @@ cases:
 """
 
 
-def crew(config_dir, called):
+def crew(config_dir, called, **options):
     def lookup(order_id: str) -> str:
         """Where an order is."""
         called.append("lookup")
@@ -48,8 +50,28 @@ def crew(config_dir, called):
 
     docs = crewyard.Knowledge("handbook", tenant_id=TENANT, config_dir=config_dir)
     return crewyard.create_crew(
-        model=MODEL, tools=[lookup, refund], config_dir=config_dir, knowledge=docs
+        model=MODEL, tools=[lookup, refund], config_dir=config_dir, knowledge=docs, **options
     )
+
+
+def durable_app(called):
+    """A CrewAI project's own code. It must stay as it is, as its prompts are in the kept data."""
+
+    def build():
+        from crewai import Agent, Crew, Task
+        from crewai.tools import tool
+
+        @tool("pay")
+        def pay(what: str) -> str:
+            """Pay for something."""
+            called.append("pay")
+            return "Paid"
+
+        clerk = Agent(role="Clerk", goal="Settle bills", backstory="Exact.", llm=MODEL, tools=[pay])
+        task = Task(description="Settle {bill}", expected_output="A receipt", agent=clerk)
+        return Crew(agents=[clerk], tasks=[task])
+
+    return crewyard.durable(build, name="bills", approval=["pay"])
 
 
 def _use(server):
@@ -75,6 +97,18 @@ def _use(server):
     server.handler = three_agents(calls=REFUND)
     paused = shop.run("Refund order A1", **whose)
 
+    shop.feedback(finished.run_id, score=0, comment="Too short")
+    shop.user_agents.put("butler", tenant_id=TENANT, backstory="You bow often.")
+    command("versions", "publish", "--note", "As deployed")
+    receipt = {"files": [("收据.txt", "Receipt 7731 收据".encode())], "user_agent": "butler"}
+    live = crew("configs", [], version="live")
+    with_file = live.run("Refund order A1", tenant_id=TENANT, user_id="ada", **receipt)
+
+    own = write_files(Path("own/crewai"), workflow=ON_CREWAI).parent
+    on_crewai = crew(own, []).run("Refund order A1", tenant_id=TENANT)
+    server.handler = any_model
+    project_run = durable_app([]).run(inputs={"bill": "the rent"}, tenant_id=TENANT)
+
     Path("policy.json").write_text('{"target_count": 1}')
     command("search-policy", "save", "policy.json")
     server.handler, story = newsroom.editors(), newsroom.Story("Heat pumps in winter")
@@ -85,6 +119,7 @@ def _use(server):
     turn = crewyard.CodingAssistant(project, model=MODEL, tenant_id=TENANT).run("Add a store")
 
     results = {"finished": finished, "paused": paused, "search": shortlist, "coding": turn}
+    results |= {"with_file": with_file, "on_crewai": on_crewai, "durable": project_run}
     given = {name: result.model_dump(mode="json") for name, result in results.items()}
     return given | {"key": command("keys", "create", "--tenant", TENANT)["key"]}
 
@@ -112,4 +147,5 @@ if __name__ == "__main__":
             del os.environ[variable]
         home = str(Path.cwd() / "home")
         os.environ.update(CREWYARD_HOME=home, OPENAI_BASE_URL=mock.url, OPENAI_API_KEY="unused")
+        os.environ["LOGNAME"] = "shop"  # it is recorded as a version's author
         _keep(Path.cwd(), _use(mock), target)
