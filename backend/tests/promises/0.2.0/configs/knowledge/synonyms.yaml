@@ -1,0 +1,199 @@
+# yaml-language-server: $schema=../schemas/knowledge-synonyms.schema.json
+# Words that a question may use for what the documents say otherwise. They are for questions only,
+# so an edit needs no new index.
+#
+# In a group, each word or phrase stands for every other. Those before ">" find those after it, but
+# not the other way round. English words are stemmed, and a group may mix languages.
+
+extend: false # leave this out of a file that only adds to the packaged groups
+
+groups:
+  - salary, wage, pay, earnings, remuneration
+  - payday > salary, wage, payroll
+  - raise > increase, review
+  - bonus, incentive
+  - holiday, vacation, pto > holiday, vacation, pto, annual leave
+  - time off > leave
+  - sick, ill, illness, sickness, unwell
+  - doctor, gp, medical, physician
+  - note, certificate
+  - baby, pregnant > maternity, paternity, parental, birth
+  - kid, child
+  - dad, mum, mom > parent, relative
+  - wife, husband, spouse, partner
+  - die, death, funeral, bereavement
+  - quit, resign, resignation
+  - fired, sacked > dismissal, dismiss, termination
+  - boss, manager, supervisor
+  - hire, recruit
+  - promote, promotion
+  - probation, probationary
+  - coworker, colleague
+  - customer, client
+  - wfh, remote, remotely, work from home
+  - rota, roster, schedule
+  - lunch, dinner > meal, lunch, dinner
+  - canteen, cafeteria
+  - clock in > attendance
+  - approve, approval, authorise, authorize, authorisation
+  - reimburse, reimbursement
+  - refund, money back
+  - receipt, invoice
+  - buy, purchase
+  - cost, price, fee
+  - cap, limit, max
+  - deadline, due
+  - hotel, accommodation, lodging
+  - fly, flight, plane, airfare
+  - taxi, cab, uber
+  - car, vehicle
+  - bike, bicycle
+  - laptop, computer, pc
+  - phone, telephone, mobile, cellphone
+  - wifi, wireless
+  - broken, faulty, damaged
+  - fix, repair
+  - lose, missing
+  - wrong, error, mistake, incorrect
+  - hurt, injury, injured
+  - complain, complaint, grievance
+  - clothes, clothing, attire, dress
+  - dog, cat > pet, animal
+  - shipping, delivery, deliver, postage
+  - licence, license
+  - course, training
+  - cancel, cancellation
+  - book, reserve, reservation
+  - 工资, 薪资, 薪水, 薪酬, 月薪, 报酬, 工钱
+  - 发钱, 发薪, 开支, 发工资 > 工资, 薪资, 薪酬
+  - 底薪, 基本工资
+  - 奖金, 奖励
+  - 年终奖, 十三薪, 年终奖金
+  - 提成, 佣金
+  - 补贴, 补助, 津贴
+  - 涨薪, 加薪, 调薪, 涨工资
+  - 扣钱, 扣款, 扣发, 扣除, 扣减, 罚款, 罚钱, 扣工资
+  - 处罚, 处分, 惩罚
+  - 个税, 所得税
+  - 工资条, 工资单
+  - 饭补, 餐补, 餐费, 伙食补贴
+  - 车补, 交通补贴
+  - 房补, 住房补贴, 租房补贴
+  - 话费, 通讯费
+  - 社保, 社会保险, 五险
+  - 医保, 医疗保险
+  - 体检, 健康检查
+  - 福利, 待遇
+  - 缴纳, 缴存, 缴费
+  - 上班 > 工作时间, 办公, 到岗, 在岗, 出勤
+  - 下班 > 工作时间, 上班时间, 离岗, 作息
+  - 几点 > 时间, 作息
+  - 在家, 居家, 远程
+  - 打卡, 考勤, 签到
+  - 迟到, 晚到, 来晚
+  - 早退, 早走
+  - 旷工, 缺勤
+  - 调休, 补休, 倒休
+  - 午休, 午间休息
+  - 吃饭, 用餐, 就餐, 午餐, 午饭
+  - 食堂, 餐厅
+  - 周末, 休息日, 双休, 周六
+  - 值班, 轮班, 排班
+  - 过节, 节日, 节假日
+  - 放假 > 假期, 休假, 节假日
+  - 请假, 休假
+  - 年假, 年休假, 年休
+  - 生病, 看病, 病假
+  - 结婚, 婚假
+  - 生孩子, 生小孩, 生娃, 生宝宝, 生育, 分娩, 产假
+  - 怀孕, 孕期, 妊娠
+  - 陪产假, 护理假
+  - 去世, 过世, 身故, 死亡, 丧假
+  - 家人, 亲人, 亲属, 家属
+  - 孩子, 小孩, 子女
+  - 老婆, 老公, 爱人, 妻子, 丈夫, 配偶
+  - 爸妈, 爸爸, 妈妈, 父母
+  - 入职, 报到
+  - 新人, 新来, 刚来, 新员工
+  - 招聘, 招人
+  - 辞职, 离职, 不干, 不想干, 辞工
+  - 开除, 辞退, 解雇, 解聘, 裁员 > 开除, 辞退, 解雇, 解聘, 解除
+  - 升职, 晋升, 提拔, 升级
+  - 转岗, 调岗, 换岗, 调动
+  - 考核, 绩效, 考评
+  - 合同, 协议
+  - 续签, 续约
+  - 培训, 进修
+  - 经费, 预算
+  - 领导, 主管, 上级, 上司, 经理
+  - 人事, 人力资源, 人事部
+  - 财务, 会计
+  - 同事, 员工, 职工
+  - 客户, 顾客, 客人, 用户
+  - 供应商, 供货商
+  - 批准, 审批, 同意, 审核, 签字
+  - 申请, 申报
+  - 出差, 差旅
+  - 报销, 报账
+  - 发票, 票据
+  - 酒店, 宾馆, 旅馆, 住宿, 住店
+  - 飞机, 机票, 航班
+  - 火车, 高铁, 动车
+  - 打车, 出租车, 网约车, 的士
+  - 停车, 车位, 车库
+  - 开车, 驾车, 自驾, 驾驶
+  - 房租, 租金
+  - 电脑, 笔记本, 计算机
+  - 手机, 移动电话
+  - 电话, 号码, 联系方式
+  - 邮箱, 邮件
+  - 密码, 口令
+  - 账号, 账户, 帐号
+  - 登录, 登陆, 登入
+  - 上网, 网络
+  - 软件, 应用, 系统
+  - 工牌, 工卡, 胸牌, 门禁卡
+  - 工服, 工作服, 制服, 工装
+  - 穿着, 着装
+  - 抽烟, 吸烟
+  - 喝酒, 饮酒
+  - 受伤, 工伤
+  - 着火, 火灾, 失火
+  - 保密, 机密, 泄密
+  - 丢了, 弄丢, 丢失, 遗失
+  - 坏了, 弄坏, 损坏, 故障
+  - 维修, 修理, 报修
+  - 更换, 换新
+  - 忘了, 忘记, 遗忘, 遗漏
+  - 错了, 有误, 错误, 出错, 异议
+  - 投诉, 举报, 申诉
+  - 购买, 采购, 买东西
+  - 打折, 折扣, 优惠
+  - 价格, 价钱, 售价
+  - 要钱, 花钱, 掏钱, 出钱, 收钱, 收费, 付费, 自费 > 费用, 经费, 收费, 免费, 免收, 自费
+  - 付款, 付钱, 支付
+  - 退钱, 退款
+  - 退货, 退换
+  - 快递, 配送, 物流, 送货
+  - 运费, 邮费, 包邮
+  - 保修, 质保
+  - 预约, 预订, 预定
+  - 取消, 撤销
+  - 修改, 更改, 变更
+  - 上限, 限额, 额度, 封顶
+  - 期限, 时限, 截止
+  - 证明, 凭证
+  - 材料, 资料
+  - 手续, 流程, 步骤
+  - 条件, 资格
+  - 禁止, 不得, 严禁, 不准
+  # A Chinese word by itself only says where that word begins and ends.
+  - 公积金
+  - 加班
+  - 事假
+  - 试用期
+  - 转正
+  - 实习
+  - 退休
+  - 宿舍
+  - 宠物
