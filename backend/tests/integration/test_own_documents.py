@@ -78,6 +78,15 @@ def test_a_miss_is_explained_and_whatif_replays_the_threshold(cli, added, gated,
     assert "not replayed" in cli("whatif", "--plan").err
 
 
+def test_whatif_searches_again_after_a_new_synonym(cli, added, gated, tmp_path):
+    missed = cli("run", "打尖费", "--collection", "default", "--json").json
+    assert missed["citations"] == []
+    write_files(tmp_path / "configs/knowledge", synonyms="groups: [打尖费 > 住宿]")
+    report = cli("whatif", "--json").json
+    assert [each["where"] for each in report["plan"]["edits"]] == ["knowledge/synonyms.yaml"]
+    assert report["runs"][0]["new"]["citations"][0]["source_ref"] == "book.md:5"
+
+
 def test_a_cases_file_names_a_collection_or_a_scenario(cli, added, tmp_path):
     case = "cases: [{name: a, message: %s, expect: {cites: %s}}]"
     write_files(tmp_path, own="collection: default\n" + case % ("年假有几天", "book.md"))

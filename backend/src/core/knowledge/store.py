@@ -245,6 +245,10 @@ def policy_of(knowledge: Knowledge, tenant_id: str) -> Policy:
     return for_run_of(knowledge, tenant_id)._policy(None, None, None)
 
 
+def synonyms_revision(knowledge: Knowledge) -> str:
+    return knowledge._synonyms.revision
+
+
 @contextlib.contextmanager
 def opened(knowledge: Knowledge) -> Iterator[DocumentReader]:
     policy = knowledge._policy(None, None, None)
@@ -263,6 +267,7 @@ def describe(knowledge: Knowledge, run_database: Database) -> dict[str, Any]:
         "collection": knowledge.collection,
         "tenant_id": knowledge.tenant_id,
         "routing": knowledge._routing.stored(),
+        "synonyms": synonyms_revision(knowledge),
         "elsewhere": knowledge._database.name != run_database.name,
     }
 

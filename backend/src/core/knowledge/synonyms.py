@@ -13,6 +13,7 @@ from pydantic import AfterValidator, Field
 from ..config.folder import STATIC_ROOT, config_file
 from ..config.schema import Section, Text, load
 from ..config.yaml_reader import read_yaml
+from ..util.hashing import digest
 from .terms import UNSPACED, fold, terms
 
 SYNONYMS_FILE = "knowledge/synonyms.yaml"
@@ -49,6 +50,7 @@ class SynonymsFile(Section):
 
 class Thesaurus:
     def __init__(self, groups: Sequence[str]) -> None:
+        self.revision = digest("\n".join(sorted(set(groups))))[:12]
         self._known = defaultdict[str, Synonyms](tuple)
         for asked, written in map(_sides, groups):
             for word in asked:

@@ -9,9 +9,9 @@ from ..config.schema import suggest
 from ..errors import ModelError, UsageError
 from .files import as_taken_by
 from .model import Model, access_of
-from .prices import Prices
 from .providers.breaker import has_fallback
 from .providers.hosted import HostedModel, ToolsRefusedError
+from .providers.prices import Prices
 from .types import ChatModel, ModelReply, ModelRequest, OnText
 
 _log = logging.getLogger("crewyard")

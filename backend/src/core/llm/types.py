@@ -124,3 +124,18 @@ def without_system_role(messages: Sequence[Message]) -> list[Message]:
     if system and others and others[0]["role"] == "user":
         return [others[0] | {"content": "\n\n".join([*system, others[0]["content"]])}, *others[1:]]
     return [*({"role": "user", "content": text} for text in system), *others]
+
+
+@dataclass(frozen=True, slots=True)
+class Tokens:
+    """What a provider says that one request used."""
+
+    input: int | None = None
+    """This includes cache reads and writes."""
+    output: int | None = None
+    cache_read: int = 0
+    cache_write: int = 0
+    cache_write_1h: int = 0
+    """The part of `cache_write` that is kept for an hour, which costs more."""
+    service_tier: str | None = None
+    reported_cost: float | None = None

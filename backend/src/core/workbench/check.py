@@ -38,7 +38,7 @@ from ..config.wording import WordingFile
 from ..errors import ConfigError, Problem, UsageError
 from ..knowledge.routing import Routing, load_routing
 from ..knowledge.synonyms import SynonymsFile, load_synonyms
-from ..llm.prices import Prices
+from ..llm.providers.prices import Prices
 from ..llm.registry import find_model
 from ..scenarios.loader import list_scenarios
 from ..search import policy as search

@@ -1,7 +1,7 @@
 """What differs between two configurations, by file and line."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -57,12 +57,17 @@ def _prompt_lines(entry: Entry) -> set[str]:
 
 
 def search_edits(
-    old: ResolvedCrew, new: ResolvedCrew, tenant_id: str, config_dir: Path | None
+    stored: Mapping[str, Any],
+    old: ResolvedCrew,
+    new: ResolvedCrew,
+    tenant_id: str,
+    config_dir: Path | None,
 ) -> list[Edit]:
-    """Those that change what this tenant's search of the documents is."""
+    """Those that change what this tenant's search of the documents is. `old` is `stored`'s crew."""
     if not (old.knowledge and new.knowledge):
         return []
-    from ..knowledge.store import policy_of
+    from ..knowledge.store import policy_of, synonyms_revision
+    from ..knowledge.synonyms import SYNONYMS_FILE
 
     was, now = (
         policy_of(k, tenant_id).model_dump(mode="json") for k in (old.knowledge, new.knowledge)
@@ -74,6 +79,9 @@ def search_edits(
         key = own if own in file.lines else ("defaults", name)
         where = f"{file.file}:{file.line(key)} {dotted(key)}"
         edits.append(Edit(where=where, old=str(was[name]), new=str(now[name])))
+    synonyms = synonyms_revision(new.knowledge)
+    if (earlier := stored["knowledge"].get("synonyms", synonyms)) != synonyms:
+        edits.append(Edit(where=SYNONYMS_FILE, old=earlier, new=synonyms))
     if old.is_gated != new.is_gated:
         edits.append(Edit(where="the answer check", old=old.answer_check, new=new.answer_check))
     if old.top_k != new.top_k:

@@ -232,7 +232,7 @@ class Suite:
                 )
             else:
                 new = self._configs.edited(old, tenant, case.user_id, model)
-            searched = search_edits(old, new, tenant, self._settings.config_dir)
+            searched = search_edits(stored, old, new, tenant, self._settings.config_dir)
             for number, calls in enumerate(recorded.attempts):
                 entries, thought_edits = without_stale_thought(entries_of(calls), new, searched)
                 changed = [edit.where for edit in (*edits_between(old, new), *thought_edits)] + own

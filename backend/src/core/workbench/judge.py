@@ -18,7 +18,7 @@ from ..engine.budget import Usage
 from ..errors import ModelAuthError, ModelError
 from ..llm.types import ChatModel
 from ..thought.task_types import clip_middle
-from ..util.language import estimate_tokens
+from ..util.language import estimate_tokens, language_of
 from .explain import ASSUMED_OUTPUT_TOKENS
 from .replay import ReplayInput, ReplayResult, ask, workbench_prompt
 
@@ -126,12 +126,11 @@ class Judge:
         except ModelError as error:
             return Judgement(outcome=None, reason=str(error)), log.spent
         agreed: dict[str, Outcome] = {"BA": "win", "AB": "loss", "neitherneither": "tie"}
+        language, words = language_of(old.message), packaged_wording()
         if outcome := agreed.get(first.better + second.better):
-            reason = f"(A is the old one.) {first.reason}"
+            reason = words.notice(language, "judged", reason=first.reason)
             return Judgement(outcome=outcome, reason=reason), log.spent
-        return Judgement(
-            outcome="tie", reason="The judge's choice changed with the order."
-        ), log.spent
+        return Judgement(outcome="tie", reason=words.notice(language, "judged_by_order")), log.spent
 
     def _prompt(self, asked: dict[str, Any], a: RunResult, b: RunResult) -> str:
         return workbench_prompt(

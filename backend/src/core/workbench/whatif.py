@@ -169,7 +169,7 @@ class WhatIf:
             new = configs.edited(old, tenant, user, model)
             for edit in edits_between(old, new):
                 self._edits.setdefault(edit.where, edit)
-            searched = search_edits(old, new, tenant, settings.config_dir)
+            searched = search_edits(stored, old, new, tenant, settings.config_dir)
             return new, searched, _can_search_again(stored, new, tenant)
 
         for record in records:

@@ -64,6 +64,12 @@ def test_whatif_picks_runs_and_judges_them_in_both_orders(cli, folder, model_ser
         Reply('{"better": "A"}') if role_of(b) == "judge" else honest(b)
     )
     assert report("--version", 1, "--judge", MODEL)["tally"]["ties"] == 6
+    model_server.handler = honest
+    chinese = crew.run("营业吗？").run_id
+    assert (
+        "A 是原来的回答"
+        in report("--run", chinese, "--judge", MODEL)["runs"][0]["judgement"]["reason"]
+    )
 
 
 def test_badly_rated_runs_become_cases_once(cli, folder, tmp_path):

@@ -124,7 +124,8 @@ class LlamaServer:
 
     def _load(self) -> None:
         if importlib.util.find_spec("xllamacpp") is None:
-            raise MissingExtraError("A local model", "local")
+            feature = "A local model, the default when no key such as OPENAI_API_KEY is set,"
+            raise MissingExtraError(feature, "local")
         path = gguf_file(self._model_id)
         threads = load_settings().local_threads
         for_prompts, for_output = (threads, threads) if threads else choose_threads()

@@ -8,9 +8,8 @@ from typing import Any
 from ...engine.files import PDF
 from ...engine.loop import engine_loop
 from ...util.recent import Recent
-from ..prices import Tokens
 from ..structured import strict_schema
-from ..types import Message, ModelRequest, ToolRequest
+from ..types import Message, ModelRequest, Tokens, ToolRequest
 from .wire import (
     ReplyReader,
     Target,

@@ -14,11 +14,11 @@ from ...util.recent import Recent
 from ...util.retry import RequestFailure
 from ..ledger import Ledger, current_ledger
 from ..model import Model
-from ..prices import Prices, Tokens
-from ..types import ModelReply, ModelRequest, OnText, estimate_input_tokens
+from ..types import ModelReply, ModelRequest, OnText, Tokens, estimate_input_tokens
 from . import anthropic, chat_completions, refusals, responses
 from .endpoint import EmptyReplyFailure, Endpoint
 from .plain_tools import PlainTools
+from .prices import Prices
 from .reasoning_tags import answer_so_far, final_answer
 from .wire import ReplyReader, Target, WireProtocol
 

@@ -6,8 +6,7 @@ from typing import Any
 
 from ...engine.files import PDF
 from ...util.hashing import digest
-from ..prices import Tokens
-from ..types import Message, ModelRequest, ToolRequest
+from ..types import Message, ModelRequest, Tokens, ToolRequest
 from .wire import (
     ReplyReader,
     Target,

@@ -10,9 +10,8 @@ import jiter
 
 from ...config.catalog import Quirk
 from ...util.retry import RequestFailure, is_transient
-from ..prices import Tokens
 from ..structured import strict_schema
-from ..types import Message, ModelRequest, ToolRequest
+from ..types import Message, ModelRequest, Tokens, ToolRequest
 
 # Sent with a 429 by OpenAI, Moonshot and Zhipu, though waiting will not help.
 _OUT_OF_CREDIT = (

@@ -18,8 +18,7 @@ from crewai.utilities.string_utils import sanitize_tool_name
 from pydantic import BaseModel
 
 from ....engine.history import usage_of
-from ....llm.prices import Tokens
-from ....llm.types import Message, ModelRequest, ToolRequest
+from ....llm.types import Message, ModelRequest, Tokens, ToolRequest
 from ....util.hashing import canonical_json
 from ..durable.calls import Question
 from ..durable.model_calls import ModelCall, Readable, Reported, tool_request

@@ -17,10 +17,9 @@ from pydantic import BaseModel
 from ....config.catalog import Capability, LLMCatalog
 from ....engine.loop import in_own_thread
 from ....errors import ModelError
-from ....llm.prices import Tokens
 from ....llm.providers.wire import tool_requests
 from ....llm.registry import prices_for
-from ....llm.types import Message, ModelReply, ModelRequest, OnText
+from ....llm.types import Message, ModelReply, ModelRequest, OnText, Tokens
 
 _MAX_REASON_CHARACTERS = 600
 _counted: ContextVar[Counter[str] | None] = ContextVar("crewyard_counted", default=None)

@@ -18,9 +18,8 @@ from urllib.parse import urlsplit
 import httpx
 
 from ....config.catalog import LLMCatalog
-from ....llm.prices import Tokens
 from ....llm.providers.endpoint import base_url
-from ....llm.types import ModelRequest
+from ....llm.types import ModelRequest, Tokens
 from ....util.hashing import canonical_json
 from ....util.sse import EventSplitter
 from .model_calls import ModelCall, Readable, Reported

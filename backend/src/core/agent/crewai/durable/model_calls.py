@@ -12,9 +12,8 @@ from ....engine.budget import Usage
 from ....errors import ModelError
 from ....llm.call import ModelCaller, request_json
 from ....llm.model import with_settings
-from ....llm.prices import Tokens
 from ....llm.registry import prices_for
-from ....llm.types import ChatModel, ModelReply, ModelRequest, OnText, ToolRequest
+from ....llm.types import ChatModel, ModelReply, ModelRequest, OnText, Tokens, ToolRequest
 from .calls import Call
 from .scope import Scope
 from .values import decode, decode_error, encode, encode_error

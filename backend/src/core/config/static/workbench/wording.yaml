@@ -20,7 +20,7 @@ prompts:
     {b}
 
     Reply with one JSON object and nothing else. Choose "neither" unless one is clearly better:
-    {"reason": "one or two sentences", "better": "A" | "B" | "neither"}
+    {"reason": "one or two sentences, in the language of the request", "better": "A" | "B" | "neither"}
 
   stand_in: >-
     This is a rehearsal, so the tool was not run, and has no real result. Go on as if the call had

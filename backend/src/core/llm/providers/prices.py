@@ -1,34 +1,19 @@
 """What tokens cost: the provider's own figure, the catalog's prices, or those of genai-prices."""
 
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from ..config.catalog import CatalogModel, Provider
-from ..engine.budget import Usage
-from ..engine.loop import begin_once, once
-from .providers.endpoint import base_url
+from ...config.catalog import CatalogModel, Provider
+from ...engine.budget import Usage
+from ...engine.loop import begin_once, once
+from ..types import Tokens
+from .endpoint import base_url
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo
 
 _KNOWN_AS = {"bedrock": "aws", "vertex_ai": "google", "xai": "x-ai"}
-
-
-@dataclass(frozen=True, slots=True)
-class Tokens:
-    """What a provider says that one request used."""
-
-    input: int | None = None
-    """This includes cache reads and writes."""
-    output: int | None = None
-    cache_read: int = 0
-    cache_write: int = 0
-    cache_write_1h: int = 0
-    """The part of `cache_write` that is kept for an hour, which costs more."""
-    service_tier: str | None = None
-    reported_cost: float | None = None
 
 
 class Prices:
