@@ -326,6 +326,8 @@ def test_a_decision_made_in_another_window_is_not_overturned(page, model_server,
     page.goto("scenarios/ticket_triage/chat/")
     say(page, "File a ticket")
     last_turn(page, "awaiting_approval")
+    # A tab that is in view would catch up by itself.
+    page.evaluate("Object.defineProperty(document, 'hidden', {value: true})")
     other = page.context.new_page()
     other.goto(page.url)
     button(other, "Approve").click()
