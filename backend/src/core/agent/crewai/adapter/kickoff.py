@@ -8,16 +8,16 @@ SQLite file, and reading the files that a task's text names.
 
 import asyncio
 import copy
-import threading
 import uuid
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, partial
 from typing import Any, Protocol, Self, TypeVar
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
+import crewai.crew
 from crewai import Agent, Crew, CrewOutput, Task, TaskOutput
 from crewai.agents.agent_builder.base_agent_executor import BaseAgentExecutor
 from crewai.context import reset_current_task_id, set_current_task_id
@@ -28,6 +28,7 @@ from crewai.hooks.contexts import ExecutionEndContext, OutputContext, StepContex
 from crewai.hooks.dispatch import HookAborted, dispatch
 from crewai.tasks.conditional_task import ConditionalTask
 from crewai.types.usage_metrics import UsageMetrics
+from crewai.utilities.file_store import clear_files
 from crewai.utilities.logger import Logger
 from pydantic import BaseModel, Field, PrivateAttr, model_validator
 
@@ -62,6 +63,7 @@ _EVENTS = (
 )
 
 _prototypes = WeakKeyDictionary[ResolvedAgents, dict[str | None, "EngineCrew"]]()
+_own_ids = WeakSet[uuid.UUID]()
 
 
 class Work(Protocol):
@@ -109,15 +111,9 @@ async def kick_off(
         prototypes[only] = build_crew(resolved, steps, names, EngineAgent, make_task, make_crew)
     listening = host_listeners.has_any(_EVENTS)
     crew = prototypes[only].for_run(_Kickoff(run, resolved, names, inputs, work, step, listening))
-    try:
+    with suppress(HookAborted):  # the outcome has it as a CrewyardError
         # In a task of its own, as CrewAI keeps the state of a kickoff in context variables.
         await asyncio.create_task(crew.akickoff(dict(inputs)))
-    except HookAborted:
-        pass  # the outcome has it as a CrewyardError
-    except RuntimeError:
-        # CrewAI cleans up on a thread pool, which Python refuses once the main thread has ended.
-        if threading.main_thread().is_alive() or crew._outcome is None:
-            raise
     if isinstance(crew._outcome, CrewOutput):
         return crew._outcome
     raise crew._outcome or AssertionError
@@ -281,6 +277,7 @@ class EngineCrew(Crew):
         event_id = str(uuid.uuid4())
         crew = _copy(self, checkpoint_kickoff_event_id=event_id)
         crew._kickoff, crew._kickoff_event_id = kickoff, event_id
+        _own_ids.add(crew.id)
         copies: dict[int, Any] = {id(agent): _copy(agent, crew=crew) for agent in self.agents}
         for task in map(_untyped, self.tasks):
             context = [copies[id(earlier)] for earlier in task.context]
@@ -387,6 +384,16 @@ class EngineCrew(Crew):
 
 # CrewAI reads this deprecated field in every kickoff, which would warn the host each time.
 EngineAgent.function_calling_llm = EngineCrew.function_calling_llm = None
+
+
+def _clear_others_files(crew_id: uuid.UUID) -> None:
+    """Every kickoff ends by emptying CrewAI's store of files, for which it starts a thread and an
+    event loop and blocks. That is an eighth of a run's CPU, and our crews store no files there."""
+    if crew_id not in _own_ids:
+        clear_files(crew_id)
+
+
+vars(crewai.crew)["clear_files"] = _clear_others_files
 
 
 def _make_task(first: WorkflowStep, step: WorkflowStep, **fields: Any) -> Task:
