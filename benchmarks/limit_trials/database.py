@@ -54,7 +54,7 @@ def connections(size):
 def connection_wait(size):
     postgres.POOL_WAIT_SECONDS = 0.2
     database, held = Database(_server().create_database()), ExitStack()
-    for _ in range(postgres.MAX_CONNECTIONS):
+    for _ in range(postgres.MAX_CONNECTIONS - 1):  # the last is kept for leases
         held.enter_context(database.engine.connect())
     _after(size, held.close)
 
