@@ -295,6 +295,8 @@ notices:
     tool_limit: >-
       The {task} task stopped at its limit of {limit} rounds of tool calls, so the answer may be
       incomplete.
+    judged: (A is the old one.) {reason}
+    judged_by_order: The judge's choice changed with the order.
   zh:
     unsupported: 我无法根据文档确认全部答案，以下是文档原文：
     unconfirmed: 文档中没有找到相关内容，以上数字未经文档证实。
@@ -327,3 +329,5 @@ notices:
     not_seen: "{model} 无法查看“{name}”。"
     cut: 模型的回答过长或出现重复，已被截断。
     tool_limit: 任务 {task} 已达到 {limit} 轮工具调用的上限，回答可能不完整。
+    judged: （A 是原来的回答。）{reason}
+    judged_by_order: 调换两个回答的顺序后，评判结果随之改变。
