@@ -126,7 +126,7 @@ class Judge:
         except ModelError as error:
             return Judgement(outcome=None, reason=str(error)), log.spent
         agreed: dict[str, Outcome] = {"BA": "win", "AB": "loss", "neitherneither": "tie"}
-        language, words = language_of(old.message), packaged_wording()
+        language, words = language_of(old.message or ""), packaged_wording()
         if outcome := agreed.get(first.better + second.better):
             reason = words.notice(language, "judged", reason=first.reason)
             return Judgement(outcome=outcome, reason=reason), log.spent

@@ -393,9 +393,6 @@ def _clear_others_files(crew_id: uuid.UUID) -> None:
         clear_files(crew_id)
 
 
-vars(crewai.crew)["clear_files"] = _clear_others_files
-
-
 def _make_task(first: WorkflowStep, step: WorkflowStep, **fields: Any) -> Task:
     """CrewAI allows no condition on the first task, or on an async one."""
     always = (
@@ -432,3 +429,6 @@ def _copy(prototype: M, **fields: Any) -> M:
 def _untyped(value: object) -> Any:
     """CrewAI types these links as optional, and as its own classes."""
     return value
+
+
+_untyped(crewai.crew).clear_files = _clear_others_files
