@@ -96,7 +96,7 @@ def recorded(size):
     return lambda: recording.read_recording(path)
 
 
-@limit("Sources", listing.MAX_SOURCES, "at most|larger than", far=100)
+@limit("Sources", listing.MAX_SOURCES, "at most", far=5)
 def source_count(size):
     listed = [{"name": f"s{n}", "type": "knowledge"} for n in range(size)]
     write(listing.SOURCES_FILE, json.dumps({"sources": listed}))

@@ -106,7 +106,6 @@ print(json.dumps([json.loads(span.to_json()) for span in exporter.get_finished_s
 """
 
 
-@pytest.mark.one_pass
 def test_crewais_store_of_files_is_cleared_for_the_hosts_crews_alone(model_server, monkeypatch):
     model_server.handler, crew, cleared = three_agents(), create_crew(), []
     import crewai.crew
@@ -120,6 +119,7 @@ def test_crewais_store_of_files_is_cleared_for_the_hosts_crews_alone(model_serve
     assert cleared == [hosts]
 
 
+@pytest.mark.one_pass
 def test_genai_spans_go_to_the_hosts_provider_without_users_text(model_server):
     model_server.handler = three_agents(calls=[("pay", {"amount": 5})])
     done = python("-c", SPANS)
